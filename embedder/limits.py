@@ -1,0 +1,9 @@
+"""Stated limits. docs/files.md lists them for users."""
+
+MAX_UPLOAD_BYTES = 1_000 * 2**20
+MAX_UNPACKED_BYTES = 2_000 * 2**20
+MAX_COLUMNS = 2_000
+MAX_CELL_CHARACTERS = 100_000
+MAX_CATEGORIES = 100_000
+MAX_CLASSES = 100
+MIN_ROWS = 10
