@@ -1,0 +1,204 @@
+"""How a column is held: text as codes into its distinct values, the rest as an Arrow array."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from embedder import limits
+from embedder.errors import EmbedderError
+from embedder.reading.wording import quoted
+
+# These mean "no value" among numbers and dates only: among labels, "NA" is a region.
+MISSING_MARKERS = frozenset(
+    [
+        "-",
+        "--",
+        "---",
+        "–",
+        "—",
+        "−",
+        "‐",
+        "―",
+        "ー",
+        "－",
+        ".",
+        "..",
+        "...",
+        "…",
+        "?",
+        ":",
+        "/",
+        "*",
+        "**",
+        "***",
+        "na",
+        "n/a",
+        "n.a.",
+        "n.a",
+        "n\\a",
+        "nan",
+        "-nan",
+        "nat",
+        "null",
+        "(null)",
+        "nil",
+        "none",
+        "missing",
+        "unknown",
+        "<na>",
+        "\\n",
+        "n.d.",
+        "n/d",
+        "k.a.",
+        "(na)",
+        "(x)",
+        "[x]",
+        "[c]",
+        "[z]",
+        "(blank)",
+        "#n/a",
+        "#na",
+        "#nv",
+        "#div/0!",
+        "#value!",
+        "#ref!",
+        "#num!",
+        "#name?",
+        "#null!",
+        "#wert!",
+        "$-",
+        "€-",
+        "£-",
+    ]
+) | {"", "k. a.", "$ -", "€ -", "£ -", "- €", "not available", "no data"}
+_INVISIBLE = "\u200b\ufeff"
+SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace()) + _INVISIBLE
+
+
+@dataclass(frozen=True, eq=False)
+class TextCells:
+    """`codes` (n_rows,) point into `values`, with -1 for a blank.
+
+    A selection of rows keeps `values` and `counts`, so it is read as the whole column is.
+    """
+
+    codes: np.ndarray
+    values: pa.Array
+    counts: np.ndarray
+    ordered: bool = False
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: np.ndarray) -> "TextCells":
+        return replace(self, codes=self.codes[rows])
+
+    def spread(self, per_value: np.ndarray, blank: object) -> np.ndarray:
+        """Turn one result for each distinct value into one for each row."""
+        return np.append(per_value, np.array([blank], dtype=per_value.dtype))[self.codes]
+
+    def cell(self, row: int) -> str:
+        code = int(self.codes[row])
+        return "" if code < 0 else self.values[code].as_py()
+
+    def to_arrow(self) -> pa.Array:
+        return self.values.take(pa.array(self.codes, mask=self.codes < 0))
+
+
+Cells = TextCells | pa.Array
+
+
+def trimmed(values: pa.Array) -> pa.Array:
+    return pc.utf8_trim(values, SPACES)
+
+
+def flags(condition: pa.Array) -> np.ndarray:
+    return condition.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def matches(values: pa.Array, pattern: str) -> np.ndarray:
+    return flags(pc.match_substring_regex(values, pattern))
+
+
+def is_missing_marker(values: pa.Array) -> np.ndarray:
+    return flags(pc.is_in(pc.utf8_lower(trimmed(values)), pa.array(sorted(MISSING_MARKERS))))
+
+
+def spaced_sample(values: pa.Array, size: int) -> pa.Array:
+    if len(values) <= size:
+        return values
+    return values.take(np.linspace(0, len(values) - 1, size).astype(np.int64))
+
+
+def from_codes(codes: np.ndarray, values: pa.Array, *, ordered: bool = False) -> TextCells:
+    """Make blanks -1 and forget the values that no row uses."""
+    counts = np.bincount(codes.astype(np.int64) + 1, minlength=len(values) + 1)[1:]
+    kept = (counts > 0) & flags(pc.not_equal(trimmed(values), ""))
+    code_type = np.min_scalar_type(-len(values) - 1)
+    renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(code_type)
+    values = values if kept.all() else values.filter(kept)
+    return TextCells(
+        renumbered[codes], values.cast(pa.large_string()), counts[kept].astype(np.int32), ordered
+    )
+
+
+def from_strings(strings: pa.Array) -> TextCells:
+    encoded = pc.dictionary_encode(strings)
+    return from_codes(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary)
+
+
+def as_text(cells: Cells) -> TextCells:
+    """Write native values as a person would: 7.0 is "7", and midnight is left off a date."""
+    if isinstance(cells, TextCells):
+        return cells
+    encoded = pc.dictionary_encode(cells)
+    distinct = encoded.dictionary
+    if pa.types.is_floating(cells.type):
+        numbers = distinct.to_numpy()
+        with np.errstate(invalid="ignore"):
+            whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 1e18)
+        integers = pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(pa.string())
+        texts = pc.if_else(whole, integers, distinct.cast(pa.string()))
+    elif pa.types.is_boolean(cells.type):
+        texts = pc.if_else(distinct, "True", "False")
+    else:
+        texts = distinct.cast(pa.string())
+        if pa.types.is_timestamp(cells.type):
+            texts = pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "")
+    return from_codes(encoded.indices.fill_null(-1).to_numpy(), texts)
+
+
+def join_cells(parts: Sequence[Cells]) -> Cells:
+    if not any(isinstance(part, TextCells) for part in parts):
+        if len({part.type for part in parts}) == 1:  # type: ignore[union-attr]
+            return pa.concat_arrays(parts)
+    texts = [as_text(part) for part in parts]
+    merged = pc.dictionary_encode(pa.concat_arrays([text.values for text in texts]))
+    ends = np.cumsum([len(text.values) for text in texts])
+    renumberings = np.split(merged.indices.to_numpy(), ends[:-1])
+    codes = [text.spread(new, -1) for text, new in zip(texts, renumberings, strict=True)]
+    ordered = all(text.ordered for text in texts)
+    return from_codes(np.concatenate(codes), merged.dictionary, ordered=ordered)
+
+
+def to_series(cells: Cells) -> pd.Series:
+    if isinstance(cells, TextCells):
+        return cells.to_arrow().to_pandas()
+    if cells.null_count and pa.types.is_integer(cells.type):
+        # Floats would round a long id.
+        return pd.Series(pd.arrays.ArrowExtensionArray(cells))
+    return cells.to_pandas()
+
+
+def check_cell_length(cells: Cells, column: str) -> None:
+    if isinstance(cells, TextCells):
+        longest = pc.max(pc.utf8_length(cells.values)).as_py() or 0
+        if longest > limits.MAX_CELL_CHARACTERS:
+            raise EmbedderError(
+                f"The limit is {limits.MAX_CELL_CHARACTERS:,} characters in a cell, and column "
+                f"{quoted(column)} has one of {longest:,}. Shorten it or remove the column."
+            )

@@ -1,0 +1,97 @@
+"""From a grid of text under a header to named columns, without what is not data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from embedder.errors import EmbedderError
+from embedder.reading.cells import TextCells, check_cell_length, from_codes
+from embedder.reading.footer import find_footer
+from embedder.reading.names import distinct_names
+from embedder.reading.wording import counted, quoted
+
+
+@dataclass
+class Grid:
+    """Cleans the rows under one header, whole or batch by batch.
+
+    `cautious` is for rows to predict, where a row of blanks is still a row.
+    """
+
+    header: list[str]
+    cautious: bool = False
+    notes: list[str] = field(default_factory=list)
+    _names: dict[int, str] | None = None
+
+    def clean(self, columns: Sequence[TextCells], *, is_last: bool) -> dict[str, TextCells]:
+        blank = np.logical_and.reduce([column.codes < 0 for column in columns])
+        end = len(blank)
+        if is_last:
+            end, notes = find_footer(columns, blank, cautious=self.cautious)
+            self.notes += notes
+        empty = self._empty_rows(blank[:end])
+        repeats = self._repeated_headers(columns, end)
+        if empty.any():
+            self.notes.append(f"Left out {counted(int(empty.sum()), 'empty row')}.")
+        if repeats.any():
+            self.notes.append(f"Left out {counted(int(repeats.sum()), 'repeat')} of the header.")
+        kept = np.flatnonzero(~empty & ~repeats)
+        if len(kept) < len(blank):
+            columns = [from_codes(column.codes[kept], column.values) for column in columns]
+        names = self._name(columns)
+        for position, column in enumerate(columns):
+            if position in names:
+                check_cell_length(column, names[position])
+            elif len(column.values):
+                raise EmbedderError(
+                    f"Column {position + 1} has no name and starts empty, but later holds "
+                    f"{quoted(column.values[0].as_py())}. Give it a name in the header."
+                )
+        return {name: columns[position] for position, name in names.items()}
+
+    def _empty_rows(self, blank: np.ndarray) -> np.ndarray:
+        if not self.cautious:
+            return blank
+        # Several empty rows at the very end are a spreadsheet's padding.
+        trailing = np.logical_and.accumulate(blank[::-1])[::-1]
+        return trailing if trailing.sum() > 1 else np.zeros_like(blank)
+
+    def _repeated_headers(self, columns: Sequence[TextCells], end: int) -> np.ndarray:
+        named = [(n, name) for n, name in enumerate(self.header) if name.strip()]
+        repeats = np.full(end, len(named) > 1)
+        for position, name in named:
+            if not repeats.any():
+                break
+            code = columns[position].values.index(name).as_py()
+            repeats &= (columns[position].codes[:end] == code) & (code >= 0)
+        return repeats
+
+    def _name(self, columns: Sequence[TextCells]) -> dict[int, str]:
+        if self._names is None:
+            used = [
+                position
+                for position, column in enumerate(columns)
+                if self.header[position].strip() or len(column.values)
+            ]
+            if len(used) < len(columns):
+                self.notes.append(f"Left out {counted(len(columns) - len(used), 'empty column')}.")
+            names, notes = distinct_names([self.header[position] for position in used])
+            self.notes += notes
+            self._names = dict(zip(used, names, strict=True))
+        return self._names
+
+
+def header_notes(above: Sequence[Sequence[str]], header_row: int, unit: str) -> list[str]:
+    """Say where the header is, and what was passed over to reach it."""
+    titles = [" ".join(row) for row in above if "".join(row).strip()]
+    notes = []
+    if header_row == 0:
+        notes.append(f"There is no header. If there is one, give its {unit} (--header-row).")
+    elif header_row > 1:
+        notes.append(f"The header is on {unit} {header_row}.")
+    if titles:
+        notes.append(
+            f"Left out {counted(len(titles), unit)} above the table, from {quoted(titles[0])}."
+        )
+    return notes

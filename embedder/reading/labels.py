@@ -1,0 +1,126 @@
+"""Text as categories: which spellings are one label, and the order that labels come in."""
+
+import re
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from embedder.reading.cells import SPACES, TextCells, flags, is_missing_marker, matches, trimmed
+from embedder.reading.wording import counted, quoted
+
+_WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))\.0+$"
+_WHOLE_NUMBER = r"^-?(0|[1-9][0-9]*)(\.0+)?$"
+_PLAIN_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+][0-9]+)?$"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+_MONTHS = "january february march april may june july august september october november december"
+
+
+def label_key(label: str, keep_case: bool) -> str:
+    """The identity under which two spellings are one category."""
+    key = unicodedata.normalize("NFKC", label).strip(SPACES)
+    if key.endswith("0") and "." in key:
+        key = re.sub(_WHOLE_FLOAT, r"\1", key)
+    return key if keep_case else key.lower()
+
+
+def read_labels(cells: TextCells, keep_case: bool) -> tuple[pd.Categorical, list[str]]:
+    spellings = _spellings(cells.values)
+    group, leaders = _merge(spellings, cells.counts, keep_case)
+    labels = spellings.take(leaders)
+    order, is_meaningful = (np.arange(len(labels)), True) if cells.ordered else _order(labels)
+    row_groups = cells.spread(group, -1)
+    present = np.bincount(row_groups + 1, minlength=len(labels) + 1)[1:] > 0
+    order = order[present[order]]
+    rank = np.full(len(labels) + 1, -1, dtype=np.int32)
+    rank[order] = np.arange(len(order))
+    categories = pd.Index(labels.take(order).to_pandas(), dtype="str")
+    result = pd.Categorical.from_codes(rank[row_groups], categories, ordered=is_meaningful)
+    return result, _notes(cells.values, spellings, labels.take(group))
+
+
+def _spellings(values: pa.Array) -> pa.Array:
+    spellings = trimmed(values)
+    if not flags(pc.string_is_ascii(spellings)).all():
+        composed = [unicodedata.normalize("NFC", text) for text in spellings.to_pylist()]
+        spellings = pa.array(composed, pa.large_string())
+    if (matches(spellings, _WHOLE_NUMBER) | is_missing_marker(spellings)).all():
+        spellings = pc.replace_substring_regex(spellings, _WHOLE_FLOAT, r"\1")
+    return spellings
+
+
+def _merge(
+    spellings: pa.Array, counts: np.ndarray, keep_case: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each spelling's group, and the position of each group's commonest spelling."""
+    if flags(pc.string_is_ascii(spellings)).all():
+        keys = pc.replace_substring_regex(spellings, _WHOLE_FLOAT, r"\1")
+        keys = keys if keep_case else pc.ascii_lower(keys)
+    else:
+        keys = pa.array([label_key(text, keep_case) for text in spellings.to_pylist()])
+    group = pc.dictionary_encode(keys).indices.to_numpy()
+    if len(group) == 0 or group[-1] == len(group) - 1:
+        return group, np.arange(len(group))
+    same_spelling = pc.dictionary_encode(spellings).indices.to_numpy()
+    uses = np.bincount(same_spelling, weights=counts)[same_spelling]
+    by_use = np.lexsort((-uses, group))
+    return group, by_use[np.unique(group[by_use], return_index=True)[1]]
+
+
+def _order(labels: pa.Array) -> tuple[np.ndarray, bool]:
+    """Return the sorting permutation, and whether that order means something."""
+    lower = pc.utf8_lower(labels)
+    markers = is_missing_marker(labels)
+    if not markers.all():
+        if (matches(labels, _PLAIN_NUMBER) | markers).all():
+            numbers = pc.if_else(markers, "inf", labels).cast(pa.float64())
+            return _sorted_by(numbers, labels), True
+        for calendar in (_WEEKDAYS, _MONTHS):
+            places = _calendar_places(lower, markers, calendar.split())
+            if places is not None:
+                return _sorted_by(pa.array(places), labels), True
+    # Numbers padded to one length sort by value: "A2" before "A10".
+    padded = pc.replace_substring_regex(lower, "([0-9]+)", "0" * 12 + r"\1")
+    padded = pc.replace_substring_regex(padded, "0*([0-9]{12,})", r"\1")
+    return _sorted_by(padded, labels), False
+
+
+def _sorted_by(keys: pa.Array, labels: pa.Array) -> np.ndarray:
+    both = pa.table({"key": keys, "label": labels})
+    order = pc.sort_indices(both, [("key", "ascending"), ("label", "ascending")])
+    return order.to_numpy().astype(np.int64)
+
+
+def _calendar_places(lower: pa.Array, markers: np.ndarray, names: list[str]) -> list[int] | None:
+    if len(lower) > 3 * len(names):
+        return None
+    place_of = {name[:n]: place for place, name in enumerate(names) for n in range(3, 10)}
+    places = [
+        len(names) if is_marker else place_of.get(label.rstrip("."), -1)
+        for label, is_marker in zip(lower.to_pylist(), markers, strict=True)
+    ]
+    return None if -1 in places else places
+
+
+def _notes(written: pa.Array, spellings: pa.Array, labels: pa.Array) -> list[str]:
+    notes = []
+    if n_padded := int(flags(pc.not_equal(written, trimmed(written))).sum()):
+        notes.append(f"trimmed the spaces around {counted(n_padded, 'label')}")
+    respelled = np.flatnonzero(flags(pc.not_equal(spellings, labels)))
+    by_case = flags(
+        pc.equal(pc.utf8_lower(spellings.take(respelled)), pc.utf8_lower(labels.take(respelled)))
+    )
+    for positions, difference, way_out in (
+        (respelled[by_case], "letter case", "; --keep-case keeps them apart"),
+        (respelled[~by_case], "form", ""),
+    ):
+        if len(positions):
+            first = int(positions[0])
+            notes.append(
+                f"merged {counted(len(positions), 'spelling')} differing only in {difference}, "
+                f"such as {quoted(spellings[first].as_py())} "
+                f"into {quoted(labels[first].as_py())}{way_out}"
+            )
+    return notes

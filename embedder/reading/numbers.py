@@ -1,0 +1,123 @@
+"""Text as numbers: decimal and thousands marks, currency, percentages, brackets, K and M."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from embedder.reading.cells import flags, is_missing_marker, matches, trimmed
+
+_CURRENCY = (
+    r"(?:[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK"
+    r"|HUF|RUB|KRW|ZAR|HKD|SGD|Rs\.?|kr\.?|Fr\.|zł|Kč|円|元|원|\\)"
+)
+_SCALES = {"k": 3, "K": 3, "M": 6, "MM": 6, "mn": 6, "Mio": 6, "Mio.": 6, "B": 9, "bn": 9}
+_SCALES |= {"Mrd": 9, "Mrd.": 9, "千": 3, "万": 4, "億": 8, "亿": 8, "m": 6, "b": 9, "T": 12}
+# Without a currency sign, 5m is more likely metres or minutes.
+_MONEY_ONLY_SCALES = ["m", "b", "T", "MM"]
+_SCALE = "|".join(sorted(_SCALES, key=len, reverse=True)).replace(".", r"\.")
+_DRESSED = (
+    rf"^(?P<before>[-+(▲△ ]*(?:{_CURRENCY}[-+( ]*)?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?:[eE](?P<exponent>[-+]?[0-9]{1,3}))?"
+    rf" ?(?P<scale>{_SCALE})?(?P<after>[-) ]*(?:{_CURRENCY}|%)?[) ]*)$"
+)
+_PLAIN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+_INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
+_COULD_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_LOOKALIKES = str.maketrans("−–‐’０１２３４５６７８９，．％（）－＋", "---'0123456789,.%()-+")
+
+
+def _digits_pattern(decimal: str, thousands: str) -> str:
+    grouped = [rf"[1-9][0-9]{{0,2}}(?:[{mark}][0-9]{{3}})+" for mark in (thousands, " ", "'")]
+    indian = [r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"] if thousands == "," else []
+    return rf"^(?:{'|'.join([*grouped, *indian, '[0-9]*'])})(?:[{decimal}][0-9]*)?$"
+
+
+_DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
+
+
+@dataclass(frozen=True)
+class Readings:
+    """What each distinct value of a column is under each form that the column might have.
+
+    `values[form]` is NaN or NaT where `fits[form]` is false, and for a missing marker, which fits.
+    """
+
+    values: dict[str, np.ndarray]
+    fits: dict[str, np.ndarray]
+    missing: np.ndarray
+    notes: list[str]
+    customary_form: str | None = None
+
+
+def number_readings(written: pa.Array) -> Readings:
+    texts = trimmed(written)
+    missing = is_missing_marker(texts)
+    plain = matches(texts, _PLAIN)
+    if (plain | missing).all():
+        return _plain_readings(texts, plain, missing)
+    texts = _with_ascii_signs(texts)
+    infinite = matches(texts, _INFINITY)
+    before, digits, exponent, scale, after = pc.extract_regex(texts, _DRESSED).flatten()
+    dressing = pc.binary_join_element_wise(before, after, pa.scalar("", before.type))
+    bracketed = matches(before, r"\(")
+    money = matches(dressing, _CURRENCY)
+    well_formed = (
+        (bracketed == matches(after, r"\)"))
+        & ~matches(dressing, r"[-+▲△(].*[-+▲△(]")
+        & (money | ~flags(pc.is_in(scale, pa.array(_MONEY_ONLY_SCALES))))
+    )
+    sign = np.where(matches(dressing, "[-(▲△]"), -1.0, 1.0)
+    scale_index = pc.index_in(scale, pa.array(list(_SCALES))).fill_null(-1).to_numpy()
+    power = np.array([*_SCALES.values(), 0])[scale_index] + _floats(
+        exponent, matches(exponent, "[0-9]"), otherwise="0"
+    ).astype(np.int64)
+    # Parsing "1.1e3" is exact where multiplying 1.1 by 1000 is not.
+    power_text = pa.array(power).cast(digits.type)
+    values, fits = {}, {}
+    for decimal, pattern in _DIGITS.items():
+        readable = well_formed & matches(digits, pattern)
+        bare = pc.replace_substring_regex(digits, f"[^0-9{decimal}]", "")
+        bare = pc.replace_substring(bare, ",", ".")
+        scientific = pc.binary_join_element_wise(bare, power_text, pa.scalar("e", bare.type))
+        values[decimal] = np.where(infinite, np.inf, sign * _floats(scientific, readable))
+        fits[decimal] = readable | missing | infinite
+    seen = {
+        "currency signs were dropped": money,
+        "percentages keep their written size, so 3.5% is 3.5": matches(after, "%"),
+        "numbers in brackets are negative": bracketed,
+        "endings such as K and M were multiplied out": scale_index >= 0,
+    }
+    notes = [note for note, found in seen.items() if found.any()]
+    if len(signs := _currency_signs(dressing)) > 1:
+        notes.append(f"it mixes currencies ({', '.join(signs)}), which were not converted")
+    customary = "." if signs and set(signs) <= set("$£¥￥円元₹") else None
+    return Readings(values, fits, missing, notes, customary)
+
+
+def _plain_readings(texts: pa.Array, plain: np.ndarray, missing: np.ndarray) -> Readings:
+    numbers = _floats(texts, plain)
+    dotted = plain & flags(pc.match_substring(texts, "."))
+    grouped = matches(texts, _COULD_BE_THOUSANDS)
+    with_comma = np.where(dotted, np.nan, numbers)
+    with_comma[grouped] = np.round(numbers[grouped] * 1000)
+    fits = {".": plain | missing, ",": ~dotted | grouped}
+    return Readings({".": numbers, ",": with_comma}, fits, missing, [])
+
+
+def _floats(texts: pa.Array, readable: np.ndarray, otherwise: str = "nan") -> np.ndarray:
+    return pc.if_else(readable, texts, otherwise).cast(pa.float64()).to_numpy()
+
+
+def _with_ascii_signs(texts: pa.Array) -> pa.Array:
+    if flags(pc.string_is_ascii(texts)).all():
+        return texts
+    if matches(texts, f"[{''.join(map(chr, _LOOKALIKES))}]").any():
+        texts = pa.array([text.translate(_LOOKALIKES) for text in texts.to_pylist()], texts.type)
+    return pc.replace_substring_regex(texts, r"\p{Zs}", " ")
+
+
+def _currency_signs(dressing: pa.Array) -> list[str]:
+    signs = {text.strip("-+()▲△% ") for text in pc.unique(dressing).drop_null().to_pylist()}
+    return sorted(signs - {""})

@@ -1,0 +1,113 @@
+"""Reading a Parquet file, or a folder of them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from embedder.errors import EmbedderError
+from embedder.reading.cells import Cells
+from embedder.reading.frames import named_cells
+from embedder.reading.names import check_column_count
+from embedder.reading.sources import Source
+from embedder.reading.wording import listed
+
+_NO_PARTITION_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+def parquet_files(path: str | os.PathLike[str]) -> list[Path]:
+    """The Parquet file at `path`, or those under it, sorted. Empty if there are none."""
+    root = Path(path)
+    found = [
+        file
+        for file in (sorted(root.rglob("*")) if root.is_dir() else [root])
+        # Writers keep their bookkeeping in files such as _metadata and .part.crc.
+        if not any(part.startswith(("_", ".")) for part in file.relative_to(root).parts)
+    ]
+    return [f for f in found if f.is_file() and Source(f.name, f).format() == "parquet"]
+
+
+def parquet_parts(source: Source) -> list[Source]:
+    if not isinstance(source.content, Path) or not source.is_folder:
+        return [source]
+    files = parquet_files(source.content)
+    if not files:
+        raise EmbedderError(
+            f"{source.name} is a folder with no Parquet files in it. Name a file instead."
+        )
+    for file in source.content.rglob("[!._]*.parquet"):
+        if file.is_file() and file.parent in {f.parent for f in files} and file not in files:
+            raise Source(file.name, file).unreadable(ValueError("no Parquet header"))
+    return [Source(file.name, file) for file in files]
+
+
+def parquet_size(source: Source) -> tuple[int, int]:
+    """Return the number of cells and of unpacked bytes, from the metadata alone."""
+    n_cells = n_bytes = 0
+    for part in parquet_parts(source):
+        with _open(part) as file:
+            metadata = file.metadata
+            n_cells += metadata.num_rows * metadata.num_columns
+            groups = map(metadata.row_group, range(metadata.num_row_groups))
+            n_bytes += sum(group.total_byte_size for group in groups)
+    return n_cells, n_bytes
+
+
+def parquet_blocks(source: Source, n_rows: int) -> Iterator[tuple[dict[str, Cells], list[str]]]:
+    """Yield columns and notes for up to `n_rows` rows at a time, and at least once."""
+    header: list[str] | None = None
+    for part in parquet_parts(source):
+        partitions = _partitions(source, part)
+        with _open(part) as file:
+            stored = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
+            names = stored + [name for name in partitions if name not in stored]
+            check_column_count(len(names))
+            header = header or names
+            if different := sorted(set(header) ^ set(names)):
+                raise EmbedderError(
+                    f"The Parquet files in a folder must have the same columns, but {part.name} "
+                    f"differs from the first in {listed(different)}. Move it out of the folder."
+                )
+            batches = file.iter_batches(n_rows, use_threads=False)
+            for batch in batches if file.metadata.num_rows else [file.schema_arrow.empty_table()]:
+                batch.validate(full=True)
+                found = list(zip(batch.schema.names, batch.columns, strict=True))
+                found += [
+                    (name, pa.repeat(partitions[name], batch.num_rows))
+                    for name in names[len(stored) :]
+                ]
+                found = [(name, array) for name, array in found if name in header]
+                if names != header:
+                    found.sort(key=lambda pair: (header or names).index(pair[0]))
+                yield named_cells(header, [array for _, array in found])
+
+
+def _partitions(folder: Source, part: Source) -> dict[str, str]:
+    """The columns that a path such as year=2024/part.parquet stands for."""
+    if not isinstance(folder.content, Path) or not isinstance(part.content, Path):
+        return {}
+    steps = part.content.relative_to(folder.content).parts[:-1]
+    pairs = (step.split("=", 1) for step in steps if "=" in step)
+    return {unquote(name): unquote(text).replace(_NO_PARTITION_VALUE, "") for name, text in pairs}
+
+
+@contextmanager
+def _open(source: Source) -> Iterator[Any]:
+    from pyarrow.parquet import ParquetFile
+
+    content = source.content
+    try:
+        with ParquetFile(
+            pa.BufferReader(content) if isinstance(content, bytes) else content,
+            buffer_size=2**20,
+            pre_buffer=False,
+        ) as file:
+            yield file
+    except EmbedderError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise source.unreadable(error) from None

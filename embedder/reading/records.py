@@ -1,0 +1,143 @@
+"""Splitting text into rows and cells, a block of whole rows at a time."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TextIO
+
+from embedder import limits
+from embedder.errors import EmbedderError
+
+_LONGEST_LINE = 2**23
+_CANDIDATES = "\t;|,"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    space_before_quotes: bool = False
+    backslash_escapes: bool = False
+
+    def rows(self, text: str, first_line: int = 1) -> Iterator[tuple[int, int, list[str]]]:
+        """Yield each row's first line, the line after its last, and its cells."""
+        if self.backslash_escapes:
+            text = text.replace('\\"', '""')
+        reader = csv.reader(
+            io.StringIO(text), delimiter=self.separator, skipinitialspace=self.space_before_quotes
+        )
+        line = first_line
+        try:
+            for cells in reader:
+                yield line, first_line + reader.line_num, cells
+                line = first_line + reader.line_num
+        except csv.Error:
+            raise cell_too_long(line) from None
+
+    def open_quote(self, text: str) -> int | None:
+        """Where a quoted cell starts that `text` does not close."""
+        last = text.rfind('"')
+        if last < 0 or (last > 0 and text[last - 1] not in f'"\n \\{self.separator}'):
+            return None
+        inside = rf"[^{re.escape(self.separator)}\n{' ' if self.space_before_quotes else ''}]"
+        closed = rf'(?:[^"]++|(?<={inside})"|"(?:[^"]++|"")*+")*+'
+        found = re.match(closed, text.replace('\\"', '""') if self.backslash_escapes else text)
+        return found.end() if found and found.end() < len(text) else None
+
+    def check_quotes(self, text: str, first_line: int) -> None:
+        """Refuse a stray quote that would swallow the rows down to the next quote."""
+        if self.backslash_escapes:
+            return
+        mark = re.escape(self.separator)
+        for found in re.finditer(rf'"(?<![^{mark}\n]")(?:[^"]++|"")*+"( *[^{mark}\n ])?', text):
+            if found[1] and "\n" in found[0]:
+                raise unclosed_quote(first_line + text.count("\n", 0, found.start()))
+
+
+def read_lines(stream: TextIO, n_characters: int) -> str:
+    """About that many characters, up to the end of a line."""
+    text = stream.read(n_characters)
+    rest = stream.readline(_LONGEST_LINE)
+    if len(rest) == _LONGEST_LINE:
+        raise EmbedderError(
+            f"The limits are {limits.MAX_COLUMNS:,} columns and {limits.MAX_CELL_CHARACTERS:,} "
+            f"characters in a cell, and a line of this file has over {_LONGEST_LINE:,} characters. "
+            "Check that it is a table with a row on each line."
+        )
+    return text + rest
+
+
+def whole_rows(
+    start: str, stream: TextIO, dialect: Dialect, first_line: int, block_characters: int
+) -> Iterator[tuple[int, str]]:
+    """Yield the first line and the text of blocks that never end inside a quoted cell."""
+    text = start + read_lines(stream, block_characters)
+    while text:
+        more = read_lines(stream, block_characters)
+        quote = dialect.open_quote(text)
+        if quote is not None:
+            line = first_line + text.count("\n", 0, quote)
+            if len(text) - quote > 2 * limits.MAX_CELL_CHARACTERS:
+                raise cell_too_long(line)
+            if more:
+                text += more
+                continue
+            if "\n" in text[quote:].rstrip("\n"):
+                raise unclosed_quote(line)
+        yield first_line, text
+        first_line += text.count("\n")
+        text = more
+
+
+def sniff_dialect(sample: str, separator: str | None, preferred: str | None) -> Dialect:
+    """Choose the separator that splits the most rows, and splits them alike."""
+    if separator is None:
+        candidates = dict.fromkeys((preferred or "") + _CANDIDATES)
+        scores = {mark: _evenness(sample, _dialect(sample, mark)) for mark in candidates}
+        best = max(scores, key=scores.__getitem__)
+        separator = best if scores[best][0] else ","
+    return _dialect(sample, separator)
+
+
+def _dialect(sample: str, separator: str) -> Dialect:
+    mark = re.escape(separator)
+    return Dialect(
+        separator,
+        space_before_quotes=separator == " "
+        or bool(re.search(rf'{mark} +"[^"\n]+" *(?:{mark}|\n)', sample)),
+        backslash_escapes=bool(re.search(rf'\\"[^{mark}\n"]', sample))
+        and not re.search(rf'[^{mark}\n\\"]""[^"]', sample),
+    )
+
+
+def _evenness(sample: str, dialect: Dialect) -> tuple[int, int]:
+    if dialect.separator not in sample:
+        return 0, 0
+    try:
+        rows = [cells for _, _, cells in islice(dialect.rows(sample), 300) if cells]
+    except EmbedderError:
+        return 0, 0
+    rows = [cells for cells in rows if not cells[0].startswith("# ")] or rows
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths or (widths.total() < len(rows) / 2 and len(rows[-1]) == 1 and len(rows) > 40):
+        return 0, 0
+    # The wrong separator leaves the right one, and its quotes, inside the cells.
+    leftovers = sum(cell.count('"') for cells in rows for cell in cells)
+    return widths.total() + max(widths.values()), -leftovers
+
+
+def cell_too_long(line: int) -> EmbedderError:
+    return EmbedderError(
+        f"The limit is {limits.MAX_CELL_CHARACTERS:,} characters in a cell, and one on line "
+        f"{line:,} is longer. Shorten it, or close the quotation mark if one is left open."
+    )
+
+
+def unclosed_quote(line: int) -> EmbedderError:
+    return EmbedderError(
+        f"A quotation mark opens a cell on line {line:,} and does not close it, so the rows "
+        "below would be lost. Close or remove it."
+    )

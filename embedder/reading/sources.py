@@ -1,0 +1,179 @@
+"""Where the bytes are, how they are packed, and which format their first bytes show."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from embedder import limits
+from embedder.errors import EmbedderError
+from embedder.reading.wording import listed, quoted
+
+_FORMATS = {
+    rb"PAR1[\x00-\x1f]": "parquet",
+    rb"PK(\x03\x04|\x05\x06)": "zip",
+    rb"\x1f\x8b": "gzip",
+    rb"BZh[1-9]1AY": "bzip2",
+    rb"\xfd7zXZ": "xz",
+}
+_UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
+_NOT_TABLES = {
+    rb"%PDF-": "a PDF",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*": "a picture",
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
+    rb"SQLite format 3": "a database",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table|svg)": "a web page or XML",
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:': "JSON",
+    rb"\{\\rtf": "a text document",
+}
+_UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that can be opened more than once."""
+
+    name: str
+    content: Path | bytes
+
+    @property
+    def is_folder(self) -> bool:
+        return isinstance(self.content, Path) and self.content.is_dir()
+
+    @property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        content = self.content
+        try:
+            with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+                yield file
+        except (OSError, *_UNPACKING_ERRORS) as error:
+            raise self.unreadable(error) from None
+
+    def unreadable(self, error: Exception) -> EmbedderError:
+        if isinstance(error, PermissionError):
+            return EmbedderError(f"There is no permission to read {self.name}.")
+        return EmbedderError(
+            f"{self.name} cannot be read: it is damaged or incomplete ({quoted(str(error), 120)}). "
+            "Save or download it again."
+        )
+
+    def format(self) -> str:
+        """One of text, parquet, xlsx, zip, gzip, bzip2 and xz."""
+        with self.open() as file:
+            head = file.read(16)
+        found = next((name for start, name in _FORMATS.items() if re.match(start, head)), "text")
+        if found == "zip":
+            with self.archive() as archive:
+                return "xlsx" if "xl/workbook.xml" in archive.namelist() else "zip"
+        return found
+
+    @contextmanager
+    def archive(self) -> Iterator[zipfile.ZipFile]:
+        with self.open() as file:
+            try:
+                archive = zipfile.ZipFile(file)
+            except ValueError as error:
+                raise self.unreadable(error) from None
+            with archive:
+                yield archive
+
+    @contextmanager
+    def unpacked(self) -> Iterator[IO[bytes]]:
+        packing = self.format()
+        with ExitStack() as stack:
+            if packing == "zip":
+                archive = stack.enter_context(self.archive())
+                member = self.only_table(archive)
+                try:
+                    file = archive.open(member)
+                except ValueError as error:
+                    raise self.unreadable(error) from None
+            else:
+                file = stack.enter_context(self.open())
+                file = _UNPACKERS[packing](file) if packing in _UNPACKERS else file
+            yield stack.enter_context(file)
+
+    def only_table(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            raise self.not_a_table("an office document other than an .xlsx workbook")
+        files = [
+            member
+            for member in archive.infolist()
+            if not member.filename.endswith("/")
+            and not PurePosixPath(member.filename).name.startswith(".")
+        ]
+        tables = [file for file in files if file.filename.lower().endswith((".csv", ".tsv"))]
+        tables = tables or files
+        if len(tables) != 1:
+            found = listed([table.filename for table in tables]) or "nothing"
+            raise EmbedderError(
+                f"A zip file must hold one table, and {self.name} holds {found}. "
+                "Unpack it and choose one file."
+            )
+        if tables[0].flag_bits & 1:
+            raise EmbedderError(f"{self.name} is protected by a password. Unpack it first.")
+        return tables[0]
+
+    def check_is_text(self, head: bytes) -> None:
+        for start, kind in _NOT_TABLES.items():
+            if re.match(start, head, re.DOTALL):
+                raise self.not_a_table(kind)
+        if any(re.match(start, head) for start in _FORMATS):
+            raise EmbedderError(f"{self.name} holds a packed file, not a CSV. Unpack it first.")
+
+    def not_a_table(self, kind: str) -> EmbedderError:
+        return EmbedderError(
+            f"{self.name} is {kind}, not a table that can be read. "
+            "Save the table as CSV, .xlsx or Parquet."
+        )
+
+
+def as_source(source: Any, name: str | None = None) -> Source:
+    if isinstance(source, str | os.PathLike):
+        path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser can raise)
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a very long name)
+            raise EmbedderError(f"There is no file {quoted(str(source), 300)}. Check the path.")
+        if path.is_file() or path.is_dir():
+            return Source(name or path.name, path)
+        with Source(path.name, path).open() as pipe:
+            return as_source(pipe, name or path.name)
+    if hasattr(source, "read"):
+        name = name or Path(str(getattr(source, "name", ""))).name
+        if getattr(source, "seekable", bool)():
+            source.seek(0)
+        source = source.read(limits.MAX_UPLOAD_BYTES + 1)
+        source = source.encode("utf-8-sig") if isinstance(source, str) else source
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Source(name or "table", bytes(source))
+    raise EmbedderError(
+        f"A table comes from a path, bytes, a file or a DataFrame, not {type(source).__name__}."
+    )
+
+
+def check_file_size(name: str, n_bytes: int) -> None:
+    if n_bytes > limits.MAX_UPLOAD_BYTES:
+        raise EmbedderError(
+            f"The limit is {limits.MAX_UPLOAD_BYTES // 2**20:,} MB for a file read whole, and "
+            f"{name} is larger. Save a copy with fewer rows or columns."
+        )
+
+
+def check_unpacked_size(name: str, n_bytes: int) -> None:
+    if n_bytes > limits.MAX_UNPACKED_BYTES:
+        raise EmbedderError(
+            f"The limit is {limits.MAX_UNPACKED_BYTES // 2**20:,} MB once unpacked, and {name} "
+            "unpacks to more. Save a copy with fewer rows or columns."
+        )

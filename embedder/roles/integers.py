@@ -1,0 +1,54 @@
+"""Whole numbers: codes, or counts and measures?"""
+
+from typing import Literal
+
+import numpy as np
+
+from embedder.roles import hints
+
+Role = Literal["categorical", "numeric", "date", "ignore"]
+
+ROWS_TO_JUDGE_IDS = 20
+_FEW_VALUES = 12
+_MOST_CALENDAR_VALUES = 366
+
+
+def whole_number_role(name: str, numbers: np.ndarray) -> tuple[Role, str]:
+    """`numbers` are the column's values in row order, without the missing ones."""
+    values, counts = np.unique(numbers, return_counts=True)
+    n_rows, n_values = len(numbers), len(values)
+    is_measure, is_code = hints.names_a_measure(name), hints.names_a_code(name)
+    fill = n_values / (float(values[-1]) - float(values[0]) + 1)
+    if n_values == 2 and set(values) == {0, 1}:
+        return "categorical", "a 0/1 flag"
+    if is_measure:
+        return "numeric", "counts or amounts"
+    if n_rows >= ROWS_TO_JUDGE_IDS and n_values > 0.95 * n_rows:
+        counts_rows = fill == 1 or (fill > 0.5 and (np.diff(numbers) > 0).all())
+        if hints.names_a_calendar_part(name):
+            return "numeric", "a count of time"
+        if is_code or counts_rows or values[0] >= 1e14:
+            return "ignore", "a different value in nearly every row, like an id"
+    if values[0] < -1:
+        return "numeric", "measurements"
+    if hints.names_a_calendar_part(name) and n_values <= _MOST_CALENDAR_VALUES:
+        return "categorical", "a part of the calendar"
+    if is_code:
+        return "categorical", "codes"
+    if n_values <= _FEW_VALUES and n_rows >= 3 * n_values and (fill >= 0.5 or n_values <= 3):
+        if not _tails_off(values, counts):
+            return "categorical", "a few small codes"
+    if fill > 0.9 and values[0] in (0, 1) and n_rows >= 5 * n_values and _is_level(counts):
+        return "categorical", "numbered codes, used about equally"
+    return "numeric", "counts or amounts"
+
+
+def _tails_off(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Counts start at zero, and their largest values are rare."""
+    return len(values) > 5 and values[0] == 0 and counts[-2:].sum() < 0.05 * counts.max()
+
+
+def _is_level(counts: np.ndarray) -> bool:
+    """Codes are used no less at the ends of their range, where a measure thins out."""
+    means = [part.mean() for part in np.array_split(counts, min(len(counts), 8))]
+    return bool(min(means) > 0.6 * max(means))
