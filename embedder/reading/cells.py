@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,69 +14,15 @@ from embedder.errors import EmbedderError
 from embedder.reading.wording import quoted
 
 # These mean "no value" among numbers and dates only: among labels, "NA" is a region.
-MISSING_MARKERS = frozenset(
-    [
-        "-",
-        "--",
-        "---",
-        "–",
-        "—",
-        "−",
-        "‐",
-        "―",
-        "ー",
-        "－",
-        ".",
-        "..",
-        "...",
-        "…",
-        "?",
-        ":",
-        "/",
-        "*",
-        "**",
-        "***",
-        "na",
-        "n/a",
-        "n.a.",
-        "n.a",
-        "n\\a",
-        "nan",
-        "-nan",
-        "nat",
-        "null",
-        "(null)",
-        "nil",
-        "none",
-        "missing",
-        "unknown",
-        "<na>",
-        "\\n",
-        "n.d.",
-        "n/d",
-        "k.a.",
-        "(na)",
-        "(x)",
-        "[x]",
-        "[c]",
-        "[z]",
-        "(blank)",
-        "#n/a",
-        "#na",
-        "#nv",
-        "#div/0!",
-        "#value!",
-        "#ref!",
-        "#num!",
-        "#name?",
-        "#null!",
-        "#wert!",
-        "$-",
-        "€-",
-        "£-",
-    ]
-) | {"", "k. a.", "$ -", "€ -", "£ -", "- €", "not available", "no data"}
-_INVISIBLE = "\u200b\ufeff"
+_MARKERS = r"""
+-|--|---|–|—|−|‐|―|ー|－|.|..|...|…|?|:|/|*|**|***|$-|€-|£-|$ -|€ -|£ -|- €
+na|n/a|n.a.|n.a|n\a|nan|-nan|nat|null|(null)|nil|none|missing|unknown|<na>|\n|n.d.|n/d|k.a.|k. a.
+(na)|(x)|[x]|[c]|[z]|(blank)|not available|no data
+#n/a|#na|#nv|#div/0!|#value!|#ref!|#num!|#name?|#null!|#wert!
+"""
+MISSING_MARKERS = frozenset(_MARKERS.replace("\n", "|").split("|"))
+_MARKER_ARRAY = pa.array(sorted(MISSING_MARKERS))
+_INVISIBLE = "\u200b\ufeff\x1a"
 SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace()) + _INVISIBLE
 
 
@@ -109,7 +56,7 @@ class TextCells:
         return self.values.take(pa.array(self.codes, mask=self.codes < 0))
 
 
-Cells = TextCells | pa.Array
+Cells: TypeAlias = TextCells | pa.Array
 
 
 def trimmed(values: pa.Array) -> pa.Array:
@@ -125,7 +72,7 @@ def matches(values: pa.Array, pattern: str) -> np.ndarray:
 
 
 def is_missing_marker(values: pa.Array) -> np.ndarray:
-    return flags(pc.is_in(pc.utf8_lower(trimmed(values)), pa.array(sorted(MISSING_MARKERS))))
+    return flags(pc.is_in(pc.utf8_lower(trimmed(values)), _MARKER_ARRAY))
 
 
 def spaced_sample(values: pa.Array, size: int) -> pa.Array:
@@ -173,9 +120,15 @@ def as_text(cells: Cells) -> TextCells:
 
 
 def join_cells(parts: Sequence[Cells]) -> Cells:
-    if not any(isinstance(part, TextCells) for part in parts):
-        if len({part.type for part in parts}) == 1:  # type: ignore[union-attr]
+    kinds = {None if isinstance(part, TextCells) else part.type for part in parts}
+    if None not in kinds:
+        if len(kinds) == 1:
             return pa.concat_arrays(parts)
+        if all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds):
+            # Text keeps long ids whole, but a column that has fractions is no id.
+            natives = [part for part in parts if not isinstance(part, TextCells)]
+            if any(pa.types.is_floating(kind) for kind in kinds):
+                return pa.concat_arrays([part.cast(pa.float64(), safe=False) for part in natives])
     texts = [as_text(part) for part in parts]
     merged = pc.dictionary_encode(pa.concat_arrays([text.values for text in texts]))
     ends = np.cumsum([len(text.values) for text in texts])

@@ -16,6 +16,8 @@ _WITH_TIME = (
     r"(?: [A-Z]{3,4}| ?[\[(].*[\])]| [A-Z][a-z]+/[A-Za-z_/]+)?)(?P<year> [0-9]{4})?$"
 )
 _COMPACT_WITH_TIME = r"^([12][0-9]{7})T?([0-9]{2})([0-9]{2})([0-9]{2})Z?$"
+_DAY_COUNT = r"^[2-5][0-9]{4}([.,][0-9]+)?$"
+_SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "s")
 _NO_DATE = r"^0000-00-00"
 
 
@@ -23,8 +25,10 @@ def date_readings(written: pa.Array) -> Readings:
     texts = trimmed(written)
     missing = is_missing_marker(texts) | matches(texts, _NO_DATE)
     if (iso := _iso_moments(texts, missing)) is not None:
-        fitting = np.ones(len(texts), dtype=bool)
-        return Readings(dict.fromkeys(ORDERS, iso), dict.fromkeys(ORDERS, fitting), missing, [])
+        return _in_every_order(iso, missing, [])
+    if (matches(texts, _DAY_COUNT) | missing).all():
+        note = "numbers were read as a spreadsheet's count of days, where 45292 is 2024-01-01"
+        return _in_every_order(_from_day_counts(texts, missing), missing, [note])
     texts = pc.replace_substring_regex(texts, r"\p{Zs}+", " ")
     texts = pc.replace_substring_regex(texts, _COMPACT_WITH_TIME, r"\1 \2:\3:\4")
     day, hour, minute, second, half, zone, year = pc.extract_regex(texts, _WITH_TIME).flatten()
@@ -37,11 +41,20 @@ def date_readings(written: pa.Array) -> Readings:
     day_index = days.indices.to_numpy()
     values = {order: by_order[day_index, n] + time for n, order in enumerate(ORDERS)}
     fits = {order: ~np.isnat(moments) | missing for order, moments in values.items()}
-    if _year_first_is_far_fetched(values, fits):
-        fits["ymd"] = fits["ymd"] & (values["ymd"] == values["dmy"]) | missing
+    unlikely = "ymd" if _year_first_is_far_fetched(values, fits) else None
     notes = ["times are as written, not moved between zones"] if matches(zone, r"\S").any() else []
     dotted = matches(texts, r"^[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{2}") | missing
-    return Readings(values, fits, missing, notes, "dmy" if dotted.all() else None)
+    return Readings(values, fits, missing, notes, "dmy" if dotted.all() else None, unlikely)
+
+
+def _from_day_counts(texts: pa.Array, missing: np.ndarray) -> np.ndarray:
+    days = pc.replace_substring(pc.if_else(missing, "nan", texts), ",", ".").cast(pa.float64())
+    return _SPREADSHEET_EPOCH + np.round(days.to_numpy() * 86_400).astype("timedelta64[s]")
+
+
+def _in_every_order(moments: np.ndarray, missing: np.ndarray, notes: list[str]) -> Readings:
+    fits = np.ones(len(moments), dtype=bool)
+    return Readings(dict.fromkeys(ORDERS, moments), dict.fromkeys(ORDERS, fits), missing, notes)
 
 
 def _iso_moments(texts: pa.Array, missing: np.ndarray) -> np.ndarray | None:

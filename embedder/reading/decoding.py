@@ -15,6 +15,9 @@ _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 def telling_bytes(source: Source, *, limited: bool) -> bytes:
     """A small file whole; of a large one, the lines beyond ASCII, wherever they are."""
+    if limited and source.format() == "zip":
+        with source.archive() as archive:
+            check_unpacked_size(source.name, source.only_table(archive).file_size)
     with source.unpacked() as file:
         head = file.read(_CHUNK_BYTES)
         source.check_is_text(head[:1024])
@@ -44,7 +47,10 @@ def detect_encoding(source: Source, sample: bytes, remembered: str | None) -> st
         include_encodings=[*_UNICODE, "ascii", *legacy] if legacy else None,
     )["encoding"]
     if found is None:
-        raise source.not_a_table("a binary file, or text in an unusual encoding (--encoding)")
+        raise EmbedderError(
+            f"{source.name} holds binary data, not a table that can be read. Save the table as "
+            "CSV, .xlsx or Parquet, or set the encoding (--encoding) if it is text."
+        )
     return "utf-8" if found == "ascii" else found.lower()
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
 from typing import Any, TextIO
 
 import pyarrow as pa
@@ -13,14 +12,15 @@ from embedder.errors import EmbedderError
 from embedder.reading.cells import TextCells, from_strings
 from embedder.reading.footer import NOTE
 from embedder.reading.grid import Grid, header_notes
-from embedder.reading.header import SAMPLE_ROWS, Row, find_header, usual_length
-from embedder.reading.names import check_column_count
+from embedder.reading.header import Row
+from embedder.reading.layout import find_layout, without_padding
 from embedder.reading.options import SEPARATOR_NAMES, ReadOptions
 from embedder.reading.records import read_lines, sniff_dialect, whole_rows
 from embedder.reading.wording import counted, quoted
 
 _SAMPLE_CHARACTERS = 2**18
 _BLOCK_CHARACTERS = 2**22
+_MOST_CELLS_IN_A_BLOCK = 8 * _BLOCK_CHARACTERS
 
 
 class DelimitedText:
@@ -42,61 +42,17 @@ class DelimitedText:
         self._stream = stream
         self._dialect = sniff_dialect(sample, separator, remembered.get("separator"))
         self._n_short_rows = self._n_comments = 0
-        header, header_row, above = self._find_layout(name, sample, options.header_row, remembered)
-        self._start = "".join(sample.split("\n", self._first_line - 1)[self._first_line - 1 :])
-        self.options = replace(options, separator=self._dialect.separator, header_row=header_row)
-        mark = SEPARATOR_NAMES.get(self._dialect.separator, quoted(self._dialect.separator))
-        self.grid = Grid(header, cautious=bool(remembered))
+        layout = find_layout(name, sample, self._dialect, options.header_row, remembered)
+        self._first_line = layout.first_line
+        self._start = "".join(sample.split("\n", layout.first_line - 1)[layout.first_line - 1 :])
+        separator = self._dialect.separator
+        self.options = replace(options, separator=separator, header_row=layout.header_row)
+        self.grid = Grid(layout.header, cautious=bool(remembered))
         self.grid.notes += [
-            f"Read as {options.encoding} text, with the {mark} as separator.",
-            *header_notes(above, header_row, "line"),
+            f"Read as {options.encoding} text, with the "
+            f"{SEPARATOR_NAMES.get(separator, quoted(separator))} as separator.",
+            *header_notes(layout.above, layout.header_row, "line"),
         ]
-
-    def _find_layout(
-        self, name: str, sample: str, header_row: int | None, remembered: Mapping[str, Any]
-    ) -> tuple[Row, int, list[Row]]:
-        records = list(islice(self._dialect.rows(sample), SAMPLE_ROWS + (header_row or 0)))
-        rows = [cells for _, _, cells in records]
-        if not any(cell.strip() for row in rows for cell in row):
-            raise EmbedderError(f"{name} is empty. It needs a header and some rows.")
-        check_column_count(max(len(_without_padding(row)) for row in rows))
-        if header_row is None:
-            first, has_header = find_header(rows, remembered)
-        else:
-            first = next((n for n, record in enumerate(records) if record[1] > header_row), -1)
-            has_header = header_row > 0
-            if has_header and (first < 0 or not _without_padding(rows[first])):
-                raise EmbedderError(
-                    f"The header row must hold the column names, but {name} has none on line "
-                    f"{header_row}. Choose another line (--header-row)."
-                )
-        line, next_line, header = records[first]
-        self._first_line = next_line if has_header else line
-        body = rows[first + has_header :]
-        length = usual_length(body)
-        if not has_header:
-            return [""] * max(length, len(header)), 0, rows[:first]
-        if header[0].startswith("# ") and not self._is_number_sign(header[0]):
-            header = [header[0][2:], *header[1:]]
-        if length > len(header):
-            header = self._widened(header, body, length, line)
-        return header, line, rows[:first]
-
-    @staticmethod
-    def _is_number_sign(name: str) -> bool:
-        return bool(re.match(r"# +(of\b|$)", name))
-
-    def _widened(self, header: Row, body: list[Row], length: int, line: int) -> Row:
-        """Fit a header to rows that are longer than it."""
-        if not any(cell.strip() for row in body for cell in row[len(header) : length]):
-            return header + [""] * (length - len(header))
-        row_names = [row[0] for row in body if len(row) == length]
-        is_even = all(len(row) == length for row in body[:-1] if row)
-        if length == len(header) + 1 and is_even and len(set(row_names)) == len(row_names) > 1:
-            # R writes no name over its row names, and quotes them.
-            if all(name == str(n) for n, name in enumerate(row_names, start=1)):
-                return ["", *header]
-        return header
 
     def blocks(self) -> Iterator[list[TextCells]]:
         blocks = whole_rows(
@@ -104,8 +60,9 @@ class DelimitedText:
         )
         yield self._columns([])
         for line, text in blocks:
-            columns = self._even_block(text)
             n_lines = text.count("\n") + (not text.endswith("\n"))
+            could_be_even = n_lines * (len(self.grid.header) - 1) <= 2 * len(text)
+            columns = self._even_block(text) if could_be_even else None
             if columns is None or len(columns[0]) < n_lines:
                 self._dialect.check_quotes(text, line)
             yield columns or self._uneven_block(text, line)
@@ -148,30 +105,40 @@ class DelimitedText:
 
     def _uneven_block(self, text: str, first_line: int) -> list[TextCells]:
         width = len(self.grid.header)
-        n_named = len(_without_padding(self.grid.header))
-        rows = []
+        n_named = len(without_padding(self.grid.header))
+        records = list(self._dialect.rows(text, first_line))
+        last_full = max((line for line, _, cells in records if len(cells) == width), default=0)
         last_line = 0 if text.endswith("\n") else first_line + text.count("\n")
-        for line, next_line, cells in self._dialect.rows(text, first_line):
+        rows: list[Row] = []
+        for line, next_line, cells in records:
+            is_uneven = len(cells) != width
             if len(cells) <= 1 and not "".join(cells).strip():
-                if not self._skips_empty_lines:
+                if not self._skips_empty_lines and (width == 1 or rows[-1:] != [[]]):
                     rows.append([])
-            elif len(cells) != width and re.match("# " if len(cells) > 1 else r"#\D", cells[0]):
+            elif is_uneven and re.match("# " if len(cells) > 1 else r"#\D", cells[0]):
                 self._n_comments += 1
-            elif len(cells) != width and NOTE.match(cells[0]):
-                rows.append([self._dialect.separator.join(_without_padding(cells))])
-            elif len(cells) > width and len(_without_padding(cells)) > width:
-                raise EmbedderError(
-                    f"Line {line:,} has {len(cells)} cells, but the header has {width}: "
-                    f"{quoted(self._dialect.separator.join(cells))}. Put quotes around cells that "
-                    "hold the separator, or set the separator (--separator) or the header row "
-                    "(--header-row)."
-                )
+            elif is_uneven and line > last_full and _is_note(cells, rows[-1:] == [[]]):
+                rows.append([self._dialect.separator.join(without_padding(cells))])
+            elif len(cells) > width and len(without_padding(cells)) > width:
+                raise self._overlong(line, cells)
             elif next_line - 1 == last_line and self._is_cut(text, len(cells) < n_named):
                 self.grid.notes.append(f"Left out the last row (line {line:,}): it is cut short.")
             else:
-                self._n_short_rows += 1 < len(cells) < n_named
+                self._n_short_rows += len(cells) < n_named and (len(cells) > 1 or line < last_full)
                 rows.append(cells)
+        if len(rows) * width > _MOST_CELLS_IN_A_BLOCK:
+            raise EmbedderError(
+                f"The header has {width:,} cells, but most rows from line {first_line:,} have far "
+                "fewer. Set the separator (--separator) or the header row (--header-row)."
+            )
         return self._columns(rows)
+
+    def _overlong(self, line: int, cells: Row) -> EmbedderError:
+        return EmbedderError(
+            f"Line {line:,} has {len(cells)} cells, but the header has {len(self.grid.header)}: "
+            f"{quoted(self._dialect.separator.join(cells))}. Put quotes around cells that hold "
+            "the separator, or set the separator (--separator) or the header row (--header-row)."
+        )
 
     def _is_cut(self, text: str, is_short: bool) -> bool:
         if self.grid.cautious:
@@ -189,8 +156,7 @@ def text_columns(rows: list[Row], width: int) -> list[TextCells]:
     ]
 
 
-def _without_padding(row: Row) -> Row:
-    end = len(row)
-    while end and not row[end - 1].strip():
-        end -= 1
-    return row[:end]
+def _is_note(cells: Row, is_below_gap: bool) -> bool:
+    """Whether a line below the last full row is a sentence that the separator happens to split."""
+    is_prose = all(cell.startswith(" ") for cell in cells[1:]) and " " in cells[0]
+    return bool(NOTE.match(cells[0])) or (is_below_gap and is_prose)

@@ -16,7 +16,7 @@ NOTE = re.compile(
     r"(?i)\s*(?:(?:data )?sources?|(?:foot)?notes?|quellen?|hinweise?|anmerkung(?:en)?|stand"
     r"|fuentes?|notas?|fonte|bron|remarks?|legend|(?:last )?updated|generated|exported)\s*[:：]"
     r"|\s*(?:(?:generated|exported|printed|downloaded|created) (?:on|by|at|from) |end of \w+"
-    r"|©|\(c\) |copyright\b|※|[*†‡]+ ?\w+ \w|# |_{3}|[(\[]?\d{1,2}[)\]] \w+ \w"
+    r"|©|\(c\) |copyright\b|※|[*†‡]+ ?\w+ \w|# |_{3}|`{3}|[(\[]?\d{1,2}[)\]] \w+ \w"
     r"|\(?\d+ rows?(?: affected| selected)?\)?\.?$"
     r"|[(（]?(?:注|資料|出典|出所|備考|备注|数据来源|资料来源|来源)\d?[)）:：\s])"
 )
@@ -33,7 +33,13 @@ def find_footer(
 ) -> tuple[int, list[str]]:
     """Return how many rows stand above the footer, and a note for each thing left out."""
     filled_rows = np.flatnonzero(~blank)
-    n_filled = np.sum([column.codes >= 0 for column in columns], axis=0, dtype=np.int16)
+    n_filled = np.zeros(len(blank), dtype=np.int16)
+    for column in columns:
+        n_filled += column.codes >= 0
+    for row in map(int, filled_rows[:0:-1][:FOOTER_ROWS]):
+        if n_filled[row] > 1 and not _is_spread_note([column.cell(row) for column in columns]):
+            break
+        n_filled[row] = 1
     last_full = int(np.flatnonzero(n_filled > 1)[-1]) if (n_filled > 1).any() else len(blank)
     end, notes, footnotes = len(blank), [], []
     for row in map(int, filled_rows[:0:-1][:FOOTER_ROWS]):
@@ -61,6 +67,12 @@ def find_footer(
     return end, notes
 
 
+def _is_spread_note(cells: list[str]) -> bool:
+    """Whether a note fills several cells, as `Source:,Census` or one with commas in it does."""
+    first, *rest = (cell.strip() for cell in cells if cell)
+    return bool(NOTE.match(first)) and (first.endswith(":") or not any(map(is_value, rest)))
+
+
 def _is_footnote(
     columns: Sequence[TextCells], position: int, row: int, n_filled: np.ndarray, cautious: bool
 ) -> bool:
@@ -78,7 +90,7 @@ def _is_footnote(
         return is_word(text) and (" " in text or not cautious)
     if cautious:
         return False
-    below_gap = (n_filled[last_full:row] == 0).any() and (n_filled[:last_full] > 1).all()
+    below_gap = (n_filled[last_full:row] == 0).any() and (n_filled[:last_full] != 1).all()
     longest = pc.max(pc.utf8_length(usual)).as_py() or 0
     is_prose = len(text.split()) >= 4 and len(text) > 2 * longest
     above = [column.cell(n) for n in range(last_full + 1, row) if n_filled[n]]
@@ -100,28 +112,39 @@ def _is_total(
     if not numbers or any(not _SUMMARY.fullmatch(word) for word in other_words):
         return False
     above = np.flatnonzero(~blank[:row])
+    # An average may stand below the total, or the other way round.
+    for _ in range(3):
+        previous = columns[position].cell(above[-1]).strip(": ") if len(above) > 1 else ""
+        if _TOTAL.fullmatch(previous) or _SUMMARY.fullmatch(previous):
+            above = above[:-1]
     has_gaps = any(
         not cell and (column.codes[above] >= 0).all()
         for cell, column in zip(cells, columns, strict=True)
     )
     if is_exact or _TOTAL.search(label):
-        adds_up = any(_adds_up(columns[n], row) for n in numbers)
+        # The rows at hand may be only the last batch, or the top of a longer list.
+        or_more = is_exact and (not cautious or row >= FOOTER_ROWS)
+        adds_up = any(_adds_up(columns[n], above, row, or_more=or_more) for n in numbers)
         return adds_up or (is_exact and has_gaps and not cautious)
     if cautious:
         return False
     if _SUMMARY.fullmatch(label):
-        return has_gaps and any(_adds_up(columns[n], row, or_mean=True) for n in numbers)
+        return has_gaps and any(_adds_up(columns[n], above, row, or_mean=True) for n in numbers)
     is_unlabelled = is_value(label) and position > 0 and has_gaps and len(above) > 3
-    return is_unlabelled and all(_adds_up(columns[n], row) for n in numbers)
+    return is_unlabelled and all(_adds_up(columns[n], above, row) for n in numbers)
 
 
-def _adds_up(column: TextCells, row: int, *, or_mean: bool = False) -> bool:
+def _adds_up(
+    column: TextCells, body: np.ndarray, row: int, *, or_mean: bool = False, or_more: bool = False
+) -> bool:
     for values in number_readings(column.values).values.values():
         numbers = column.spread(values, np.nan)
-        above = numbers[:row][np.isfinite(numbers[:row])]
+        above = numbers[body][np.isfinite(numbers[body])]
         if len(above) > 1 and numbers[row] != 0:
             with np.errstate(over="ignore", invalid="ignore"):
                 summaries = [above.sum(), above.mean()] if or_mean else [above.sum()]
                 if np.isclose(summaries, numbers[row], rtol=0.002, atol=0).any():
+                    return True
+                if or_more and len(above) > 3 and numbers[row] > np.abs(above).sum():
                     return True
     return False

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from embedder.reading.cells import Cells, TextCells, spaced_sample
+from embedder.reading.cells import Cells, TextCells, as_text, matches, spaced_sample
 from embedder.reading.dates import date_readings
 from embedder.reading.names import name_key
 from embedder.reading.numbers import Readings, number_readings
@@ -35,47 +35,59 @@ class Forms:
     ) -> tuple[str, bool]:
         """Return the column's form, and whether another form would have read it otherwise."""
         best = _best_fitting(readings)
-        differing = _first_difference(readings, best)
-        matters = differing is not None or len(best) < len(readings.fits)
+        matters = len(best) < len(readings.fits) or _first_difference(readings, best) is not None
         form = self.settled.get((kind, column)) or getattr(self.options, kind)
-        if form is None and differing is None:
-            form = best[0]
-        if form is None:
-            hints = self._hints(kind, column, readings, table)
+        remembered = self._remembered_form(kind, column)
+        if readings.unlikely_form != remembered:
+            best = [other for other in best if other != readings.unlikely_form] or best
+        differing = _first_difference(readings, best)
+        if form is None and differing is not None:
+            cells = as_text(table[column])
+            hints = self._hints(kind, remembered, readings, cells, table)
             form = next((hint for hint in hints if hint in best), None)
-        if form is None:
-            assert differing is not None
-            raise _ambiguity(kind, column, table[column].values[differing].as_py(), best)
-        if matters:
+            if form is None:
+                raise _ambiguity(kind, column, cells.values[differing].as_py(), best)
+        form = form or best[0]
+        # Where two orders read every date alike, a later batch may yet tell them apart.
+        if matters and (differing is not None or len(best) == 1):
             self.settled[kind, column] = form
         return form, matters
 
+    def _remembered_form(self, kind: str, column: str) -> str | None:
+        earlier = self.remembered.get(kind) or {}
+        alike = (form for name, form in earlier.items() if name_key(name) == name_key(column))
+        return earlier.get(column) or next(alike, None)
+
     def _hints(
-        self, kind: str, column: str, readings: Readings, table: Mapping[str, Cells]
+        self,
+        kind: str,
+        remembered: str | None,
+        readings: Readings,
+        cells: TextCells,
+        table: Mapping[str, Cells],
     ) -> Iterable[str | None]:
         """Yield what speaks for one form, the strongest first."""
-        earlier = self.remembered.get(kind, {})
-        alike = {name_key(name): form for name, form in earlier.items()}
-        remembered = earlier.get(column) or alike.get(name_key(column))
         separator = self.options.separator
         if separator == self.remembered.get("separator"):
             yield remembered
         if kind not in self._proven:
             self._proven[kind] = _proven_forms(kind, table)
-        if len(self._proven[kind]) == 1:
-            yield from self._proven[kind]
-        if kind == "decimal" and separator == ",":
+        proven = self._proven[kind]
+        has_commas = matches(cells.values, ",")
+        # In a comma-separated file, a list such as "1,2" next door must not make 1.234 a thousand.
+        is_disputed = separator == "," and proven == {","} and not has_commas.any()
+        if len(proven) == 1 and not is_disputed:
+            yield from proven
+        if separator == "," and not is_disputed:
             yield "."
         yield remembered
+        if separator is None and not has_commas.any():
+            yield "."
         yield readings.customary_form
-        if kind == "decimal":
-            has_commas = np.nansum(np.abs(readings.values["."])) > np.nansum(
-                np.abs(readings.values[","])
-            )
-            if separator is None:
-                yield "."
-            elif separator == ";" and has_commas and not self._proven[kind]:
-                yield ","
+        if separator is None:
+            yield "."
+        if separator == ";" and not proven and (has_commas | readings.missing).all():
+            yield ","
 
 
 def readable_share(kind: str, values: pa.Array) -> float:
@@ -106,6 +118,7 @@ def _proven_forms(kind: str, table: Mapping[str, Cells]) -> set[str]:
         if isinstance(cells, TextCells) and readable_share(kind, cells.values) == 1:
             readings = READERS[kind](spaced_sample(cells.values, 5_000))
             fitting = [form for form, fits in readings.fits.items() if fits.all()]
+            fitting = [form for form in fitting if form != readings.unlikely_form]
             if len(fitting) == 1:
                 proven.add(fitting[0])
     return proven

@@ -8,7 +8,8 @@ import numpy as np
 from embedder.errors import EmbedderError
 from embedder.reading.cells import TextCells, check_cell_length, from_codes
 from embedder.reading.footer import find_footer
-from embedder.reading.names import distinct_names
+from embedder.reading.header import is_units_row, is_value
+from embedder.reading.names import check_column_count, distinct_names
 from embedder.reading.wording import counted, quoted
 
 
@@ -31,12 +32,16 @@ class Grid:
             end, notes = find_footer(columns, blank, cautious=self.cautious)
             self.notes += notes
         empty = self._empty_rows(blank[:end])
+        units = np.zeros(end, dtype=bool)
+        if self._names is None and (written := _units_row(columns, end)):
+            units[0] = True
+            self.notes.append(f"Left out the row of units under the header: {quoted(written)}.")
         repeats = self._repeated_headers(columns, end)
         if empty.any():
             self.notes.append(f"Left out {counted(int(empty.sum()), 'empty row')}.")
         if repeats.any():
             self.notes.append(f"Left out {counted(int(repeats.sum()), 'repeat')} of the header.")
-        kept = np.flatnonzero(~empty & ~repeats)
+        kept = np.flatnonzero(~(empty | repeats | units))
         if len(kept) < len(blank):
             columns = [from_codes(column.codes[kept], column.values) for column in columns]
         names = self._name(columns)
@@ -76,10 +81,18 @@ class Grid:
             ]
             if len(used) < len(columns):
                 self.notes.append(f"Left out {counted(len(columns) - len(used), 'empty column')}.")
+            check_column_count(len(used))
             names, notes = distinct_names([self.header[position] for position in used])
             self.notes += notes
             self._names = dict(zip(used, names, strict=True))
         return self._names
+
+
+def _units_row(columns: Sequence[TextCells], n_rows: int) -> str | None:
+    if n_rows == 0 or any(is_value(column.cell(0).strip()) for column in columns):
+        return None
+    top = [[column.cell(row) for column in columns] for row in range(min(n_rows, 20))]
+    return " ".join(top[0]) if len(columns) > 1 and is_units_row(top) else None
 
 
 def header_notes(above: Sequence[Sequence[str]], header_row: int, unit: str) -> list[str]:

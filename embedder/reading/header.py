@@ -16,6 +16,7 @@ _VALUE = re.compile(
     r"[-+−(]?[$€£¥]? ?[-+−(]?[.,]?\d[\d.,'’\s:/T+Z年月日-]*(?:[eE][-+]?\d+)? ?[%€$KM円元)]?\)?"
     r"|(?:\d{1,2}[ -])?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ .-]+\d[\d ,:]*"
 )
+_PERIOD = re.compile(r"\d[-/年]\d|\d\.\d+\.\d|[a-z]{2}|年")
 
 
 def is_value(cell: str) -> bool:
@@ -25,6 +26,28 @@ def is_value(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     return cell.lower() not in MISSING_MARKERS and not is_value(cell)
+
+
+def is_units_row(rows: list[Row]) -> bool:
+    """Whether the first of the rows under a header gives units, or is a ruled line."""
+    if len(rows) < 3:
+        return False
+    first, *below = ([cell.strip() for cell in row] for row in rows[:20])
+    filled = {column: cell for column, cell in enumerate(first) if cell}
+    if len(filled) > 1 and all(re.fullmatch(r":?[-=]{3,}:?", cell) for cell in filled.values()):
+        return True
+    over_numbers = {
+        column: cell
+        for column, cell in filled.items()
+        if any(is_value(row[column]) for row in below if column < len(row))
+        and not any(is_word(row[column]) for row in below if column < len(row))
+    }
+    others = [cell for column, cell in filled.items() if column not in over_numbers]
+    return (
+        any(map(is_word, over_numbers.values()))
+        and not any(map(is_value, filled.values()))
+        and all(cell == "-" or re.fullmatch(r"(?i)[(\[].*[)\]]|units?", cell) for cell in others)
+    )
 
 
 def usual_length(rows: list[Row]) -> int:
@@ -47,7 +70,7 @@ def find_header(written: list[Row], remembered: Mapping[str, Any]) -> tuple[int,
         return first, False
     if (named := sample.row_of_names()) is not None:
         return named, True
-    if first and sample.is_commented_header(first - 1):
+    if first and sample.is_thin_header(first - 1):
         return first - 1, True
     return first, not sample.is_plainly_data(first)
 
@@ -80,7 +103,7 @@ class _Sample:
 
     def row_of_names(self) -> int | None:
         """The fullest row above the data with words where the columns hold numbers or dates."""
-        candidates = []
+        candidates: list[int] = []
         n_data_rows = 0
         for n, row in enumerate(self.rows):
             cells = self._in_value_columns(n)
@@ -103,20 +126,27 @@ class _Sample:
         is_fuller = _n_filled(self.rows[below]) > _n_filled(self.rows[best])
         return below if is_fuller and self._is_series(below, 2) else best
 
-    def is_commented_header(self, n: int) -> bool:
-        """Whether a row such as `# a,b,c` names the columns of a table with no numbers."""
+    def is_thin_header(self, n: int) -> bool:
+        """Whether `# a,b` or `,a` is the header after all, since data follows straight on."""
         row = self.rows[n]
-        is_whole = _n_filled(row) == self.length > 1 and row[0].startswith("#")
-        return is_whole and self._recurs(n + 1)
+        if len(row) != self.length or self.length < 2 or not all(row[1:]):
+            return False
+        return (
+            self._recurs(n + 1) if row[0].startswith("#") else not row[0] and self._is_data(n + 1)
+        )
 
     def is_plainly_data(self, n: int) -> bool:
         cells = self._in_value_columns(n)
         if not any(map(is_value, cells)) or any(map(is_word, cells)) or n + 1 == len(self.rows):
             return False
-        labels = [cell for cell in self.rows[n] if is_word(cell)]
-        if labels and self._recurs(n):
+        if self._recurs(n):
             return True
-        return not labels and not self._is_series(n, 1)
+        values = [cell for cell in self.rows[n] if is_value(cell)]
+        numbers = [float(cell) for cell in values if re.fullmatch(r"\d+(\.\d+)?", cell)]
+        is_scale = len(numbers) == len(values) > 3 and numbers == sorted(set(numbers))
+        below = [cell for row in self.rows[n + 1 : n + 20] for cell in row]
+        are_periods = any(map(_PERIOD.search, values)) and not any(map(_PERIOD.search, below))
+        return not (is_scale or are_periods or self._is_series(n, 1))
 
     def _header_merit(self, n: int) -> tuple[int, bool, bool, bool]:
         row = self.rows[n]

@@ -49,6 +49,7 @@ class Readings:
     missing: np.ndarray
     notes: list[str]
     customary_form: str | None = None
+    unlikely_form: str | None = None
 
 
 def number_readings(written: pa.Array) -> Readings:
@@ -92,7 +93,7 @@ def number_readings(written: pa.Array) -> Readings:
     notes = [note for note, found in seen.items() if found.any()]
     if len(signs := _currency_signs(dressing)) > 1:
         notes.append(f"it mixes currencies ({', '.join(signs)}), which were not converted")
-    customary = "." if signs and set(signs) <= set("$£¥￥円元₹") else None
+    customary = "." if signs and set(signs) <= set("$£¥￥円元₹") else _mark_by_padding(digits)
     return Readings(values, fits, missing, notes, customary)
 
 
@@ -103,7 +104,17 @@ def _plain_readings(texts: pa.Array, plain: np.ndarray, missing: np.ndarray) -> 
     with_comma = np.where(dotted, np.nan, numbers)
     with_comma[grouped] = np.round(numbers[grouped] * 1000)
     fits = {".": plain | missing, ",": ~dotted | grouped}
-    return Readings({".": numbers, ",": with_comma}, fits, missing, [])
+    customary = _mark_by_padding(texts) if fits[","].all() else None
+    return Readings({".": numbers, ",": with_comma}, fits, missing, [], customary)
+
+
+def _mark_by_padding(digits: pa.Array) -> str | None:
+    """Whoever pads decimals to 2.310 would also write 987.000, so beside 987 it is thousands."""
+    if matches(digits, r"^-?[1-9][0-9]{0,2}$").any():
+        for thousands, decimal in (".,", ",."):
+            if matches(digits, f"[{thousands}][0-9][0-9]0$").any():
+                return decimal
+    return None
 
 
 def _floats(texts: pa.Array, readable: np.ndarray, otherwise: str = "nan") -> np.ndarray:

@@ -6,11 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from typing import TextIO
 
 from embedder import limits
 from embedder.errors import EmbedderError
+from embedder.reading.header import is_value
 
 _LONGEST_LINE = 2**23
 _CANDIDATES = "\t;|,"
@@ -98,8 +99,14 @@ def sniff_dialect(sample: str, separator: str | None, preferred: str | None) -> 
         candidates = dict.fromkeys((preferred or "") + _CANDIDATES)
         scores = {mark: _evenness(sample, _dialect(sample, mark)) for mark in candidates}
         best = max(scores, key=scores.__getitem__)
-        separator = best if scores[best][0] else ","
+        separator = best if scores[best][0] else " " if _is_aligned_by_spaces(sample) else ","
     return _dialect(sample, separator)
+
+
+def _is_aligned_by_spaces(sample: str) -> bool:
+    rows = [line.split() for line in sample.split("\n", 50)[:50] if line.strip()]
+    is_even = len(rows) > 2 and len(set(map(len, rows))) == 1 and len(rows[0]) > 1
+    return is_even and not any(map(is_value, rows[0])) and any(map(is_value, rows[-1]))
 
 
 def _dialect(sample: str, separator: str) -> Dialect:
@@ -120,13 +127,17 @@ def _evenness(sample: str, dialect: Dialect) -> tuple[int, int]:
         rows = [cells for _, _, cells in islice(dialect.rows(sample), 300) if cells]
     except EmbedderError:
         return 0, 0
-    rows = [cells for cells in rows if not cells[0].startswith("# ")] or rows
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    if not widths or (widths.total() < len(rows) / 2 and len(rows[-1]) == 1 and len(rows) > 40):
+    rows = [cells for cells in rows if not cells[0].startswith("# ")] or rows or [[""]]
+    # Titles with commas do not add to the score of decimal commas: the header parts the two.
+    runs = (list(run) for is_split, run in groupby(map(len, rows), lambda n: n > 1) if is_split)
+    longest = max(runs, key=len, default=[])
+    n_split = sum(len(cells) > 1 for cells in rows)
+    is_one_column = len(rows[0]) == 1 and len(longest) < 3 and n_split < len(rows) / 3
+    if not longest or is_one_column:
         return 0, 0
     # The wrong separator leaves the right one, and its quotes, inside the cells.
     leftovers = sum(cell.count('"') for cells in rows for cell in cells)
-    return widths.total() + max(widths.values()), -leftovers
+    return len(longest) + max(Counter(longest).values()), -leftovers
 
 
 def cell_too_long(line: int) -> EmbedderError:

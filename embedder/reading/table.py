@@ -106,7 +106,7 @@ class Table:
         for part in parts:
             if different := sorted(set(first.columns) ^ set(part.columns)):
                 raise EmbedderError(
-                    f"Tables to be joined need the same columns, but not all have {listed(different)}."
+                    f"Joined tables need the same columns, but not all have {listed(different)}."
                 )
         cells = {name: join_cells([part._cells[name] for part in parts]) for name in first.columns}
         notes = dict.fromkeys(note for part in parts for note in part.notes)
@@ -129,7 +129,7 @@ class Table:
     def with_choices(
         self, options: ReadOptions, remembered: Mapping[str, Any] | None, name: str | None = None
     ) -> "Table":
-        """The same cells, to be read under other choices. The table's own stay where none is given."""
+        """The same cells under other choices. The table's own stay where none is given."""
         resolved = replace(
             self.options,
             decimal=options.decimal or self.options.decimal,
@@ -139,6 +139,8 @@ class Table:
         if resolved == self.options and not remembered and name in (None, self.name):
             return self
         forms = Forms(resolved, remembered or self._forms.remembered)
+        if resolved == self.options:
+            forms.settled.update(self._forms.settled)
         return Table(name or self.name, self._cells, forms, self.notes, first_row=self._first_row)
 
     def _read(self, column: str, role: str) -> tuple[Any, list[str]]:

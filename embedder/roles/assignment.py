@@ -8,7 +8,9 @@ from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.reading import Table
 from embedder.reading.wording import quoted
-from embedder.roles.profiles import Role, column_profile, count_values
+from embedder.roles.counting import count_values
+from embedder.roles.integers import Role
+from embedder.roles.profiles import column_profile
 from embedder.roles.targets import Task, suggest_task
 
 

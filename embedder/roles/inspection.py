@@ -9,8 +9,10 @@ from embedder.errors import EmbedderError
 from embedder.reading import AmbiguousColumn, Table
 from embedder.reading.wording import quoted
 from embedder.roles.assignment import input_roles, roles_from, target_role
+from embedder.roles.counting import count_values
+from embedder.roles.integers import Role
 from embedder.roles.leaks import role_warnings
-from embedder.roles.profiles import Role, column_profile, count_values
+from embedder.roles.profiles import column_profile
 from embedder.roles.targets import suggest_task
 
 _TOP_LABELS = 50

@@ -9,8 +9,10 @@ from embedder.roles import hints
 Role = Literal["categorical", "numeric", "date", "ignore"]
 
 ROWS_TO_JUDGE_IDS = 20
+ONE_PER_ROW = "a different value in nearly every row, like an id"
+_ROWS_TO_JUDGE_NAMED_IDS = 8
 _FEW_VALUES = 12
-_MOST_CALENDAR_VALUES = 366
+_DAYS_IN_A_YEAR = 366
 
 
 def whole_number_role(name: str, numbers: np.ndarray) -> tuple[Role, str]:
@@ -28,18 +30,26 @@ def whole_number_role(name: str, numbers: np.ndarray) -> tuple[Role, str]:
         if hints.names_a_calendar_part(name):
             return "numeric", "a count of time"
         if is_code or counts_rows or values[0] >= 1e14:
-            return "ignore", "a different value in nearly every row, like an id"
+            return "ignore", ONE_PER_ROW
+    if hints.names_an_id(name) and n_values == n_rows >= _ROWS_TO_JUDGE_NAMED_IDS:
+        return "ignore", ONE_PER_ROW
     if values[0] < -1:
         return "numeric", "measurements"
-    if hints.names_a_calendar_part(name) and n_values <= _MOST_CALENDAR_VALUES:
+    are_years = values[0] >= 1800 and values[-1] <= 2200
+    if hints.names_a_calendar_part(name) and (are_years or values[-1] <= _DAYS_IN_A_YEAR):
         return "categorical", "a part of the calendar"
     if is_code:
         return "categorical", "codes"
-    if n_values <= _FEW_VALUES and n_rows >= 3 * n_values and (fill >= 0.5 or n_values <= 3):
-        if not _tails_off(values, counts):
-            return "categorical", "a few small codes"
+    are_few = n_values <= _FEW_VALUES and n_rows >= 3 * n_values
+    if are_few and (fill >= 0.5 or n_values <= 3) and not _tails_off(values, counts):
+        return "categorical", "a few small codes"
     if fill > 0.9 and values[0] in (0, 1) and n_rows >= 5 * n_values and _is_level(counts):
         return "categorical", "numbered codes, used about equally"
+    # Such as postcodes: of one length, each used often, and scattered over a far wider range.
+    is_one_length = values[0] >= 1000 and len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}")
+    is_round = (values % 5 == 0).mean() > 0.5
+    if is_one_length and n_rows >= 10 * n_values and fill < 0.05 and not is_round:
+        return "categorical", "codes of one length, each used often"
     return "numeric", "counts or amounts"
 
 

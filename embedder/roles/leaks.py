@@ -12,7 +12,7 @@ from embedder.errors import EmbedderError
 from embedder.reading import Table
 from embedder.reading.wording import quoted
 from embedder.roles.assignment import Roles
-from embedder.roles.profiles import holds_numbers
+from embedder.roles.suggestion import holds_numbers
 
 _SAMPLE_ROWS = 5_000
 _FEWEST_ROWS = 12

@@ -9,7 +9,8 @@ from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.reading import Table
 from embedder.roles import hints
-from embedder.roles.profiles import ColumnProfile, column_profile, holds_numbers
+from embedder.roles.profiles import ColumnProfile, column_profile
+from embedder.roles.suggestion import holds_numbers
 
 Task = Literal["regression", "binary", "multiclass"]
 
@@ -24,6 +25,7 @@ def suggest_target(table: Table, profiles: Sequence[ColumnProfile]) -> str | Non
         if profile.role == "numeric"
         or (profile.role == "categorical" and profile.distinct <= limits.MAX_CLASSES)
     ]
+    possible = [profile for profile in possible if profile.missing < len(table) / 2] or possible
     if not possible:
         return None
     ranks = {profile.name: hints.target_rank(profile.name) for profile in possible}

@@ -1,0 +1,27 @@
+"""How many values a column has, in the role that it is read in."""
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from embedder.reading import Table
+from embedder.reading.cells import TextCells
+from embedder.roles.integers import Role
+
+_MOST_LABELS_TO_MERGE = 200_000
+
+
+def count_values(table: Table, name: str, role: Role) -> tuple[int, int]:
+    """Return how many values are distinct and how many are missing, when read in that role."""
+    cells = table.cells(name)
+    if role in ("numeric", "date"):
+        values = table.numbers(name) if role == "numeric" else table.dates(name)
+        missing = np.isnan(values)
+        return len(pd.unique(values[~missing])), int(missing.sum())
+    if not isinstance(cells, TextCells):
+        return pc.count_distinct(cells).as_py(), cells.null_count
+    if role == "ignore" and len(cells.values) > _MOST_LABELS_TO_MERGE:
+        used = np.bincount(cells.codes.astype(np.int64) + 1, minlength=1)
+        return int(np.count_nonzero(used[1:])), int(used[0])
+    labels = table.labels(name)
+    return len(labels.categories), int((labels.codes < 0).sum())

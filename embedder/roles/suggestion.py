@@ -1,0 +1,133 @@
+"""The role that a column's values speak for."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from embedder.errors import EmbedderError
+from embedder.reading import AmbiguousColumn, Table
+from embedder.reading.cells import TextCells, as_text, is_missing_marker, matches, spaced_sample
+from embedder.reading.forms import readable_share
+from embedder.roles import hints
+from embedder.roles.counting import count_values
+from embedder.roles.integers import ONE_PER_ROW, ROWS_TO_JUDGE_IDS, Role, whole_number_role
+
+_MOSTLY = 0.8
+_MANY_VALUES = 20
+
+
+def holds_numbers(table: Table, name: str) -> bool:
+    """Whether the column is one of numbers, a few stray words aside."""
+    cells = table.cells(name)
+    if not isinstance(cells, TextCells):
+        return bool(pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type))
+    return _mostly("decimal", cells, is_named_so=hints.names_a_measure(name))
+
+
+def _mostly(kind: str, cells: TextCells, *, is_named_so: bool) -> bool:
+    share = readable_share(kind, cells.values)
+    if share == 1 or share < 0.5:
+        return share == 1
+    # "1", "2", "3", "4+" are labels; many different numbers and one word are not.
+    n_values = len(cells.values)
+    if n_values > _MANY_VALUES:
+        return share >= _MOSTLY or is_named_so
+    has_one_off = cells.counts.min() == 1 and round((1 - share) * n_values) == 1
+    return has_one_off and (is_named_so or (share >= _MOSTLY and n_values > len(cells) / 2))
+
+
+def suggest_role(table: Table, name: str) -> tuple[Role, str]:
+    cells = table.cells(name)
+    if not isinstance(cells, TextCells):
+        if pa.types.is_timestamp(cells.type):
+            return "date", "dates"
+        if pa.types.is_boolean(cells.type):
+            return "categorical", "yes or no"
+        return _number_role(table, name)
+    if cells.ordered:
+        return "categorical", "ordered categories"
+    if len(cells.values) < 10 and is_missing_marker(cells.values).all():
+        return _label_role(table, name, cells)
+    if holds_numbers(table, name):
+        if reason := _written_as_codes(name, cells):
+            role, label_reason = _label_role(table, name, cells)
+            return role, reason if role == "categorical" else label_reason
+        return _number_role(table, name)
+    if _mostly("date_order", cells, is_named_so=hints.names_a_date(name)):
+        try:
+            table.dates(name)
+        except EmbedderError as error:
+            return "date", str(error)
+        return "date", "dates"
+    return _label_role(table, name, cells)
+
+
+def _written_as_codes(name: str, cells: TextCells) -> str | None:
+    sample = pc.utf8_trim_whitespace(spaced_sample(cells.values, 5_000))
+    sample = sample.filter(~is_missing_marker(sample))
+    if hints.names_a_measure(name):
+        return None
+    if matches(sample, r"^[0-9]+[A-Za-z]$").any() and matches(sample, r"^[0-9]+[A-Z]?$").all():
+        is_flat_or_seat = matches(sample, "B$").any() or hints.names_a_code(name)
+        return "codes" if is_flat_or_seat else None
+    if not matches(sample, r"^\+?[0-9]+$").all():
+        return None
+    if matches(sample, "^0[0-9]").any():
+        return "codes with leading zeros"
+    return "long codes" if matches(sample, "[0-9]{15}").all() else None
+
+
+def _number_role(table: Table, name: str) -> tuple[Role, str]:
+    try:
+        numbers = table.numbers(name)
+    except EmbedderError as error:
+        cells = as_text(table.cells(name))
+        if hints.names_a_code(name) and not isinstance(error, AmbiguousColumn):
+            return _label_role(table, name, cells)
+        return "numeric", str(error)
+    numbers = numbers[~np.isnan(numbers)]
+    if len(numbers) and _are_day_counts(name, numbers):
+        return "date", "a spreadsheet's count of days"
+    if len(numbers) == 0 or (numbers != np.floor(numbers)).any():
+        return "numeric", "measurements"
+    cells = table.cells(name)
+    if isinstance(cells, TextCells) and matches(cells.values[:200], r"[\p{Sc}%,]").any():
+        return "numeric", "amounts"
+    if _are_compact_dates(table, name, numbers):
+        return "date", "dates written without separators"
+    return whole_number_role(name, numbers)
+
+
+def _are_day_counts(name: str, numbers: np.ndarray) -> bool:
+    is_named_so = hints.names_a_date(name) and not hints.names_a_measure(name)
+    return is_named_so and bool(numbers.min() >= 20_000 and numbers.max() < 60_000)
+
+
+def _are_compact_dates(table: Table, name: str, numbers: np.ndarray) -> bool:
+    low, high = numbers.min(), numbers.max()
+    are_days = low >= 1900_01_01 and high <= 2100_12_31 and not hints.names_a_measure(name)
+    are_months = low >= 1900_01 and high <= 2100_12
+    if not (are_days or (are_months and hints.names_a_date(name))):
+        return False
+    try:
+        table.dates(name)
+    except EmbedderError:
+        return False
+    return hints.names_a_date(name) or not hints.names_a_code(name)
+
+
+def _label_role(table: Table, name: str, cells: TextCells) -> tuple[Role, str]:
+    distinct, missing = count_values(table, name, "ignore")
+    n_filled = len(table) - missing
+    sample = spaced_sample(cells.values, 200).to_pylist()
+    # Chinese and Japanese put no spaces between words.
+    is_long = bool(sample) and (
+        np.mean([len(text.split()) for text in sample]) >= 5
+        or np.mean([sum(character >= "\u3040" for character in text) for text in sample]) >= 15
+    )
+    seldom_repeats = distinct > n_filled / 2 or distinct > max(100, n_filled / 5)
+    if is_long and seldom_repeats and n_filled >= 5:
+        return "ignore", "free text"
+    if n_filled >= ROWS_TO_JUDGE_IDS and distinct > 0.95 * n_filled:
+        return "ignore", ONE_PER_ROW
+    return "categorical", "labels"

@@ -1,0 +1,62 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from embedder import limits
+from embedder.errors import EmbedderError
+from embedder.reading import ReadOptions, Table, delimited, is_large, read_batches, read_table
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(delimited, "_SAMPLE_CHARACTERS", 500)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 333)
+
+
+def batches(tmp_path, content, batch_rows=200):
+    (path := tmp_path / "table").write_bytes(content)
+    return list(read_batches(path, ReadOptions(), batch_rows=batch_rows))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_batches_are_the_whole_table(tmp_path, pack):
+    rows = "".join(f'"shop\n{n % 7}";{n},5;{"late" * (n > 900)};\n' for n in range(1000))
+    content = pack(f"Title\nshop;sales;note;\n{rows}\nTotal;500000;;\nSource: tills\n".encode())
+    parts = batches(tmp_path, content)
+    assert [len(part) for part in parts] == [200] * 5
+    assert all(part.columns == ["shop", "sales", "note"] for part in parts)
+    assert_array_equal(Table.concat(parts).numbers("sales"), np.arange(1000) + 0.5)
+    pd.testing.assert_frame_equal(Table.concat(parts).to_frame(), read_table(content).to_frame())
+
+
+def test_a_form_holds_for_later_batches(tmp_path):
+    rows = "13/02/2024\t1,5\n" * 200 + "01/02/2024\t1.234\n" * 200 + "02/13/2024\t1.5\n" * 200
+    first, second, third = batches(tmp_path, f"day\tx\n{rows}".encode())
+    assert (first.numbers("x")[0], second.numbers("x")[0]) == (1.5, 1234)
+    assert [str(part.dates("day")[0])[:10] for part in (first, second)] == [
+        "2024-02-13",
+        "2024-02-01",
+    ]
+    with pytest.raises(EmbedderError, match=r'row 401: "1.5" is not a number with a decimal comma'):
+        third.numbers("x")
+    with pytest.raises(EmbedderError, match=r"row 401: .* not a date written day first"):
+        third.dates("day")
+
+
+def test_parquet_batches(tmp_path):
+    frame = pd.DataFrame({"n": range(500), "text": [None] * 400 + ["x"] * 100})
+    parts = batches(tmp_path, frame.to_parquet(row_group_size=130))
+    assert [len(part) for part in parts] == [200, 200, 100]
+    assert [len(part.labels("text").categories) for part in parts] == [0, 0, 1]
+    assert_array_equal(Table.concat(parts).numbers("n"), frame["n"])
+
+
+def test_batches_have_no_size_limit(tmp_path, monkeypatch):
+    (path := tmp_path / "table.csv").write_text("a,b\n" + "x,1\n" * 50)
+    assert not is_large(path)
+    monkeypatch.setattr(limits, "MAX_UPLOAD_BYTES", 100)
+    assert is_large(path)
+    assert sum(map(len, read_batches(path, ReadOptions()))) == 50
