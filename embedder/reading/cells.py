@@ -1,6 +1,6 @@
 """How a column is held: text as codes into its distinct values, the rest as an Arrow array."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -22,6 +22,7 @@ na|n/a|n.a.|n.a|n\a|nan|-nan|nat|null|(null)|nil|none|missing|unknown|<na>|\n|n.
 """
 MISSING_MARKERS = frozenset(_MARKERS.replace("\n", "|").split("|"))
 _MARKER_ARRAY = pa.array(sorted(MISSING_MARKERS))
+_SLICE_VALUES = 2**17
 _INVISIBLE = "\u200b\ufeff\x1a"
 SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace()) + _INVISIBLE
 
@@ -72,7 +73,19 @@ def matches(values: pa.Array, pattern: str) -> np.ndarray:
 
 
 def is_missing_marker(values: pa.Array) -> np.ndarray:
-    return flags(pc.is_in(pc.utf8_lower(trimmed(values)), _MARKER_ARRAY))
+    return by_slices(
+        lambda part: flags(pc.is_in(pc.utf8_lower(trimmed(part)), _MARKER_ARRAY)), values
+    )
+
+
+def _is_blank(values: pa.Array) -> np.ndarray:
+    return flags(pc.equal(trimmed(values), ""))
+
+
+def by_slices(compute: Callable[[pa.Array], np.ndarray], values: pa.Array) -> np.ndarray:
+    """Each step on text makes a copy, so millions of values go a slice at a time."""
+    starts = range(0, max(len(values), 1), _SLICE_VALUES)
+    return np.concatenate([compute(values[start : start + _SLICE_VALUES]) for start in starts])
 
 
 def spaced_sample(values: pa.Array, size: int) -> pa.Array:
@@ -84,7 +97,7 @@ def spaced_sample(values: pa.Array, size: int) -> pa.Array:
 def from_codes(codes: np.ndarray, values: pa.Array, *, ordered: bool = False) -> TextCells:
     """Make blanks -1 and forget the values that no row uses."""
     counts = np.bincount(codes.astype(np.int64) + 1, minlength=len(values) + 1)[1:]
-    kept = (counts > 0) & flags(pc.not_equal(trimmed(values), ""))
+    kept = (counts > 0) & ~by_slices(_is_blank, values)
     code_type = np.min_scalar_type(-len(values) - 1)
     renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(code_type)
     values = values if kept.all() else values.filter(kept)
@@ -117,25 +130,6 @@ def as_text(cells: Cells) -> TextCells:
         if pa.types.is_timestamp(cells.type):
             texts = pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "")
     return from_codes(encoded.indices.fill_null(-1).to_numpy(), texts)
-
-
-def join_cells(parts: Sequence[Cells]) -> Cells:
-    kinds = {None if isinstance(part, TextCells) else part.type for part in parts}
-    if None not in kinds:
-        if len(kinds) == 1:
-            return pa.concat_arrays(parts)
-        if all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds):
-            # Text keeps long ids whole, but a column that has fractions is no id.
-            natives = [part for part in parts if not isinstance(part, TextCells)]
-            if any(pa.types.is_floating(kind) for kind in kinds):
-                return pa.concat_arrays([part.cast(pa.float64(), safe=False) for part in natives])
-    texts = [as_text(part) for part in parts]
-    merged = pc.dictionary_encode(pa.concat_arrays([text.values for text in texts]))
-    ends = np.cumsum([len(text.values) for text in texts])
-    renumberings = np.split(merged.indices.to_numpy(), ends[:-1])
-    codes = [text.spread(new, -1) for text, new in zip(texts, renumberings, strict=True)]
-    ordered = all(text.ordered for text in texts)
-    return from_codes(np.concatenate(codes), merged.dictionary, ordered=ordered)
 
 
 def to_series(cells: Cells) -> pd.Series:

@@ -10,6 +10,8 @@ from embedder.errors import EmbedderError
 from embedder.reading.sources import Source, check_unpacked_size
 
 _CHUNK_BYTES = 2**20
+# A few Western accents score higher in these than in Windows-1252, which is far more common.
+_MISTAKEN_FOR_WESTERN = ["cp1257", "cp1258"]
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
@@ -45,6 +47,7 @@ def detect_encoding(source: Source, sample: bytes, remembered: str | None) -> st
         max_bytes=max(len(sample), 1),
         encoding_era=chardet.EncodingEra.ALL if legacy else chardet.EncodingEra.MODERN_WEB,
         include_encodings=[*_UNICODE, "ascii", *legacy] if legacy else None,
+        exclude_encodings=None if legacy else _MISTAKEN_FOR_WESTERN,
     )["encoding"]
     if found is None:
         raise EmbedderError(

@@ -16,7 +16,7 @@ NOTE = re.compile(
     r"(?i)\s*(?:(?:data )?sources?|(?:foot)?notes?|quellen?|hinweise?|anmerkung(?:en)?|stand"
     r"|fuentes?|notas?|fonte|bron|remarks?|legend|(?:last )?updated|generated|exported)\s*[:：]"
     r"|\s*(?:(?:generated|exported|printed|downloaded|created) (?:on|by|at|from) |end of \w+"
-    r"|©|\(c\) |copyright\b|※|[*†‡]+ ?\w+ \w|# |_{3}|`{3}|[(\[]?\d{1,2}[)\]] \w+ \w"
+    r"|©|\(c\) |copyright\b|※|[*†‡]+ ?\w+ \w|# |_{3}|`{3}|[(\[]?\d{1,2}[.)\]] \w+ \w|(?:foot)?notes$"
     r"|\(?\d+ rows?(?: affected| selected)?\)?\.?$"
     r"|[(（]?(?:注|資料|出典|出所|備考|备注|数据来源|资料来源|来源)\d?[)）:：\s])"
 )
@@ -45,6 +45,7 @@ def find_footer(
     for row in map(int, filled_rows[:0:-1][:FOOTER_ROWS]):
         cells = [column.cell(row).strip() for column in columns]
         first = next(n for n, cell in enumerate(cells) if cell)
+        first = next((n for n, cell in enumerate(cells) if _TOTAL.fullmatch(cell)), first)
         label = cells[first]
         is_unique = not (columns[first].codes[:row] == columns[first].codes[row]).any()
         is_alone = n_filled[row] == 1 and last_full < len(blank)
@@ -53,10 +54,6 @@ def find_footer(
         elif is_alone and is_unique and _is_footnote(columns, first, row, n_filled, cautious):
             footnotes.append(label)
         else:
-            if is_unique and _TOTAL.fullmatch(label):
-                notes.append(
-                    f"The last row, {quoted(label)}, was kept: it does not add up the rows above."
-                )
             break
         end = row
     if footnotes:
@@ -65,6 +62,13 @@ def find_footer(
     while end < len(blank) and end and blank[end - 1]:
         end -= 1
     return end, notes
+
+
+def inner_total(column: TextCells) -> str | None:
+    """A label that suggests totals among the rows, which cannot safely be told from data."""
+    if len(column.values) > 1_000:
+        return None
+    return next(filter(_TOTAL.fullmatch, column.values.to_pylist()), None)
 
 
 def _is_spread_note(cells: list[str]) -> bool:
@@ -108,8 +112,9 @@ def _is_total(
     label = cells[position]
     is_exact = bool(_TOTAL.fullmatch(label.rstrip(": ")))
     numbers = [n for n, cell in enumerate(cells) if is_value(cell)]
-    other_words = [c for c in cells[position + 1 :] if is_word(c) and not _TOTAL.match(c)]
-    if not numbers or any(not _SUMMARY.fullmatch(word) for word in other_words):
+    others = cells[:position] + cells[position + 1 :]
+    has_labels = any(is_word(c) and not (_TOTAL.match(c) or _SUMMARY.fullmatch(c)) for c in others)
+    if not numbers or (has_labels and (cautious or not is_exact)):
         return False
     above = np.flatnonzero(~blank[:row])
     # An average may stand below the total, or the other way round.
@@ -121,6 +126,8 @@ def _is_total(
         not cell and (column.codes[above] >= 0).all()
         for cell, column in zip(cells, columns, strict=True)
     )
+    if has_labels or any(cells[:position]):
+        return is_exact and any(_adds_up(columns[n], above, row) for n in numbers)
     if is_exact or _TOTAL.search(label):
         # The rows at hand may be only the last batch, or the top of a longer list.
         or_more = is_exact and (not cautious or row >= FOOTER_ROWS)

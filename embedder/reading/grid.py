@@ -7,10 +7,12 @@ import numpy as np
 
 from embedder.errors import EmbedderError
 from embedder.reading.cells import TextCells, check_cell_length, from_codes
-from embedder.reading.footer import find_footer
+from embedder.reading.footer import find_footer, inner_total
 from embedder.reading.header import is_units_row, is_value
 from embedder.reading.names import check_column_count, distinct_names
 from embedder.reading.wording import counted, quoted
+
+_LABEL_COLUMNS = 5
 
 
 @dataclass
@@ -52,6 +54,12 @@ class Grid:
                 raise EmbedderError(
                     f"Column {position + 1} has no name and starts empty, but later holds "
                     f"{quoted(column.values[0].as_py())}. Give it a name in the header."
+                )
+        for position, name in list(names.items())[:_LABEL_COLUMNS]:
+            if label := inner_total(columns[position]):
+                self.notes.append(
+                    f"Rows with {quoted(label)} in column {quoted(name)} were kept. "
+                    "If they add up other rows, remove them from the file."
                 )
         return {name: columns[position] for position, name in names.items()}
 

@@ -110,7 +110,7 @@ class _Sample:
             n_words, n_values = sum(map(is_word, cells)), sum(map(is_value, cells))
             if n_words > n_values or (n_words and not n_data_rows and not candidates):
                 after_gap = not any(self.rows[n - 1])
-                is_sparse_header = not row[0] and self._is_data(n + 1)
+                is_sparse_header = (not row[0] or _n_filled(row) > 1) and self._is_data(n + 1)
                 if (self.is_wide(n) or is_sparse_header) and (not n_data_rows or after_gap):
                     candidates.append(n)
             elif self._is_data(n):
@@ -127,13 +127,11 @@ class _Sample:
         return below if is_fuller and self._is_series(below, 2) else best
 
     def is_thin_header(self, n: int) -> bool:
-        """Whether `# a,b` or `,a` is the header after all, since data follows straight on."""
+        """Whether `# a,b`, `a,,` or `,b` is the header after all, since data follows at once."""
         row = self.rows[n]
-        if len(row) != self.length or self.length < 2 or not all(row[1:]):
+        if len(row) != self.length or not any(row) or self._numbers_the_columns(n):
             return False
-        return (
-            self._recurs(n + 1) if row[0].startswith("#") else not row[0] and self._is_data(n + 1)
-        )
+        return self._recurs(n + 1) or (not row[0] and all(row[1:]) and self._is_data(n + 1))
 
     def is_plainly_data(self, n: int) -> bool:
         cells = self._in_value_columns(n)

@@ -14,6 +14,8 @@ from embedder.reading.wording import counted, quoted
 _WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))\.0+$"
 _WHOLE_NUMBER = r"^-?(0|[1-9][0-9]*)(\.0+)?$"
 _PLAIN_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+][0-9]+)?$"
+# Exports write ="007" to stop a spreadsheet from dropping the zeros.
+_GUARDED_CODE = r'^="([0-9]+)"$'
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _MONTHS = "january february march april may june july august september october november december"
 
@@ -43,6 +45,8 @@ def read_labels(cells: TextCells, keep_case: bool) -> tuple[pd.Categorical, list
 
 def _spellings(values: pa.Array) -> pa.Array:
     spellings = trimmed(values)
+    if matches(spellings, _GUARDED_CODE).all():
+        spellings = pc.replace_substring_regex(spellings, _GUARDED_CODE, r"\1")
     if not flags(pc.string_is_ascii(spellings)).all():
         composed = [unicodedata.normalize("NFC", text) for text in spellings.to_pylist()]
         spellings = pa.array(composed, pa.large_string())

@@ -118,7 +118,8 @@ def _mark_by_padding(digits: pa.Array) -> str | None:
 
 
 def _floats(texts: pa.Array, readable: np.ndarray, otherwise: str = "nan") -> np.ndarray:
-    return pc.if_else(readable, texts, otherwise).cast(pa.float64()).to_numpy()
+    texts = texts if readable.all() else pc.if_else(readable, texts, otherwise)
+    return texts.cast(pa.float64()).to_numpy()
 
 
 def _with_ascii_signs(texts: pa.Array) -> pa.Array:

@@ -14,6 +14,7 @@ from embedder.errors import EmbedderError
 from embedder.reading.header import is_value
 
 _LONGEST_LINE = 2**23
+_ONE_COLUMN_OF_DECIMAL_COMMAS = r"[^,;\t|\n]+(?:\n(?:-?[0-9]+(?:,[0-9]*)?)?)*\n?"
 _CANDIDATES = "\t;|,"
 
 
@@ -95,6 +96,9 @@ def whole_rows(
 
 def sniff_dialect(sample: str, separator: str | None, preferred: str | None) -> Dialect:
     """Choose the separator that splits the most rows, and splits them alike."""
+    start = sample[:2_000]
+    if separator is None and "," in start and re.fullmatch(_ONE_COLUMN_OF_DECIMAL_COMMAS, start):
+        separator = ";"
     if separator is None:
         candidates = dict.fromkeys((preferred or "") + _CANDIDATES)
         scores = {mark: _evenness(sample, _dialect(sample, mark)) for mark in candidates}

@@ -10,8 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from embedder.errors import EmbedderError
-from embedder.reading.cells import Cells, TextCells, as_text, join_cells, to_series
+from embedder.reading.cells import Cells, TextCells, as_text, to_series
 from embedder.reading.forms import Forms, readable_share
+from embedder.reading.joining import join_cells
 from embedder.reading.labels import read_labels
 from embedder.reading.names import find_name
 from embedder.reading.options import ReadOptions

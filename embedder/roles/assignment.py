@@ -7,7 +7,7 @@ from typing import get_args
 from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.reading import Table
-from embedder.reading.wording import quoted
+from embedder.reading.wording import listed, quoted
 from embedder.roles.counting import count_values
 from embedder.roles.integers import Role
 from embedder.roles.profiles import column_profile
@@ -112,9 +112,10 @@ def _check_target(table: Table, target: str, task: Task) -> None:
             "Choose another target."
         )
     if task == "binary" and n_values > 2:
+        values = listed(list(table.labels(target).categories))
         raise EmbedderError(
-            f"A binary target has two values, and {name} has {n_values:,}. "
-            "Choose multiclass or regression as the task, or correct the extra values."
+            f"A binary target has two values, and {name} has {n_values:,}: {values}. Correct or "
+            "empty the cells with other values, or choose multiclass or regression as the task."
         )
     if task == "multiclass" and n_values > limits.MAX_CLASSES:
         raise EmbedderError(

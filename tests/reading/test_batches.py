@@ -7,7 +7,15 @@ from numpy.testing import assert_array_equal
 
 from embedder import limits
 from embedder.errors import EmbedderError
-from embedder.reading import ReadOptions, Table, delimited, is_large, read_batches, read_table
+from embedder.reading import (
+    ReadOptions,
+    Table,
+    delimited,
+    is_large,
+    joining,
+    read_batches,
+    read_table,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -60,3 +68,10 @@ def test_batches_have_no_size_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_UPLOAD_BYTES", 100)
     assert is_large(path)
     assert sum(map(len, read_batches(path, ReadOptions()))) == 50
+
+
+def test_very_many_values_are_joined_group_by_group(monkeypatch):
+    monkeypatch.setattr(joining, "_MOST_VALUES_TO_HASH", 10)
+    labels = [f"{n % 300}é" for n in range(900)]
+    table = read_table("\n".join(["id", *labels]).encode())
+    assert (list(table.labels("id")), len(table.cells("id").values)) == (labels, 300)

@@ -54,6 +54,8 @@ def test_lines_above_the_header(above):
         "* closed for a week\nsee the yearly report\n",
         "All figures are before tax and returns\n",
         "(4 rows)\n",
+        "Total,3 shops,105\n",
+        "Notes,,\n1. Figures are provisional,,\n2. Rounded,,\n",
         "# end\n",
         "D,We",
         'D,Wed,"1',
@@ -86,6 +88,9 @@ def test_a_company_called_total_is_kept():
         ("country,2019,2020\nFR,x,x\nDE,7,8\nIT,1,2\n", ["country", "2019", "2020"], 3),
         ("place,1/22/20,1/23/20\nFR,5,6\nDE,7,8\n", ["place", "1/22/20", "1/23/20"], 2),
         (",a\n0,x\n1,y\n", ["column_1", "a"], 2),
+        ("a,,,b\nx,u,v,1\ny,u,v,2\n", ["a", "column_2", "column_3", "b"], 2),
+        ("a,,\nx,u,v\ny,u,w\n", ["a", "column_2", "column_3"], 2),
+        ("x\n1,5\n2,25\n", ["x"], 2),
         ("0,1\nx,5\ny,7\n", ["0", "1"], 2),
         ("#,name\n1,x\n2,y\n", ["#", "name"], 2),
         ("# a,b\nx,1\ny,2\n", ["a", "b"], 2),
@@ -157,3 +162,9 @@ def test_options_overrule_detection():
 def test_bad_options(options, message):
     with pytest.raises(EmbedderError, match=message):
         cells("a,b\né,1\n", **options)
+
+
+def test_totals_among_the_rows_are_kept_and_pointed_out():
+    table = read_table(f"{HEADER}Total,,105\n{BODY}".encode())
+    assert len(table) == 5
+    assert table.notes[-1].startswith('Rows with "Total" in column "shop" were kept')
