@@ -1,0 +1,1 @@
+"""A table and its roles in, arrays out. Vocabularies and scales come from training rows."""

@@ -1,0 +1,136 @@
+"""A categorical column's vocabulary: the one place where labels and codes are paired."""
+
+from collections.abc import Container
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from embedder.limits import MAX_CATEGORIES
+from embedder.reading import Table, label_key, read_table
+from embedder.settings import Record
+
+DatePart = Literal["weekday", "month", "day", "year", "hour"]
+PART_LABELS = {
+    "weekday": ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"],
+    "month": ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
+}
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    number, candidate = 1, name
+    while candidate in taken:
+        number += 1
+        candidate = f"{name} {number}"
+    return candidate
+
+
+def read_labels(table: Table, source: str, part: DatePart | None) -> pd.Categorical:
+    if part is None:
+        return table.labels(source)
+    values = pd.Categorical(getattr(pd.DatetimeIndex(table.dates(source)), part), ordered=True)
+    numbers = [int(number) for number in values.categories]
+    if part in PART_LABELS:
+        first = 1 if part == "month" else 0
+        return values.rename_categories([PART_LABELS[part][n - first] for n in numbers])
+    return values.rename_categories([str(number) for number in numbers])
+
+
+class Categories(Record):
+    """A label's position is its code. The code one past the last stands for an unseen label.
+
+    `blank` and `other` are the codes of the blank cells and of the pooled rare labels.
+    """
+
+    name: str
+    source: str
+    part: DatePart | None = None
+    labels: tuple[str, ...]
+    ordered: bool = False
+    keep_case: bool = False
+    blank: int | None = None
+    other: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def code_by_key(self) -> dict[str, int]:
+        return {
+            label_key(label, self.keep_case): code
+            for code, label in enumerate(self.labels)
+            if code not in (self.blank, self.other)
+        }
+
+    def encode(self, table: Table) -> np.ndarray:
+        values = read_labels(table, table.find(self.source), self.part)
+        unknown = len(self) if self.other is None else self.other
+        known = self.code_by_key
+        codes = [
+            known.get(label_key(label, self.keep_case), unknown)
+            for label in values.categories.tolist()
+        ]
+        # A blank has the code -1 in `values`, and so picks the entry added last.
+        codes.append(len(self) if self.blank is None else self.blank)
+        return np.array(codes, np.int32)[values.codes]
+
+
+class Tally:
+    """Counts one column's labels over any number of batches, in bounded memory."""
+
+    def __init__(self, name: str, source: str, part: DatePart | None, keep_case: bool) -> None:
+        self.name, self.source, self.part, self.keep_case = name, source, part, keep_case
+        self.counts = pd.Series(dtype=np.int64)
+        self.n_blank = 0
+        self.overflowed = False
+        self.ordered = False
+        self.in_order = True
+
+    def add(self, table: Table, training: np.ndarray) -> None:
+        values = read_labels(table, self.source, self.part)
+        counts = np.bincount(
+            values.codes[training].astype(np.int64) + 1, minlength=len(values.categories) + 1
+        )
+        self.n_blank += int(counts[0])
+        found = pd.Series(counts[1:], index=values.categories)[counts[1:] > 0]
+        if self.counts.empty:
+            self.counts, self.ordered = found, bool(values.ordered)
+        else:
+            merged = pd.concat([self.counts, found]).groupby(level=0, sort=False).sum()
+            self.in_order &= len(merged) == len(self.counts)
+            self.counts = merged
+        self._keep_most_frequent(5 * MAX_CATEGORIES)
+
+    def categories(self) -> Categories:
+        self._keep_most_frequent(MAX_CATEGORIES)
+        labels, ordered = self.counts.index.tolist(), self.ordered
+        if not self.in_order:
+            # Batches brought new labels. Read as one column, they are sorted and merged by case.
+            frame = pd.DataFrame({"label": self.counts.sort_values(ascending=False).index})
+            merged = read_table(frame, keep_case=self.keep_case).labels("label")
+            labels, ordered = merged.categories.tolist(), bool(merged.ordered)
+        special = {}
+        for kind, present in (("other", self.overflowed), ("blank", self.n_blank)):
+            if present:
+                special[kind] = len(labels)
+                labels.append(unused_name(f"({kind})", labels))
+        return Categories(
+            name=self.name,
+            source=self.source,
+            part=self.part,
+            labels=tuple(labels),
+            ordered=ordered,
+            keep_case=self.keep_case,
+            **special,
+        )
+
+    def _keep_most_frequent(self, limit: int) -> None:
+        if len(self.counts) <= limit:
+            return
+        # Labels that tie at the cut all go, since nothing speaks for one over another.
+        counts = self.counts.to_numpy()
+        kept = counts > np.partition(counts, -limit - 1)[-limit - 1]
+        if not kept.any():
+            kept[np.argsort(-counts, kind="stable")[: limit // 100]] = True
+        self.counts, self.overflowed = self.counts[kept], True

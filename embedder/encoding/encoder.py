@@ -1,0 +1,59 @@
+"""All of a run's vocabularies and scales."""
+
+from typing import get_args
+
+import numpy as np
+
+from embedder.encoding.categories import Categories, DatePart, read_labels, unused_name
+from embedder.encoding.numbers import NumberScale
+from embedder.encoding.target import Target
+from embedder.reading import Table
+from embedder.roles import Roles
+from embedder.settings import Record
+
+
+def default_width(n_categories: int) -> int:
+    return min(16, max(1, round(1.6 * n_categories**0.56)))
+
+
+def categorical_inputs(table: Table, roles: Roles) -> dict[str, tuple[str, DatePart | None]]:
+    """Each embedded column's name, with the column it is read from and the part of a date."""
+    inputs: dict[str, tuple[str, DatePart | None]] = {n: (n, None) for n in roles.categorical}
+    for source in roles.dates:
+        parts = [
+            part
+            for part in get_args(DatePart)
+            if len(read_labels(table, source, part).categories) > 1
+        ]
+        # In monthly figures the weekday of the first of the month means nothing.
+        if "day" not in parts and "weekday" in parts:
+            parts.remove("weekday")
+        for part in parts:
+            inputs[unused_name(f"{source} {part}", {*table.columns, *inputs})] = (source, part)
+    return inputs
+
+
+class Encoder(Record):
+    categorical: tuple[Categories, ...]
+    numeric: tuple[NumberScale, ...]
+    target: Target
+
+    @property
+    def sources(self) -> list[str]:
+        """The table columns that a prediction needs."""
+        embedded = [column.source for column in self.categorical]
+        return list(dict.fromkeys(embedded + [scale.name for scale in self.numeric]))
+
+    @property
+    def n_numbers(self) -> int:
+        return sum(scale.n_features for scale in self.numeric)
+
+    def codes(self, table: Table) -> np.ndarray:
+        codes = np.empty((len(table), len(self.categorical)), np.int32)
+        for at, column in enumerate(self.categorical):
+            codes[:, at] = column.encode(table)
+        return codes
+
+    def numbers(self, table: Table) -> np.ndarray:
+        features = [scale.encode(table.numbers(table.find(scale.name))) for scale in self.numeric]
+        return np.hstack([np.empty((len(table), 0), np.float32), *features])

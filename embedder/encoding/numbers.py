@@ -1,0 +1,59 @@
+"""Scales a numeric column for the network."""
+
+from typing import Self
+
+import numpy as np
+
+from embedder.settings import Record
+
+N_KNOTS = 129
+SOFT_LIMIT = 3.0
+# Beyond this a square would overflow a float32's range or a float64's sums.
+LARGEST = 1e36
+
+
+class NumberScale(Record):
+    """A number goes in twice, standardised and as a quantile. A blank is filled and flagged."""
+
+    name: str
+    centre: float
+    spread: float
+    knots: tuple[float, ...]
+    levels: tuple[float, ...]
+    fill: float
+    flags_blanks: bool
+
+    @classmethod
+    def fit(cls, name: str, values: np.ndarray) -> Self:
+        present = np.clip(values[np.isfinite(values)], -LARGEST, LARGEST)
+        flags_blanks = len(present) < len(values)
+        present = present if len(present) else np.zeros(1)
+        quantiles = np.quantile(present, np.linspace(0, 1, N_KNOTS))
+        knots, position = np.unique(quantiles, return_inverse=True)
+        levels = np.bincount(position, np.linspace(-1.7, 1.7, N_KNOTS)) / np.bincount(position)
+        # A few wild values must not squeeze all the others into one point.
+        tame = np.clip(present, *np.quantile(present, [0.002, 0.998], method="nearest"))
+        return cls(
+            name=name,
+            centre=tame.mean(),
+            spread=tame.std() or present.std() or 1.0,
+            knots=knots.tolist(),
+            levels=levels.tolist(),
+            fill=float(np.median(present)),
+            flags_blanks=flags_blanks,
+        )
+
+    @property
+    def n_features(self) -> int:
+        return 2 + self.flags_blanks
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        blank = ~np.isfinite(values)
+        values = np.clip(np.where(blank, self.fill, values), -LARGEST, LARGEST)
+        standard = (values - self.centre) / self.spread
+        features = np.empty((len(values), self.n_features), np.float32)
+        features[:, 0] = standard / np.hypot(1, standard / SOFT_LIMIT)
+        features[:, 1] = np.interp(values, self.knots, self.levels)
+        if self.flags_blanks:
+            features[:, 2] = blank
+        return features

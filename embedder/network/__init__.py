@@ -1,0 +1,1 @@
+"""Arrays in, weights out. TensorFlow is imported here only, and only in a child process."""

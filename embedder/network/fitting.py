@@ -1,0 +1,98 @@
+"""Drives the training process from check to check, and decides when to stop."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from embedder.errors import EmbedderError
+from embedder.network.process import borrowed_worker
+from embedder.network.spec import Problem, Recipe, Rows
+from embedder.network.weights import Weights
+from embedder.progress import Listener, Progress
+
+# On a tiny table an epoch is one step, and checking that often would cost more than training.
+MIN_STEPS_PER_CHECK = 10
+# The end is not known in advance, so the progress bar expects at least this many checks.
+TYPICAL_CHECKS = 20
+
+
+class Chunks(Protocol):
+    """Shuffled rows in parts that each fit in memory."""
+
+    @property
+    def sizes(self) -> Sequence[int]: ...
+
+    def __getitem__(self, index: int) -> Rows: ...
+
+
+@dataclass(frozen=True)
+class Fit:
+    weights: Weights
+    curve: tuple[tuple[float, float, float], ...]
+    best_epoch: float
+
+
+@dataclass
+class Patience:
+    """The loss rests on a plateau before interactions are learnt, so the wait grows with time."""
+
+    recipe: Recipe
+    steps: int = 0
+    last_gain: int = 0
+    to_beat: float = math.inf
+
+    def record(self, n_steps: int, loss: float) -> None:
+        self.steps += n_steps
+        if loss < self.to_beat:
+            self.to_beat, self.last_gain = loss * (1 - self.recipe.min_gain), self.steps
+
+    @property
+    def deadline(self) -> float:
+        """The step at which training stops, if nothing more is gained."""
+        if not self.recipe.stops_itself:
+            return math.inf
+        recipe = self.recipe
+        return max(self.last_gain + recipe.min_steps, self.last_gain / (1 - recipe.patience))
+
+
+def fit_network(problem: Problem, chunks: Chunks, listener: Listener) -> Fit:
+    recipe, sizes = problem.recipe, chunks.sizes
+    steps = [math.ceil(size / recipe.batch_size) for size in sizes]
+    steps_per_epoch, last_step = sum(steps), sum(steps) * recipe.max_epochs
+    patience, best_loss, best_epoch = Patience(recipe), math.inf, 0.0
+    progress = Progress("Starting TensorFlow", 0.0)
+
+    def waiting() -> None:
+        listener(progress)
+
+    with borrowed_worker() as worker:
+        worker.call("start", problem, waiting=waiting)
+        progress = Progress("Compiling the network", 0.02)
+        while patience.steps < min(last_step, patience.deadline):
+            chunk = len(progress.curve) % len(sizes)
+            if len(sizes) > 1 or not progress.curve:
+                worker.call("load", chunks[chunk], max(sizes), waiting=waiting)
+            n_steps = min(max(steps[chunk], MIN_STEPS_PER_CHECK), last_step - patience.steps)
+            most_steps = max(*steps, MIN_STEPS_PER_CHECK)
+            training, held_out = worker.call("train", n_steps, most_steps, waiting=waiting)
+            if not np.isfinite([training, held_out]).all():
+                raise EmbedderError(
+                    "Training diverged: the loss is no longer a finite number. Try again with "
+                    "another seed, fewer layers or a larger batch size."
+                )
+            patience.record(n_steps, held_out)
+            epoch = patience.steps / steps_per_epoch
+            if held_out < best_loss or not recipe.stops_itself:
+                best_loss, best_epoch = held_out, epoch
+                worker.call("keep")
+            end = min(last_step, max(patience.deadline, TYPICAL_CHECKS * n_steps))
+            progress = Progress(
+                f"Training, epoch {math.ceil(epoch)}",
+                max(progress.fraction, min(1.0, patience.steps / end)),
+                (*progress.curve, (epoch, training, held_out)),
+            )
+            listener(progress)
+        return Fit(worker.call("weights"), progress.curve, best_epoch)

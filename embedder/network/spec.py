@@ -1,0 +1,80 @@
+"""What passes between a caller and the training process: plain values and NumPy arrays."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Objective = Literal["squared", "absolute", "binary", "multiclass"]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Everything that the compiled loop depends on, apart from array sizes."""
+
+    widths: tuple[int, ...]
+    n_numbers: int
+    layers: tuple[int, ...]
+    n_outputs: int
+    objective: Objective
+    dropout: float = 0.0
+    sigmoid_output: bool = False
+
+    @property
+    def layer_sizes(self) -> tuple[int, ...]:
+        return (sum(self.widths) + self.n_numbers, *self.layers, self.n_outputs)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train. docs/method.md gives the reason for each default."""
+
+    members: int = 4
+    batch_size: int = 256
+    rate: float = 0.01
+    beta2: float = 0.99
+    weight_decay: float = 0.1
+    warmup_steps: int = 50
+    averaging: float = 6.0
+    embedding_spread: float = 0.01
+    embedding_penalty: float = 1.0
+    max_epochs: int = 1000
+    stops_itself: bool = True
+    min_steps: int = 1000
+    patience: float = 0.3
+    min_gain: float = 0.005
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Encoded rows.
+
+    codes: (n_rows, n_categorical) int32. numbers: (n_rows, n_numbers) float32.
+    target: (n_rows,) float32, the scaled value or the class index.
+    left_out: (n_rows,) uint16, with bit m set where member m must not train on the row.
+    """
+
+    codes: np.ndarray
+    numbers: np.ndarray
+    target: np.ndarray
+    left_out: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def __getitem__(self, which: np.ndarray | slice) -> "Rows":
+        return Rows(
+            self.codes[which], self.numbers[which], self.target[which], self.left_out[which]
+        )
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`counts` has each column's rows per category; `held_out` has each member's check rows."""
+
+    architecture: Architecture
+    recipe: Recipe
+    counts: tuple[np.ndarray, ...]
+    held_out: tuple[Rows, ...]
+    output_bias: np.ndarray
+    seed: int

@@ -1,0 +1,62 @@
+"""Trained weights, and the network's forward pass in NumPy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# Small enough that a block's hidden units stay in the processor's cache.
+BLOCK_ROWS = 2048
+
+
+def sigmoid(values: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * values)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """All members' weights, stacked on the leading axis.
+
+    embeddings: for each column (n_members, n_categories + 1, width). The last row stands for
+    a category that training never saw.
+    kernels: for each layer (n_members, n_in, n_out). biases: (n_members, n_out).
+    """
+
+    embeddings: tuple[np.ndarray, ...]
+    kernels: tuple[np.ndarray, ...]
+    biases: tuple[np.ndarray, ...]
+    sigmoid_output: bool = False
+
+    @property
+    def n_members(self) -> int:
+        return len(self.kernels[0])
+
+    @property
+    def n_outputs(self) -> int:
+        return self.kernels[-1].shape[-1]
+
+    def inputs(self, member: int, codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """Each row's vectors and numbers side by side, as the first layer takes them."""
+        vectors = [table[member, codes[:, at]] for at, table in enumerate(self.embeddings)]
+        return np.hstack([*vectors, numbers])
+
+    def finish(self, member: int, sums: np.ndarray) -> np.ndarray:
+        """From the first layer's sums, which are overwritten, to (n_rows, n_outputs)."""
+        for kernel, bias in zip(self.kernels[1:], self.biases[1:], strict=True):
+            sums = np.maximum(sums, 0, out=sums) @ kernel[member]
+            sums += bias[member]
+        return sigmoid(sums) if self.sigmoid_output else sums
+
+    def member_outputs(self, member: int, codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        outputs = np.empty((len(codes), self.n_outputs), np.float32)
+        for start in range(0, len(codes), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            sums = self.inputs(member, codes[block], numbers[block]) @ self.kernels[0][member]
+            outputs[block] = self.finish(member, sums + self.biases[0][member])
+        return outputs
+
+    def outputs(self, codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """The members' mean output: the scaled target, or log-odds."""
+        total = np.zeros((len(codes), self.n_outputs))
+        for member in range(self.n_members):
+            total += self.member_outputs(member, codes, numbers)
+        return total / self.n_members

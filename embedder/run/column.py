@@ -1,0 +1,73 @@
+"""One categorical column of a run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+
+from embedder.encoding.categories import Categories
+from embedder.encoding.target import Target
+from embedder.errors import EmbedderError
+from embedder.reading import label_key
+from embedder.run.manifest import VIEWS, ColumnFacts, View
+
+MIN_ROWS_TO_PLACE = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Row i of every array belongs to `labels[i]`."""
+
+    categories: Categories
+    facts: ColumnFacts
+    target: Target
+    importance: float
+    arrays: Mapping[str, np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.categories)
+
+    @property
+    def name(self) -> str:
+        return self.categories.name
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.categories.labels
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self.arrays["counts"].astype(np.int64)
+
+    @property
+    def rare(self) -> np.ndarray:
+        return self.counts < MIN_ROWS_TO_PLACE
+
+    @property
+    def means(self) -> np.ndarray:
+        """(n, n_outputs): the mean target, or the share of the second or of each class."""
+        return self.arrays["means"]
+
+    def vectors(self, view: View) -> np.ndarray:
+        """(n, n_axes). Effect and pattern are in the target's units, its log, or log-odds."""
+        return self.vectors_with_neutral(view)[:-1]
+
+    def vectors_with_neutral(self, view: View) -> np.ndarray:
+        """(n + 1, n_axes): the last row, the average over the rows, is for unseen labels."""
+        if view not in VIEWS:
+            raise EmbedderError(f"There is no view '{view}'. Choose one of: {', '.join(VIEWS)}.")
+        if view == "weights":
+            return np.hstack(list(self.arrays["embedding"]))
+        vectors = self.arrays[view].astype(np.float64) * self.target.spread
+        return np.vstack([vectors, np.average(vectors, axis=0, weights=self.counts)])
+
+    def code(self, label: str) -> int:
+        if label in self.labels:
+            return self.labels.index(label)
+        found = self.categories.code_by_key.get(label_key(label, self.categories.keep_case))
+        if found is None:
+            close = get_close_matches(label, self.labels[:5000], cutoff=0.5) or self.labels[:3]
+            examples = ", ".join(f"'{other}'" for other in close)
+            raise EmbedderError(f"'{self.name}' has no category '{label}'. Try {examples}.")
+        return found

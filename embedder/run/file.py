@@ -1,0 +1,146 @@
+"""The run file: a zip of JSON and arrays. A file from elsewhere is checked before it is used."""
+
+import io
+import json
+import math
+import os
+import secrets
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from embedder.errors import EmbedderError
+from embedder.run.annotations import Annotations
+from embedder.run.manifest import FORMAT_VERSION, Manifest
+
+SUFFIX = ".embedder"
+MAX_JSON_BYTES = 200 * 2**20
+MAX_ARRAY_BYTES = 2_000 * 2**20
+NPY_HEADER_BYTES = 4096
+
+Source = Path | bytes
+
+
+def run_bytes(
+    manifest: Manifest, arrays: Mapping[str, np.ndarray], annotations: Annotations
+) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("run.json", manifest.model_dump_json(), zipfile.ZIP_DEFLATED)
+        archive.writestr("annotations.json", annotations.model_dump_json(), zipfile.ZIP_DEFLATED)
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
+    return buffer.getvalue()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write under a temporary name and rename, so that `path` is never seen half written."""
+    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        # A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+        if path.exists() and not path.is_file():
+            with path.open("wb") as file:
+                yield file
+            return
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise EmbedderError(
+            f"Could not write {path}: {error.strerror or error}. Check that the folder exists, "
+            "can be written to and has free space, or choose another."
+        ) from None
+    finally:
+        if os.path.lexists(partial):
+            partial.unlink()
+
+
+def write_file(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[zipfile.ZipFile]:
+    name = f"'{source.name}'" if isinstance(source, Path) else "This"
+    try:
+        with zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source)) as archive:
+            yield archive
+    except EmbedderError:
+        raise
+    # A damaged zip, JSON or array header can raise nearly any kind of error.
+    except Exception as error:
+        raise EmbedderError(
+            f"{name} is not a run file, or it is damaged. Get a fresh copy, or train again."
+        ) from error
+
+
+def _json(archive: zipfile.ZipFile, name: str) -> bytes:
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("unknown compression")
+    if member.file_size > MAX_JSON_BYTES:
+        raise EmbedderError(
+            f"This run's description is over the limit of {MAX_JSON_BYTES >> 20} MB. "
+            "Train again with fewer categories."
+        )
+    with archive.open(member) as file:
+        return file.read(member.file_size)
+
+
+def _manifest(archive: zipfile.ZipFile) -> Manifest:
+    text = _json(archive, "run.json")
+    version = json.loads(text)["format"]
+    if version > FORMAT_VERSION:
+        raise EmbedderError(
+            f"This run was saved by a newer Embedder (format {version}; this one reads up to "
+            f"{FORMAT_VERSION}). Upgrade Embedder to open it."
+        )
+    return Manifest.model_validate_json(text)
+
+
+def _array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    member = archive.getinfo(f"{name}.npy")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("unknown compression")
+    with archive.open(member) as file:
+        start = io.BytesIO(file.read(NPY_HEADER_BYTES))
+        np.lib.format.read_magic(start)
+        found, by_column, dtype = np.lib.format.read_array_header_1_0(start)
+        if found != shape or dtype.str not in ("<f4", "<f8"):
+            raise ValueError(f"{name} is {dtype} {found}, not floats {shape}")
+        n_bytes = math.prod(shape) * dtype.itemsize
+        if member.file_size != start.tell() + n_bytes:
+            raise ValueError(f"{name} has the wrong size")
+        data = start.read() + file.read(n_bytes)
+    array = np.frombuffer(data, dtype).reshape(shape, order="F" if by_column else "C")
+    # Only companions may be unknown, which they say with NaN.
+    known = array[~np.isnan(array)] if name.endswith("/companions") else array
+    if not np.isfinite(known).all() or (name.endswith("/counts") and array.min() < 1):
+        raise ValueError(f"{name} holds impossible values")
+    return array
+
+
+def read_description(source: Source) -> tuple[Manifest, Annotations]:
+    with _opened(source) as archive:
+        manifest = _manifest(archive)
+        return manifest, Annotations.model_validate_json(_json(archive, "annotations.json"))
+
+
+def read_arrays(source: Source, manifest: Manifest) -> dict[str, np.ndarray]:
+    shapes = manifest.array_shapes()
+    if 4 * sum(map(math.prod, shapes.values())) > MAX_ARRAY_BYTES:
+        raise EmbedderError(
+            f"This run's arrays are over the limit of {MAX_ARRAY_BYTES >> 20:,} MB. "
+            "Train again with fewer categories or members."
+        )
+    with _opened(source) as archive:
+        return {name: _array(archive, name, shape) for name, shape in shapes.items()}

@@ -1,0 +1,49 @@
+"""What the user may choose about training. `None` leaves the choice to the preset."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from embedder.errors import EmbedderError
+
+Preset = Literal["fast", "balanced", "paper"]
+TargetScale = Literal["auto", "log", "linear"]
+Loss = Literal["squared", "absolute"]
+
+MAX_MEMBERS = 10
+MAX_WIDTH = 64
+
+
+class Record(BaseModel):
+    """Immutable data that is checked when it is read from JSON."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Settings(Record):
+    model_config = ConfigDict(extra="forbid")
+
+    preset: Preset = "balanced"
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    target_scale: TargetScale = "auto"
+    loss: Loss | None = None
+    split_by: str | None = None
+    members: int | None = Field(default=None, ge=1, le=MAX_MEMBERS)
+    layers: tuple[Annotated[int, Field(ge=1, le=2048)], ...] | None = Field(
+        default=None, min_length=1, max_length=6
+    )
+    dropout: float = Field(default=0.0, ge=0, le=0.9)
+    epochs: int | None = Field(default=None, ge=1, le=10_000)
+    batch_size: int | None = Field(default=None, ge=1, le=16_384)
+    widths: dict[str, Annotated[int, Field(ge=1, le=MAX_WIDTH)]] = {}
+
+    @classmethod
+    def checked(cls, **choices: Any) -> Self:
+        try:
+            return cls(**choices)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = str(fault["loc"][0]).replace("_", " ")
+            raise EmbedderError(
+                f"The setting '{name}' cannot be {fault['input']!r}. {fault['msg']}."
+            ) from None

@@ -1,0 +1,1 @@
+"""Takes a table and its roles through encoding and the network to a finished run."""

@@ -1,0 +1,96 @@
+"""Chooses the rows that are kept from training."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from embedder.errors import EmbedderError
+from embedder.reading import Table
+from embedder.roles import Roles
+from embedder.roles.profiles import column_profile
+
+SHARE = 0.1
+MAX_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class SplitKey:
+    """The column to split by. Dates and measures split in time; categories into whole groups."""
+
+    column: str
+    by_time: bool
+    is_date: bool
+
+    @classmethod
+    def of(cls, table: Table, roles: Roles, column: str) -> Self:
+        column = table.find(column)
+        if column == roles.target:
+            raise EmbedderError(
+                f"'{column}' is the target. Split by a date or by a column of groups instead."
+            )
+        if column in roles.categorical + roles.numeric + roles.dates:
+            return cls(column, column not in roles.categorical, column in roles.dates)
+        role = column_profile(table, column).role
+        return cls(column, role in ("date", "numeric"), role == "date")
+
+    def times(self, table: Table) -> np.ndarray:
+        """Rows with no time count as the earliest, and so always train."""
+        if not self.is_date:
+            return np.nan_to_num(table.numbers(self.column), nan=-np.inf)
+        dates = table.dates(self.column)
+        return np.where(np.isnat(dates), -np.inf, dates.astype("datetime64[s]").astype(np.int64))
+
+    def refusal(self) -> EmbedderError:
+        return EmbedderError(
+            f"'{self.column}' has too few different values to split by. Choose a date or a "
+            "column of groups, or validate on random rows."
+        )
+
+
+@dataclass(frozen=True)
+class Split:
+    """The latest rows, or whole groups: left out by every member."""
+
+    key: SplitKey
+    start: float = 0.0
+    groups: tuple[str, ...] = ()
+
+    @classmethod
+    def choose(cls, sample: Table, key: SplitKey, share: float, rng: np.random.Generator) -> Self:
+        if key.by_time:
+            times = np.sort(key.times(sample))
+            later = times[times > times[0]]
+            if not len(later):
+                raise key.refusal()
+            return cls(key, start=max(later[0], times[-max(2, int(share * len(times)))]))
+        counts = pd.Series(sample.labels(key.column)).value_counts(sort=False)
+        counts = counts[counts > 0]
+        if len(counts) < 2:
+            raise key.refusal()
+        # The largest group always trains, or one group could take most of the table away.
+        counts = counts.drop(counts.idxmax()).sample(frac=1, random_state=rng)
+        n_groups = np.searchsorted(counts.cumsum(), max(2, share * len(sample))) + 1
+        return cls(key, groups=tuple(counts.index[:n_groups]))
+
+    def holds(self, table: Table) -> np.ndarray:
+        if self.key.by_time:
+            return self.key.times(table) >= self.start
+        labels = table.labels(self.key.column)
+        return np.append(labels.categories.isin(self.groups), False)[labels.codes]
+
+    def description(self) -> str:
+        if self.key.by_time:
+            return f"the latest rows by {self.key.column}"
+        return f"{len(self.groups):,} whole groups of {self.key.column}"
+
+
+def random_slices(rows: np.ndarray, n_members: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """A different tenth of these rows for each member."""
+    size = min(MAX_ROWS, max(2, int(SHARE * len(rows))))
+    shuffled = rng.permutation(rows)
+    return [
+        np.sort(shuffled.take(range(member * size, (member + 1) * size), mode="wrap"))
+        for member in range(n_members)
+    ]

@@ -1,0 +1,80 @@
+"""Turns the user's settings into a network and a training recipe."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from embedder.encoding.target import Target
+from embedder.network.spec import Architecture, Objective, Recipe
+from embedder.settings import Preset, Settings
+
+LAYERS: dict[Preset, tuple[int, ...]] = {
+    "fast": (128, 64),
+    "balanced": (128, 64),
+    "paper": (1000, 500),
+}
+RECIPES: dict[Preset, Recipe] = {
+    "fast": Recipe(members=2, min_steps=600, patience=0.2, min_gain=0.01),
+    "balanced": Recipe(),
+    # Plain Adam for ten epochs, keeping the last weights, with Keras's starting values.
+    "paper": Recipe(
+        members=5,
+        batch_size=128,
+        rate=0.001,
+        beta2=0.999,
+        weight_decay=0,
+        warmup_steps=1,
+        averaging=1e12,
+        embedding_spread=0.03,
+        embedding_penalty=0,
+        max_epochs=10,
+        stops_itself=False,
+    ),
+}
+
+
+def n_members(settings: Settings) -> int:
+    return settings.members or RECIPES[settings.preset].members
+
+
+def batch_size(n_rows: int, n_categories: int) -> int:
+    """Every step updates the whole embedding table, so a large one needs large batches."""
+    wanted = max(
+        256 if n_rows < 100_000 else 512, min(n_categories / 16, n_rows / 200), n_rows / 2000
+    )
+    return int(min(8192, 2 ** round(np.log2(wanted)), max(16, 2 ** int(np.log2(n_rows / 2)))))
+
+
+def recipe_for(settings: Settings, n_rows: int, n_categories: int) -> Recipe:
+    recipe = RECIPES[settings.preset]
+    usual = recipe.batch_size if settings.preset == "paper" else batch_size(n_rows, n_categories)
+    return replace(
+        recipe,
+        members=n_members(settings),
+        batch_size=min(settings.batch_size or usual, n_rows),
+        max_epochs=settings.epochs or recipe.max_epochs,
+    )
+
+
+def architecture_for(
+    settings: Settings, target: Target, widths: tuple[int, ...], n_numbers: int
+) -> Architecture:
+    paper = settings.preset == "paper"
+    loss: Objective = settings.loss or ("absolute" if paper else "squared")
+    return Architecture(
+        widths=widths,
+        n_numbers=n_numbers,
+        layers=settings.layers or LAYERS[settings.preset],
+        n_outputs=target.n_outputs,
+        objective=loss if target.task == "regression" else target.task,
+        dropout=settings.dropout,
+        sigmoid_output=paper and target.task == "regression",
+    )
+
+
+def output_bias(target: Target, values: np.ndarray) -> np.ndarray:
+    """Start from the classes' shares, so that no steps are spent on learning them."""
+    if target.task == "regression":
+        return np.zeros(1)
+    logs = np.log(np.bincount(values.astype(np.int64), minlength=len(target.class_labels)) + 0.5)
+    return np.diff(logs) if target.task == "binary" else logs - logs.mean()

@@ -1,0 +1,102 @@
+"""Scores for held-out predictions, and the binned pictures of them that a run keeps."""
+
+import numpy as np
+from sklearn import metrics
+from sklearn.calibration import calibration_curve
+
+from embedder.encoding.target import Target
+from embedder.run.manifest import Diagnostics, Histogram, Line
+
+N_BINS = 40
+MAX_ROC_CLASSES = 8
+
+
+def regression_scores(actual: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    scores = {
+        "rmse": metrics.root_mean_squared_error(actual, predicted),
+        "mae": metrics.mean_absolute_error(actual, predicted),
+    }
+    if np.ptp(actual) > 0:
+        scores["r2"] = metrics.r2_score(actual, predicted)
+    if actual.min() >= 0:
+        scores["rmsle"] = metrics.root_mean_squared_log_error(actual, np.maximum(predicted, 0))
+    if (actual != 0).all():
+        scores["mape"] = metrics.mean_absolute_percentage_error(actual, predicted)
+    return scores
+
+
+def class_scores(actual: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+    actual = actual.astype(np.int64)
+    scores = {
+        "accuracy": np.mean(probabilities.argmax(axis=1) == actual),
+        "log_loss": -np.log(
+            np.maximum(probabilities[np.arange(len(actual)), actual], 1e-15)
+        ).mean(),
+    }
+    if len(present := np.unique(actual)) > 1:
+        areas = [metrics.roc_auc_score(actual == c, probabilities[:, c]) for c in present]
+        scores["auc"] = np.mean(areas)
+    return scores
+
+
+def score(target: Target, actual: np.ndarray, estimates: np.ndarray) -> dict[str, float]:
+    """Only the scores that are defined for these values. AUC is the mean over the classes."""
+    scorer = regression_scores if target.task == "regression" else class_scores
+    return {name: float(value) for name, value in scorer(actual, estimates).items()}
+
+
+def constant_guess(target: Target, training: np.ndarray, n_rows: int) -> np.ndarray:
+    """The average, or the classes' shares, as an estimate for each of `n_rows`."""
+    if target.task == "regression":
+        return np.full(n_rows, training.mean())
+    counts = np.bincount(training.astype(np.int64), minlength=len(target.class_labels)) + 1e-3
+    return np.tile(counts / counts.sum(), (n_rows, 1))
+
+
+def _bins(values: np.ndarray) -> np.ndarray:
+    low, high = np.quantile(values, [0.002, 0.998])
+    return np.linspace(low, max(high, low + max(1e-6, abs(low) * 1e-6)), N_BINS + 1)
+
+
+def _regression_pictures(target: Target, actual: np.ndarray, predicted: np.ndarray) -> Diagnostics:
+    scaled = np.array([target.scale(actual), target.scale(predicted)])
+    edges = _bins(scaled)
+    shown = np.clip(scaled, edges[0], edges[-1])
+    grid, *_ = np.histogram2d(shown[0], shown[1], bins=[edges, edges])
+    residuals = actual - predicted
+    bins = _bins(residuals)
+    counts, _ = np.histogram(np.clip(residuals, bins[0], bins[-1]), bins)
+    return Diagnostics(
+        grid=grid.astype(int).tolist(),
+        edges=target.unscale(edges[:, None]).tolist(),
+        residuals=Histogram(edges=bins.tolist(), counts=counts.tolist()),
+    )
+
+
+def _class_pictures(target: Target, actual: np.ndarray, probabilities: np.ndarray) -> Diagnostics:
+    labels, chosen = target.class_labels, probabilities.argmax(axis=1)
+    actual = actual.astype(np.int64)
+    grid = np.zeros((len(labels), len(labels)), int)
+    np.add.at(grid, (actual, chosen), 1)
+    binary = target.task == "binary"
+    roc, false_alarms = [], np.linspace(0, 1, 101) ** 2
+    for shown in [1] if binary else np.argsort(-grid.sum(axis=1))[:MAX_ROC_CLASSES].tolist():
+        if 0 < np.sum(actual == shown) < len(actual):
+            x, y, _ = metrics.roc_curve(actual == shown, probabilities[:, shown])
+            caught = np.interp(false_alarms, x, y).tolist()
+            roc.append(Line(name=labels[shown], x=false_alarms.tolist(), y=caught))
+    happened = actual == (1 if binary else chosen)
+    said = probabilities[:, 1] if binary else probabilities.max(axis=1)
+    seen, promised = calibration_curve(
+        happened, said, pos_label=True, n_bins=10, strategy="quantile"
+    )
+    name = labels[1] if binary else "the predicted class"
+    calibration = Line(name=name, x=promised.tolist(), y=seen.tolist())
+    return Diagnostics(
+        grid=tuple(map(tuple, grid.tolist())), roc=tuple(roc), calibration=calibration
+    )
+
+
+def diagnose(target: Target, actual: np.ndarray, estimates: np.ndarray) -> Diagnostics:
+    pictures = _regression_pictures if target.task == "regression" else _class_pictures
+    return pictures(target, actual, estimates)
