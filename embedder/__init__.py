@@ -1,0 +1,33 @@
+"""Entity embeddings for tables. The names in `__all__` are public; all else is internal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from embedder.errors import EmbedderError
+
+if TYPE_CHECKING:
+    from embedder.api import load, train
+    from embedder.reading import read_table
+    from embedder.run import Run
+    from embedder.transformer import EntityEmbedder
+
+__all__ = ["EmbedderError", "EntityEmbedder", "Run", "load", "read_table", "train"]
+
+# Imported on first use, so that `embedder --help` and the training process start at once.
+_HOMES = {
+    "EntityEmbedder": "transformer",
+    "Run": "run",
+    "load": "api",
+    "read_table": "reading",
+    "train": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'embedder' has no attribute {name!r}")
+    return getattr(import_module(f"embedder.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,88 @@
+"""`train` and `load`, for Python programs."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from embedder.errors import EmbedderError
+from embedder.library import Library
+from embedder.network.process import warm_up
+from embedder.reading import read_table
+from embedder.roles import Task, assign_roles
+from embedder.run import Run
+from embedder.settings import Loss, Preset, Settings, TargetScale
+
+
+def train(
+    data: Any,
+    target: str,
+    *,
+    task: Task | None = None,
+    categorical: Sequence[str] = (),
+    numeric: Sequence[str] = (),
+    date: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    preset: Preset = "balanced",
+    seed: int = 0,
+    target_scale: TargetScale = "auto",
+    loss: Loss | None = None,
+    split_by: str | None = None,
+    members: int | None = None,
+    layers: Sequence[int] | None = None,
+    dropout: float = 0.0,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    widths: Mapping[str, int] | None = None,
+    library: bool = True,
+) -> Run:
+    """Learn an embedding for each categorical column of `data`: anything `read_table` takes.
+
+    Naming any input column leaves the unnamed ones out; otherwise the suggested roles apply.
+    The run is added to the library unless `library` is false. docs/python.md has the settings.
+    """
+    settings = Settings.checked(
+        preset=preset,
+        seed=seed,
+        target_scale=target_scale,
+        loss=loss,
+        split_by=split_by,
+        members=members,
+        layers=layers,
+        dropout=dropout,
+        epochs=epochs,
+        batch_size=batch_size,
+        widths=widths or {},
+    )
+    # TensorFlow loads in its own process while this one imports scikit-learn and reads.
+    warm_up()
+    from embedder.training.pipeline import train_run
+    from embedder.training.source import Source
+
+    table = read_table(data)
+    roles = assign_roles(
+        table, target, task=task, categorical=categorical, numeric=numeric, date=date, ignore=ignore
+    )
+    run = train_run(Source.in_memory(table), roles, settings)
+    if library:
+        try:
+            Library().add(run)
+        except EmbedderError as error:
+            warnings.warn(f"{error} Keep this run with its `save` method.", stacklevel=2)
+    return run
+
+
+def load(run: str | os.PathLike[str]) -> Run:
+    """Open a run file by its path, or a run of the library by its id. Needs no TensorFlow."""
+    path, library = Path(run).expanduser(), Library()
+    if path == library.path(path.stem) and path.stem in library:
+        return library.load(path.stem)
+    if os.path.isfile(path):  # noqa: PTH113
+        return Run.from_file(path)
+    if str(run) in library:
+        return library.load(str(run))
+    raise EmbedderError(
+        f"'{run}' is neither a run file nor the id of a run in the library. "
+        "`embedder runs` lists the ids."
+    )
