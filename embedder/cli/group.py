@@ -1,0 +1,41 @@
+"""How a command is chosen, and how it ends."""
+
+import errno
+from typing import Any
+
+import click
+
+from embedder.cli.terminal import harmless, note
+from embedder.errors import EmbedderError
+
+INTERRUPTED = 130
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """With no command, the flags are those of `app`."""
+        own_flags = [*ctx.help_option_names, "--version"]
+        if not args or (args[0].startswith("-") and args[0] not in own_flags):
+            args = ["app", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EmbedderError as error:
+            message = str(error)
+        except MemoryError:
+            message = "Memory ran out. Try again with fewer rows or columns."
+        except KeyboardInterrupt:
+            note("Stopped.")
+            ctx.exit(INTERRUPTED)
+        except OSError as error:
+            # Click ends quietly when the reader of a pipe, such as `head`, has had enough.
+            if error.errno == errno.EPIPE:
+                raise
+            subject = f": {error.filename}" if error.filename else ""
+            message = f"{error.strerror or error}{subject}. Put that right and try again."
+        raise click.ClickException(harmless(message))

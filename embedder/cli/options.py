@@ -1,0 +1,123 @@
+"""Flags that several commands share. Each group reaches its command as one dictionary."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+# Not checked here, since a missing file is the user's mistake (exit 1) and not one of usage.
+PATH = click.Path(path_type=Path, readable=False)
+VIEWS = click.Choice(["effect", "pattern", "weights"])
+
+file_argument = click.argument("file", type=PATH)
+run_argument = click.argument("run_name", metavar="RUN")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+view_option = click.option(
+    "--view", type=VIEWS, default="effect", show_default=True, help="Which vectors to use."
+)
+task_option = click.option(
+    "--task",
+    type=click.Choice(["regression", "binary", "multiclass"]),
+    help="By default it follows from the target.",
+)
+
+
+def _group(keyword: str, **options: tuple[str, dict[str, Any]]) -> Decorator:
+    """Pass the options that were given, under `keyword`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathered(**arguments: Any) -> None:
+            values = {name: arguments.pop(name) for name in options}
+            given = {name: value for name, value in values.items() if value not in (None, ())}
+            command(**arguments, **{keyword: given})
+
+        decorated: Command = gathered
+        for name, (flag, details) in reversed(options.items()):
+            decorated = click.option(flag, name, **details)(decorated)
+        return decorated
+
+    return decorate
+
+
+def _role(flag: str, help: str) -> tuple[str, dict[str, Any]]:
+    return flag, {"multiple": True, "metavar": "COL", "help": f"{help} Repeatable."}
+
+
+def _flag(flag: str, help: str, **details: Any) -> tuple[str, dict[str, Any]]:
+    return flag, {"help": help, "default": None, **details}
+
+
+def _layers(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(units) for units in text.split(","))
+    except ValueError:
+        raise ValueError(f"'{text}' is not a list of whole numbers, such as 128,64.") from None
+
+
+def _widths(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, int] | None:
+    widths = {}
+    for text in given:
+        column, _equals, width = text.rpartition("=")
+        if not column or not width.isdecimal():
+            raise click.BadParameter(f"'{text}' is not a column and a width, such as store=10.")
+        widths[column] = int(width)
+    return widths or None
+
+
+# `roles` holds keywords of `assign_roles`.
+role_options = _group(
+    "roles",
+    categorical=_role("--categorical", "A column to embed."),
+    numeric=_role("--numeric", "A column of numbers."),
+    date=_role("--date", "A column of dates, whose parts are embedded."),
+    ignore=_role("--ignore", "A column to leave out."),
+)
+
+# `reading` holds keywords of `ReadOptions`.
+reading_options = _group(
+    "reading",
+    encoding=_flag("--encoding", "Such as utf-8, windows-1252 or cp932.", metavar="NAME"),
+    separator=_flag("--separator", "A character, or comma, semicolon, tab, pipe.", metavar="MARK"),
+    header_row=_flag("--header-row", "The header's line, or 0 for none.", type=int, metavar="N"),
+    decimal=_flag("--decimal", "The decimal mark.", type=click.Choice([".", ","])),
+    date_order=_flag(
+        "--date-order", "How 01/02/03 is meant.", type=click.Choice(["dmy", "mdy", "ymd"])
+    ),
+    sheet=_flag("--sheet", "The sheet of a workbook.", metavar="NAME"),
+    keep_case=_flag("--keep-case", "Keep 'Paris' and 'paris' apart.", is_flag=True),
+)
+
+# `settings` holds keywords of `Settings.checked`.
+settings_options = _group(
+    "settings",
+    preset=_flag(
+        "--preset", "Default: balanced.", type=click.Choice(["fast", "balanced", "paper"])
+    ),
+    seed=_flag("--seed", "Default: 0.", type=int, metavar="N"),
+    target_scale=_flag(
+        "--target-scale",
+        "Default: auto, a log if the target is skewed.",
+        type=click.Choice(["auto", "log", "linear"]),
+    ),
+    loss=_flag("--loss", "For regression.", type=click.Choice(["squared", "absolute"])),
+    split_by=_flag("--split-by", "Hold out the latest rows, or whole groups.", metavar="COL"),
+    members=_flag("--members", "Networks trained side by side.", type=int, metavar="N"),
+    layers=_flag("--layers", "Units in each dense layer.", type=_layers, metavar="N,N"),
+    dropout=_flag("--dropout", "Share of units dropped, 0 to 0.9.", type=float, metavar="SHARE"),
+    epochs=_flag("--epochs", "The most passes over the rows.", type=int, metavar="N"),
+    batch_size=_flag("--batch-size", "Rows in a step.", type=int, metavar="N"),
+    widths=_flag(
+        "--width",
+        "A column's embedding width. Repeatable.",
+        multiple=True,
+        default=(),
+        callback=_widths,
+        metavar="COL=N",
+    ),
+)

@@ -1,0 +1,111 @@
+"""Results go to standard output; progress and notes go to standard error."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import time
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from embedder.errors import EmbedderError
+from embedder.progress import Listener, Progress
+
+_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_SECONDS_BETWEEN_LOG_LINES = 15
+
+
+def harmless(text: str) -> str:
+    """Spell out the characters that would steer a terminal, in a way that JSON also reads."""
+    return re.sub(_CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def say(text: str = "") -> None:
+    write(harmless(text).encode() + b"\n")
+
+
+def note(text: str) -> None:
+    click.echo(harmless(text), err=True)
+
+
+def say_json(document: Any) -> None:
+    say(json.dumps(document, ensure_ascii=False, indent=2, allow_nan=False))
+
+
+def say_table(rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns. The first row is the header."""
+    cells = [[harmless(re.sub(r"[\t\n]", " ", str(cell))) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (cell + " " * (n - _width(cell)) for cell, n in zip(row, widths, strict=True))
+        say("  ".join(padded).rstrip())
+
+
+def _width(text: str) -> int:
+    return sum(
+        1 + (unicodedata.east_asian_width(character) in "WF")
+        for character in text
+        if not unicodedata.combining(character)
+    )
+
+
+def write(data: bytes, out: Path | None = None) -> None:
+    """To `out`, or else to standard output, where a file or a pipe gets the exact bytes."""
+    if out is not None:
+        from embedder.run.file import write_file
+
+        write_file(out, data)
+        return
+    if sys.stdout.isatty():
+        data = harmless(data.decode()).encode()
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def check_out(out: Path | None, *inputs: str | Path) -> None:
+    """Refuse, before any long work, a result that could not be saved or would replace an input."""
+    if out is None:
+        return
+    if out.is_dir():
+        raise EmbedderError(f"--out names a file, and {out} is a folder. Add a file name.")
+    if out.is_file() and any(Path(path).exists() and out.samefile(path) for path in inputs):
+        raise EmbedderError(f"--out {out} would replace the input. Choose another name.")
+    if out.exists() and not out.is_file():
+        return
+    if not out.parent.is_dir():
+        raise EmbedderError(f"There is no folder {out.parent} for --out. Create it first.")
+    if not os.access(out.parent, os.W_OK):
+        raise EmbedderError(f"The folder {out.parent} cannot be written to. Choose another --out.")
+
+
+@contextmanager
+def showing_progress() -> Iterator[Listener]:
+    """A line that is redrawn in a terminal. A log gets each stage, and a line now and then."""
+    is_terminal = sys.stderr.isatty()
+    last_stage, last_time = "", 0.0
+
+    def redraw(line: str) -> None:
+        width = shutil.get_terminal_size().columns - 1
+        click.echo(f"\r{harmless(line)[:width]:<{width}}\r", err=True, nl=False)
+
+    def listen(progress: Progress) -> None:
+        nonlocal last_stage, last_time
+        line = f"{progress.fraction:4.0%} {progress.stage}"
+        stage = re.sub(r"[\d,.]+", "", progress.stage)
+        if is_terminal:
+            redraw(line)
+        elif stage != last_stage or time.monotonic() - last_time > _SECONDS_BETWEEN_LOG_LINES:
+            note(line)
+            last_stage, last_time = stage, time.monotonic()
+
+    try:
+        yield listen
+    finally:
+        if is_terminal:
+            redraw("")

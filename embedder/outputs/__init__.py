@@ -1,0 +1,1 @@
+"""A run in; files for other people and other programs out."""
