@@ -1,0 +1,1 @@
+"""A run in; maps, neighbours, groups and plain words about them out."""

@@ -1,0 +1,99 @@
+"""Finds groups of categories, and none where the categories form one cloud, line or ring.
+
+A set is cut in two only where a direction shows a clear gap, and each part is then tried again.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from embedder.analysis.memo import remembered
+from embedder.run import Column, View
+
+NO_GROUP = -1
+MAX_GROUPS = 8
+N_AXES = 4
+# Separation is the distance between two sides' means over the mean of their standard deviations.
+# The halves of an even line reach 3.5, and those of a ring 4.1.
+MIN_SEPARATION = 4.5
+# Below this many categories, a search over several directions would find gaps in anything.
+MANY = 30
+MIN_SHARE_OF_RADIUS = 0.3
+
+
+def _best_cut(values: np.ndarray) -> tuple[float, np.ndarray]:
+    """The two-means cut of a line: its separation, and which values lie above it."""
+    ranked, n = np.sort(values - values.mean()), len(values)
+    sizes = np.arange(1, n)
+    between = np.cumsum(ranked)[:-1] ** 2 / (sizes * (n - sizes))
+    at = int(between.argmax()) + 1
+    low, high = ranked[:at], ranked[at:]
+    # One or two points have no spread to speak of, so they are given that of the other side.
+    spreads = [side.std() if len(side) > 2 else max(low.std(), high.std()) for side in (low, high)]
+    separation = (high.mean() - low.mean()) / max(np.mean(spreads), 1e-12)
+    return float(separation), values - values.mean() >= ranked[at]
+
+
+@cache
+def _needed_separation(n: int) -> float:
+    """What points strewn evenly along a line exceed one time in twenty."""
+    by_chance = [_best_cut(line)[0] for line in np.random.default_rng(0).random((200, n))]
+    return max(MIN_SEPARATION, float(np.quantile(by_chance, 0.95)))
+
+
+def _sharpened(points: np.ndarray, values: np.ndarray) -> tuple[float, np.ndarray]:
+    """Turn the direction towards the one that best tells the two sides apart."""
+    for _ in range(5):
+        above = _best_cut(values)[1]
+        values = points @ np.linalg.lstsq(points, above - above.mean())[0]
+    return _best_cut(values)
+
+
+def _split(vectors: np.ndarray, radius: float, min_size: int) -> np.ndarray | None:
+    n = len(vectors)
+    if n < max(4, 2 * min_size):
+        return None
+    left, lengths, _ = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
+    points = (left * lengths)[:, :N_AXES]
+    cuts = (
+        [_sharpened(points, axis) for axis in points.T] if n >= MANY else [_best_cut(points[:, 0])]
+    )
+    for separation, above in sorted(cuts, key=lambda cut: -cut[0]):
+        if (
+            separation < _needed_separation(min(n, 200))
+            or not min_size <= above.sum() <= n - min_size
+        ):
+            continue
+        gap = np.linalg.norm(vectors[above].mean(axis=0) - vectors[~above].mean(axis=0))
+        if gap > MIN_SHARE_OF_RADIUS * radius:
+            return above
+    return None
+
+
+def find_groups(vectors: np.ndarray) -> np.ndarray:
+    """Each vector's group, the largest first; NO_GROUP throughout if there is only one."""
+    radius = float(np.sqrt(vectors.var(axis=0).sum()))
+    min_size = 1 if len(vectors) < MANY else max(3, len(vectors) // 30)
+    waiting = [np.arange(len(vectors))]
+    found: list[np.ndarray] = []
+    while waiting:
+        members = waiting.pop(0)
+        room = len(waiting) + len(found) + 2 <= MAX_GROUPS
+        above = _split(vectors[members], radius, min_size) if room and radius else None
+        if above is None:
+            found.append(members)
+        else:
+            waiting += [members[above], members[~above]]
+    groups = np.full(len(vectors), NO_GROUP)
+    if len(found) > 1:
+        for number, members in enumerate(sorted(found, key=lambda m: (-len(m), m[0]))):
+            groups[members] = number
+    return groups
+
+
+def column_groups(column: Column, view: View) -> np.ndarray:
+    """Rare categories join no group, and a column with no signal has none."""
+    groups, placed = np.full(len(column), NO_GROUP), ~column.rare
+    if column.facts.signal != "none" and placed.any():
+        groups[placed] = remembered(find_groups, column.vectors(view)[placed].astype(np.float64))
+    return groups

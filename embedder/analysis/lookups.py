@@ -1,0 +1,56 @@
+"""Joins a user's small look-up file (store to region or name) to a column's categories."""
+
+import numpy as np
+import pandas as pd
+
+from embedder.errors import EmbedderError
+from embedder.reading import Table, label_key
+from embedder.roles.profiles import column_profile
+from embedder.run import Column
+
+MAX_ROWS = 200_000
+MAX_COLUMNS = 50
+
+Lookup = dict[str, dict[str, str | float]]
+
+
+def _codes(column: Column, table: Table, name: str) -> pd.Series:
+    """For each row, the code of the category that this column names, or NaN."""
+    known, keep_case = column.categories.code_by_key, column.categories.keep_case
+    labels = table.labels(name)
+    codes = [known.get(label_key(label, keep_case), np.nan) for label in labels.categories]
+    return pd.Series(np.array([*codes, np.nan])[labels.codes])
+
+
+def read_lookup(column: Column, table: Table) -> Lookup:
+    """The key is the column of the same name, or else the one that names the most categories."""
+    if len(table) > MAX_ROWS or not 2 <= len(table.columns) <= MAX_COLUMNS:
+        raise EmbedderError(
+            f"A look-up file has a column of {column.name} and 1 to {MAX_COLUMNS - 1} more, in at "
+            f"most {MAX_ROWS:,} rows. This one has {len(table.columns):,} and {len(table):,} rows."
+        )
+    matches = {name: _codes(column, table, name) for name in table.columns}
+    namesakes = [name for name in matches if name.casefold() == column.name.casefold()]
+    key = max(namesakes or matches, key=lambda name: matches[name].nunique())
+    codes = matches[key].dropna().astype(int)
+    if codes.empty:
+        raise EmbedderError(
+            f"This file names no category of {column.name}. It needs a column "
+            f"'{column.name}' with labels such as '{column.labels[0]}'."
+        )
+    lookup: Lookup = {}
+    for name in table.columns:
+        if name != key:
+            numeric = column_profile(table, name).role == "numeric"
+            values = pd.Series(
+                table.numbers(name) if numeric else table.labels(name).astype(object)
+            )
+            pairs = pd.DataFrame({"code": codes, "value": values}).dropna().drop_duplicates()
+            if len(repeated := pairs["code"][pairs["code"].duplicated()]):
+                raise EmbedderError(
+                    f"'{column.labels[int(repeated.iloc[0])]}' has more than one value of "
+                    f"'{name}' in this file. Keep one row for each {column.name}."
+                )
+            labels = [column.labels[int(code)] for code in pairs["code"]]
+            lookup[name] = dict(zip(labels, pairs["value"].tolist(), strict=True))
+    return lookup

@@ -1,0 +1,48 @@
+"""Who is near whom. Always from the vectors, never from a picture."""
+
+import numpy as np
+import pandas as pd
+
+from embedder.analysis.wording import distance_text, in_units
+from embedder.run import Column, View
+
+N_LISTED = 10
+MAX_HEAT_MAP = 40
+
+
+def nearest_codes(
+    column: Column, view: View, code: int, k: int, among: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The codes of the k nearest other categories, the nearest first, and their distances."""
+    vectors = column.vectors(view)
+    others = np.setdiff1d(np.arange(len(column)) if among is None else among, [code])
+    distances = np.linalg.norm(vectors[others] - vectors[code], axis=1)
+    order = np.argsort(distances, kind="stable")[:k]
+    return others[order], distances[order]
+
+
+def neighbours(
+    column: Column, view: View, label: str, k: int = N_LISTED, among: np.ndarray | None = None
+) -> pd.DataFrame:
+    """category, rows, distance between the vectors, and that distance in the target's units."""
+    codes, distances = nearest_codes(column, view, column.code(label), k, among)
+    return pd.DataFrame(
+        {
+            "category": [column.labels[code] for code in codes],
+            "rows": column.counts[codes],
+            "distance": distances,
+            "difference": [distance_text(column.target, view, d) for d in distances],
+        }
+    )
+
+
+def distance_table(column: Column, view: View, codes: np.ndarray) -> pd.DataFrame:
+    """Every pair's distance in the target's units, ordered so that alike categories adjoin."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+    from scipy.spatial.distance import pdist, squareform
+
+    distances = pdist(column.vectors(view)[codes])
+    order = leaves_list(linkage(distances, "average", optimal_ordering=True))
+    labels = [column.labels[code] for code in codes[order]]
+    square = in_units(column.target, view, squareform(distances)[np.ix_(order, order)])
+    return pd.DataFrame(square, index=labels, columns=labels)

@@ -1,0 +1,114 @@
+"""A column's vectors as a flat picture, with how faithful that picture is."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from embedder.analysis import flattening
+from embedder.analysis.memo import remembered
+from embedder.errors import EmbedderError
+from embedder.progress import Listener, ignore_progress
+from embedder.run import Column, View
+from embedder.run.annotations import Method
+from embedder.run.nearness import n_neighbours, shared_neighbours
+
+METHOD_NAMES = {"auto": "Auto", "pca": "PCA", "tsne": "t-SNE"}
+MIN_TSNE_POINTS = 4
+N_PAIRED_POINTS = 400
+
+
+@dataclass(frozen=True)
+class Projection:
+    """`kept` is the share of nearest neighbours that the picture keeps, and `agreement` the
+    correlation between distances in the picture and between the vectors."""
+
+    points: np.ndarray
+    method: Literal["pca", "tsne"]
+    kept: float
+    agreement: float
+    explained: tuple[float, ...] = ()
+    perplexity: float | None = None
+
+    @property
+    def faithfulness(self) -> float:
+        return (self.kept + self.agreement) / 2
+
+    @property
+    def axis_titles(self) -> list[str]:
+        if self.method == "tsne":
+            return [f"t-SNE {axis + 1}" for axis in range(self.points.shape[1])]
+        return [f"PC{at + 1} ({share:.0%} of variance)" for at, share in enumerate(self.explained)]
+
+    @property
+    def description(self) -> str:
+        if len(self.points) < MIN_TSNE_POINTS:
+            return "So few points need no flattening: this PCA picture is exact."
+        grades = ((0.85, "faithful"), (0.65, "fairly faithful"), (-1, "only a rough guide"))
+        grade = next(word for floor, word in grades if self.faithfulness >= floor)
+        text = (
+            f"This {METHOD_NAMES[self.method]} picture is {grade} to the vectors: it keeps "
+            f"{self.kept:.0%} of nearest neighbours, and its distances agree "
+            f"{max(0, self.agreement):.0%}."
+        )
+        if self.method == "tsne":
+            text += f" Gaps between clusters mean little. Perplexity {self.perplexity:g}."
+            if len(self.points) > flattening.MAX_TSNE_POINTS:
+                text += (
+                    f" The {flattening.MAX_TSNE_POINTS:,} most frequent categories were laid "
+                    "out, and the rest put beside their nearest."
+                )
+        return text
+
+
+def _faithfulness(vectors: np.ndarray, points: np.ndarray) -> tuple[float, float]:
+    from scipy.spatial.distance import pdist
+
+    if len(vectors) < MIN_TSNE_POINTS or not points.any():
+        return 1.0, 1.0
+    drawn = np.random.default_rng(0).permutation(len(vectors))[:N_PAIRED_POINTS]
+    true, shown = pdist(vectors[drawn]), pdist(points[drawn])
+    agreement = np.corrcoef(true, shown)[0, 1] if true.std() and shown.std() else 0.0
+    return shared_neighbours(vectors, points, n_neighbours(len(vectors))), float(agreement)
+
+
+def _pca(vectors: np.ndarray, means: np.ndarray, dims: int) -> Projection:
+    points, shares = flattening.pca(vectors, means, dims)
+    return Projection(points, "pca", *_faithfulness(vectors, points), tuple(shares.tolist()))
+
+
+def _tsne(
+    vectors: np.ndarray,
+    counts: np.ndarray,
+    start: np.ndarray,
+    perplexity: float,
+    listener: Listener,
+) -> Projection:
+    points = flattening.tsne(vectors, counts, start, perplexity, listener)
+    return Projection(points, "tsne", *_faithfulness(vectors, points), perplexity=perplexity)
+
+
+def project(
+    column: Column,
+    view: View,
+    method: Method = "auto",
+    dims: int = 2,
+    perplexity: float | None = None,
+    *,
+    codes: np.ndarray | None = None,
+    listener: Listener = ignore_progress,
+) -> Projection:
+    """Project all categories, or those of `codes`. `auto` takes the more faithful method."""
+    if perplexity is not None and not perplexity >= 1:
+        raise EmbedderError(f"The perplexity must be 1 or more, not {perplexity:g}.")
+    chosen = slice(None) if codes is None else codes
+    vectors = column.vectors(view)[chosen].astype(np.float64)
+    flat = remembered(_pca, vectors, column.means[chosen, -1], dims)
+    if method == "pca" or len(vectors) < MIN_TSNE_POINTS or not flat.points.any():
+        return flat
+    if method == "auto" and flat.faithfulness >= 0.995:
+        return flat
+    perplexity = flattening.fitting_perplexity(len(vectors), perplexity)
+    counts = column.counts[chosen]
+    curved = remembered(_tsne, vectors, counts, flat.points, perplexity, listener=listener)
+    return curved if method == "tsne" or curved.faithfulness > flat.faithfulness else flat

@@ -1,0 +1,1 @@
+"""Plotly figures: one set for the pages and the report."""

@@ -1,0 +1,41 @@
+"""What all figures share: colours that work in both themes and for colour-blind readers."""
+
+from typing import Any
+
+import plotly.graph_objects as go
+
+# Okabe and Ito's palette, with its black and yellow replaced by tones that show on any background.
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C6BD9", "#A6A12A")
+GREY = "#8A8F98"
+# Viridis without its darkest and lightest ends, which vanish into one theme or the other.
+SCALE = ("#46449B", "#31688E", "#21918C", "#35B779", "#90D743", "#E3CF1C")
+
+_ENTITIES = str.maketrans({char: f"&#{ord(char)};" for char in "&<>%#$"} | {"\n": " ", "\r": " "})
+
+
+def plain(text: object) -> str:
+    """Users' text, safe from Plotly's tags, templates and TeX, and Streamlit's colour codes."""
+    return str(text).translate(_ENTITIES)
+
+
+def new_figure(*traces: Any, height: int = 340, **layout: Any) -> go.Figure:
+    """It has no template, so that the page or the report gives the theme."""
+    usual = {
+        "template": "none",
+        "height": height,
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "colorway": PALETTE,
+        "xaxis": {"automargin": True},
+        "yaxis": {"automargin": True},
+    }
+    return go.Figure(traces, usual).update_layout(layout)
+
+
+def toolbar(file_stem: str = "embedder", image_format: str = "png") -> dict[str, Any]:
+    """Plotly's config: its camera button saves the picture, and nothing links out."""
+    return {
+        "displaylogo": False,
+        "showSendToCloud": False,
+        "modeBarButtonsToRemove": ["sendChartToCloud", "autoScale2d"],
+        "toImageButtonOptions": {"format": image_format, "filename": file_stem, "scale": 2},
+    }
