@@ -9,10 +9,13 @@ from typing import Any
 from embedder.errors import EmbedderError
 from embedder.library import Library
 from embedder.network.process import warm_up
-from embedder.reading import read_table
+from embedder.progress import Listener, ignore_progress
+from embedder.reading import ReadOptions, is_large, open_table
+from embedder.reading.opening import with_remembered_case
 from embedder.roles import Task, assign_roles
 from embedder.run import Run
 from embedder.settings import Loss, Preset, Settings, TargetScale
+from embedder.training.source import Source
 
 
 def train(
@@ -58,13 +61,18 @@ def train(
     # TensorFlow loads in its own process while this one imports scikit-learn and reads.
     warm_up()
     from embedder.training.pipeline import train_run
-    from embedder.training.source import Source
 
-    table = read_table(data)
+    source = open_source(data, ReadOptions(), ignore_progress)
     roles = assign_roles(
-        table, target, task=task, categorical=categorical, numeric=numeric, date=date, ignore=ignore
+        source.sample,
+        target,
+        task=task,
+        categorical=categorical,
+        numeric=numeric,
+        date=date,
+        ignore=ignore,
     )
-    run = train_run(Source.in_memory(table), roles, settings)
+    run = train_run(source, roles, settings)
     if library:
         try:
             Library().add(run)
@@ -86,3 +94,12 @@ def load(run: str | os.PathLike[str]) -> Run:
         f"'{run}' is neither a run file nor the id of a run in the library. "
         "`embedder runs` lists the ids."
     )
+
+
+def open_source(
+    data: Any, options: ReadOptions, listener: Listener, remembered: Mapping[str, Any] | None = None
+) -> Source:
+    """The rows in memory or, for a path to a large file or Parquet folder, in batches."""
+    if isinstance(data, str | os.PathLike) and is_large(data):
+        return Source.on_disk(Path(data), with_remembered_case(options, remembered), listener)
+    return Source.in_memory(open_table(data, options, remembered=remembered))

@@ -2,6 +2,7 @@
 
 import click
 
+from embedder.cli import inspecting, maps, runs, serving, sharing, training
 from embedder.cli.group import Commands
 
 
@@ -12,3 +13,18 @@ def main() -> None:
 
     With no command, the dashboard opens. RUN is a run file's path, or an id from `embedder runs`.
     """
+
+
+for _command in (
+    serving.app,
+    inspecting.inspect,
+    training.train,
+    runs.show,
+    maps.vectors,
+    maps.map_,
+    maps.neighbors,
+    sharing.report,
+    sharing.export,
+    runs.runs,
+):
+    main.add_command(_command)

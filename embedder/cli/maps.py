@@ -1,0 +1,107 @@
+"""The commands that print one column's vectors, map or neighbours."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from embedder.cli.options import PATH, run_argument, view_option
+from embedder.cli.terminal import check_out, note, write
+from embedder.errors import EmbedderError
+
+if TYPE_CHECKING:
+    from embedder.run import View
+    from embedder.run.annotations import Method
+
+column_argument = click.argument("column_name", metavar="COLUMN")
+
+
+@click.command()
+@run_argument
+@column_argument
+@view_option
+def vectors(run_name: str, column_name: str, view: "View") -> None:
+    """Print a column's vectors as CSV: category,rows,v1,v2,..."""
+    from embedder.api import load
+    from embedder.outputs.spreadsheet import csv_bytes
+    from embedder.outputs.tables import category_table
+
+    column = load(run_name).column(column_name)
+    write(csv_bytes(category_table(column, vectors=column.vectors(view))))
+
+
+@click.command("map")
+@run_argument
+@column_argument
+@view_option
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "pca", "tsne"]),
+    default="auto",
+    help="Default: auto, the more faithful of the two.",
+)
+@click.option("--dims", type=click.Choice([2, 3]), default=2, show_default=True, help="2D or 3D.")
+@click.option(
+    "--perplexity",
+    type=click.FloatRange(1, 1000),
+    metavar="N",
+    help="For t-SNE. By default it fits the number of categories.",
+)
+@click.option("--out", type=PATH, metavar="FILE", help="Save the CSV, or as FILE.html the picture.")
+def map_(
+    run_name: str,
+    column_name: str,
+    view: "View",
+    method: "Method",
+    dims: int,
+    perplexity: float | None,
+    out: Path | None,
+) -> None:
+    """Print a column's map as CSV: category,rows,x,y[,z]."""
+    check_out(out, run_name)
+    suffix = out.suffix.lower() if out else ""
+    if suffix in (".png", ".svg", ".jpg", ".jpeg", ".pdf"):
+        raise EmbedderError(
+            f"A map is saved as CSV or .html, not {suffix}. Save it as .html and use the "
+            "picture's toolbar, or save PNG and SVG from the dashboard."
+        )
+    from embedder.analysis.projection import project
+    from embedder.analysis.verdicts import cautions, verdict
+    from embedder.api import load
+    from embedder.outputs.spreadsheet import csv_bytes
+    from embedder.outputs.tables import category_table
+
+    run = load(run_name)
+    column = run.column(column_name)
+    for text in (str(verdict(column, view)), *cautions(run, column)):
+        note(text)
+    if suffix in (".html", ".htm"):
+        from embedder.outputs.report import map_html
+        from embedder.run.annotations import MapState
+
+        choices = {"view": view, "method": method, "dims": dims, "perplexity": perplexity}
+        write(map_html(run, MapState(column=column.name, **choices)).encode(), out)
+        return
+    projection = project(column, view, method, dims, perplexity)
+    note(projection.description)
+    write(csv_bytes(category_table(column, points=projection.points)), out)
+
+
+# Unknown options pass as arguments, since a category may be called -5.
+@click.command(context_settings={"ignore_unknown_options": True})
+@run_argument
+@column_argument
+@click.argument("category")
+@view_option
+@click.option("--count", type=click.IntRange(1), default=10, metavar="N", help="Default: 10.")
+def neighbors(run_name: str, column_name: str, category: str, view: "View", count: int) -> None:
+    """Print a category's nearest neighbours as CSV, the nearest first."""
+    from embedder.analysis.neighbours import neighbours
+    from embedder.analysis.verdicts import verdict
+    from embedder.api import load
+    from embedder.outputs.spreadsheet import csv_bytes
+
+    column = load(run_name).column(column_name)
+    nearest = neighbours(column, view, category, count)
+    note(str(verdict(column, view)))
+    write(csv_bytes(nearest))

@@ -1,0 +1,87 @@
+"""The commands that list and describe runs."""
+
+from pathlib import Path
+
+import click
+
+from embedder.cli.options import PATH, json_option, run_argument
+from embedder.cli.terminal import note, say, say_json, say_table
+
+
+@click.command()
+@run_argument
+@json_option
+def show(run_name: str, as_json: bool) -> None:
+    """Show a run's score, and how far to trust the map of each column."""
+    from embedder.api import load
+
+    run = load(run_name)
+    if as_json:
+        say_json(run.summary())
+        return
+    from embedder.analysis.verdicts import METRIC_NAMES, score_sentence, verdict
+    from embedder.run import DEFAULT_VIEW
+
+    say(f"{run.id}: {run.name} ({run.task}, {run.manifest.n_rows:,} rows)")
+    say(f"{score_sentence(run)}\n")
+    scores = [
+        (METRIC_NAMES.get(name, name), _figure(value), _figure(run.baseline.get(name)))
+        for name, value in run.metrics.items()
+    ]
+    say_table([("score", "held out", "baseline"), *scores])
+    say()
+    rows = [("column", "categories", "signal", "stability", "verdict")]
+    for column in sorted(run.embedded.values(), key=lambda column: -column.importance):
+        stability = column.facts.stability[DEFAULT_VIEW]
+        shown = "" if stability is None else f"{stability:.2f}"
+        sentence = verdict(column, DEFAULT_VIEW).text
+        rows.append((column.name, f"{len(column):,}", column.facts.signal, shown, sentence))
+    say_table(rows)
+    for text in run.notes:
+        note(text)
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+@click.command()
+@click.option(
+    "--import",
+    "files",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Add a run file to the library, and print its id. Repeatable.",
+)
+@json_option
+def runs(files: tuple[Path, ...], as_json: bool) -> None:
+    """List the runs in the library, the newest first."""
+    from embedder.api import load
+    from embedder.library import Library
+
+    library = Library()
+    for run in [load(path) for path in files]:
+        library.add(run)
+        say(run.id)
+    if files:
+        return
+    listing = library.listing()
+    found = [
+        {
+            "id": entry.id,
+            "created": entry.manifest.created.astimezone().isoformat(timespec="seconds"),
+            "task": entry.manifest.encoder.target.task,
+            "rows": entry.manifest.n_rows,
+            "name": entry.name,
+        }
+        for entry in listing.entries
+    ]
+    if as_json:
+        say_json(found)
+    elif found:
+        say_table([list(found[0]), *(list(run.values()) for run in found)])
+    else:
+        note(f"The library at {library.folder} has no runs. `embedder train` adds one.")
+    for name, reason in listing.damaged.items():
+        note(f"Passed over {library.folder / name}: {reason}")

@@ -1,0 +1,147 @@
+"""The command that trains a run."""
+
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from embedder.cli import options
+from embedder.cli.terminal import check_out, note, say, showing_progress
+from embedder.errors import EmbedderError
+
+if TYPE_CHECKING:
+    from embedder.reading import Table
+    from embedder.roles import Roles
+    from embedder.run import Run
+
+
+@click.command()
+@options.file_argument
+@click.option("--target", metavar="COL", help="The column to predict. Required without --like.")
+@options.task_option
+@options.role_options
+@click.option("--out", type=options.PATH, metavar="RUN", help="Also save the run to this file.")
+@click.option("--like", metavar="RUN", help="Start from this run's target, roles and settings.")
+@options.settings_options
+@options.reading_options
+def train(
+    file: Path,
+    target: str | None,
+    task: str | None,
+    roles: dict[str, Any],
+    out: Path | None,
+    like: str | None,
+    settings: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Train on a table, add the run to the library, and print its id."""
+    if target is None and like is None:
+        raise click.UsageError("Missing option '--target'.")
+    check_out(out, file)
+    from embedder.network.process import warm_up
+
+    # TensorFlow loads in its own process while this one imports the rest and reads.
+    warm_up()
+    from embedder.analysis.verdicts import score_sentence
+    from embedder.api import load, open_source
+    from embedder.reading import ReadOptions
+    from embedder.roles import assign_roles
+    from embedder.settings import Settings
+    from embedder.training.pipeline import train_run
+
+    asked = roles | {"target": target, "task": task}
+    remembered = None
+    if like is not None:
+        earlier = load(like)
+        asked, settings = _inherited(earlier, asked, settings)
+        remembered = earlier.manifest.reading
+    checked = Settings.checked(**settings)
+    with showing_progress() as listener:
+        source = open_source(file, ReadOptions(**reading), listener, remembered)
+        assigned = assign_roles(source.sample, **asked)
+    for text in _reading_notes(source.sample, assigned):
+        note(text)
+    with showing_progress() as listener:
+        run = train_run(source, assigned, checked, listener)
+    name = _keep(run, out)
+    for text in (*run.notes, score_sentence(run), f"Next: embedder show {name}"):
+        note(text)
+    say(name)
+
+
+def _inherited(
+    earlier: "Run", asked: dict[str, Any], settings: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The earlier run's roles and settings, but for what the flags change."""
+    from embedder.reading.names import name_key
+
+    was = earlier.manifest.roles
+    roles = dict(asked)
+    if asked["target"] in (None, was.target):
+        roles |= {"target": was.target, "task": asked["task"] or was.task}
+    kept = {"categorical": was.categorical, "numeric": was.numeric, "date": was.dates}
+    named = [name for role in (*kept, "ignore") for name in asked.get(role, ())]
+    changed = set(map(name_key, [roles["target"], *named]))
+    for role, names in kept.items():
+        roles[role] = [*asked.get(role, ()), *(n for n in names if name_key(n) not in changed)]
+    chosen = earlier.manifest.settings.model_dump()
+    sources = {column.name: column.source for column in earlier.manifest.encoder.categorical}
+    widths = {
+        name: width
+        for name, width in chosen["widths"].items()
+        if name_key(sources.get(name, name)) not in changed
+    }
+    return roles, chosen | settings | {"widths": widths | settings.get("widths", {})}
+
+
+def _reading_notes(table: "Table", roles: "Roles") -> list[str]:
+    from embedder.roles.assignment import target_role
+
+    used = {"categorical": roles.categorical, "numeric": roles.numeric, "date": roles.dates}
+    notes = [*table.notes, *table.column_notes(roles.target, target_role(roles.task))]
+    for role, names in used.items():
+        notes += [text for name in names for text in table.column_notes(name, role)]
+    taken = {roles.target, *roles.categorical, *roles.numeric, *roles.dates}
+    used["left out"] = tuple(name for name in table.columns if name not in taken)
+    notes.append(f"Target: {roles.target} ({roles.task}).")
+    return notes + [f"{role.capitalize()}: {', '.join(n)}." for role, n in used.items() if n]
+
+
+def _keep(run: "Run", out: Path | None) -> str:
+    """Save the run wherever it can be saved, and return what to call it in other commands."""
+    from embedder.library import Library
+    from embedder.run.file import SUFFIX
+
+    name = None
+    try:
+        Library().add(run)
+        name = run.id
+    except EmbedderError as error:
+        note(str(error))
+    failure = None
+    if out is not None:
+        try:
+            run.save(out)
+            return name or str(out)
+        except EmbedderError as error:
+            failure = error
+    if name is None:
+        name = _rescue(run, f"{run.id}{SUFFIX}")
+        note(f"The run was saved as {name} instead. `embedder runs --import` adds it later.")
+    if failure:
+        raise EmbedderError(f"{failure} The run is not lost: see `embedder show {name}`.")
+    return name
+
+
+def _rescue(run: "Run", file_name: str) -> str:
+    for folder in (Path.cwd, tempfile.gettempdir):
+        with suppress(EmbedderError, OSError):
+            path = Path(folder(), file_name)
+            run.save(path)
+            return str(path)
+    raise EmbedderError(
+        "The run could not be saved in the library, the current folder or the temporary folder. "
+        "Free some space, or give --out a place on another disk, and train again."
+    )

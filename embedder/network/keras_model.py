@@ -1,0 +1,106 @@
+"""A trained network in Keras's own layers, from raw labels and numbers to the prediction."""
+
+import math
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from embedder.network.weights import Weights
+
+# Scaling is done in doubles, since a number such as a timestamp loses its meaning in a float.
+DOUBLE = "float64"
+
+
+def keras_file(description: dict[str, Any], weights: Weights) -> bytes:
+    """The bytes of a .keras file. `description` is the one that is exported beside it."""
+    for part in description["categorical"] + description["numeric"]:
+        _reserve_name(part["input"])
+    inputs, features = {}, []
+    for column, table in zip(description["categorical"], weights.embeddings, strict=True):
+        labels = inputs[column["input"]] = keras.Input((1,), dtype="string", name=column["input"])
+        features.append(_embedded(labels, column, table))
+    for scale in description["numeric"]:
+        values = inputs[scale["input"]] = keras.Input((1,), dtype=DOUBLE, name=scale["input"])
+        scaled = _scaled(values, scale, description["largest"])
+        features.append(layers.RepeatVector(weights.n_members)(scaled))
+    mean = _members_mean(layers.Concatenate()(features), weights)
+    prediction = _unscaled(mean, description["target"], description["largest"])
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.keras")
+        keras.Model(inputs, prediction, name="embedder").save(path)
+        return path.read_bytes()
+
+
+def _reserve_name(name: str) -> None:
+    """Keras calls its layers dense, dense_1 and so on, and a column may be called just that."""
+    numbered = re.fullmatch(r"(.+)_([0-9]{1,5})", name)
+    stem, number = numbered.groups() if numbered else (name, "0")
+    for _ in range(int(number) + 1):
+        keras.backend.get_uid(stem)
+
+
+def _embedded(labels: Any, column: dict[str, Any], table: np.ndarray) -> Any:
+    """(batch, n_members, width). Row 0 of the Embedding is for a label that is not listed."""
+    n_members, n_rows, width = table.shape
+    vocabulary, name = column["vocabulary"], column["input"]
+    unknown = "[UNK]"
+    while unknown in vocabulary:
+        unknown += "?"
+    codes = layers.StringLookup(vocabulary=vocabulary, oov_token=unknown, name=f"{name}.lookup")
+    unseen = n_rows - 1 if column["unseen_like"] is None else column["unseen_like"]
+    matrix = np.hstack(list(table))[[unseen, *range(n_rows - 1)]]
+    embedding = layers.Embedding(*matrix.shape, weights=matrix, name=f"{name}.embedding")
+    return layers.Reshape((n_members, width))(embedding(codes(labels)))
+
+
+def _scaled(values: Any, scale: dict[str, Any], largest: float) -> Any:
+    """(batch, 2 or 3): standardised and softly clipped, as a quantile, and whether it is blank."""
+    present = ops.isfinite(values)
+    fill = _affine(ops.cast(present, DOUBLE), [[0.0]], [scale["fill"]])
+    values = ops.clip(ops.where(present, values, fill), -largest, largest)
+    spread = scale["spread"]
+    standard = _affine(values, [[1 / spread]], [-scale["centre"] / spread])
+    stretch = _affine(ops.square(standard), [[scale["soft_limit"] ** -2]], [1.0])
+    # Interpolation between knots is a sum of ramps, one for each gap.
+    knots, levels = np.array(scale["knots"]), np.array(scale["levels"])
+    gaps, rises = (np.diff(knots), np.diff(levels)) if len(knots) > 1 else (np.ones(1), np.zeros(1))
+    ramps = ops.clip(_affine(values, [1 / gaps], -knots[: len(gaps)] / gaps), 0.0, 1.0)
+    features = [standard / ops.sqrt(stretch), _affine(ramps, rises[:, None], levels[:1])]
+    if scale["flags_blanks"]:
+        features.append(ops.logical_not(present))
+    return ops.concatenate([ops.cast(feature, "float32") for feature in features], axis=1)
+
+
+def _members_mean(features: Any, weights: Weights) -> Any:
+    """The members run side by side, on the axis after the batch."""
+    last = "sigmoid" if weights.sigmoid_output else None
+    activations = [*["relu"] * (len(weights.kernels) - 1), last]
+    for kernel, bias, activation in zip(weights.kernels, weights.biases, activations, strict=True):
+        dense = layers.EinsumDense("bmi,mio->bmo", bias.shape, activation, bias_axes="mo")
+        features = dense(features)
+        dense.set_weights([kernel, bias])
+    return layers.GlobalAveragePooling1D()(features)
+
+
+def _unscaled(mean: Any, target: dict[str, Any], largest: float) -> Any:
+    if target["task"] == "regression":
+        values = _affine(mean, [[target["spread"]]], [target["centre"]])
+        if not target["log"]:
+            return values
+        amounts = ops.exp(ops.minimum(values, math.log(largest)))
+        return ops.relu(_affine(amounts, [[1.0]], [-target["offset"]]))
+    if target["task"] == "binary":
+        mean = _affine(mean, [[0.0, 1.0]], [0.0, 0.0])
+    return layers.Softmax(dtype=DOUBLE)(mean)
+
+
+def _affine(values: Any, kernel: Any, bias: Any) -> Any:
+    dense = layers.Dense(len(bias), dtype=DOUBLE, trainable=False)
+    result = dense(values)
+    dense.set_weights([np.array(kernel), np.array(bias)])
+    return result
