@@ -15,6 +15,7 @@ from embedder.run.annotations import MapState
 from embedder.run.nearness import n_neighbours
 
 MAX_LINE_POINTS = 400
+MAX_QUICK_TSNE = 60
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,12 @@ def category_order(run: Run, column: Column) -> np.ndarray:
     if not about.ordered or len(column) > MAX_LINE_POINTS:
         return np.empty(0, int)
     return np.array([code for code in range(len(column)) if code not in (about.blank, about.other)])
+
+
+def quick_state(column: Column, max_tsne: int = MAX_QUICK_TSNE) -> MapState:
+    """The usual map, except that a page of many maps does not wait for a long t-SNE."""
+    worth_trying = len(column) <= max_tsne and column.facts.signal != "none"
+    return MapState(column=column.name, method="auto" if worth_trying else "pca")
 
 
 def build_scene(run: Run, state: MapState, listener: Listener = ignore_progress) -> Scene:

@@ -146,6 +146,11 @@ def map_figure(
     return figure
 
 
+def side_by_side(scenes: tuple[Scene, Scene]) -> list[go.Figure]:
+    """Turned maps, whose axes are no longer principal components."""
+    return [map_figure(scene, width=600, height=330, axis_titles=False) for scene in scenes]
+
+
 def titled_map(scene: Scene, title: str = "") -> go.Figure:
     """A map to be saved alone: the title and the verdict are part of the picture."""
     column, view = scene.column, scene.state.view
@@ -160,4 +165,5 @@ def titled_map(scene: Scene, title: str = "") -> go.Figure:
         "yanchor": "top",
     }
     figure = map_figure(scene, width=1000, height=560)
+    figure.update_layout(paper_bgcolor="white", plot_bgcolor="white", font_color="#222")
     return figure.update_layout(title=heading, height=640, margin={"t": 110, "l": 40, "b": 40})

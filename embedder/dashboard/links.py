@@ -1,0 +1,72 @@
+"""A map's state as the query of an address, and back."""
+
+import base64
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from embedder.analysis.attributes import attribute_titles
+from embedder.analysis.findings import first_map
+from embedder.analysis.scene import codes_of
+from embedder.run import Column, Run
+from embedder.run.annotations import MapState
+
+ALWAYS_NAMED = ("column", "view", "method", "dims", "colour")
+SETS = ("selection", "isolated")
+
+
+def _packed(column: Column, labels: tuple[str, ...]) -> str:
+    """One bit a category, compressed, so that thousands fit in an address."""
+    bits = np.packbits(np.isin(np.arange(len(column)), codes_of(column, labels)))
+    return base64.urlsafe_b64encode(zlib.compress(bits.tobytes(), 9)).decode().rstrip("=")
+
+
+def _unpacked(column: Column, text: str) -> tuple[str, ...]:
+    n_bytes, unpacker = (len(column) + 7) // 8, zlib.decompressobj()
+    data = unpacker.decompress(base64.urlsafe_b64decode(f"{text}==="), n_bytes + 1)
+    if len(data) != n_bytes or not unpacker.eof:
+        raise ValueError("not a set of this column's categories")
+    bits = np.unpackbits(np.frombuffer(data, np.uint8), count=len(column))
+    return tuple(column.labels[code] for code in np.flatnonzero(bits))
+
+
+def to_query(run: Run, state: MapState) -> dict[str, str]:
+    query = {"run": run.id}
+    for name, field in MapState.model_fields.items():
+        value = getattr(state, name)
+        if name in ALWAYS_NAMED or value != field.default:
+            query[name] = _packed(run.column(state.column), value) if name in SETS else str(value)
+    return query
+
+
+def _value(run: Run, column: Column, name: str, text: str) -> Any:
+    if name in SETS:
+        return _unpacked(column, text)
+    if name == "focus":
+        return column.labels[column.code(text)]
+    if name in ("colour", "size") and text not in ("none", *attribute_titles(run, column)):
+        raise ValueError("no such attribute")
+    if name == "perplexity" and not 1 <= float(text) <= 100:
+        raise ValueError("out of range")
+    return int(text) if name == "dims" else text
+
+
+def from_query(run: Run, query: Mapping[str, str]) -> tuple[MapState, list[str]]:
+    """The state, and the names of the parts that made no sense and were left at their default."""
+    try:
+        column = run.column(query["column"]) if "column" in query else first_map(run)
+    except ValueError:
+        return MapState(column=first_map(run).name), ["column"]
+    fields: dict[str, Any] = {"column": column.name}
+    mangled = []
+    for name in MapState.model_fields:
+        if name in query and name != "column":
+            try:
+                value = _value(run, column, name, query[name])
+                MapState.model_validate({"column": column.name, name: value})
+                fields[name] = value
+            except (ValueError, zlib.error):
+                mangled.append(name)
+    return MapState(**fields), mangled

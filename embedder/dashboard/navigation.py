@@ -1,0 +1,81 @@
+"""The list of pages, and the frame around each."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from embedder.dashboard.launcher import check_host, is_read_only
+from embedder.dashboard.text import showing_errors
+from embedder.samples import APP_FOLDER
+
+# Each page's address, which is also its file's name, with its title and icon.
+SECTIONS = {
+    "Build": {
+        "data": ("Data", "upload_file"),
+        "tag": ("Tag", "sell"),
+        "train": ("Train", "model_training"),
+    },
+    "Explore": {
+        "overview": ("Overview", "grid_view"),
+        "maps": ("Maps", "scatter_plot"),
+        "model": ("Model", "monitoring"),
+        "compare": ("Compare", "compare"),
+    },
+    "Use": {
+        "share": ("Share", "share"),
+        "predict": ("Predict", "table_convert"),
+        "evaluate": ("Evaluate", "fact_check"),
+        "library": ("Library", "folder"),
+    },
+}
+TAKE_UPLOADS = ("data", "tag", "train", "predict", "evaluate")
+
+
+def page_path(name: str) -> Path:
+    return APP_FOLDER / "pages" / f"{name}.py"
+
+
+def go_to(name: str, query: Mapping[str, str] | None = None) -> NoReturn:
+    st.switch_page(page_path(name), query_params=query)
+
+
+def link_to(name: str, label: str, query: Mapping[str, str] | None = None, **options: Any) -> None:
+    """`label` is Markdown. A page that this server does not offer gets no link."""
+    if not (is_read_only() and name in TAKE_UPLOADS):
+        options = {"icon": ":material/arrow_forward:"} | options
+        st.page_link(page_path(name), label=label, query_params=query, **options)
+
+
+def dead_end(message: str, name: str, label: str) -> NoReturn:
+    """An empty page says how to fill it."""
+    st.info(message)
+    link_to(name, label)
+    st.stop()
+
+
+def show_page() -> None:
+    st.set_page_config("Embedder", layout="wide", initial_sidebar_state=220)
+    st.html(Path(__file__).with_name("style.css"))
+    sections = {
+        section: [
+            st.Page(page_path(name), title=title, icon=f":material/{icon}:", url_path=name)
+            for name, (title, icon) in pages.items()
+            if not (is_read_only() and name in TAKE_UPLOADS)
+        ]
+        for section, pages in SECTIONS.items()
+    }
+    # Streamlit gives the default page no address of its own, so the root only leads to one.
+    home = st.Page(
+        lambda: go_to("library" if is_read_only() else "data"),
+        title="Embedder",
+        url_path="home",
+        default=True,
+        visibility="hidden",
+    )
+    offered = {section: pages for section, pages in sections.items() if pages}
+    page = st.navigation({"": [home], **offered}, expanded=True)
+    with showing_errors():
+        check_host(st.get_option("server.address") or "0.0.0.0")
+        page.run()

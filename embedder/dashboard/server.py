@@ -1,0 +1,51 @@
+"""What all visitors share: one queue of jobs, and the cookie that tells visitors apart."""
+
+import re
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.requests import Request
+from starlette.responses import Response
+
+from embedder.dashboard.launcher import scheduler_address
+from embedder.jobs import JobQueue
+
+COOKIE = "embedder_visitor"
+# On a cluster the scheduler does the queueing, and a job here only waits for its answer.
+CLUSTER_JOBS = 8
+
+QUEUE = JobQueue(CLUSTER_JOBS if scheduler_address() else 1)
+
+
+def _is_key(value: object) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"[0-9a-f]{48}", value))
+
+
+def visitor_key() -> str:
+    """It outlives a reload, and is never part of an address. Without cookies, it lasts a tab."""
+    cookie = st.context.cookies.get(COOKIE, "")
+    return cookie if _is_key(cookie) else st.session_state.setdefault(COOKIE, secrets.token_hex(24))
+
+
+async def _give_cookie(request: Request, call_next: RequestResponseEndpoint) -> Response:
+    response = await call_next(request)
+    is_page = response.headers.get("content-type", "").startswith("text/html")
+    if is_page and not _is_key(request.cookies.get(COOKIE)):
+        response.set_cookie(COOKIE, secrets.token_hex(24), httponly=True, samesite="lax")
+        response.headers["cache-control"] = "no-store"
+    return response
+
+
+MIDDLEWARE = [Middleware(BaseHTTPMiddleware, dispatch=_give_cookie)]
+
+
+@asynccontextmanager
+async def lifespan(app: st.App) -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
+        QUEUE.close()
