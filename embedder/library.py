@@ -31,6 +31,13 @@ class Entry:
     notes: str
     manifest: Manifest
 
+    def matches(self, words: str) -> bool:
+        """Whether every word of a search is in what the run is called or was trained on."""
+        manifest = self.manifest
+        known = [self.id, self.name, self.notes, manifest.table_name, manifest.roles.target]
+        text = "\n".join(known + manifest.encoder.sources).casefold()
+        return all(word in text for word in words.casefold().split())
+
 
 @dataclass(frozen=True)
 class Listing:

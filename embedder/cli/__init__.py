@@ -2,7 +2,7 @@
 
 import click
 
-from embedder.cli import inspecting, maps, runs, serving, sharing, training
+from embedder.cli import inspecting, maps, reuse, runs, serving, sharing, training
 from embedder.cli.group import Commands
 
 
@@ -25,6 +25,9 @@ for _command in (
     maps.neighbors,
     sharing.report,
     sharing.export,
+    reuse.predict,
+    reuse.transform,
+    reuse.evaluate,
     runs.runs,
 ):
     main.add_command(_command)

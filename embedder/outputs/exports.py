@@ -1,5 +1,7 @@
 """A run as files for other programs. docs/cli.md describes each format."""
 
+import io
+import zipfile
 from typing import Literal, get_args
 
 from embedder.analysis.projection import project
@@ -31,3 +33,11 @@ def export_files(run: Run, format: Format, view: View = DEFAULT_VIEW) -> dict[st
         content = csv_bytes(table) if format == "csv" else table.to_parquet(index=False)
         files[f"{stem}.{format}"] = content
     return files
+
+
+def export_zip(run: Run, format: Format, view: View = DEFAULT_VIEW) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in export_files(run, format, view).items():
+            archive.writestr(name, content)
+    return buffer.getvalue()

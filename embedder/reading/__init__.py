@@ -4,18 +4,19 @@ from embedder.reading.batches import is_large, read_batches
 from embedder.reading.labels import label_key
 from embedder.reading.opening import open_table, read_table
 from embedder.reading.options import AmbiguousColumn, ReadOptions
-from embedder.reading.parquet import parquet_files
+from embedder.reading.parquet import Partition, parquet_partitions
 from embedder.reading.table import Table
 from embedder.reading.workbook import sheet_names
 
 __all__ = [
     "AmbiguousColumn",
+    "Partition",
     "ReadOptions",
     "Table",
     "is_large",
     "label_key",
     "open_table",
-    "parquet_files",
+    "parquet_partitions",
     "read_batches",
     "read_table",
     "sheet_names",

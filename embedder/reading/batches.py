@@ -10,9 +10,9 @@ from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.reading.opening import with_remembered_case
 from embedder.reading.options import ReadOptions
-from embedder.reading.parquet import parquet_size
+from embedder.reading.parquet import Partition, parquet_size
 from embedder.reading.sources import Source, as_source
-from embedder.reading.streaming import stream_tables
+from embedder.reading.streaming import parquet_tables, stream_tables
 from embedder.reading.table import Table
 
 _LARGE_CELLS = 60_000_000
@@ -25,15 +25,19 @@ def read_batches(
     *,
     remembered: Mapping[str, Any] | None = None,
     batch_rows: int = 250_000,
+    partition: Partition | None = None,
 ) -> Iterator[Table]:
     """Yield the rows in order, about `batch_rows` at a time, in bounded memory.
 
     A decimal mark or date order is settled by the first batch that is asked for the column and
-    shows one. The last batch has the notes on the whole file.
+    shows one. The last batch has the notes on the whole file. With a `partition` of a Parquet
+    `path`, only its rows are read.
     """
     if batch_rows < 1:
         raise EmbedderError(f"A batch needs at least one row, not {batch_rows}.")
     options = with_remembered_case(options, remembered)
+    if partition:
+        return parquet_tables(as_source(path), options, remembered or {}, batch_rows, partition)
     return stream_tables(as_source(path), options, remembered or {}, batch_rows)
 
 

@@ -14,7 +14,7 @@ from embedder.reading.footer import FOOTER_ROWS
 from embedder.reading.forms import Forms
 from embedder.reading.joining import join_cells
 from embedder.reading.options import ReadOptions
-from embedder.reading.parquet import parquet_blocks, parquet_parts, parquet_size
+from embedder.reading.parquet import Partition, parquet_blocks, parquet_parts, parquet_size
 from embedder.reading.sources import Source, check_file_size, check_unpacked_size
 from embedder.reading.table import Table
 from embedder.reading.wording import counted
@@ -34,7 +34,7 @@ def stream_tables(
     if kind == "xlsx":
         yield read_workbook(source, options, remembered)
     elif kind == "parquet":
-        yield from _parquet_tables(source, options, remembered, batch_rows)
+        yield from parquet_tables(source, options, remembered, batch_rows)
     else:
         yield from _text_tables(source, options, remembered, batch_rows)
 
@@ -45,18 +45,24 @@ def parquet_memory(source: Source) -> int:
     return max(n_bytes, _BYTES_IN_A_CELL * n_cells)
 
 
-def _parquet_tables(
-    source: Source, options: ReadOptions, remembered: Mapping[str, Any], batch_rows: int | None
+def parquet_tables(
+    source: Source,
+    options: ReadOptions,
+    remembered: Mapping[str, Any],
+    batch_rows: int | None,
+    partition: Partition | None = None,
 ) -> Iterator[Table]:
     if batch_rows is None:
         check_unpacked_size(source.name, parquet_memory(source))
     resolved = replace(options, encoding=None, separator=None, header_row=None, sheet=None)
     forms = Forms(resolved, remembered)
-    notes = [f"Read {counted(len(parquet_parts(source)), 'Parquet file')}."]
+    notes = [] if partition else [f"Read {counted(len(parquet_parts(source)), 'Parquet file')}."]
     names: list[str] = []
 
     def blocks() -> Iterator[list[Cells]]:
-        for cells, name_notes in parquet_blocks(source, batch_rows or _PARQUET_BLOCK_ROWS):
+        for cells, name_notes in parquet_blocks(
+            source, batch_rows or _PARQUET_BLOCK_ROWS, partition
+        ):
             if not names:
                 names.extend(cells)
                 notes.extend(name_notes)

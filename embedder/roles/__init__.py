@@ -3,7 +3,7 @@
 from embedder.roles.assignment import Roles, assign_roles
 from embedder.roles.inspection import inspect_table
 from embedder.roles.integers import Role
-from embedder.roles.leaks import role_warnings
+from embedder.roles.leaks import leaking_columns, role_warnings
 from embedder.roles.profiles import ColumnProfile, profile_columns
 from embedder.roles.targets import Task, suggest_target, suggest_task
 
@@ -14,6 +14,7 @@ __all__ = [
     "Task",
     "assign_roles",
     "inspect_table",
+    "leaking_columns",
     "profile_columns",
     "role_warnings",
     "suggest_target",

@@ -30,21 +30,27 @@ def role_warnings(table: Table, roles: Roles) -> list[str]:
         for name in roles.categorical
         if (count := len(table.labels(name).categories)) > limits.MAX_CATEGORIES
     ]
-    try:
-        return _leaks(table, roles) + crowded
-    except EmbedderError:
-        return crowded
+    return [*_leaks(table, roles).values(), *crowded]
 
 
-def _leaks(table: Table, roles: Roles) -> list[str]:
+def leaking_columns(table: Table, roles: Roles) -> list[str]:
+    """The inputs that `role_warnings` says give the target away."""
+    return [name for names in _leaks(table, roles) for name in names]
+
+
+def _leaks(table: Table, roles: Roles) -> dict[tuple[str, ...], str]:
+    """Each group of columns that gives the target away, with its warning."""
     is_regression = roles.task == "regression"
-    target = table.numbers(roles.target) if is_regression else table.labels(roles.target).codes
+    try:
+        target = table.numbers(roles.target) if is_regression else table.labels(roles.target).codes
+    except EmbedderError:
+        return {}
     rows = np.flatnonzero(~np.isnan(target) if is_regression else target >= 0)
     if len(rows) > _SAMPLE_ROWS:
         rows = np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False)
     target = target[rows]
     if len(rows) < _FEWEST_ROWS or target.min() == target.max():
-        return []
+        return {}
     coded_numbers = [name for name in roles.categorical if holds_numbers(table, name)]
     numbers = _sampled(table.numbers, [*roles.numeric, *coded_numbers], rows)
     labels = _sampled(lambda name: table.labels(name).codes, roles.categorical, rows)
@@ -58,14 +64,15 @@ def _leaks(table: Table, roles: Roles) -> list[str]:
         elif not is_regression and name in roles.numeric and _splits_classes(values, target):
             found[name] = "the class follows from its value"
     goal = quoted(roles.target)
-    warnings = [
-        f"Column {quoted(name)} gives the target {goal} away: {how}. {_WAY_OUT.format('it')}"
+    warnings: dict[tuple[str, ...], str] = {
+        (name,): f"Column {quoted(name)} gives the target {goal} away: {how}. "
+        + _WAY_OUT.format("it")
         for name, how in found.items()
-    ]
+    }
     others = {name: values for name, values in numbers.items() if name not in found}
     if is_regression and len(terms := _linear_terms(others, target)) > 1:
         names = f"{', '.join(map(quoted, terms[:-1]))} and {quoted(terms[-1])}"
-        warnings.append(
+        warnings[tuple(terms)] = (
             f"Columns {names} give the target {goal} away: it is their sum, or another fixed "
             f"combination of them. {_WAY_OUT.format('them')}"
         )

@@ -13,6 +13,7 @@ from embedder.reading import (
     delimited,
     is_large,
     joining,
+    parquet_partitions,
     read_batches,
     read_table,
 )
@@ -75,3 +76,18 @@ def test_very_many_values_are_joined_group_by_group(monkeypatch):
     labels = [f"{n % 300}é" for n in range(900)]
     table = read_table("\n".join(["id", *labels]).encode())
     assert (list(table.labels("id")), len(table.cells("id").values)) == (labels, 300)
+
+
+def test_partitions_read_apart_are_the_whole_folder(tmp_path):
+    frame = pd.DataFrame({"shop": list("abcdefg"), "sales": range(7)})
+    for year, part in {2022: frame, 2023: frame[:0], 2024: frame[["sales", "shop"]]}.items():
+        (tmp_path / f"year={year}").mkdir()
+        part.to_parquet(tmp_path / f"year={year}" / "part.parquet", row_group_size=2)
+    pieces = [
+        Table.concat(read_batches(tmp_path, ReadOptions(), partition=partition))
+        for partition in parquet_partitions(tmp_path, 4)
+    ]
+    assert [len(piece) for piece in pieces] == [4, 3, 0, 4, 3]
+    assert all(piece.columns == ["shop", "sales", "year"] for piece in pieces)
+    assert Table.concat(pieces).to_frame().equals(read_table(tmp_path).to_frame())
+    assert parquet_partitions(__file__, 4) == []

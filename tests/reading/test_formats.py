@@ -13,7 +13,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from embedder.errors import EmbedderError
-from embedder.reading import parquet_files, read_table, sheet_names
+from embedder.reading import read_table, sheet_names
+from embedder.reading.parquet import parquet_files
 
 CSV = b"shop,sales\nA,1\nB,2\n"
 
