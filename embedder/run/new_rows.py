@@ -1,12 +1,13 @@
 """Predictions and features for rows that the run has not seen."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from embedder.encoding.categories import unused_name
+from embedder.encoding.categories import read_labels, unused_name
 from embedder.errors import EmbedderError
 from embedder.reading import Table
 from embedder.run.manifest import View
@@ -15,6 +16,13 @@ if TYPE_CHECKING:
     from embedder.run.run import Run
 
 FEATURE_VIEW: View = "effect"
+
+# Rows by (column, kind) that training could not have prepared for.
+Surprises = Counter[tuple[str, str]]
+UNSEEN = "an unseen category. A neutral vector, the average, was used."
+POOLED = "an unseen or very rare category. The vector of the pooled rare ones was used."
+NEW_BLANK = "a blank, where training had none. A neutral vector, the average, was used."
+NEW_BLANK_NUMBER = "a blank, where training had none. A neutral value, the median, was used."
 
 
 def require_columns(run: "Run", table: Table) -> None:
@@ -47,28 +55,39 @@ def predictions(run: "Run", table: Table) -> pd.DataFrame:
     return frame
 
 
-def vector_names(run: "Run", view: View, taken: list[str]) -> list[str]:
-    names: dict[str, None] = dict.fromkeys(taken)
-    for column in run.embedded.values():
-        for axis in range(column.vectors(view).shape[1]):
-            names[unused_name(f"{column.name}_v{axis + 1}", names)] = None
-    return list(names)[len(set(taken)) :]
+def vector_features(run: "Run", table: Table, view: View) -> list[np.ndarray]:
+    """For each embedded column, (n_rows, n_axes)."""
+    return [
+        column.vectors_with_neutral(view).astype(np.float32)[column.categories.encode(table)]
+        for column in run.embedded.values()
+    ]
 
 
-def vector_features(run: "Run", table: Table, view: View) -> np.ndarray:
-    return np.hstack(
-        [
-            column.vectors_with_neutral(view).astype(np.float32)[column.categories.encode(table)]
-            for column in run.embedded.values()
-        ]
-    )
+def passed_numbers(run: "Run", table: Table) -> dict[str, np.ndarray]:
+    """A blank stays one only where training had blanks too, so that the next model knows them."""
+    numbers = {}
+    for scale in run.manifest.encoder.numeric:
+        values = table.numbers(table.find(scale.name))
+        kept = scale.flags_blanks | ~np.isnan(values)
+        numbers[scale.name] = np.where(kept, values, scale.fill)
+    return numbers
+
+
+def vector_names(widths: Iterable[tuple[str, int]], taken: Iterable[str]) -> list[str]:
+    """store_v1, store_v2, ... for each (column, n_axes), numbered where a name is taken."""
+    names, used = [], set(taken)
+    for column, n_axes in widths:
+        for axis in range(n_axes):
+            names.append(unused_name(f"{column}_v{axis + 1}", used))
+            used.add(names[-1])
+    return names
 
 
 def features(run: "Run", table: Table, view: View) -> pd.DataFrame:
     require_columns(run, table)
-    numbers = {s.name: table.numbers(table.find(s.name)) for s in run.manifest.encoder.numeric}
-    names = vector_names(run, view, table.columns + list(numbers))
-    vectors = pd.DataFrame(vector_features(run, table, view), columns=names, copy=False)
+    blocks, numbers = vector_features(run, table, view), passed_numbers(run, table)
+    widths = zip(run.columns, (block.shape[1] for block in blocks), strict=True)
+    vectors = pd.DataFrame(np.hstack(blocks), columns=vector_names(widths, numbers), copy=False)
     return pd.concat([vectors, pd.DataFrame(numbers)], axis=1)
 
 
@@ -89,21 +108,26 @@ def annotated(run: "Run", table: Table, view: View | None) -> pd.DataFrame:
     return beside_input(table, added, without=replaced)
 
 
-def count_surprises(run: "Run", table: Table) -> Counter[tuple[str, str]]:
-    """Rows by (column, kind) that training could not have prepared for."""
-    found: Counter[tuple[str, str]] = Counter()
+def count_surprises(run: "Run", table: Table) -> Surprises:
+    found: Surprises = Counter()
     for column in run.manifest.encoder.categorical:
-        n_unseen = int(np.sum(column.encode(table) == len(column)))
-        found[column.name, "an unseen category or a new blank"] = n_unseen
+        counts = np.bincount(column.encode(table), minlength=len(column) + 1)
+        n_blank = 0
+        if column.blank is None and counts[-1]:
+            n_blank = int(read_labels(table, table.find(column.source), column.part).isna().sum())
+        found[column.name, UNSEEN] = int(counts[-1]) - n_blank
+        found[column.name, NEW_BLANK] = n_blank
+        if column.other is not None:
+            found[column.name, POOLED] = int(counts[column.other])
     for scale in run.manifest.encoder.numeric:
         if not scale.flags_blanks:
             n_blank = int(np.isnan(table.numbers(table.find(scale.name))).sum())
-            found[scale.name, "a blank, where training had none"] = n_blank
+            found[scale.name, NEW_BLANK_NUMBER] = n_blank
     return +found
 
 
-def describe_surprises(found: Counter[tuple[str, str]]) -> list[str]:
+def describe_surprises(found: Surprises) -> list[str]:
     return [
-        f"'{name}': {n:,} {'row has' if n == 1 else 'rows have'} {kind}. A neutral value was used."
+        f"'{name}': {n:,} {'row has' if n == 1 else 'rows have'} {kind}"
         for (name, kind), n in found.items()
     ]

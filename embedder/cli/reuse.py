@@ -1,0 +1,160 @@
+"""Commands that put embeddings to use: predict, transform and evaluate."""
+
+import csv
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from embedder.cli import options
+from embedder.cli.terminal import check_out, note, say, say_json, say_table, showing_progress, write
+
+if TYPE_CHECKING:
+    from embedder.run import View
+
+rows_out_option = click.option(
+    "--out",
+    type=options.PATH,
+    metavar="FILE",
+    help="A .csv or .parquet file. Default: CSV on standard output.",
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="A Dask scheduler, whose workers do the work."
+)
+
+
+@click.command()
+@options.run_argument
+@options.file_argument
+@rows_out_option
+@scheduler_option
+@options.reading_options
+def predict(**arguments: Any) -> None:
+    """Add a run's predictions to the rows of FILE."""
+    _write_rows(view=None, **arguments)
+
+
+@click.command()
+@options.run_argument
+@options.file_argument
+@rows_out_option
+@options.view_option
+@scheduler_option
+@options.reading_options
+def transform(**arguments: Any) -> None:
+    """Replace the categories in FILE by a run's vectors."""
+    _write_rows(**arguments)
+
+
+class _StandardOutput(io.BytesIO):
+    def write(self, data: Any) -> int:
+        write(data)
+        return len(data)
+
+
+def _write_rows(
+    run_name: str,
+    file: Path,
+    out: Path | None,
+    view: "View | None",
+    scheduler: str | None,
+    reading: dict[str, Any],
+) -> None:
+    from contextlib import closing
+
+    from embedder.api import load
+    from embedder.outputs import rows
+    from embedder.progress import ignore_progress
+    from embedder.reading import ReadOptions
+    from embedder.run.file import replacing
+
+    check_out(out, file, run_name)
+    request = rows.Request(load(run_name), view, rows.writes_parquet(out))
+    with showing_progress() as listener:
+        # Rows on standard output are their own sign of progress.
+        shown = listener if out or scheduler else ignore_progress
+        pieces = rows.file_pieces(request, file, ReadOptions(**reading), shown, scheduler)
+        with closing(pieces):
+            if out is None:
+                notes = rows.write_pieces(pieces, _StandardOutput())
+            else:
+                with replacing(out) as opened:
+                    notes = rows.write_pieces(pieces, opened)
+    for line in notes:
+        note(line)
+
+
+def _orders(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    orders = {}
+    for text in given:
+        column, _equals, labels = text.partition("=")
+        if not column or not labels or "\n" in labels or "\r" in labels:
+            raise click.BadParameter(
+                f"'{text}' is not a column and its labels, such as size=S,M,L."
+            )
+        orders[column] = next(csv.reader([labels], skipinitialspace=True))
+    return orders
+
+
+@click.command()
+@options.file_argument
+@click.option("--target", required=True, metavar="COL", help="The column to predict.")
+@options.role_options
+@options.task_option
+@click.option("--folds", "n_folds", type=int, metavar="N", help="Default: 3.")
+@click.option("--max-rows", type=int, metavar="N", help="Sample this many. Default: 60000.")
+@click.option(
+    "--order",
+    "orders",
+    multiple=True,
+    callback=_orders,
+    metavar="COL=A,B,C",
+    help="The order of a column's integer codes. Repeatable.",
+)
+@click.option("--out", type=options.PATH, metavar="FILE", help="Save the predictions as CSV.")
+@scheduler_option
+@options.json_option
+@options.settings_options
+@options.reading_options
+def evaluate(
+    file: Path,
+    target: str,
+    roles: dict[str, Any],
+    task: Any,
+    out: Path | None,
+    scheduler: str | None,
+    as_json: bool,
+    settings: dict[str, Any],
+    reading: dict[str, Any],
+    **plan: Any,
+) -> None:
+    """Do embeddings help here? Compare them with three other encodings, in four models."""
+    from embedder.network.process import warm_up
+    from embedder.settings import Settings
+
+    check_out(out, file)
+    chosen = Settings.checked(**settings)
+    if scheduler is None:
+        warm_up()
+    from embedder import evaluation
+    from embedder.api import open_source
+    from embedder.outputs.spreadsheet import csv_bytes
+    from embedder.reading import ReadOptions
+    from embedder.roles import assign_roles
+
+    planned = evaluation.Plan(**{name: value for name, value in plan.items() if value is not None})
+    with showing_progress() as listener:
+        source = open_source(file, ReadOptions(**reading), listener)
+        assigned = assign_roles(source.sample, target, task=task, **roles)
+        result = evaluation.evaluate(source, assigned, chosen, planned, listener, scheduler)
+    for line in (*source.sample.notes, *result.notes):
+        note(line)
+    if as_json:
+        say_json(result.summary())
+    else:
+        grid = result.grid()
+        say_table([list(grid), *grid.to_numpy().tolist()])
+        say(f"\n{result.footnote()}\n{result.conclusion()}")
+    if out is not None:
+        write(csv_bytes(result.predictions), out)

@@ -1,0 +1,132 @@
+"""The whole evaluation, in order."""
+
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from embedder.cluster import run_each
+from embedder.encoding.categories import Tally, read_labels
+from embedder.encoding.encoder import categorical_inputs
+from embedder.encoding.target import Target
+from embedder.errors import EmbedderError
+from embedder.evaluation.fold import Fold, FoldResult, run_fold
+from embedder.evaluation.plan import MIN_ROWS_TO_EVALUATE, Folds, Plan, make_folds
+from embedder.evaluation.results import Evaluation, gather
+from embedder.progress import Listener, ignore_progress
+from embedder.reading import Table, label_key
+from embedder.reading.names import find_name
+from embedder.reading.wording import counted, listed
+from embedder.roles import Roles, role_warnings
+from embedder.settings import Settings
+from embedder.training.preparation import has_target
+from embedder.training.source import Source
+
+
+def evaluate(
+    source: Source,
+    roles: Roles,
+    settings: Settings,
+    plan: Plan,
+    listener: Listener = ignore_progress,
+    scheduler: str | None = None,
+) -> Evaluation:
+    """With a scheduler, each fold is a task on its cluster."""
+    rng = np.random.default_rng(settings.seed)
+    rows, notes = _sample(source, roles, plan.max_rows, rng)
+    table = source.sample.take(rows)
+    orders = _checked_orders(source.sample, roles, plan)
+    target = _target(table, roles, settings)
+    if target.task == "regression":
+        # One scale for all folds, so that one metric suits them all.
+        settings = settings.model_copy(update={"target_scale": "log" if target.log else "linear"})
+    folds = make_folds(table, roles, settings.split_by, plan.n_folds, rng)
+    works = []
+    for number in range(plan.n_folds):
+        name = f"Fold {number + 1} of {plan.n_folds}"
+        training, test = table.take(folds.training(number)), table.take(folds.test(number))
+        if len(np.unique(target.read(training))) < 2:
+            raise EmbedderError(
+                f"In {name.lower()}, the training rows have only one value of '{roles.target}'. "
+                "Add rows with other values, or split in another way."
+            )
+        works.append(partial(run_fold, Fold(name, training, test, roles, settings, target, orders)))
+    with closing(run_each(works, listener, scheduler)) as finished:
+        results = list(finished)
+    predictions = _predictions(source.positions[rows], target, table, folds, results)
+    notes += role_warnings(source.sample, roles)
+    return gather(target, len(table), folds.description, notes, results, predictions)
+
+
+def _sample(
+    source: Source, roles: Roles, max_rows: int, rng: np.random.Generator
+) -> tuple[np.ndarray, list[str]]:
+    rows, notes = np.flatnonzero(has_target(source.sample, roles)), []
+    if len(rows) < MIN_ROWS_TO_EVALUATE:
+        raise EmbedderError(
+            f"A comparison needs at least {MIN_ROWS_TO_EVALUATE} rows with a value in "
+            f"'{roles.target}', and this table has {len(rows)}. Add more rows."
+        )
+    is_whole = len(source.sample) == source.n_rows
+    if n_blank := len(source.sample) - len(rows):
+        left_out = counted(n_blank, "row") if is_whole else "the rows"
+        notes.append(f"Left out {left_out} with no value in the target '{roles.target}'.")
+    if len(rows) > max_rows or not is_whole:
+        rows = np.sort(rng.permutation(rows)[:max_rows])
+        notes.append(
+            f"Used a random sample of {len(rows):,} of the table's {source.n_rows:,} rows. "
+            "With all rows, every score would likely be better."
+        )
+    return rows, notes
+
+
+def _checked_orders(table: Table, roles: Roles, plan: Plan) -> dict[str, list[str]]:
+    inputs, keep_case, orders = categorical_inputs(table, roles), table.options.keep_case, {}
+    for given, order in plan.orders.items():
+        try:
+            name = find_name(given, list(inputs))
+        except EmbedderError:
+            raise EmbedderError(
+                f"An order is given for '{given}', which is not categorical. The categorical "
+                f"columns are {listed(list(inputs), 30)}."
+            ) from None
+        labels = read_labels(table, *inputs[name]).categories.tolist()
+        known = {label_key(label, keep_case) for label in labels}
+        if unknown := [label for label in order if label_key(label, keep_case) not in known]:
+            raise EmbedderError(
+                f"The order of '{name}' lists {listed(unknown)}, which it does not have. "
+                f"Its categories are {listed(labels, 12)}."
+            )
+        orders[name] = list(order)
+    return orders
+
+
+def _target(table: Table, roles: Roles, settings: Settings) -> Target:
+    if roles.task == "regression":
+        return Target.for_numbers(roles.target, table.numbers(roles.target), settings)
+    classes = Tally(roles.target, roles.target, None, table.options.keep_case)
+    classes.add(table, np.ones(len(table), bool))
+    return Target.for_classes(roles.task, classes.categories(), table.head(1000)[roles.target])
+
+
+def _predictions(
+    positions: np.ndarray, target: Target, table: Table, folds: Folds, results: list[FoldResult]
+) -> pd.DataFrame:
+    """A line for each tested row, in the table's order. `row` counts from 1."""
+
+    def shown(values: np.ndarray) -> np.ndarray:
+        return values if target.task == "regression" else target.typed_classes()[values.astype(int)]
+
+    of_class = f"_{target.class_labels[1]}" if target.task == "binary" else ""
+    actual, parts = target.read(table), []
+    for number, result in enumerate(results):
+        rows = folds.test(number)
+        columns = {"row": positions[rows] + 1, "fold": number + 1, "actual": shown(actual[rows])}
+        for (model, encoding), outcome in result.cells.items():
+            if outcome.predicted is not None:
+                columns[f"{model} with {encoding}"] = shown(outcome.predicted)
+            if outcome.probability is not None:
+                columns[f"{model} with {encoding}: probability{of_class}"] = outcome.probability
+        parts.append(pd.DataFrame(columns))
+    return pd.concat(parts, join="inner").sort_values("row", ignore_index=True)

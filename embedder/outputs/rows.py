@@ -1,0 +1,164 @@
+"""New rows from file to file, with predictions or vectors, a batch at a time."""
+
+import io
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow.parquet import ParquetWriter
+
+from embedder.cluster import run_each
+from embedder.errors import EmbedderError
+from embedder.outputs.spreadsheet import csv_bytes
+from embedder.progress import Listener, Progress
+from embedder.reading import Partition, ReadOptions, Table, parquet_partitions, read_batches
+from embedder.run import Run, View, new_rows
+
+MAX_BATCH_ROWS = 200_000
+BATCH_CELLS = 8_000_000
+TEXT = (pa.string(), pa.large_string())
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some rows of the output: lines of CSV, or an Arrow table for Parquet."""
+
+    header: bytes
+    rows: bytes | pa.Table
+    n_rows: int
+    notes: list[str]
+    surprises: new_rows.Surprises
+
+
+@dataclass(frozen=True)
+class Request:
+    """Predictions or, given a view, vectors."""
+
+    run: Run
+    view: View | None = None
+    as_parquet: bool = False
+
+    @property
+    def batch_rows(self) -> int:
+        n_columns = len(self.run.manifest.encoder.target.class_labels) + 1
+        if self.view is not None:
+            n_columns = sum(c.vectors(self.view).shape[1] for c in self.run.embedded.values())
+        n_columns += len(self.run.manifest.importance)
+        return min(MAX_BATCH_ROWS, BATCH_CELLS // n_columns)
+
+    def piece(self, table: Table) -> Piece:
+        frame = new_rows.annotated(self.run, table, self.view)
+        rows = _arrow(frame) if self.as_parquet else csv_bytes(frame, header=False)
+        surprises = new_rows.count_surprises(self.run, table)
+        return Piece(csv_bytes(frame[:0]), rows, len(frame), table.notes, surprises)
+
+
+def writes_parquet(out: Path | None) -> bool:
+    """By the suffix. One that promises a third format is refused, not filled with CSV."""
+    suffix = out.suffix.lower() if out else ""
+    if suffix in (".xlsx", ".xls", ".json", ".gz", ".zip", ".feather", ".tsv"):
+        raise EmbedderError(f"Rows are written as .csv or .parquet, not {suffix}. Rename --out.")
+    return suffix in (".parquet", ".pq")
+
+
+def file_pieces(
+    request: Request, path: Path, options: ReadOptions, listener: Listener, scheduler: str | None
+) -> Generator[Piece, None, None]:
+    if scheduler is None:
+        n_rows = 0
+        for piece in _read_pieces(request, path, options, None):
+            n_rows += piece.n_rows
+            listener(Progress(f"{n_rows:,} rows so far", 0.0))
+            yield piece
+        return
+    partitions = parquet_partitions(path.absolute(), request.batch_rows)
+    if not partitions:
+        raise EmbedderError(
+            f"A cluster works on Parquet partitions, and {path.name} is neither a Parquet file nor "
+            "a folder of them. Leave out --scheduler: any file is then read in batches here."
+        )
+    works = [partial(_on_worker, request, path.absolute(), options, part) for part in partitions]
+    with closing(run_each(works, listener, scheduler)) as results:
+        for pieces in results:
+            yield from pieces
+
+
+def _read_pieces(
+    request: Request, path: Path, options: ReadOptions, partition: Partition | None
+) -> Iterator[Piece]:
+    remembered, n_rows = request.run.manifest.reading, request.batch_rows
+    for table in read_batches(
+        path, options, remembered=remembered, batch_rows=n_rows, partition=partition
+    ):
+        yield request.piece(table)
+
+
+def _on_worker(
+    request: Request, path: Path, options: ReadOptions, partition: Partition, listener: Listener
+) -> list[Piece]:
+    if not path.exists():
+        raise EmbedderError(
+            f"A worker cannot find {path}. Put it on a disk that all workers see at that path."
+        )
+    pieces = []
+    for piece in _read_pieces(request, path, options, partition):
+        listener(Progress("Working through the partitions", 0.0))
+        pieces.append(piece)
+    return pieces
+
+
+def table_bytes(request: Request, table: Table) -> bytes:
+    """The whole output for a table in memory."""
+    starts = range(0, max(1, len(table)), request.batch_rows)
+    batches = (np.arange(start, min(len(table), start + request.batch_rows)) for start in starts)
+    buffer = io.BytesIO()
+    write_pieces((request.piece(table.take(rows)) for rows in batches), buffer)
+    return buffer.getvalue()
+
+
+def write_pieces(pieces: Iterable[Piece], file: IO[bytes]) -> list[str]:
+    """Returns the notes on how the rows were read, and on unseen categories and new blanks."""
+    surprises: new_rows.Surprises = Counter()
+    notes: list[str] = []
+    with ExitStack() as stack:
+        writer = None
+        for at, piece in enumerate(pieces):
+            if isinstance(piece.rows, bytes):
+                file.write(piece.rows if at else piece.header + piece.rows)
+            else:
+                writer = writer or stack.enter_context(ParquetWriter(file, piece.rows.schema))
+                writer.write_table(_cast(piece.rows, writer.schema))
+            surprises += piece.surprises
+            notes = piece.notes
+    return [*notes, *new_rows.describe_surprises(surprises)]
+
+
+def _arrow(frame: pd.DataFrame) -> pa.Table:
+    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    fields = [f.with_type(pa.string()) if f.type == pa.null() else f for f in table.schema]
+    return table.cast(pa.schema(fields))
+
+
+def _cast(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The files of one folder may store a column in different types."""
+    columns = []
+    for field, column in zip(schema, rows.columns, strict=True):
+        refusal = EmbedderError(
+            f"A Parquet column has one type, but '{field.name}' is {field.type} in the first rows "
+            f"and {column.type} later. Give it one type in every file, or write CSV instead."
+        )
+        # Arrow would turn the text "007" into 7.
+        if column.type in TEXT and field.type not in TEXT and column.null_count < len(column):
+            raise refusal
+        try:
+            columns.append(column.cast(field.type))
+        except pa.ArrowException:
+            raise refusal from None
+    return pa.table(columns, schema=schema)

@@ -1,0 +1,227 @@
+"""`EntityEmbedder`, for scikit-learn."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from embedder.api import load, train
+from embedder.encoding.categories import unused_name
+from embedder.errors import EmbedderError
+from embedder.limits import MIN_ROWS
+from embedder.reading import read_table
+from embedder.reading.names import find_name
+from embedder.reading.wording import listed
+from embedder.roles import Task
+from embedder.run import VIEWS, Run, View, new_rows
+from embedder.settings import Loss, Preset, TargetScale
+
+# Every other parameter is one of `train`.
+_OWN = ("categorical", "random_state", "view", "run")
+
+
+class EntityEmbedder(TransformerMixin, BaseEstimator):
+    """Replaces each categorical column by its learned vector, and passes numbers through.
+
+    The vectors are fitted on the target, so on the rows that they were fitted on they look more
+    useful than they are, most of all for rare categories. Keep this step inside the pipeline that
+    you cross-validate. Two fits share no axes: never mix their features in one table.
+
+    Parameters
+    ----------
+    categorical : names or positions of the columns to embed. None means the text, category and
+        boolean columns. A column of datetimes is always embedded, by its parts.
+    random_state : an integer gives the same vectors at each fit on one machine.
+    view : "effect", "pattern" or "weights".
+    task, preset, target_scale, loss, members, layers, dropout, epochs, batch_size, widths :
+        as for `embedder.train`.
+    run : a trained `Run`. With one, `fit` learns nothing and keeps its vectors. See `from_run`.
+
+    Attributes
+    ----------
+    run_ : the trained `Run`, or None if there was no column to embed.
+    """
+
+    def __init__(
+        self,
+        categorical: Sequence[str | int] | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        *,
+        view: View = new_rows.FEATURE_VIEW,
+        task: Task | None = None,
+        preset: Preset = "balanced",
+        target_scale: TargetScale = "auto",
+        loss: Loss | None = None,
+        members: int | None = None,
+        layers: Sequence[int] | None = None,
+        dropout: float = 0.0,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        widths: Mapping[str, int] | None = None,
+        run: Run | None = None,
+    ) -> None:
+        self.categorical = categorical
+        self.random_state = random_state
+        self.view = view
+        self.task = task
+        self.preset = preset
+        self.target_scale = target_scale
+        self.loss = loss
+        self.members = members
+        self.layers = layers
+        self.dropout = dropout
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.widths = widths
+        self.run = run
+
+    @classmethod
+    def from_run(
+        cls, run: Run | str | os.PathLike[str], view: View = new_rows.FEATURE_VIEW
+    ) -> Self:
+        """A fitted transformer, from a run, its file or its id. `fit` and `clone` keep the run."""
+        run = run if isinstance(run, Run) else load(run)
+        return cls(view=view, run=run).fit(pd.DataFrame(columns=run.manifest.encoder.sources))
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if self.view not in VIEWS:
+            raise EmbedderError(f"The view is one of {listed(VIEWS)}, not {self.view!r}.")
+        frame, named = _as_frame(X)
+        if self.run is None:
+            table = read_table(frame)
+            run = self._trained(frame.set_axis(table.columns, axis=1), y)
+        else:
+            run = self.run
+            table = run.read(frame if named else _renamed(frame, run.manifest.encoder.sources))
+            new_rows.require_columns(run, table)
+        self.run_, self.n_features_in_, self._columns = run, frame.shape[1], table.columns
+        vars(self).pop("feature_names_in_", None)
+        if named:
+            self.feature_names_in_ = np.array(frame.columns, dtype=object)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """(n_rows, n_features): the vectors, then the numbers. Frames are matched by name."""
+        check_is_fitted(self)
+        frame, named = _as_frame(X)
+        if not (named and hasattr(self, "feature_names_in_")):
+            frame = _renamed(frame, self._columns)
+        if self.run_ is None:
+            table = read_table(frame)
+            return np.column_stack([table.numbers(name) for name in self._columns])
+        return self.run_.transform(frame, self.view).to_numpy(np.float64, copy=True)
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        check_is_fitted(self)
+        known = list(getattr(self, "feature_names_in_", self._columns))
+        given = known if input_features is None else list(input_features)
+        if hasattr(self, "feature_names_in_") and given != known:
+            raise EmbedderError(f"input_features is not equal to feature_names_in_: {known}.")
+        if len(given) != len(known):
+            raise EmbedderError(f"input_features should have length equal to {len(known)}.")
+        if self.run_ is None:
+            return np.array(given, dtype=object)
+        encoder = self.run_.manifest.encoder
+        own = {s: given[self._columns.index(find_name(s, self._columns))] for s in encoder.sources}
+        numbers = [own[scale.name] for scale in encoder.numeric]
+        widths = [
+            (c.name.replace(c.source, own[c.source], 1), embedded.vectors(self.view).shape[1])
+            for c, embedded in zip(encoder.categorical, self.run_.embedded.values(), strict=True)
+        ]
+        return np.array(new_rows.vector_names(widths, numbers) + numbers, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = self.run is None
+        return tags
+
+    def _trained(self, frame: pd.DataFrame, y: Any) -> Run | None:
+        target = _as_target(y, len(frame))
+        dates = [name for name, kind in frame.dtypes.items() if _holds_dates(kind)]
+        categorical = [name for name in _chosen(frame, self.categorical) if name not in dates]
+        if not categorical and not dates:
+            warnings.warn(
+                "No column was embedded, since none holds text, categories or booleans. Name "
+                "columns of integer codes with `categorical`.",
+                stacklevel=3,
+            )
+            return None
+        if (n := len(frame)) < MIN_ROWS:
+            raise EmbedderError(
+                f"Fitting needs at least {MIN_ROWS} rows, and X has {n} sample{'s' * (n != 1)}."
+            )
+        choices = self.get_params(deep=False)
+        seed = choices["random_state"]
+        name = unused_name("target", frame.columns)
+        return train(
+            read_table(frame.assign(**{name: target.array}), keep_case=True),
+            name,
+            categorical=categorical,
+            date=dates,
+            numeric=[column for column in frame if column not in categorical + dates],
+            seed=int(
+                seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+            ),
+            library=False,
+            **{setting: value for setting, value in choices.items() if setting not in _OWN},
+        )
+
+
+def _as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
+    """Also whether the columns came with names. If not, they are x0, x1, ..."""
+    if hasattr(X, "columns") and hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if not isinstance(X, pd.DataFrame):
+        # As objects, or NumPy would turn the numbers of a list of mixed rows into text.
+        rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+        X = pd.DataFrame(check_array(rows, dtype=None, ensure_all_finite=False)).infer_objects()
+    if all(isinstance(name, str) for name in X.columns):
+        return X, True
+    return X.set_axis([f"x{at}" for at in range(X.shape[1])], axis=1), False
+
+
+def _renamed(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    if frame.shape[1] != len(names):
+        raise EmbedderError(
+            f"X has {frame.shape[1]} features, but EntityEmbedder is expecting {len(names)} "
+            f"features as input: {listed(names, 30)}."
+        )
+    return frame.set_axis(names, axis=1)
+
+
+def _as_target(y: Any, n_rows: int) -> pd.Series:
+    if y is None:
+        raise EmbedderError("EntityEmbedder requires y to be passed, but the target y is None.")
+    target = y if isinstance(y, pd.Series) else pd.Series(column_or_1d(y)).infer_objects()
+    if len(target) != n_rows:
+        raise EmbedderError(f"X has {n_rows:,} rows and y has {len(target):,}. They must agree.")
+    return target
+
+
+def _holds_dates(kind: Any) -> bool:
+    return bool(kind.kind == "M" or isinstance(kind, pd.PeriodDtype))
+
+
+def _chosen(frame: pd.DataFrame, categorical: Sequence[str | int] | None) -> list[str]:
+    names = list(frame.columns)
+    if categorical is None:
+        return [name for name, kind in frame.dtypes.items() if kind.kind in "OSUb"]
+    chosen = []
+    for column in [categorical] if isinstance(categorical, str | Integral) else categorical:
+        if isinstance(column, str):
+            chosen.append(find_name(column, names))
+        elif not isinstance(column, bool | np.bool_) and column in range(-len(names), len(names)):
+            chosen.append(names[int(column)])
+        else:
+            raise EmbedderError(
+                f"`categorical` takes names, or positions below {len(names)}, not {column!r}."
+            )
+    return chosen
