@@ -1,1 +1,12 @@
-bench:
+# The peers install here only, so that .venv stays as a user's is.
+BENCH := .venv-bench/bin/python
+BENCHMARKS ?= peers epoch first_map maps paper scale
+
+bench: .venv-bench/.ready
+	for name in $(BENCHMARKS); do $(BENCH) -m benchmarks.$$name $(ARGS) || exit; done
+
+.venv-bench/.ready: pyproject.toml
+	$(PYTHON) -m venv .venv-bench
+	$(BENCH) -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
+	$(BENCH) -m compileall -q embedder
+	touch $@

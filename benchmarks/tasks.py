@@ -39,6 +39,10 @@ class Task:
         return self.categorical + self.numeric
 
     @property
+    def is_amount(self) -> bool:
+        return self.metric in ("rmsle", "mape")
+
+    @property
     def settings(self) -> dict[str, Any]:
         """Every contestant fits the log of an amount."""
         if self.metric == "mape":

@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -19,7 +18,6 @@ from embedder.run.manifest import ID_PATTERN, Manifest
 from embedder.run.run import run_name
 
 LOCK_SECONDS = 30
-ABANDONED_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -144,9 +142,6 @@ class Library:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / ".lock", timeout=LOCK_SECONDS):
-                for partial in self.folder.glob(".*.partial"):
-                    if partial.stat().st_mtime < time.time() - ABANDONED_SECONDS:
-                        partial.unlink()
                 yield
         except OSError as error:
             raise EmbedderError(

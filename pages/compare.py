@@ -33,9 +33,8 @@ if not others:
         "Choose a table",
     )
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    second = load_run(
-        st.selectbox(f"Compare {md(first.name)} with", list(others), format_func=titles.get)
-    )
+    label = f"Compare {md(first.name)} with"
+    second = load_run(st.selectbox(label, list(others), format_func=titles.__getitem__))
     shared = [c.name for c in by_importance(first) if c.name.casefold() in others[second.id]]
     name = st.selectbox("Column", shared, width=220)
     view = st.segmented_control(

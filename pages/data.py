@@ -32,8 +32,8 @@ def take_sample(space: Workspace, sample: Sample, target: str) -> None:
 def show_samples(space: Workspace) -> None:
     for place, sample in zip(st.columns(len(SAMPLES), border=True), SAMPLES, strict=True):
         place.markdown(f"**{sample.name}**  \n{sample.about}")
-        for at, (target, label) in enumerate(sample.targets.items()):
-            if place.button(label, type="tertiary" if at else "secondary", width="stretch"):
+        for target, label in sample.targets.items():
+            if place.button(label, width="stretch"):
                 take_sample(space, sample, target)
         place.caption(sample.credit)
 
@@ -60,10 +60,12 @@ def show_table(space: Workspace, upload: Upload) -> None:
 
 space = workspace()
 st.title("Which of your categories behave alike?")
+st.caption("Pick a column to explain, and get a map of the days, stores or products that act alike.")
 if space.like is not None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.info(
-            f"Upload the newer file. It takes the tags and settings used for {md(space.like.table_name)}."
+            "Upload the newer file. It takes the tags and settings used for "
+            f"{md(space.like.table_name)}."
         )
         st.button("Start afresh", on_click=setattr, args=(space, "like", None))
 st.file_uploader(

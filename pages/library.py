@@ -28,7 +28,8 @@ def rename(entry: Entry) -> None:
 @st.dialog("Delete this run?")
 def delete(entry: Entry) -> None:
     st.markdown(
-        f"**{md(entry.name)}** will go for good, with its notes and saved views. Links to it will stop working."
+        f"**{md(entry.name)}** will go for good, with its notes and saved views. "
+        "Links to it will stop working."
     )
     with st.container(horizontal=True), showing_errors():
         if st.button("Delete for good", type="primary"):

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from embedder.analysis.findings import finding
-from embedder.analysis.verdicts import cautions, view_meaning
+from embedder.analysis.verdicts import cautions, level_hint, view_meaning
 from embedder.dashboard import map_panels
 from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.map_additions import additions_panel, save_menu
@@ -35,7 +35,7 @@ with side:
     map_panels.selection_buttons(address, scene)
     if scene.focus is None and (found := finding(column, view)):
         st.markdown(md(found))
-    for caution in cautions(run, column):
+    for caution in filter(None, [level_hint(column, view), *cautions(run, column)]):
         st.caption(f":material/info: {md(caution)}")
 
 panels = {

@@ -89,7 +89,7 @@ def show_network(run: Run) -> None:
         st.markdown("**The network**")
         st.plotly_chart(network_figure(run), config=toolbar("network"))
         averaged = (
-            f" {network.members} such networks were trained side by side, and are averaged."
+            f" A prediction is the average of {network.members} such networks."
             if network.members > 1
             else ""
         )

@@ -1,7 +1,5 @@
 """Reports, saved views and exports."""
 
-import io
-import zipfile
 from functools import partial
 
 import streamlit as st
@@ -12,13 +10,13 @@ from embedder.dashboard.links import to_query
 from embedder.dashboard.navigation import link_to
 from embedder.dashboard.runs import annotate, current_run, download_run
 from embedder.dashboard.text import md, showing_errors
-from embedder.outputs.exports import export_files
+from embedder.outputs.exports import Format, export_zip
 from embedder.outputs.names import file_name
 from embedder.outputs.report import WHAT_IT_HOLDS, report_html
 from embedder.run import VIEWS, Run
 from embedder.run.annotations import SavedView
 
-FORMATS = {
+FORMATS: dict[Format, str] = {
     "csv": "CSV: vectors and map coordinates, ready to join",
     "parquet": "Parquet: the same, with labels kept exactly",
     "projector": "TensorBoard Projector: vectors and metadata",
@@ -68,20 +66,12 @@ def report_form(run: Run) -> None:
     )
 
 
-def zipped_export(run: Run, kind: str, view: str) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in export_files(run, kind, view).items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
 def export_form(run: Run) -> None:
     kind = st.radio(
         "Format", list(FORMATS), format_func=FORMATS.__getitem__, label_visibility="collapsed"
     )
     view = st.selectbox("Vectors", VIEWS, format_func=str.capitalize, disabled=kind == "keras")
-    make = partial(zipped_export, run, kind, view)
+    make = partial(export_zip, run, kind, view)
     offer("export", f"{file_name(run.name)} {kind}.zip", (run.id, kind, view), make)
 
 

@@ -4,6 +4,7 @@ from typing import get_args
 
 import streamlit as st
 
+from embedder.analysis.wording import joined
 from embedder.dashboard.navigation import dead_end, go_to, link_to
 from embedder.dashboard.settings_form import settings_form
 from embedder.dashboard.tags import ROLES, Tags
@@ -12,7 +13,7 @@ from embedder.dashboard.training import TRAINING, get_ready, start_training
 from embedder.dashboard.workspace import Workspace, workspace
 from embedder.errors import EmbedderError
 from embedder.reading import AmbiguousColumn, Table
-from embedder.roles import Task, role_warnings
+from embedder.roles import Task, leaking_columns, role_warnings
 
 TASK_NAMES = {
     "regression": "Regression: an amount",
@@ -23,6 +24,11 @@ TASK_NAMES = {
 
 def redraw_grid() -> None:
     st.session_state["grid-version"] = st.session_state.get("grid-version", 0) + 1
+
+
+def ignore(tags: Tags, names: list[str]) -> None:
+    tags.roles |= dict.fromkeys(names, "ignore")
+    redraw_grid()
 
 
 def choose_target(table: Table, tags: Tags) -> None:
@@ -86,6 +92,8 @@ def check_choices(space: Workspace, table: Table, tags: Tags) -> None:
             messages.warning(f"The earlier run used {md(name)}, which this file lacks.")
     for warning in role_warnings(table, roles):
         messages.warning(md(warning), icon=":material/warning:")
+    if leaking := leaking_columns(table, roles):
+        messages.button(f"Leave out {md(joined(leaking))}", on_click=ignore, args=(tags, leaking))
     show_notes(notes)
     if "setting-Preset" not in st.session_state:
         st.session_state["settings"] = space.settings
@@ -98,8 +106,8 @@ st.title("Tag the columns")
 if space.table is None or space.tags is None:
     dead_end("There is no table yet. Upload one, or take a sample.", "data", "Choose a table")
 st.caption(
-    f"{md(space.table.name)}, {len(space.table):,} rows. Each categorical column gets a map, and so "
-    "does each part of a date. Numeric columns help the model. Check the roles, then press Train."
+    f"{md(space.table.name)}, {len(space.table):,} rows. Each categorical column gets a map, and "
+    "so does each part of a date. Numeric columns help the model. Check the roles, then press Train."
 )
 top = st.container(horizontal=True, vertical_alignment="bottom")
 messages = st.container()

@@ -35,8 +35,9 @@ def show_result(trained: Trained, suggested: str | None) -> None:
         loss_figure(manifest.network.curve, manifest.network.best_epoch), config=toolbar("loss")
     )
     st.caption(
-        f"Trained on {manifest.n_rows:,} rows of {md(manifest.table_name)} in {manifest.seconds:.0f} s. "
-        f"Held out: {md(manifest.scores.held_out)}. Those rows also chose when to stop."
+        f"Trained on {manifest.n_rows:,} rows of {md(manifest.table_name)} in "
+        f"{manifest.seconds:.0f} s. Held out: {md(manifest.scores.held_out)}. "
+        "Those rows also chose when to stop."
     )
 
 

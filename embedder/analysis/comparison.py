@@ -100,8 +100,8 @@ def _changes(columns: list[Column], codes: np.ndarray, view: View) -> tuple[pd.D
     )
     among = "most frequent " if len(placed) > MAX_TESTED else ""
     return table, (
-        f"{len(changed) or 'None'} of the {len(tested):,} {among}shared categories with enough rows "
-        f"changed neighbours by more than a retrain would explain. The two maps share "
+        f"{len(changed) or 'None'} of the {len(tested):,} {among}shared categories with enough "
+        f"rows changed neighbours by more than a retrain would explain. The two maps share "
         f"{kept.mean():.0%} of nearest neighbours; a retrain alone keeps about {stability:.0%}."
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embedder.analysis.wording import amount, listed, outcome
+from embedder.analysis.wording import amount, listed, named, outcome
 from embedder.run import Column
 from embedder.run.manifest import Breakdown
 
@@ -90,9 +90,10 @@ def difference(column: Column, first: Sequence[int], second: Sequence[int]) -> D
 
 def explain(column: Column, found: Difference, first: str, second: str) -> str:
     one, other = (amount(column.target, value) for value in found.overall)
+    first, second = named(column.name, first), named(column.name, second)
     text = (
-        f"Other things equal, the typical predicted {found.outcome} is {one} for {first} and "
-        f"{other} for {second}."
+        f"Other things equal, the typical prediction of {found.outcome} is {one} for {first} "
+        f"and {other} for {second}."
     )
     for across in found.patterns[:2]:
         text += (

@@ -7,7 +7,7 @@ import numpy as np
 from embedder.analysis.attributes import companion
 from embedder.analysis.differences import difference, predicted
 from embedder.analysis.groups import NO_GROUP, column_groups
-from embedder.analysis.wording import amount, joined, listed, outcome, shortened
+from embedder.analysis.wording import amount, joined, listed, named, outcome, shortened
 from embedder.run import DEFAULT_VIEW, Column, Run, View
 
 MAX_NAMED_CATEGORIES = 31
@@ -44,7 +44,7 @@ def describe_groups(run: Run, column: Column, view: View) -> list[Group]:
         outside = np.flatnonzero((groups != number) & (groups != NO_GROUP))
         found = difference(column, inside.tolist(), outside.tolist())
         own, rest = (amount(column.target, value) for value in found.overall)
-        traits = [f"Predicted {found.outcome} {own}, against {rest} for the rest"]
+        traits = [f"The typical prediction of {found.outcome} is {own}, against {rest} for the rest"]
         traits += [f"relatively high when {a.levels_where(1)}" for a in found.patterns[:2]]
         traits += _shared_traits(run, column, inside, outside)
         name = f"Group {number + 1}"
@@ -77,11 +77,12 @@ def _extremes(column: Column) -> str:
     output = int(np.ptp(by_output, axis=1).argmax())
     values = by_output[output]
     low, high = (
-        f"{amount(column.target, values[at])} for {shortened(column.labels[placed[at]])}"
+        f"{named(column.name, column.labels[placed[at]])} ({amount(column.target, values[at])})"
         for at in (values.argmin(), values.argmax())
     )
     return (
-        f"Other things equal, predicted {outcome(column.target, output)} runs from {low} to {high}."
+        f"Other things equal, the typical prediction of {outcome(column.target, output)} is "
+        f"lowest for {low} and highest for {high}."
     )
 
 

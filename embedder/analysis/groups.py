@@ -41,12 +41,13 @@ def _needed_separation(n: int) -> float:
     return max(MIN_SEPARATION, float(np.quantile(by_chance, 0.95)))
 
 
-def _sharpened(points: np.ndarray, values: np.ndarray) -> tuple[float, np.ndarray]:
-    """Turn the direction towards the one that best tells the two sides apart."""
+def _sharpened(points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Positions along a direction, turned towards the one that best tells two sides apart."""
     for _ in range(5):
         above = _best_cut(values)[1]
-        values = points @ np.linalg.lstsq(points, above - above.mean())[0]
-    return _best_cut(values)
+        direction = np.linalg.lstsq(points, above - above.mean())[0]
+        values = points @ direction / max(float(np.linalg.norm(direction)), 1e-30)
+    return values
 
 
 def _split(vectors: np.ndarray, radius: float, min_size: int) -> np.ndarray | None:
@@ -55,17 +56,14 @@ def _split(vectors: np.ndarray, radius: float, min_size: int) -> np.ndarray | No
         return None
     left, lengths, _ = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
     points = (left * lengths)[:, :N_AXES]
-    cuts = (
-        [_sharpened(points, axis) for axis in points.T] if n >= MANY else [_best_cut(points[:, 0])]
-    )
-    for separation, above in sorted(cuts, key=lambda cut: -cut[0]):
+    lines = [_sharpened(points, axis) for axis in points.T] if n >= MANY else [points[:, 0]]
+    cuts = [(*_best_cut(values), values) for values in lines]
+    for separation, above, values in sorted(cuts, key=lambda cut: -cut[0]):
         if (
-            separation < _needed_separation(min(n, 200))
-            or not min_size <= above.sum() <= n - min_size
+            separation >= _needed_separation(min(n, 200))
+            and min_size <= above.sum() <= n - min_size
+            and values[above].mean() - values[~above].mean() > MIN_SHARE_OF_RADIUS * radius
         ):
-            continue
-        gap = np.linalg.norm(vectors[above].mean(axis=0) - vectors[~above].mean(axis=0))
-        if gap > MIN_SHARE_OF_RADIUS * radius:
             return above
     return None
 

@@ -17,7 +17,7 @@ _lock = threading.Lock()
 
 def _fingerprint(part: Any) -> Any:
     if isinstance(part, np.ndarray):
-        return part.shape, hashlib.sha256(np.ascontiguousarray(part)).digest()
+        return part.shape, hashlib.sha256(part.tobytes()).digest()
     return part
 
 

@@ -1,7 +1,8 @@
 """Everything that one map shows, worked out before anything is drawn."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,9 @@ class Scene:
     @property
     def codes(self) -> np.ndarray:
         return self.points.index.to_numpy()
+
+    def without_focus(self) -> Self:
+        return replace(self, focus=None, neighbours=np.empty(0, int))
 
 
 def codes_of(column: Column, labels: Iterable[str]) -> np.ndarray:

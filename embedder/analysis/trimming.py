@@ -41,7 +41,7 @@ def without_small_categories(run: Run, min_rows: int) -> Run:
             for kind, code in (("blank", about.blank), ("other", about.other))
         }
         vocabularies.append(
-            type(about)(**about.model_dump() | special | {"labels": [*labels[name]]})
+            about.model_validate(about.model_dump() | special | {"labels": [*labels[name]]})
         )
     encoder = run.manifest.encoder.model_copy(update={"categorical": tuple(vocabularies)})
     manifest = run.manifest.model_copy(update={"encoder": encoder, "columns": tuple(all_facts)})

@@ -9,6 +9,7 @@ from embedder.run.column import MIN_ROWS_TO_PLACE
 
 STABLE = 0.7
 ROUGHLY_STABLE = 0.4
+FLAT = 0.05
 METRIC_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
@@ -86,6 +87,15 @@ def view_meaning(column: Column, view: View) -> str:
     else:
         meaning = "they respond alike to the other columns, whatever their level"
     return f"Close means that {meaning}. Distances are in {units}."
+
+
+def level_hint(column: Column, view: View) -> str:
+    """One large difference in level can flatten the effect view to a line."""
+    effect, pattern = (column.vectors(own).var(axis=0).sum() for own in ("effect", "pattern"))
+    is_flat = view == "effect" and len(column) > 3 and pattern < FLAT * effect
+    if not is_flat or (column.facts.stability["pattern"] or 0) < ROUGHLY_STABLE:
+        return ""
+    return "These differ mostly in level. The pattern view leaves that out, and may show more."
 
 
 def beats_baseline(run: Run) -> bool:

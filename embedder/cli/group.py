@@ -1,6 +1,8 @@
 """How a command is chosen, and how it ends."""
 
 import errno
+import signal
+import threading
 from typing import Any
 
 import click
@@ -23,6 +25,10 @@ class Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if threading.current_thread() is threading.main_thread():
+            # `kill` then ends a command as Ctrl-C does, with no half-written file left.
+            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
         try:
             return super().invoke(ctx)
         except EmbedderError as error:

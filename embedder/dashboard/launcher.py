@@ -43,7 +43,8 @@ def _check_port(host: str, port: int) -> None:
         socket.create_server((host, port), family=family).close()
     except OSError as error:
         raise EmbedderError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host."
+            f"Cannot listen on {host}, port {port}: {error.strerror}. "
+            "Choose another --port or --host."
         ) from None
 
 

@@ -117,7 +117,7 @@ def _pair_to_start_with(scene: Scene) -> tuple[int, int]:
     placed = scene.points[~scene.column.rare[scene.codes]]
     if len(placed) < 2:
         return 0, 1
-    first = scene.focus if scene.focus in placed.index else placed["x"].idxmin()
+    first = next((c for c in placed.index if c == scene.focus), placed["x"].idxmin())
     return int(first), int((placed - placed.loc[first]).pow(2).sum(axis=1).idxmax())
 
 

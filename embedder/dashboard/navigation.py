@@ -56,7 +56,8 @@ def dead_end(message: str, name: str, label: str) -> NoReturn:
 
 
 def show_page() -> None:
-    st.set_page_config("Embedder", layout="wide", initial_sidebar_state=220)
+    st.set_page_config("Embedder", ":material/scatter_plot:", "wide", 220)
+    st.logo(Path(__file__).with_name("logo.svg"))
     st.html(Path(__file__).with_name("style.css"))
     sections = {
         section: [

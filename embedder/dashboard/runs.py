@@ -20,8 +20,8 @@ from embedder.run.file import SUFFIX
 def run_titles() -> dict[str, str]:
     """By id, the newest first."""
     titles = {
-        entry.id: f"{entry.name} ({entry.manifest.created.astimezone():%d %b %H:%M}, {entry.id[:4]})"
-        for entry in Library().listing().entries
+        run.id: f"{run.name} ({run.manifest.created.astimezone():%d %b %H:%M}, {run.id[:4]})"
+        for run in Library().listing().entries
     }
     unsaved = workspace().unsaved
     return {unsaved.id: f"{unsaved.name} (not saved)"} | titles if unsaved else titles

@@ -19,6 +19,8 @@ TARGET = "target encoding"
 EMBEDDINGS = "embeddings"
 ENCODINGS = (CODES, ONE_HOT, TARGET, EMBEDDINGS)
 
+FREQUENT_ROWS = 100
+
 Matrix = np.ndarray | sparse.csr_array
 
 
@@ -92,14 +94,22 @@ class Encodings:
         return [scaler.transform(matrix) for matrix in matrices]
 
     def _target_means(self) -> list[np.ndarray]:
-        """Cross-fitted, so that no training row's code holds its own target."""
+        """Rare categories are cross-fitted, so that no training row's code holds its own target.
+
+        Frequent ones are not: their codes would jitter from fold to fold, and hide which is which.
+        """
         target = self.run.manifest.encoder.target
         values = target.scale(target.read(self.tables[0]))
         folds = KFold(5, shuffle=True, random_state=self.run.manifest.settings.seed)
         encoder = TargetEncoder(
             target_type="continuous" if target.task == "regression" else "auto", cv=folds
         )
-        return [encoder.fit_transform(self.codes[0], values), encoder.transform(self.codes[1])]
+        training, test = self.codes
+        cross_fitted = encoder.fit_transform(training, values)
+        counts = np.column_stack([np.bincount(codes)[codes] for codes in training.T])
+        frequent = np.repeat(counts >= FREQUENT_ROWS, cross_fitted.shape[1] // len(self.columns), 1)
+        training = np.where(frequent, encoder.transform(training), cross_fitted)
+        return [training, encoder.transform(test)]
 
     def _vectors(self) -> list[np.ndarray]:
         return [

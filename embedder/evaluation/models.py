@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 from sklearn import ensemble, neighbors
+from threadpoolctl import threadpool_limits
 
 from embedder.encoding.target import Target
 from embedder.evaluation.encodings import Matrix
@@ -121,11 +122,13 @@ def _boosting(
     if n_classes:
         checks[np.unique(y, return_index=True)[1]] = False
     listener(Progress("", 0.0))
-    if checks.any():
-        model.fit(training[~checks], y[~checks], X_val=training[checks], y_val=y[checks])
-    else:
-        model.set_params(early_stopping=False).fit(training, y)
-    return model.predict_proba(test) if n_classes else model.predict(test)
+    # Its threads wait for each other at every split, and crawl when another program has a core.
+    with threadpool_limits(1, "openmp"):
+        if checks.any():
+            model.fit(training[~checks], y[~checks], X_val=training[checks], y_val=y[checks])
+        else:
+            model.set_params(early_stopping=False).fit(training, y)
+        return model.predict_proba(test) if n_classes else model.predict(test)
 
 
 def network_estimates(

@@ -54,7 +54,7 @@ def difference_figure(
         height=300,
         xaxis=_ticks(levels) | {"title": plain(across.breakdown.column)},
         yaxis={
-            "title": plain(shortened(f"predicted {outcome}")),
+            "title": plain(shortened(outcome)),
             "tickformat": ".0%" if shares else None,
         },
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},

@@ -1,7 +1,7 @@
 """The map of a column's categories, in two or three dimensions."""
 
 import textwrap
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
@@ -18,6 +18,18 @@ MAX_SVG_POINTS = 1_500
 MAX_ALWAYS_LABELLED = 12
 LABEL_LENGTH = 28
 EYE = np.array([0.55, -1.5, 0.75])
+HALO = {"shadow": "auto"}
+
+
+class Label(NamedTuple):
+    code: int
+    text: str
+    side: str
+    is_lit: bool
+
+    @property
+    def markup(self) -> str:
+        return f"<b>{plain(self.text)}</b>" if self.is_lit else plain(self.text)
 
 
 def _on_screen(scene: Scene) -> np.ndarray:
@@ -29,10 +41,10 @@ def _on_screen(scene: Scene) -> np.ndarray:
     return points @ np.column_stack([right / np.linalg.norm(right), up / np.linalg.norm(up)])
 
 
-def _labels(scene: Scene, room: tuple[float, float], n_tried: int) -> dict[int, tuple[str, str]]:
-    """Code to (text, side): the searched and selected first, then the frequent."""
+def _labels(scene: Scene, room: tuple[float, float], n_tried: int) -> list[Label]:
+    """The searched and selected first, then the frequent."""
     if scene.points.empty:
-        return {}
+        return []
     column, flat, lit = scene.column, _on_screen(scene), lit_codes(scene)
     pixels = flat * np.min(np.array(room) / np.maximum(np.ptp(flat, axis=0), 1e-30))
     frequent = scene.codes[np.argsort(-column.counts[scene.codes], kind="stable")]
@@ -40,7 +52,7 @@ def _labels(scene: Scene, room: tuple[float, float], n_tried: int) -> dict[int, 
     texts = [shortened(column.labels[code], LABEL_LENGTH) for code in wanted]
     n_required = len(wanted) if len(flat) <= MAX_ALWAYS_LABELLED else int(scene.focus is not None)
     sides = place_labels(pixels[scene.points.index.get_indexer(wanted)], texts, n_required)
-    return {int(wanted[at]): (texts[at], side) for at, side in sides.items()}
+    return [Label(int(wanted[at]), texts[at], side, at < len(lit)) for at, side in sides.items()]
 
 
 def _overlay(scene: Scene, codes: Any, **trace: Any) -> dict[str, Any]:
@@ -53,33 +65,34 @@ def _overlay(scene: Scene, codes: Any, **trace: Any) -> dict[str, Any]:
     }
 
 
-def _label_layers(scene: Scene, labels: dict[int, tuple[str, str]]) -> dict[str, Any]:
-    """A text trace in 2D. In 3D, annotations: WebGL text has trouble with CJK and entities."""
-    lit = set(lit_codes(scene).tolist())
-    texts = {c: f"<b>{plain(t)}</b>" if c in lit else plain(t) for c, (t, _) in labels.items()}
-    if scene.state.dims == 2:
-        return _overlay(
-            scene,
-            list(labels),
-            # An unseen marker gives the text its distance from the point.
-            mode="markers+text",
-            marker={"size": 9, "color": "rgba(0,0,0,0)"},
-            text=list(texts.values()),
-            textposition=[side for _, side in labels.values()],
-            cliponaxis=False,
-            name="labels",
-        )
-    notes = [
+def _label_trace(scene: Scene, labels: list[Label]) -> dict[str, Any]:
+    return _overlay(
+        scene,
+        [label.code for label in labels],
+        # An unseen marker gives the text its distance from the point.
+        mode="markers+text",
+        marker={"size": 9, "color": "rgba(0,0,0,0)"},
+        text=[label.markup for label in labels],
+        textposition=[label.side for label in labels],
+        textfont=HALO,
+        cliponaxis=False,
+        name="labels",
+    )
+
+
+def _label_notes(scene: Scene, labels: list[Label]) -> list[dict[str, Any]]:
+    """For WebGL, whose points cover a text trace, and whose own text has trouble with CJK."""
+    return [
         {
-            **scene.points.loc[code].to_dict(),
-            "text": texts[code],
+            **scene.points.loc[label.code].to_dict(),
+            "text": label.markup,
+            "font": HALO,
             "showarrow": False,
-            "xshift": SIDES[side][0] * (text_width(text) / 2 + CLEARANCE),
-            "yshift": SIDES[side][1] * 2 * CLEARANCE,
+            "xshift": SIDES[label.side][0] * (text_width(label.text) / 2 + CLEARANCE),
+            "yshift": SIDES[label.side][1] * 2 * CLEARANCE,
         }
-        for code, (text, side) in labels.items()
+        for label in labels
     ]
-    return {"annotations": notes}
 
 
 def _axes(scene: Scene, titles: list[str]) -> dict[str, Any]:
@@ -95,6 +108,10 @@ def _axes(scene: Scene, titles: list[str]) -> dict[str, Any]:
     }
     if scene.state.dims == 2:
         axes["yaxis"]["scaleanchor"] = "x"
+        width, height = np.ptp(scene.projection.points, axis=0)
+        if width and height < 1e-6 * width:
+            # Plotly gives a flat axis a range of 2, and would shrink the other to match.
+            axes["yaxis"]["range"] = [-0.01 * width, 0.01 * width]
         return axes
     low, high = scene.projection.points.min(axis=0), scene.projection.points.max(axis=0)
     longest = max(float(np.max(high - low)), 1e-9)
@@ -132,10 +149,10 @@ def map_figure(
     )
     titles = scene.projection.axis_titles if axis_titles and not small else [""] * scene.state.dims
     layout = _axes(scene, titles)
-    if flat:
-        traces.append(_label_layers(scene, labels))
+    if kind == "scatter":
+        traces.append(_label_trace(scene, labels))
     else:
-        layout["scene"] |= _label_layers(scene, labels)
+        layout.get("scene", layout)["annotations"] = _label_notes(scene, labels)
     legend = "" if scene.colour is None else plain(shortened(str(scene.colour.name), 24))
     figure = new_figure(*traces, height=height, hovermode="closest", **layout)
     figure.update_layout(

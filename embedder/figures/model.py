@@ -131,7 +131,7 @@ def confusion_figure(run: Run) -> go.Figure:
         texttemplate="%{text}" if len(labels) <= MAX_CLASSES_WITH_COUNTS else None,
         hovertext=[[f"{plain(a)}, predicted as {plain(p)}" for p in labels] for a in labels],
         hovertemplate="%{hovertext}<br>rows: %{text} (%{z:.0%})<extra></extra>",
-        colorscale=["#DCE9F5", PALETTE[0]],
+        colorscale=["#E8F1F9", PALETTE[4]],
         showscale=False,
         xgap=2,
         ygap=2,
@@ -164,6 +164,7 @@ def importance_figure(run: Run) -> go.Figure:
                 hovertext=list(map(plain, own)),
                 hovertemplate="%{hovertext}: %{text}<extra></extra>",
                 name=kind,
+                width=0.75,
                 marker_color=colour,
             )
             traces.append(bars.update(orientation="h", textposition="outside", cliponaxis=False))

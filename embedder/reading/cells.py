@@ -17,13 +17,15 @@ from embedder.reading.wording import quoted
 _MARKERS = r"""
 -|--|---|–|—|−|‐|―|ー|－|.|..|...|…|?|:|/|*|**|***|$-|€-|£-|$ -|€ -|£ -|- €
 na|n/a|n.a.|n.a|n\a|nan|-nan|nat|null|(null)|nil|none|missing|unknown|<na>|\n|n.d.|n/d|k.a.|k. a.
-(na)|(x)|[x]|[c]|[z]|(blank)|not available|no data
+(na)|(x)|[x]|[c]|[z]|(blank)|not available|no data|not known|not applicable|suppressed|unreliable
+****|*****|(d)|(s)|[u]|[low]|: c|: z|: u|#n/d|#¡div/0!|#spill!|#calc!
 #n/a|#na|#nv|#div/0!|#value!|#ref!|#num!|#name?|#null!|#wert!
 """
 MISSING_MARKERS = frozenset(_MARKERS.replace("\n", "|").split("|"))
-_MARKER_ARRAY = pa.array(sorted(MISSING_MARKERS))
+# Statistics offices write x for a withheld figure, but in a header it is a name.
+_MARKER_ARRAY = pa.array(sorted(MISSING_MARKERS | {"x"}))
 _SLICE_VALUES = 2**17
-_INVISIBLE = "\u200b\ufeff\x1a"
+_INVISIBLE = "\u200b\ufeff\x1a\0"
 SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace()) + _INVISIBLE
 
 

@@ -15,7 +15,15 @@ _WITH_TIME = (
     r"(?P<zone>(?: ?(?:Z|UTC|Uhr|[A-Z]{2,4}T|MES?Z))?(?: ?[-+][0-9]{1,2}(?::?[0-9]{2})?)?"
     r"(?: [A-Z]{3,4}| ?[\[(].*[\])]| [A-Z][a-z]+/[A-Za-z_/]+)?)(?P<year> [0-9]{4})?$"
 )
-_COMPACT_WITH_TIME = r"^([12][0-9]{7})T?([0-9]{2})([0-9]{2})([0-9]{2})Z?$"
+# Other ways to write a time, and their usual spelling: compact, Oracle's, SAS's, whole hours, none.
+_RESPELLED_TIMES = {
+    r"^([12][0-9]{7})T?([0-9]{2})([0-9]{2})([0-9]{2})Z?$": r"\1 \2:\3:\4",
+    r"^(\S+) ([0-9]{1,2})\.([0-9]{2})\.([0-9]{2})\b": r"\1 \2:\3:\4",
+    r"^([0-9]{2}[A-Za-z]{3}[0-9]{2,4}):": r"\1 ",
+    r"([0-9],? [0-9]{1,2}) ?((?i:[ap]m))$": r"\1:00 \2",
+    r"^([0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2})(Z?)$": r"\1:00\2",
+    r"^([0-9]{4}-[0-9]{2}-[0-9]{2})(Z|[-+][0-9]{2}:[0-9]{2})$": r"\1 00:00\2",
+}
 _DAY_COUNT = r"^[2-5][0-9]{4}([.,][0-9]+)?$"
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "s")
 _NO_DATE = r"^0000-00-00"
@@ -30,7 +38,8 @@ def date_readings(written: pa.Array) -> Readings:
         note = "numbers were read as a spreadsheet's count of days, where 45292 is 2024-01-01"
         return _in_every_order(_from_day_counts(texts, missing), missing, [note])
     texts = pc.replace_substring_regex(texts, r"\p{Zs}+", " ")
-    texts = pc.replace_substring_regex(texts, _COMPACT_WITH_TIME, r"\1 \2:\3:\4")
+    for pattern, usual in _RESPELLED_TIMES.items():
+        texts = pc.replace_substring_regex(texts, pattern, usual)
     day, hour, minute, second, half, zone, year = pc.extract_regex(texts, _WITH_TIME).flatten()
     day = pc.binary_join_element_wise(day, year, pa.scalar("", day.type))
     days = pc.dictionary_encode(pc.coalesce(day, texts))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import date
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -41,6 +42,9 @@ _YEAR_FIRST = (
 )
 _MONTH_AND_YEAR = re.compile(r"(\d{1,2})[-/.]([12]\d{3})")
 _QUARTER = re.compile(r"(\d{4})[- ]?q([1-4])|q([1-4])[- /]?(\d{4})")
+_WEEK = re.compile(r"(\d{4})-?w(\d\d)(?:-?([1-7]))?")
+_YEAR_BEFORE_ERA = {"令和": 2018, "平成": 1988, "昭和": 1925}
+_ERA_YEAR = re.compile(rf"^({'|'.join(_YEAR_BEFORE_ERA)}) ?(\d{{1,2}}|元)(?=年)")
 _LAST_SHORT_YEAR_OF_THIS_CENTURY = 68
 
 Days = tuple[date | None, ...]
@@ -68,6 +72,12 @@ def _plain(written: str) -> str:
 
 
 def _day_in_any_order(text: str) -> date | None:
+    if found := _ERA_YEAR.match(text):
+        year = _YEAR_BEFORE_ERA[found[1]] + int(found[2].replace("元", "1"))
+        text = f"{year}{text[found.end() :]}"
+    if found := _WEEK.fullmatch(text):
+        with suppress(ValueError):
+            return date.fromisocalendar(int(found[1]), int(found[2]), int(found[3] or 1))
     for pattern in _YEAR_FIRST:
         if found := pattern.fullmatch(text):
             return _day(found[1], found[2] or "1", found[3] or "1")

@@ -13,6 +13,19 @@ _CHUNK_BYTES = 2**20
 # A few Western accents score higher in these than in Windows-1252, which is far more common.
 _MISTAKEN_FOR_WESTERN = ["cp1257", "cp1258"]
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+CUT_CHARACTER = "\ufffd"
+# What Python's codecs report only at the very end of a file.
+_CUT_SHORT = ("unexpected end of data", "incomplete multibyte sequence", "truncated data")
+
+
+def _mark_a_cut(error: UnicodeError) -> tuple[str, int]:
+    """A file that breaks off inside a character loses only its last row."""
+    if isinstance(error, UnicodeDecodeError) and error.reason in _CUT_SHORT:
+        return CUT_CHARACTER, len(error.object)
+    raise error
+
+
+codecs.register_error("embedder-cut", _mark_a_cut)
 
 
 def telling_bytes(source: Source, *, limited: bool) -> bytes:
@@ -70,7 +83,7 @@ def open_text(source: Source, encoding: str) -> Iterator[TextIO]:
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     with source.unpacked() as file:
         try:
-            yield io.TextIOWrapper(file, encoding=codec)
+            yield io.TextIOWrapper(file, encoding=codec, errors="embedder-cut")
         except UnicodeError:
             raise EmbedderError(
                 f"{source.name} has bytes that are not {encoding} text. Set the encoding "

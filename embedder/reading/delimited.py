@@ -10,6 +10,7 @@ from pyarrow import csv as arrow_csv
 
 from embedder.errors import EmbedderError
 from embedder.reading.cells import TextCells, from_strings
+from embedder.reading.decoding import CUT_CHARACTER
 from embedder.reading.footer import NOTE
 from embedder.reading.grid import Grid, header_notes
 from embedder.reading.header import Row
@@ -30,7 +31,8 @@ class DelimitedText:
         self, name: str, stream: TextIO, options: ReadOptions, remembered: Mapping[str, Any]
     ) -> None:
         sample = read_lines(stream, _SAMPLE_CHARACTERS).removeprefix("\ufeff")
-        if "\0" in sample:
+        # A few zero bytes are the padding of fixed-width cells; UTF-16 has them everywhere.
+        if sample.count("\0") > len(sample) / 10:
             raise EmbedderError(
                 f"{name} is not {options.encoding} text: it holds zero bytes. "
                 "Save the table as CSV, or set the encoding (--encoding)."
@@ -53,6 +55,11 @@ class DelimitedText:
             f"{SEPARATOR_NAMES.get(separator, quoted(separator))} as separator.",
             *header_notes(layout.above, layout.header_row, "line"),
         ]
+        if len(layout.header) == 1 and re.search("[,;\t|~^#:]", layout.header[0]):
+            self.grid.notes.append(
+                "The table has one column. If it should have more, set the separator "
+                "(--separator), or remove the quotation marks around whole lines."
+            )
 
     def blocks(self) -> Iterator[list[TextCells]]:
         blocks = whole_rows(
@@ -76,8 +83,7 @@ class DelimitedText:
     def _even_block(self, text: str) -> list[TextCells] | None:
         """The fast way, for a block in which every row has as many cells as the header."""
         dialect = self._dialect
-        ends_in_quotes = not text.endswith("\n") and dialect.open_quote(text) is not None
-        if dialect.space_before_quotes or dialect.backslash_escapes or ends_in_quotes:
+        if dialect.space_before_quotes or dialect.backslash_escapes or self._breaks_off(text):
             return None
         names = [str(position) for position in range(len(self.grid.header))]
         data = text.encode(errors="replace")
@@ -143,7 +149,13 @@ class DelimitedText:
     def _is_cut(self, text: str, is_short: bool) -> bool:
         if self.grid.cautious:
             return False
-        return (is_short and not self._n_short_rows) or self._dialect.open_quote(text) is not None
+        return (is_short and not self._n_short_rows) or self._breaks_off(text)
+
+    def _breaks_off(self, text: str) -> bool:
+        """Whether the text ends inside a character or a quoted cell."""
+        if text.endswith("\n"):
+            return False
+        return text.endswith(CUT_CHARACTER) or self._dialect.open_quote(text) is not None
 
     def _columns(self, rows: list[Row]) -> list[TextCells]:
         return text_columns(rows, len(self.grid.header))

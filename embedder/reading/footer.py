@@ -8,24 +8,17 @@ import pyarrow.compute as pc
 
 from embedder.reading.cells import TextCells, spaced_sample
 from embedder.reading.header import is_value, is_word
-from embedder.reading.numbers import number_readings
+from embedder.reading.totals import FOOTER_ROWS, TOTAL, is_total
 from embedder.reading.wording import quoted
 
-FOOTER_ROWS = 100
 NOTE = re.compile(
     r"(?i)\s*(?:(?:data )?sources?|(?:foot)?notes?|quellen?|hinweise?|anmerkung(?:en)?|stand"
     r"|fuentes?|notas?|fonte|bron|remarks?|legend|(?:last )?updated|generated|exported)\s*[:：]"
     r"|\s*(?:(?:generated|exported|printed|downloaded|created) (?:on|by|at|from) |end of \w+"
-    r"|©|\(c\) |copyright\b|※|[*†‡]+ ?\w+ \w|# |_{3}|`{3}|[(\[]?\d{1,2}[.)\]] \w+ \w|(?:foot)?notes$"
-    r"|\(?\d+ rows?(?: affected| selected)?\)?\.?$"
+    r"|©|\(c\) |copyright\b|※|[*†‡]+ ?\w+ \w|# |_{3}|`{3}|[(\[]?\d{1,2}[.)\]] \w+ \w"
+    r"|(?:foot)?notes$|\(?\d+ rows?(?: affected| selected| in set.*)?\)?\.?$"
     r"|[(（]?(?:注|資料|出典|出所|備考|备注|数据来源|资料来源|来源)\d?[)）:：\s])"
 )
-_TOTAL = re.compile(
-    r"(?i)(?:grand |sub-?|overall )?(?:totals?|totale|totaal|totalt|sum|summe|summa|suma|gesamt"
-    r"|gesamtsumme|gesamtergebnis|insgesamt|zusammen|razem|итого|всего"
-    r"|合\s*計|合\s*计|総\s*計|总\s*计|總計|総数|計|합계)\b"
-)
-_SUMMARY = re.compile(r"(?i)(?:average|mean|all|overall|durchschnitt|mittelwert|平均):?")
 
 
 def find_footer(
@@ -41,15 +34,16 @@ def find_footer(
             break
         n_filled[row] = 1
     last_full = int(np.flatnonzero(n_filled > 1)[-1]) if (n_filled > 1).any() else len(blank)
-    end, notes, footnotes = len(blank), [], []
-    for row in map(int, filled_rows[:0:-1][:FOOTER_ROWS]):
+    end, notes = _start_of_notes(columns, blank, n_filled), []
+    footnotes = [_first_cell(columns, row) for row in filled_rows[filled_rows >= end][::-1]]
+    for row in map(int, filled_rows[filled_rows < end][:0:-1][:FOOTER_ROWS]):
         cells = [column.cell(row).strip() for column in columns]
         first = next(n for n, cell in enumerate(cells) if cell)
-        first = next((n for n, cell in enumerate(cells) if _TOTAL.fullmatch(cell)), first)
+        first = next((n for n, cell in enumerate(cells) if TOTAL.fullmatch(cell)), first)
         label = cells[first]
         is_unique = not (columns[first].codes[:row] == columns[first].codes[row]).any()
         is_alone = n_filled[row] == 1 and last_full < len(blank)
-        if is_unique and _is_total(columns, cells, first, row, blank, cautious):
+        if is_unique and is_total(columns, cells, first, row, blank, cautious):
             notes.append(f"Left out the total row {quoted(label)} at the bottom.")
         elif is_alone and is_unique and _is_footnote(columns, first, row, n_filled, cautious):
             footnotes.append(label)
@@ -64,11 +58,21 @@ def find_footer(
     return end, notes
 
 
-def inner_total(column: TextCells) -> str | None:
-    """A label that suggests totals among the rows, which cannot safely be told from data."""
-    if len(column.values) > 1_000:
-        return None
-    return next(filter(_TOTAL.fullmatch, column.values.to_pylist()), None)
+def _first_cell(columns: Sequence[TextCells], row: int) -> str:
+    return next(filter(None, (column.cell(row).strip() for column in columns)))
+
+
+def _start_of_notes(columns: Sequence[TextCells], blank: np.ndarray, n_filled: np.ndarray) -> int:
+    """Where a heading such as "Footnotes:" or a rule opens a last part that holds no figures."""
+    start = len(blank)
+    for row in map(int, np.flatnonzero(~blank)[:0:-1][:FOOTER_ROWS]):
+        if any(is_value(column.cell(row).strip()) for column in columns[1:]):
+            return start
+        text = columns[0].cell(row).strip()
+        is_heading = blank[row - 1] and (text.endswith((":", "：")) or NOTE.match(text))
+        if n_filled[row] == 1 and (is_heading or re.fullmatch("[-_=]{3,}", text)):
+            start = row
+    return len(blank)
 
 
 def _is_spread_note(cells: list[str]) -> bool:
@@ -99,59 +103,3 @@ def _is_footnote(
     is_prose = len(text.split()) >= 4 and len(text) > 2 * longest
     above = [column.cell(n) for n in range(last_full + 1, row) if n_filled[n]]
     return bool(below_gap or is_prose or any(map(NOTE.match, above)))
-
-
-def _is_total(
-    columns: Sequence[TextCells],
-    cells: list[str],
-    position: int,
-    row: int,
-    blank: np.ndarray,
-    cautious: bool,
-) -> bool:
-    label = cells[position]
-    is_exact = bool(_TOTAL.fullmatch(label.rstrip(": ")))
-    numbers = [n for n, cell in enumerate(cells) if is_value(cell)]
-    others = cells[:position] + cells[position + 1 :]
-    has_labels = any(is_word(c) and not (_TOTAL.match(c) or _SUMMARY.fullmatch(c)) for c in others)
-    if not numbers or (has_labels and (cautious or not is_exact)):
-        return False
-    above = np.flatnonzero(~blank[:row])
-    # An average may stand below the total, or the other way round.
-    for _ in range(3):
-        previous = columns[position].cell(above[-1]).strip(": ") if len(above) > 1 else ""
-        if _TOTAL.fullmatch(previous) or _SUMMARY.fullmatch(previous):
-            above = above[:-1]
-    has_gaps = any(
-        not cell and (column.codes[above] >= 0).all()
-        for cell, column in zip(cells, columns, strict=True)
-    )
-    if has_labels or any(cells[:position]):
-        return is_exact and any(_adds_up(columns[n], above, row) for n in numbers)
-    if is_exact or _TOTAL.search(label):
-        # The rows at hand may be only the last batch, or the top of a longer list.
-        or_more = is_exact and (not cautious or row >= FOOTER_ROWS)
-        adds_up = any(_adds_up(columns[n], above, row, or_more=or_more) for n in numbers)
-        return adds_up or (is_exact and has_gaps and not cautious)
-    if cautious:
-        return False
-    if _SUMMARY.fullmatch(label):
-        return has_gaps and any(_adds_up(columns[n], above, row, or_mean=True) for n in numbers)
-    is_unlabelled = is_value(label) and position > 0 and has_gaps and len(above) > 3
-    return is_unlabelled and all(_adds_up(columns[n], above, row) for n in numbers)
-
-
-def _adds_up(
-    column: TextCells, body: np.ndarray, row: int, *, or_mean: bool = False, or_more: bool = False
-) -> bool:
-    for values in number_readings(column.values).values.values():
-        numbers = column.spread(values, np.nan)
-        above = numbers[body][np.isfinite(numbers[body])]
-        if len(above) > 1 and numbers[row] != 0:
-            with np.errstate(over="ignore", invalid="ignore"):
-                summaries = [above.sum(), above.mean()] if or_mean else [above.sum()]
-                if np.isclose(summaries, numbers[row], rtol=0.002, atol=0).any():
-                    return True
-                if or_more and len(above) > 3 and numbers[row] > np.abs(above).sum():
-                    return True
-    return False

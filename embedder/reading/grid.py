@@ -2,17 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import takewhile
 
 import numpy as np
+import pyarrow.compute as pc
 
 from embedder.errors import EmbedderError
-from embedder.reading.cells import TextCells, check_cell_length, from_codes
-from embedder.reading.footer import find_footer, inner_total
-from embedder.reading.header import is_units_row, is_value
+from embedder.reading.cells import (
+    SPACES,
+    TextCells,
+    check_cell_length,
+    flags,
+    from_codes,
+    matches,
+    trimmed,
+)
+from embedder.reading.footer import find_footer
+from embedder.reading.header import is_value
 from embedder.reading.names import check_column_count, distinct_names
+from embedder.reading.subheaders import count_subheaders, with_subheader
+from embedder.reading.totals import inner_total, subtotal_rows
 from embedder.reading.wording import counted, quoted
 
+Columns = Sequence[TextCells]
+
 _LABEL_COLUMNS = 5
+_ROWS_TO_JUDGE_SUBHEADERS = 20
+_RULE = r"^[ +:]*[-=]{3}[-=+: ]*$"
 
 
 @dataclass
@@ -26,26 +43,21 @@ class Grid:
     cautious: bool = False
     notes: list[str] = field(default_factory=list)
     _names: dict[int, str] | None = None
+    _subheaders: list[list[str]] = field(default_factory=list)
 
-    def clean(self, columns: Sequence[TextCells], *, is_last: bool) -> dict[str, TextCells]:
+    def clean(self, columns: Columns, *, is_last: bool) -> dict[str, TextCells]:
+        columns = self._without(columns, self._ruled_rows(columns), "ruled line")
+        columns = self._without(columns, self._repeated_headers(columns), "repeated header")
+        if self._names is None:
+            columns = self._without_subheaders(columns)
+        for at in reversed(range(min(len(columns), _LABEL_COLUMNS))):
+            columns = self._without(columns, subtotal_rows(columns, columns[at]), "subtotal row")
         blank = np.logical_and.reduce([column.codes < 0 for column in columns])
-        end = len(blank)
         if is_last:
             end, notes = find_footer(columns, blank, cautious=self.cautious)
             self.notes += notes
-        empty = self._empty_rows(blank[:end])
-        units = np.zeros(end, dtype=bool)
-        if self._names is None and (written := _units_row(columns, end)):
-            units[0] = True
-            self.notes.append(f"Left out the row of units under the header: {quoted(written)}.")
-        repeats = self._repeated_headers(columns, end)
-        if empty.any():
-            self.notes.append(f"Left out {counted(int(empty.sum()), 'empty row')}.")
-        if repeats.any():
-            self.notes.append(f"Left out {counted(int(repeats.sum()), 'repeat')} of the header.")
-        kept = np.flatnonzero(~(empty | repeats | units))
-        if len(kept) < len(blank):
-            columns = [from_codes(column.codes[kept], column.values) for column in columns]
+            columns, blank = _rows(columns, np.arange(end)), blank[:end]
+        columns = self._without(columns, self._empty_rows(blank), "empty row")
         names = self._name(columns)
         for position, column in enumerate(columns):
             if position in names:
@@ -70,17 +82,48 @@ class Grid:
         trailing = np.logical_and.accumulate(blank[::-1])[::-1]
         return trailing if trailing.sum() > 1 else np.zeros_like(blank)
 
-    def _repeated_headers(self, columns: Sequence[TextCells], end: int) -> np.ndarray:
-        named = [(n, name) for n, name in enumerate(self.header) if name.strip()]
-        repeats = np.full(end, len(named) > 1)
+    def _without(self, columns: Columns, unwanted: np.ndarray, noun: str) -> Columns:
+        if unwanted.any():
+            self.notes.append(f"Left out {counted(int(unwanted.sum()), noun)}.")
+        return _rows(columns, np.flatnonzero(~unwanted))
+
+    def _ruled_rows(self, columns: Columns) -> np.ndarray:
+        """The lines that database shells draw: under the header, or with corners."""
+        ruled = np.zeros(len(columns[0]), dtype=bool)
+        for column in columns[:2]:
+            is_rule = matches(column.values, _RULE)
+            ruled |= column.spread(is_rule & matches(column.values, r"\+"), False)
+            ruled[:1] |= self._names is None and column.spread(is_rule, False)[:1]
+        for row in map(int, np.flatnonzero(ruled)):
+            cells = [column.cell(row) for column in columns]
+            ruled[row] = len(cells) > 1 and not "".join(cells).strip("-=+: ")
+        return ruled
+
+    def _repeated_headers(self, columns: Columns) -> np.ndarray:
+        named = [(n, name.strip(SPACES)) for n, name in enumerate(self.header) if name.strip()]
+        repeats = np.full(len(columns[0]), len(named) > 1)
         for position, name in named:
             if not repeats.any():
                 break
-            code = columns[position].values.index(name).as_py()
-            repeats &= (columns[position].codes[:end] == code) & (code >= 0)
+            is_name = flags(pc.equal(trimmed(columns[position].values), name))
+            repeats &= columns[position].spread(is_name, False)
         return repeats
 
-    def _name(self, columns: Sequence[TextCells]) -> dict[int, str]:
+    def _without_subheaders(self, columns: Columns) -> Columns:
+        n_rows = len(columns[0])
+        if not n_rows or any(is_value(column.cell(0).strip()) for column in columns):
+            return columns
+        top = [
+            [column.cell(row).strip() for column in columns]
+            for row in range(min(n_rows, _ROWS_TO_JUDGE_SUBHEADERS))
+        ]
+        n_subheaders = count_subheaders(list(takewhile(any, top)))
+        self._subheaders = top[:n_subheaders]
+        for row in self._subheaders:
+            self.notes.append(f"Took the row {quoted(' '.join(row))} as part of the header.")
+        return _rows(columns, np.arange(n_subheaders, n_rows))
+
+    def _name(self, columns: Columns) -> dict[int, str]:
         if self._names is None:
             used = [
                 position
@@ -90,17 +133,17 @@ class Grid:
             if len(used) < len(columns):
                 self.notes.append(f"Left out {counted(len(columns) - len(used), 'empty column')}.")
             check_column_count(len(used))
-            names, notes = distinct_names([self.header[position] for position in used])
+            header = reduce(with_subheader, self._subheaders, self.header)
+            names, notes = distinct_names([header[position] for position in used])
             self.notes += notes
             self._names = dict(zip(used, names, strict=True))
         return self._names
 
 
-def _units_row(columns: Sequence[TextCells], n_rows: int) -> str | None:
-    if n_rows == 0 or any(is_value(column.cell(0).strip()) for column in columns):
-        return None
-    top = [[column.cell(row) for column in columns] for row in range(min(n_rows, 20))]
-    return " ".join(top[0]) if len(columns) > 1 and is_units_row(top) else None
+def _rows(columns: Columns, kept: np.ndarray) -> Columns:
+    if len(kept) == len(columns[0]):
+        return columns
+    return [from_codes(column.codes[kept], column.values) for column in columns]
 
 
 def header_notes(above: Sequence[Sequence[str]], header_row: int, unit: str) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import median_low
 from typing import Any
 
@@ -26,28 +26,6 @@ def is_value(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     return cell.lower() not in MISSING_MARKERS and not is_value(cell)
-
-
-def is_units_row(rows: list[Row]) -> bool:
-    """Whether the first of the rows under a header gives units, or is a ruled line."""
-    if len(rows) < 3:
-        return False
-    first, *below = ([cell.strip() for cell in row] for row in rows[:20])
-    filled = {column: cell for column, cell in enumerate(first) if cell}
-    if len(filled) > 1 and all(re.fullmatch(r":?[-=]{3,}:?", cell) for cell in filled.values()):
-        return True
-    over_numbers = {
-        column: cell
-        for column, cell in filled.items()
-        if any(is_value(row[column]) for row in below if column < len(row))
-        and not any(is_word(row[column]) for row in below if column < len(row))
-    }
-    others = [cell for column, cell in filled.items() if column not in over_numbers]
-    return (
-        any(map(is_word, over_numbers.values()))
-        and not any(map(is_value, filled.values()))
-        and all(cell == "-" or re.fullmatch(r"(?i)[(\[].*[)\]]|units?", cell) for cell in others)
-    )
 
 
 def usual_length(rows: list[Row]) -> int:
@@ -124,7 +102,8 @@ class _Sample:
         # A header of years has no words over its numbers, and is fuller than any title above it.
         below = next((n for n in range(best + 1, len(self.rows)) if self.is_table_row(n)), best)
         is_fuller = _n_filled(self.rows[below]) > _n_filled(self.rows[best])
-        return below if is_fuller and self._is_series(below, 2) else best
+        names_times = self._is_series(below, 2) or self._names_periods(below)
+        return below if is_fuller and names_times else best
 
     def is_thin_header(self, n: int) -> bool:
         """Whether `# a,b`, `a,,` or `,b` is the header after all, since data follows at once."""
@@ -142,9 +121,12 @@ class _Sample:
         values = [cell for cell in self.rows[n] if is_value(cell)]
         numbers = [float(cell) for cell in values if re.fullmatch(r"\d+(\.\d+)?", cell)]
         is_scale = len(numbers) == len(values) > 3 and numbers == sorted(set(numbers))
-        below = [cell for row in self.rows[n + 1 : n + 20] for cell in row]
-        are_periods = any(map(_PERIOD.search, values)) and not any(map(_PERIOD.search, below))
-        return not (is_scale or are_periods or self._is_series(n, 1))
+        return not (is_scale or self._names_periods(n) or self._is_series(n, 1))
+
+    def _names_periods(self, n: int) -> bool:
+        """Whether the row has dates over columns of plain numbers."""
+        own, *below = (filter(is_value, row) for row in self.rows[n : n + 20])
+        return any(map(_PERIOD.search, own)) and not any(map(_PERIOD.search, chain(*below)))
 
     def _header_merit(self, n: int) -> tuple[int, bool, bool, bool]:
         row = self.rows[n]

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.reading.cells import flags, is_missing_marker, matches, trimmed
+from embedder.reading.suffixes import without_suffixes
 
 _CURRENCY = (
     r"(?:[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK"
@@ -23,6 +24,8 @@ _DRESSED = (
     rf" ?(?P<scale>{_SCALE})?(?P<after>[-) ]*(?:{_CURRENCY}|%)?[) ]*)$"
 )
 _PLAIN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+# 12,- and 12.– are prices with no cents, where 12- is a debit.
+_WHOLE_AMOUNT = r"([0-9])([.,])[-—]+"
 _INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
 _COULD_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _LOOKALIKES = str.maketrans("−–‐’０１２３４５６７８９，．％（）－＋", "---'0123456789,.%()-+")
@@ -58,7 +61,8 @@ def number_readings(written: pa.Array) -> Readings:
     plain = matches(texts, _PLAIN)
     if (plain | missing).all():
         return _plain_readings(texts, plain, missing)
-    texts = _with_ascii_signs(texts)
+    texts, suffix_notes = without_suffixes(_with_ascii_signs(texts), missing)
+    texts = pc.replace_substring_regex(texts, _WHOLE_AMOUNT, r"\1\200")
     infinite = matches(texts, _INFINITY)
     before, digits, exponent, scale, after = pc.extract_regex(texts, _DRESSED).flatten()
     dressing = pc.binary_join_element_wise(before, after, pa.scalar("", before.type))
@@ -90,7 +94,7 @@ def number_readings(written: pa.Array) -> Readings:
         "numbers in brackets are negative": bracketed,
         "endings such as K and M were multiplied out": scale_index >= 0,
     }
-    notes = [note for note, found in seen.items() if found.any()]
+    notes = [note for note, found in seen.items() if found.any()] + suffix_notes
     if len(signs := _currency_signs(dressing)) > 1:
         notes.append(f"it mixes currencies ({', '.join(signs)}), which were not converted")
     customary = "." if signs and set(signs) <= set("$£¥￥円元₹") else _mark_by_padding(digits)

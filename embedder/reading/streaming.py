@@ -10,13 +10,13 @@ import pyarrow as pa
 from embedder.reading.cells import Cells, TextCells, from_codes
 from embedder.reading.decoding import detect_encoding, open_text, telling_bytes
 from embedder.reading.delimited import DelimitedText
-from embedder.reading.footer import FOOTER_ROWS
 from embedder.reading.forms import Forms
 from embedder.reading.joining import join_cells
 from embedder.reading.options import ReadOptions
 from embedder.reading.parquet import Partition, parquet_blocks, parquet_parts, parquet_size
 from embedder.reading.sources import Source, check_file_size, check_unpacked_size
 from embedder.reading.table import Table
+from embedder.reading.totals import FOOTER_ROWS
 from embedder.reading.wording import counted
 from embedder.reading.workbook import read_workbook
 

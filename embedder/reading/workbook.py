@@ -19,11 +19,12 @@ from embedder.reading.delimited import text_columns
 from embedder.reading.forms import Forms
 from embedder.reading.grid import Grid, header_notes
 from embedder.reading.header import SAMPLE_ROWS, Row, find_header
+from embedder.reading.merged import fill_down, merged_down
 from embedder.reading.names import check_column_count, name_key
 from embedder.reading.options import ReadOptions
 from embedder.reading.sources import Source, as_source, check_unpacked_size
 from embedder.reading.table import Table
-from embedder.reading.wording import listed, quoted
+from embedder.reading.wording import counted, listed, quoted
 
 _EXCEL_ROWS = 2**20
 
@@ -44,6 +45,7 @@ def read_workbook(source: Source, options: ReadOptions, remembered: Mapping[str,
         titles = [sheet.title for sheet in workbook.worksheets]
         sheet = _choose(workbook, options.sheet, remembered.get("sheet"))
         rows, fractions = _rows(sheet)
+        merged = merged_down(source, sheet)
     if not any(cell.strip() for row in rows[:SAMPLE_ROWS] for cell in row):
         raise EmbedderError(
             f"Sheet {quoted(sheet.title)} of {source.name} has no table at its top. "
@@ -62,6 +64,8 @@ def read_workbook(source: Source, options: ReadOptions, remembered: Mapping[str,
             )
     header = rows[first] if has_header else []
     grid = Grid(header + [""] * (width - len(header)), cautious=bool(remembered))
+    if n_filled := fill_down(rows, merged, first + has_header):
+        grid.notes.append(f"Spread {counted(n_filled, 'merged cell')} over the rows beside them.")
     columns = grid.clean(text_columns(rows[first + has_header :], width), is_last=True)
     header_row = first + 1 if has_header else 0
     others = [title for title in titles if title != sheet.title]

@@ -8,6 +8,7 @@ from embedder.errors import EmbedderError
 from embedder.reading import AmbiguousColumn, Table
 from embedder.reading.cells import TextCells, as_text, is_missing_marker, matches, spaced_sample
 from embedder.reading.forms import readable_share
+from embedder.reading.suffixes import WITH_UNIT
 from embedder.roles import hints
 from embedder.roles.counting import count_values
 from embedder.roles.integers import ONE_PER_ROW, ROWS_TO_JUDGE_IDS, Role, whole_number_role
@@ -67,6 +68,8 @@ def _written_as_codes(name: str, cells: TextCells) -> str | None:
     sample = sample.filter(~is_missing_marker(sample))
     if hints.names_a_measure(name):
         return None
+    if len(sample) <= _MANY_VALUES and matches(sample, WITH_UNIT).all():
+        return "labels"
     if matches(sample, r"^[0-9]+[A-Za-z]$").any() and matches(sample, r"^[0-9]+[A-Z]?$").all():
         is_flat_or_seat = matches(sample, "B$").any() or hints.names_a_code(name)
         return "codes" if is_flat_or_seat else None

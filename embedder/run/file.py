@@ -5,9 +5,11 @@ import json
 import math
 import os
 import secrets
+import shutil
+import time
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -21,6 +23,11 @@ SUFFIX = ".embedder"
 MAX_JSON_BYTES = 200 * 2**20
 MAX_ARRAY_BYTES = 2_000 * 2**20
 NPY_HEADER_BYTES = 4096
+# A file may unpack to this much, plus so many times its own size.
+FREE_BYTES = 16 * 2**20
+MAX_PACKING = 10
+ABANDONED_SECONDS = 3600
+_PARTIAL = ".embedder-{}.partial"
 
 Source = Path | bytes
 
@@ -30,8 +37,10 @@ def run_bytes(
 ) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("run.json", manifest.model_dump_json(), zipfile.ZIP_DEFLATED)
-        archive.writestr("annotations.json", annotations.model_dump_json(), zipfile.ZIP_DEFLATED)
+        for name, record in {"run.json": manifest, "annotations.json": annotations}.items():
+            text = record.model_dump_json().encode()
+            packing = zipfile.ZIP_DEFLATED if len(text) < FREE_BYTES / 2 else zipfile.ZIP_STORED
+            archive.writestr(name, text, packing)
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
@@ -41,18 +50,24 @@ def run_bytes(
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Write under a temporary name and rename, so that `path` is never seen half written."""
-    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    real = Path(os.path.realpath(path))
+    partial = real.parent / _PARTIAL.format(secrets.token_hex(6))
     try:
-        # A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+        # A device or a pipe must be written to and not replaced.
         if path.exists() and not path.is_file():
             with path.open("wb") as file:
                 yield file
             return
+        _remove_abandoned(real.parent)
         with partial.open("xb") as file:
+            with suppress(OSError):
+                shutil.copymode(real, partial)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(real)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise EmbedderError(
             f"Could not write {path}: {error.strerror or error}. Check that the folder exists, "
@@ -61,6 +76,14 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     finally:
         if os.path.lexists(partial):
             partial.unlink()
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """What a killed writer left behind."""
+    for partial in folder.glob(_PARTIAL.format("*")):
+        with suppress(OSError):
+            if partial.stat().st_mtime < time.time() - ABANDONED_SECONDS:
+                partial.unlink()
 
 
 def write_file(path: Path, data: bytes) -> None:
@@ -73,9 +96,14 @@ def _opened(source: Source) -> Iterator[zipfile.ZipFile]:
     name = f"'{source.name}'" if isinstance(source, Path) else "This"
     try:
         with zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source)) as archive:
+            _check_packing(
+                archive, len(source) if isinstance(source, bytes) else source.stat().st_size
+            )
             yield archive
     except EmbedderError:
         raise
+    except PermissionError:
+        raise EmbedderError(f"There is no permission to read {name}.") from None
     # A damaged zip, JSON or array header can raise nearly any kind of error.
     except Exception as error:
         raise EmbedderError(
@@ -83,10 +111,20 @@ def _opened(source: Source) -> Iterator[zipfile.ZipFile]:
         ) from error
 
 
+def _check_packing(archive: zipfile.ZipFile, n_bytes: int) -> None:
+    members = archive.infolist()
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        raise ValueError("unknown compression")
+    limit, unpacked = FREE_BYTES + MAX_PACKING * n_bytes, sum(m.file_size for m in members)
+    if unpacked > limit:
+        raise EmbedderError(
+            f"The limit for a run file of this size is {limit >> 20:,} MB once unpacked, and this "
+            f"one claims {unpacked >> 20:,} MB. It is damaged or not a run: get a fresh copy."
+        )
+
+
 def _json(archive: zipfile.ZipFile, name: str) -> bytes:
     member = archive.getinfo(name)
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError("unknown compression")
     if member.file_size > MAX_JSON_BYTES:
         raise EmbedderError(
             f"This run's description is over the limit of {MAX_JSON_BYTES >> 20} MB. "
@@ -109,8 +147,6 @@ def _manifest(archive: zipfile.ZipFile) -> Manifest:
 
 def _array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.ndarray:
     member = archive.getinfo(f"{name}.npy")
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError("unknown compression")
     with archive.open(member) as file:
         start = io.BytesIO(file.read(NPY_HEADER_BYTES))
         np.lib.format.read_magic(start)

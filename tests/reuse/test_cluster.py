@@ -4,9 +4,10 @@ import time
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 
 from embedder import EmbedderError, cluster, read_table
 from embedder.cluster import run_on_cluster
@@ -17,47 +18,90 @@ from embedder.settings import Settings
 from embedder.training.pipeline import train_run
 from embedder.training.source import Source
 
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+
+
+@pytest.fixture(scope="module")
+def dask_client():
+    """Two worker processes. A worker that is killed is started again."""
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, **LOOPBACK) as workers,
+        Client(workers, set_as_default=False) as client,
+    ):
+        yield client
+
 
 @pytest.fixture
-def training(samples):
-    table = read_table(samples / "bikes.csv")
-    roles = assign_roles(table, "bikers", ignore=["casual", "registered"])
+def scheduler(dask_client):
+    dask_client.wait_for_workers(2)
+    return dask_client.scheduler.address
+
+
+@pytest.fixture
+def training(shops_csv):
+    table = read_table(shops_csv)
+    roles = assign_roles(table, "sales")
     return lambda **choices: partial(train_run, Source.in_memory(table), roles, Settings(**choices))
 
 
-def busy_workers(client):
-    return [address for address, tasks in client.processing().items() if tasks]
-
-
 def test_a_job_outlives_its_worker_and_matches_the_local_run(
-    scheduler, dask_client, training, bikes_run
+    scheduler, dask_client, training, shops_run
 ):
-    heard, killed = [], []
+    killed = []
     process_ids = dask_client.run(lambda: psutil.Process().pid)
 
     def kill_the_worker_once(progress):
-        heard.append(progress)
         if progress.stage != "Waiting for a worker" and not killed:
-            killed.extend(busy_workers(dask_client))
+            killed.extend(address for address, tasks in dask_client.processing().items() if tasks)
             psutil.Process(process_ids[killed[0]]).kill()
 
-    run = run_on_cluster(scheduler, training(), kill_the_worker_once)
+    work = training(**shops_run.manifest.settings.model_dump())
+    run = run_on_cluster(scheduler, work, kill_the_worker_once)
 
     assert killed[0] not in dask_client.nthreads()
     np.testing.assert_array_equal(
-        run.vectors("weekday", "weights"), bikes_run.vectors("weekday", "weights")
+        run.vectors("store", "weights"), shops_run.vectors("store", "weights")
     )
-    assert run.metrics == pytest.approx(bikes_run.metrics, rel=1e-5)
-    curve = max((progress.curve for progress in heard), key=len)
-    assert curve and curve == run.manifest.network.curve[: len(curve)]
+    assert run.metrics == pytest.approx(shops_run.metrics, rel=1e-5)
 
 
-def test_cancel_frees_the_worker(scheduler, dask_client, training):
+def test_the_folds_run_on_the_workers_and_match_the_local_ones(
+    scheduler, evaluate_shops, shops_evaluation, monkeypatch
+):
+    monkeypatch.delattr("embedder.evaluation.fold.train_run")
+    summary, predictions = evaluate_shops("--scheduler", scheduler)
+    assert summary["conclusion"] == shops_evaluation[0]["conclusion"]
+    pd.testing.assert_frame_equal(predictions, shops_evaluation[1], rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["predict", "transform"])
+def test_partitions_come_back_in_order_and_match(
+    scheduler, command, shops_run_file, shops, tmp_path, monkeypatch, name
+):
+    for part in range(6):
+        (folder := tmp_path / "new" / f"part={part}").mkdir(parents=True)
+        shops[100 * part : 100 * part + 100].replace("8", "9").to_parquet(folder / "0.parquet")
+    arguments = (name, shops_run_file, tmp_path / "new", "--out")
+    command(*arguments, tmp_path / "here.csv")
+    monkeypatch.delattr("embedder.outputs.rows.read_batches")
+    result = command(*arguments, tmp_path / "there.csv", "--scheduler", scheduler)
+    there = pd.read_csv(tmp_path / "there.csv")
+    assert there["sales"].tolist() == shops["sales"].tolist()
+    pd.testing.assert_frame_equal(there, pd.read_csv(tmp_path / "here.csv"), rtol=1e-5)
+    assert "'store': 100 rows have an unseen category" in result.stderr
+
+
+def test_a_csv_file_is_not_sent_to_a_cluster(scheduler, command, shops_run_file, shops_csv):
+    result = command("predict", shops_run_file, shops_csv, "--scheduler", scheduler, exit_code=1)
+    assert "A cluster works on Parquet partitions" in result.stderr
+
+
+def test_the_loss_curve_arrives_and_cancel_frees_the_worker(scheduler, dask_client, training):
     def cancel_once_started(progress):
-        if progress.stage != "Waiting for a worker":
+        if progress.curve:
             raise Cancelled
 
-    endless = training(preset="paper", epochs=10_000)
+    endless = training(preset="paper", members=1, layers=(256, 256), batch_size=1, epochs=10_000)
     with pytest.raises(Cancelled):
         run_on_cluster(scheduler, endless, cancel_once_started)
 
@@ -76,7 +120,7 @@ def test_a_users_mistake_arrives_as_itself(scheduler, training):
 
 def test_a_scheduler_that_stops_is_reported(training, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
-    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as empty:
+    with LocalCluster(n_workers=0, **LOOPBACK) as empty:
         address = empty.scheduler_address
         with pytest.raises(EmbedderError, match="Lost the Dask scheduler"):
             run_on_cluster(address, training(), lambda progress: empty.close())

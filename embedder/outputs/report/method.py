@@ -1,0 +1,34 @@
+"""How a run scored and how it was trained, as rows of a report's tables."""
+
+from embedder.analysis.verdicts import METRIC_NAMES
+from embedder.analysis.wording import number
+from embedder.run import Run
+
+
+def score_rows(run: Run) -> list[tuple[str, str, str]]:
+    """Each measure, with the model's score and that of always guessing."""
+    return [
+        (title, number(run.metrics[name]), number(run.baseline[name]))
+        for name, title in METRIC_NAMES.items()
+        if name in run.metrics and name in run.baseline
+    ]
+
+
+def setting_rows(run: Run) -> dict[str, str]:
+    manifest = run.manifest
+    network, settings, target = manifest.network, manifest.settings, manifest.encoder.target
+    widths = [f"{name} ({column.facts.width})" for name, column in run.embedded.items()]
+    return {
+        "Target": f"{target.name} ({target.task}{', on a log scale' if target.log else ''})",
+        "Categorical (width)": ", ".join(widths),
+        "Numeric": ", ".join(scale.name for scale in manifest.encoder.numeric) or "none",
+        "Preset": settings.preset,
+        "Members": str(network.members),
+        "Layers": ", ".join(map(str, network.layers)),
+        "Dropout": f"{settings.dropout:g}",
+        "Loss": (settings.loss or "the preset's") if run.task == "regression" else "log loss",
+        "Batch size": f"{network.batch_size:,}",
+        "Epoch kept": number(network.best_epoch),
+        "Seed": str(settings.seed),
+        "Held out": manifest.scores.held_out,
+    }
