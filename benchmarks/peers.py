@@ -41,7 +41,9 @@ def main(names: tuple[str, ...], networks: int) -> None:
                 f"{name}, {METRIC_NAMES[task.metric]}" if used is our_use else "",
                 title,
                 f"{score:.4f}",
-                f"{score - our_score:+.3f}" if task.metric == "auc" else f"{score / our_score:.2f}×",
+                f"{score - our_score:+.3f}"
+                if task.metric == "auc"
+                else f"{score / our_score:.2f}×",
                 f"{used.seconds:.1f}",
                 f"{used.seconds / our_use.seconds:.2f}×",
                 f"{used.tree_gb:.2f}",

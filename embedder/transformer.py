@@ -102,9 +102,10 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
             table = run.read(frame if named else _renamed(frame, run.manifest.encoder.sources))
             new_rows.require_columns(run, table)
         self.run_, self.n_features_in_, self._columns = run, frame.shape[1], table.columns
-        vars(self).pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def transform(self, X: Any) -> np.ndarray:

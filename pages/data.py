@@ -60,7 +60,9 @@ def show_table(space: Workspace, upload: Upload) -> None:
 
 space = workspace()
 st.title("Which of your categories behave alike?")
-st.caption("Pick a column to explain, and get a map of the days, stores or products that act alike.")
+st.caption(
+    "Pick a column to explain, and get a map of the days, stores or products that act alike."
+)
 if space.like is not None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.info(

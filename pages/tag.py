@@ -107,7 +107,7 @@ if space.table is None or space.tags is None:
     dead_end("There is no table yet. Upload one, or take a sample.", "data", "Choose a table")
 st.caption(
     f"{md(space.table.name)}, {len(space.table):,} rows. Each categorical column gets a map, and "
-    "so does each part of a date. Numeric columns help the model. Check the roles, then press Train."
+    "so does each part of a date. Numeric columns help the model. Check the roles and press Train."
 )
 top = st.container(horizontal=True, vertical_alignment="bottom")
 messages = st.container()

@@ -71,7 +71,7 @@ def flights() -> pd.DataFrame:
         {
             "month": MONTHS[raw["month"] - 1],
             "day": raw["day"],
-            "weekday": WEEKDAYS[pd.to_datetime(raw[["year", "month", "day"]]).dt.weekday],
+            "weekday": WEEKDAYS[pd.to_datetime(raw[["year", "month", "day"]]).dt.day_of_week],
             "hour": raw["hour"],
             "carrier": raw["carrier"],
             "tail number": raw["tailnum"],

@@ -10,7 +10,7 @@ from benchmarks.tasks import Task
 
 
 def train(task: Task, data: Any, **options: Any) -> "embedder.Run":
-    roles = {"categorical": task.categorical, "numeric": task.numeric}
+    roles: dict[str, Any] = {"categorical": task.categorical, "numeric": task.numeric}
     return embedder.train(data, task.target, library=False, **roles, **task.settings, **options)
 
 

@@ -44,7 +44,9 @@ def describe_groups(run: Run, column: Column, view: View) -> list[Group]:
         outside = np.flatnonzero((groups != number) & (groups != NO_GROUP))
         found = difference(column, inside.tolist(), outside.tolist())
         own, rest = (amount(column.target, value) for value in found.overall)
-        traits = [f"The typical prediction of {found.outcome} is {own}, against {rest} for the rest"]
+        traits = [
+            f"The typical prediction of {found.outcome} is {own}, against {rest} for the rest"
+        ]
         traits += [f"relatively high when {a.levels_where(1)}" for a in found.patterns[:2]]
         traits += _shared_traits(run, column, inside, outside)
         name = f"Group {number + 1}"

@@ -1,7 +1,7 @@
 """The commands that print one column's vectors, map or neighbours."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import click
 
@@ -53,7 +53,7 @@ def map_(
     column_name: str,
     view: "View",
     method: "Method",
-    dims: int,
+    dims: Literal[2, 3],
     perplexity: float | None,
     out: Path | None,
 ) -> None:
@@ -79,8 +79,10 @@ def map_(
         from embedder.outputs.report import map_html
         from embedder.run.annotations import MapState
 
-        choices = {"view": view, "method": method, "dims": dims, "perplexity": perplexity}
-        write(map_html(run, MapState(column=column.name, **choices)).encode(), out)
+        state = MapState(
+            column=column.name, view=view, method=method, dims=dims, perplexity=perplexity
+        )
+        write(map_html(run, state).encode(), out)
         return
     projection = project(column, view, method, dims, perplexity)
     note(projection.description)

@@ -51,7 +51,7 @@ def train(
     from embedder.settings import Settings
     from embedder.training.pipeline import train_run
 
-    asked = roles | {"target": target, "task": task}
+    asked: dict[str, Any] = roles | {"target": target, "task": task}
     remembered = None
     if like is not None:
         earlier = load(like)

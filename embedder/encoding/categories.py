@@ -29,7 +29,9 @@ def unused_name(name: str, taken: Container[str]) -> str:
 def read_labels(table: Table, source: str, part: DatePart | None) -> pd.Categorical:
     if part is None:
         return table.labels(source)
-    values = pd.Categorical(getattr(pd.DatetimeIndex(table.dates(source)), part), ordered=True)
+    dates = pd.DatetimeIndex(table.dates(source))
+    field = "day_of_week" if part == "weekday" else part
+    values = pd.Categorical(getattr(dates, field), ordered=True)
     numbers = [int(number) for number in values.categories]
     if part in PART_LABELS:
         first = 1 if part == "month" else 0

@@ -27,6 +27,7 @@ NETWORK = "network"
 MODELS = (KNN, FOREST, BOOSTING, NETWORK)
 
 N_NEIGHBOURS = 10
+TIE_BREAK = 1e-3
 N_TREES = 48
 BLOCK_ROWS = 2_000
 # Bytes for each cell of a dense matrix, with the copies that the model makes of it.
@@ -75,9 +76,19 @@ def classical_estimates(
     return estimates if n_votes is None else (n_votes * estimates + shares) / (n_votes + 1)
 
 
+def _beside(matrix: Matrix, column: np.ndarray) -> Matrix:
+    column = column.astype(matrix.dtype)[:, None]
+    if isinstance(matrix, np.ndarray):
+        return np.hstack([matrix, column])
+    return sparse.hstack([matrix, sparse.csr_array(column)], format="csr")
+
+
 def _knn(
-    training: Matrix, test: Matrix, y: np.ndarray, n_classes: int, _: int, listener: Listener
+    training: Matrix, test: Matrix, y: np.ndarray, n_classes: int, seed: int, listener: Listener
 ) -> np.ndarray:
+    # Among equally near rows, the choice would otherwise depend on the number of cores.
+    training = _beside(training, np.random.default_rng(seed).uniform(0, TIE_BREAK, len(y)))
+    test = _beside(test, np.zeros(test.shape[0]))
     kind = neighbors.KNeighborsClassifier if n_classes else neighbors.KNeighborsRegressor
     model = kind(min(N_NEIGHBOURS, len(y)), algorithm="brute").fit(training, y)
     predict, blocks = model.predict_proba if n_classes else model.predict, []

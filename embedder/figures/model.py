@@ -46,9 +46,8 @@ def predicted_figure(run: Run) -> go.Figure:
         hovertemplate="actual about %{x:,.3~r}<br>predicted about %{y:,.3~r}<br>"
         "rows: %{customdata:,}<extra></extra>",
     )
-    axis = {"type": "log", "dtick": "D2", "minorloglabels": "complete"} if target.log else {}
-    if target.log and centres[-1] > 1000 * centres[0]:
-        axis["dtick"] = 1
+    ticks = 1 if centres[-1] > 1000 * centres[0] else "D2"
+    axis = {"type": "log", "dtick": ticks, "minorloglabels": "complete"} if target.log else {}
     name = plain(shortened(target.name, 28))
     return new_figure(
         points,

@@ -47,7 +47,7 @@ def find_header(written: list[Row], remembered: Mapping[str, Any]) -> tuple[int,
     if remembered.get("header_row") == 0:
         return first, False
     if (named := sample.row_of_names()) is not None:
-        return named, True
+        return named - sample.is_under_spanning_names(named), True
     if first and sample.is_thin_header(first - 1):
         return first - 1, True
     return first, not sample.is_plainly_data(first)
@@ -104,6 +104,17 @@ class _Sample:
         is_fuller = _n_filled(self.rows[below]) > _n_filled(self.rows[best])
         names_times = self._is_series(below, 2) or self._names_periods(below)
         return below if is_fuller and names_times else best
+
+    def is_under_spanning_names(self, n: int) -> bool:
+        """Whether names repeat in this row, and the row above tells them apart."""
+        names = [cell for cell in self.rows[n] if cell]
+        return (
+            n > 0
+            and len(set(names)) < len(names)
+            and len(self.rows[n - 1]) == len(self.rows[n])
+            and _n_filled(self.rows[n - 1]) > 1
+            and not self._numbers_the_columns(n - 1)
+        )
 
     def is_thin_header(self, n: int) -> bool:
         """Whether `# a,b`, `a,,` or `,b` is the header after all, since data follows at once."""

@@ -50,7 +50,7 @@ def suggest_task(table: Table, target: str) -> Task:
     except EmbedderError:
         return "multiclass" if profile.role == "categorical" else "regression"
     n_values = len(np.unique(numbers[~np.isnan(numbers)]))
-    if n_values == 2:
+    if n_values == 2 or (profile.role == "categorical" and profile.distinct == 2):
         return "binary"
     if profile.role != "categorical" or n_values > limits.MAX_CLASSES:
         return "regression"
