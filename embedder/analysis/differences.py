@@ -92,7 +92,7 @@ def explain(column: Column, found: Difference, first: str, second: str) -> str:
     one, other = (amount(column.target, value) for value in found.overall)
     first, second = named(column.name, first), named(column.name, second)
     text = (
-        f"Other things equal, the typical prediction of {found.outcome} is {one} for {first} "
+        f"Other things equal, the predicted {found.outcome} is {one} for {first} "
         f"and {other} for {second}."
     )
     for across in found.patterns[:2]:

@@ -7,10 +7,11 @@ import numpy as np
 from embedder.analysis.attributes import companion
 from embedder.analysis.differences import difference, predicted
 from embedder.analysis.groups import NO_GROUP, column_groups
-from embedder.analysis.wording import amount, joined, listed, named, outcome, shortened
+from embedder.analysis.wording import amount, is_bare, joined, listed, named, outcome, shortened
 from embedder.run import DEFAULT_VIEW, Column, Run, View
 
 MAX_NAMED_CATEGORIES = 31
+MIN_LEVEL_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def describe_groups(run: Run, column: Column, view: View) -> list[Group]:
         found = difference(column, inside.tolist(), outside.tolist())
         own, rest = (amount(column.target, value) for value in found.overall)
         traits = [
-            f"The typical prediction of {found.outcome} is {own}, against {rest} for the rest"
+            f"The predicted {found.outcome} is {own}, against {rest} for the rest"
         ]
         traits += [f"relatively high when {a.levels_where(1)}" for a in found.patterns[:2]]
         traits += _shared_traits(run, column, inside, outside)
@@ -67,7 +68,13 @@ def _grouping(column: Column, view: View) -> str:
     if len(sets) > 2:
         return f"There are {len(sets)} groups: {'; '.join(_members(column, s) for s in sets)}."
     verb = "stands" if len(sets[1]) == 1 else "stand"
-    return f"{_members(column, sets[1])} {verb} apart from {_members(column, sets[0])}."
+    prefix = f"{column.name} " * is_bare(column.labels[sets[1][0]])
+    return f"{prefix}{_members(column, sets[1])} {verb} apart from {_members(column, sets[0])}."
+
+
+def _radius(column: Column) -> float:
+    """The categories' spread in the effect view, on the network's own scale."""
+    return float(np.sqrt(column.arrays["effect"][~column.rare].var(axis=0).sum()))
 
 
 def _extremes(column: Column) -> str:
@@ -78,12 +85,14 @@ def _extremes(column: Column) -> str:
     by_output = [predicted(column, levels, output) for output in range(levels.shape[1])]
     output = int(np.ptp(by_output, axis=1).argmax())
     values = by_output[output]
+    if np.ptp(levels[:, output]) < MIN_LEVEL_SHARE * _radius(column):
+        return "They differ in how they respond to the other columns, and hardly in level."
     low, high = (
         f"{named(column.name, column.labels[placed[at]])} ({amount(column.target, values[at])})"
         for at in (values.argmin(), values.argmax())
     )
     return (
-        f"Other things equal, the typical prediction of {outcome(column.target, output)} is "
+        f"Other things equal, the predicted {outcome(column.target, output)} is "
         f"lowest for {low} and highest for {high}."
     )
 

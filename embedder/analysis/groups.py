@@ -19,6 +19,7 @@ MIN_SEPARATION = 4.5
 # Below this many categories, a search over several directions would find gaps in anything.
 MANY = 30
 MIN_SHARE_OF_RADIUS = 0.3
+MAX_VALLEY = 0.25
 
 
 def _best_cut(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -50,6 +51,17 @@ def _sharpened(points: np.ndarray, values: np.ndarray) -> np.ndarray:
     return values
 
 
+def _has_valley(values: np.ndarray, above: np.ndarray) -> bool:
+    """Whether the middle is far emptier than either side, which a ring or a long tail is not."""
+    low, high = np.median(values[~above]), np.median(values[above])
+    valley, *peaks = (
+        int(np.sum(np.abs(values - centre) < (high - low) / 6))
+        for centre in ((low + high) / 2, low, high)
+    )
+    peak = min(peaks)
+    return valley <= MAX_VALLEY * peak and peak - valley > 3 * np.sqrt(peak + valley)
+
+
 def _split(vectors: np.ndarray, radius: float, min_size: int) -> np.ndarray | None:
     n = len(vectors)
     if n < max(4, 2 * min_size):
@@ -62,6 +74,7 @@ def _split(vectors: np.ndarray, radius: float, min_size: int) -> np.ndarray | No
         if (
             separation >= _needed_separation(min(n, 200))
             and min_size <= above.sum() <= n - min_size
+            and (n < MANY or _has_valley(values, above))
             and values[above].mean() - values[~above].mean() > MIN_SHARE_OF_RADIUS * radius
         ):
             return above

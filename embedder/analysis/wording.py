@@ -19,10 +19,14 @@ def shortened(label: str, length: int = MAX_LABEL_LENGTH) -> str:
     return label if len(label) <= length else f"{label[: length - 1]}…"
 
 
+def is_bare(label: str) -> bool:
+    """Whether a label would be taken for an amount, or says nothing alone."""
+    return not any(map(str.isalpha, label)) or label.lower() in ("yes", "no", "true", "false")
+
+
 def named(column: str, label: str) -> str:
-    """ "hour 4" for a label that would be taken for an amount, or that says nothing alone."""
-    is_bare = not any(map(str.isalpha, label)) or label.lower() in ("yes", "no", "true", "false")
-    return f"{column} {shortened(label)}" if is_bare else shortened(label)
+    """Such as "Sat", or "hour 4"."""
+    return f"{column} {shortened(label)}" if is_bare(label) else shortened(label)
 
 
 def joined(words: Sequence[str], conjunction: str = "and") -> str:
@@ -71,11 +75,11 @@ def distance_text(target: Target, view: View, distance: float) -> str:
 
 
 def outcome(target: Target, output: int = 0) -> str:
-    """What a prediction is of: "sales", or "the chance that late is yes"."""
+    """What a prediction is of: "sales", or "chance that late is yes"."""
     if target.task == "regression":
         return target.name
     label = target.class_labels[1 if target.task == "binary" else output]
-    return f"the chance that {target.name} is {label}"
+    return f"chance that {target.name} is {label}"
 
 
 def amount(target: Target, value: float) -> str:

@@ -24,10 +24,10 @@ def vectors(run_name: str, column_name: str, view: "View") -> None:
     """Print a column's vectors as CSV: category,rows,v1,v2,..."""
     from embedder.api import load
     from embedder.outputs.spreadsheet import csv_bytes
-    from embedder.outputs.tables import category_table
+    from embedder.outputs.tables import coordinate_table
 
     column = load(run_name).column(column_name)
-    write(csv_bytes(category_table(column, vectors=column.vectors(view))))
+    write(csv_bytes(coordinate_table(column, vectors=column.vectors(view))))
 
 
 @click.command("map")
@@ -69,7 +69,7 @@ def map_(
     from embedder.analysis.verdicts import cautions, verdict
     from embedder.api import load
     from embedder.outputs.spreadsheet import csv_bytes
-    from embedder.outputs.tables import category_table
+    from embedder.outputs.tables import coordinate_table
 
     run = load(run_name)
     column = run.column(column_name)
@@ -86,7 +86,7 @@ def map_(
         return
     projection = project(column, view, method, dims, perplexity)
     note(projection.description)
-    write(csv_bytes(category_table(column, points=projection.points)), out)
+    write(csv_bytes(coordinate_table(column, points=projection.points)), out)
 
 
 # Unknown options pass as arguments, since a category may be called -5.

@@ -17,6 +17,8 @@ from embedder.progress import Listener, Progress
 MIN_STEPS_PER_CHECK = 10
 # The end is not known in advance, so the progress bar expects at least this many checks.
 TYPICAL_CHECKS = 20
+ROWS_TO_DOUBLE_DEMAND = 1_200_000
+MAX_DEMAND = 6
 
 
 class Chunks(Protocol):
@@ -47,7 +49,13 @@ class Patience:
     def record(self, n_steps: int, loss: float) -> None:
         self.steps += n_steps
         if loss < self.to_beat:
-            self.to_beat, self.last_gain = loss * (1 - self.recipe.min_gain), self.steps
+            self.to_beat, self.last_gain = loss * (1 - self.worthwhile_gain), self.steps
+
+    @property
+    def worthwhile_gain(self) -> float:
+        """The longer the wait for the next gain would be, the more that gain must bring."""
+        n_rows_seen = self.steps * self.recipe.batch_size
+        return self.recipe.min_gain * min(MAX_DEMAND, 1 + n_rows_seen / ROWS_TO_DOUBLE_DEMAND)
 
     @property
     def deadline(self) -> float:

@@ -33,7 +33,7 @@ class Recipe:
     batch_size: int = 256
     rate: float = 0.01
     beta2: float = 0.99
-    weight_decay: float = 0.1
+    weight_decay: float = 0.02
     warmup_steps: int = 50
     averaging: float = 6.0
     embedding_spread: float = 0.01

@@ -77,7 +77,8 @@ class Trainer:
 
         with ThreadPoolExecutor(len(self.teams)) as pool:
             training, held_out = np.mean(list(pool.map(train_team, range(len(self.teams)))), 0)
-        if self.problem.architecture.objective == "squared":
+        if self.problem.architecture.objective in ("squared", "absolute"):
+            # Like a prior, the penalty should weigh less where the rows are less noisy.
             self.noise = min(1.0, float(held_out))
         return float(training), float(held_out)
 

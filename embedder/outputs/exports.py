@@ -10,7 +10,7 @@ from embedder.outputs.keras_export import keras_files
 from embedder.outputs.names import distinct_file_names
 from embedder.outputs.projector import projector_files
 from embedder.outputs.spreadsheet import csv_bytes
-from embedder.outputs.tables import category_table
+from embedder.outputs.tables import coordinate_table
 from embedder.run import DEFAULT_VIEW, Run, View
 
 Format = Literal["csv", "parquet", "projector", "keras"]
@@ -29,7 +29,7 @@ def export_files(run: Run, format: Format, view: View = DEFAULT_VIEW) -> dict[st
     for name, stem in distinct_file_names(run.columns).items():
         column = run.embedded[name]
         points = project(column, view).points
-        table = category_table(column, points=points, vectors=column.vectors(view))
+        table = coordinate_table(column, points=points, vectors=column.vectors(view))
         content = csv_bytes(table) if format == "csv" else table.to_parquet(index=False)
         files[f"{stem}.{format}"] = content
     return files

@@ -1,4 +1,4 @@
-"""A column's categories as a table."""
+"""A column's categories with their coordinates, as a table."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pandas as pd
 from embedder.run import Column
 
 
-def category_table(
+def coordinate_table(
     column: Column, *, points: np.ndarray | None = None, vectors: np.ndarray | None = None
 ) -> pd.DataFrame:
     """category and rows; then x, y and z for a map's `points`; then v1, v2, ... for `vectors`."""

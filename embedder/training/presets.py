@@ -14,7 +14,7 @@ LAYERS: dict[Preset, tuple[int, ...]] = {
     "paper": (1000, 500),
 }
 RECIPES: dict[Preset, Recipe] = {
-    "fast": Recipe(members=2, min_steps=600, patience=0.2, min_gain=0.01),
+    "fast": Recipe(members=2, min_steps=500, patience=0.2, min_gain=0.01),
     "balanced": Recipe(),
     # Plain Adam for ten epochs, keeping the last weights, with Keras's starting values.
     "paper": Recipe(
@@ -39,9 +39,8 @@ def n_members(settings: Settings) -> int:
 
 def batch_size(n_rows: int, n_categories: int) -> int:
     """Every step updates the whole embedding table, so a large one needs large batches."""
-    wanted = max(
-        256 if n_rows < 100_000 else 512, min(n_categories / 16, n_rows / 200), n_rows / 2000
-    )
+    usual = 256 if n_rows < 25_000 else 512 if n_rows < 100_000 else 1024
+    wanted = max(usual, min(n_categories / 16, n_rows / 200), n_rows / 2000)
     return int(min(8192, 2 ** round(np.log2(wanted)), max(16, 2 ** int(np.log2(n_rows / 2)))))
 
 

@@ -88,7 +88,10 @@ def test_batches_give_what_one_pass_does(
     assert "'store': 100 rows have an unseen category" in result.stderr
 
 
-def test_a_fault_in_a_late_batch_leaves_the_old_file(command, shops_run_file, shops, tmp_path):
+def test_a_fault_in_a_late_batch_leaves_the_old_file(
+    command, shops_run_file, shops, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(rows, "MAX_BATCH_ROWS", 300)
     (folder := tmp_path / "parts").mkdir()
     shops.assign(code=7).to_parquet(folder / "a.parquet")
     shops.assign(code="007").to_parquet(folder / "b.parquet")
