@@ -45,9 +45,7 @@ def describe_groups(run: Run, column: Column, view: View) -> list[Group]:
         outside = np.flatnonzero((groups != number) & (groups != NO_GROUP))
         found = difference(column, inside.tolist(), outside.tolist())
         own, rest = (amount(column.target, value) for value in found.overall)
-        traits = [
-            f"The predicted {found.outcome} is {own}, against {rest} for the rest"
-        ]
+        traits = [f"The predicted {found.outcome} is {own}, against {rest} for the rest"]
         traits += [f"relatively high when {a.levels_where(1)}" for a in found.patterns[:2]]
         traits += _shared_traits(run, column, inside, outside)
         name = f"Group {number + 1}"
@@ -86,7 +84,7 @@ def _extremes(column: Column) -> str:
     output = int(np.ptp(by_output, axis=1).argmax())
     values = by_output[output]
     if np.ptp(levels[:, output]) < MIN_LEVEL_SHARE * _radius(column):
-        return "They differ in how they respond to the other columns, and hardly in level."
+        return "The difference is in how they respond to the other columns, hardly in level."
     low, high = (
         f"{named(column.name, column.labels[placed[at]])} ({amount(column.target, values[at])})"
         for at in (values.argmin(), values.argmax())

@@ -75,11 +75,11 @@ def distance_text(target: Target, view: View, distance: float) -> str:
 
 
 def outcome(target: Target, output: int = 0) -> str:
-    """What a prediction is of: "sales", or "chance that late is yes"."""
+    """What a prediction is of: "sales", or "chance of late = yes"."""
     if target.task == "regression":
         return target.name
     label = target.class_labels[1 if target.task == "binary" else output]
-    return f"chance that {target.name} is {label}"
+    return f"chance of {target.name} = {label}"
 
 
 def amount(target: Target, value: float) -> str:

@@ -1,0 +1,120 @@
+"""How true and how repeatable the maps are, in each view, with the default settings."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist, pdist
+
+import embedder
+from benchmarks.contestants.ours import train
+from benchmarks.features import GRADES
+from benchmarks.printing import print_header, print_row
+from benchmarks.tasks import TASKS, has_rossmann
+from embedder.analysis.projection import project
+from embedder.run import VIEWS, Run, View
+from embedder.run.nearness import n_neighbours, shared_neighbours
+from embedder.samples import SAMPLES
+from sample_data import stores
+
+N_SEEDS = 10
+N_RARE_LEVELS = 5_000
+
+
+def kept(one: pd.DataFrame, other: pd.DataFrame) -> float:
+    labels = one.index.intersection(other.index)
+    vectors = (frame.loc[labels].to_numpy() for frame in (one, other))
+    return shared_neighbours(*vectors, k=n_neighbours(len(labels)))
+
+
+def retrain_keeps(runs: list[Run], column: str, view: View) -> float:
+    first, *others = (run.vectors(column, view) for run in runs)
+    return float(np.mean([kept(first, other) for other in others]))
+
+
+def weekend_gap(run: Run, view: View) -> float:
+    days = run.vectors("weekday", view)
+    weekend, working = days.loc[["Sat", "Sun"]], days.drop(["Sat", "Sun"])
+    return cdist(weekend, working).mean() / np.mean([*pdist(weekend), *pdist(working)])
+
+
+def in_grade_order(run: Run, name: str, view: View) -> str:
+    column = run.column(name)
+    along = [column.labels[at] for at in np.argsort(project(column, view, "pca").points[:, 0])]
+    return "yes" if GRADES[name] in (along, along[::-1]) else "no"
+
+
+def worst_stability_miss(runs: list[Run], view: View) -> str:
+    misses = {
+        name: said - retrain_keeps(runs, name, view)
+        for name, column in runs[0].embedded.items()
+        if (said := column.facts.stability[view]) is not None
+    }
+    name = max(misses, key=lambda name: abs(misses[name]))
+    return f"{misses[name]:+.2f} ({name})"
+
+
+def print_views(title: str, target: str, figure: Callable[[View], float | str]) -> None:
+    figures = map(figure, VIEWS)
+    print_row(title, target, *(x if isinstance(x, str) else f"{x:.2f}" for x in figures))
+
+
+def sample_runs(name: str) -> list[Run]:
+    """The first says how stable it is; the other two show it."""
+    sample = next(sample for sample in SAMPLES if sample.name == name)
+    return [
+        embedder.train(
+            sample.path,
+            next(iter(sample.targets)),
+            categorical=sample.categorical,
+            numeric=sample.numeric,
+            seed=seed,
+            library=False,
+        )
+        for seed in range(3)
+    ]
+
+
+def print_signals() -> None:
+    print_header(f"Seeds of {N_SEEDS}", "Chance column: none", "All planted columns: strong")
+    for n_chance in (40, N_RARE_LEVELS):
+        table, n_none, n_strong = stores.generate(n_chance=n_chance).table, 0, 0
+        for seed in range(N_SEEDS):
+            run = embedder.train(
+                table, "sales", categorical=table.columns[:-1].tolist(), seed=seed, library=False
+            )
+            signals = {name: column.facts.signal for name, column in run.embedded.items()}
+            n_none += signals.pop("lottery") == "none"
+            n_strong += set(signals.values()) == {"strong"}
+        print_row(f"A chance column of {n_chance:,} levels", n_none, n_strong)
+
+
+def main() -> None:
+    runs = {sample.name: sample_runs(sample.name) for sample in SAMPLES}
+    truth, planted, diamonds = stores.generate().truth, runs["Stores"][0], runs["Diamonds"][0]
+    print_header("Measure", "Target", *VIEWS)
+    print_views(
+        "Planted stores: ten nearest that are truly so",
+        "0.75",
+        lambda view: kept(planted.vectors("store", view), truth),
+    )
+    print_views("Bikes: weekend gap", "4", lambda view: weekend_gap(runs["Bikes"][0], view))
+    for name in ("color", "clarity"):
+        found = [in_grade_order(diamonds, name, view) for view in VIEWS]
+        print_row(f"Diamonds: {name} in grade order", "yes", *found)
+    for name, own in runs.items():
+        misses = [worst_stability_miss(own, view) for view in VIEWS]
+        print_row(f"{name}: stability said less seen, worst column", "±0.15", *misses)
+    if has_rossmann():
+        task = TASKS["rossmann"]
+        pair = [train(task, task.split()[0], seed=seed) for seed in range(2)]
+        print_views(
+            "Rossmann stores: ten nearest kept under another seed",
+            "0.80",
+            lambda view: retrain_keeps(pair, "Store", view),
+        )
+    print_signals()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""What a user waits for, timed in Chromium against a real server."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import Page, expect, sync_playwright
+
+import embedder
+from benchmarks.measuring import measure
+from benchmarks.printing import print_header, print_row
+from embedder.library import Library
+from sample_data import stores
+from tests.browser.driving import MAP, Server, labels, launch_chromium, press, settle
+
+TAGGING_SECONDS = 5
+# From the click in the page to the end of Plotly's redrawing.
+STOPWATCH = """plot => {
+    window.waited = null;
+    let clicked;
+    addEventListener("click", () => clicked = performance.now(), {capture: true, once: true});
+    plot.once("plotly_react", () => window.waited = (performance.now() - clicked) / 1000);
+}"""
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def train_to_map(page: Page) -> None:
+    press(page, "Train")
+    press(page, "See the weekday map")
+    expect(labels(page)).to_have_count(7)
+
+
+def open_map(page: Page, address: str) -> None:
+    page.goto(address)
+    page.locator(f"{MAP} .main-svg").first.wait_for()
+    settle(page)
+
+
+def answer(page: Page, label: str, option: str) -> float:
+    box = page.get_by_role("combobox", name=label)
+    box.click()
+    box.fill(option)
+    found = page.get_by_role("option", name=option, exact=True)
+    found.wait_for()
+    page.locator(MAP).evaluate(STOPWATCH)
+    found.click()
+    seconds = page.wait_for_function("window.waited").json_value()
+    settle(page)
+    return float(seconds)
+
+
+def print_first_maps(page: Page, server: Server) -> None:
+    for title in ("a new server", "a server that has trained before"):
+        page.goto(server.url("data"))
+        press(page, "Use bikes")
+        page.wait_for_timeout(1000 * TAGGING_SECONDS)
+        print_row(f"Bikes, Train to map, on {title}", f"{timed(partial(train_to_map, page)):.1f}")
+
+
+def print_crowded_map(page: Page, server: Server, n: int) -> None:
+    table = stores.generate(n_rows=20 * n, n_stores=n + n // 25).table
+    run = embedder.train(table, "sales", preset="fast", library=False)
+    Library(server.library).add(run)
+    title = f"{len(run.column('store')):,} categories"
+    for method in ("pca", "tsne"):
+        address = server.url("maps", run=run.id, column="store", method=method)
+        print_row(f"{title}: first {method} map", f"{timed(partial(open_map, page, address)):.1f}")
+    searches = [answer(page, "Find a category", name) for name in run.column("store").labels[:5]]
+    print_row(f"{title}: light up a category's neighbours", f"{median(searches):.2f}")
+    page.get_by_role("button", name="Style").click()
+    colours = [answer(page, "Colour by", name) for name in ("row count", "mean sales") * 3]
+    print_row(f"{title}: change the colouring", f"{median(colours):.2f}")
+
+
+def main() -> None:
+    print_header("Wait", "Seconds")
+    print_row("`embedder --help`", f"{measure('embedder', '--help').seconds:.1f}")
+    expect.set_options(timeout=300_000)
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        page = launch_chromium(playwright).new_page(viewport={"width": 1366, "height": 768})
+        page.set_default_timeout(300_000)
+        started, server = time.perf_counter(), Server(Path(folder)).start()
+        try:
+            page.goto(server.url())
+            page.get_by_role("button", name="Use bikes").wait_for()
+            print_row(
+                "Starting the server, to the first page", f"{time.perf_counter() - started:.1f}"
+            )
+            print_first_maps(page, server)
+            for n in (5_000, 50_000):
+                print_crowded_map(page, server, n)
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    main()
