@@ -23,8 +23,8 @@ N_RARE_LEVELS = 5_000
 
 def kept(one: pd.DataFrame, other: pd.DataFrame) -> float:
     labels = one.index.intersection(other.index)
-    vectors = (frame.loc[labels].to_numpy() for frame in (one, other))
-    return shared_neighbours(*vectors, k=n_neighbours(len(labels)))
+    first, second = (frame.loc[labels].to_numpy() for frame in (one, other))
+    return shared_neighbours(first, second, n_neighbours(len(labels)))
 
 
 def retrain_keeps(runs: list[Run], column: str, view: View) -> float:

@@ -103,4 +103,4 @@ with right.container(border=True), showing_errors():
     for at, view in enumerate(run.annotations.views):
         show_view(run, view, at)
     if not run.annotations.views:
-        st.caption("None yet. On the Maps page, Save gives a view a name and a link.")
+        st.caption("None yet. On the Maps page, Link lets you save a view under a name.")

@@ -99,10 +99,11 @@ def _changes(columns: list[Column], codes: np.ndarray, view: View) -> tuple[pd.D
         }
     )
     among = "most frequent " if len(placed) > MAX_TESTED else ""
+    overall = "differ" if kept.mean() < stability - CAUTION else "are alike"
     return table, (
-        f"{len(changed) or 'None'} of the {len(tested):,} {among}shared categories with enough "
-        f"rows changed neighbours by more than a retrain would explain. The two maps share "
-        f"{kept.mean():.0%} of nearest neighbours; a retrain alone keeps about {stability:.0%}."
+        f"As a whole the maps {overall}: they share {kept.mean():.0%} of nearest neighbours, where "
+        f"a retrain keeps about {stability:.0%}. Taken one by one, {len(changed) or 'none'} of the "
+        f"{len(tested):,} {among}shared categories changed by more than a retrain would explain."
     )
 
 

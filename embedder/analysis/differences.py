@@ -92,13 +92,15 @@ def explain(column: Column, found: Difference, first: str, second: str) -> str:
     one, other = (amount(column.target, value) for value in found.overall)
     first, second = named(column.name, first), named(column.name, second)
     text = (
-        f"Other things equal, the predicted {found.outcome} is {one} for {first} "
+        f"Other things equal, the typical prediction of {found.outcome} is {one} for {first} "
         f"and {other} for {second}."
     )
-    for across in found.patterns[:2]:
+    for lead, across in zip(
+        (f"Against {second}, {first}", "It also"), found.patterns, strict=False
+    ):
         text += (
-            f" Against {second}, {first} is at its highest when {across.levels_where(1)}, and at "
-            f"its lowest when {across.levels_where(-1)}."
+            f" {lead} stands highest when {across.levels_where(1)}, and lowest when "
+            f"{across.levels_where(-1)}."
         )
     if found.across and not found.patterns:
         text += " The gap is much the same across the other columns."

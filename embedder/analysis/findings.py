@@ -45,7 +45,9 @@ def describe_groups(run: Run, column: Column, view: View) -> list[Group]:
         outside = np.flatnonzero((groups != number) & (groups != NO_GROUP))
         found = difference(column, inside.tolist(), outside.tolist())
         own, rest = (amount(column.target, value) for value in found.overall)
-        traits = [f"The predicted {found.outcome} is {own}, against {rest} for the rest"]
+        traits = [
+            f"The typical prediction of {found.outcome} is {own}, against {rest} for the rest"
+        ]
         traits += [f"relatively high when {a.levels_where(1)}" for a in found.patterns[:2]]
         traits += _shared_traits(run, column, inside, outside)
         name = f"Group {number + 1}"
@@ -90,7 +92,7 @@ def _extremes(column: Column) -> str:
         for at in (values.argmin(), values.argmax())
     )
     return (
-        f"Other things equal, the predicted {outcome(column.target, output)} is "
+        f"Other things equal, the typical prediction of {outcome(column.target, output)} is "
         f"lowest for {low} and highest for {high}."
     )
 

@@ -75,11 +75,11 @@ def distance_text(target: Target, view: View, distance: float) -> str:
 
 
 def outcome(target: Target, output: int = 0) -> str:
-    """What a prediction is of: "sales", or "chance of late = yes"."""
+    """What a prediction is of: "sales", or "late = yes"."""
     if target.task == "regression":
         return target.name
     label = target.class_labels[1 if target.task == "binary" else output]
-    return f"chance of {target.name} = {label}"
+    return f"{target.name} = {label}"
 
 
 def amount(target: Target, value: float) -> str:

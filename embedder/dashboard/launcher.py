@@ -3,6 +3,9 @@
 import ipaddress
 import os
 import socket
+from contextlib import suppress
+
+import click
 
 from embedder.errors import EmbedderError
 from embedder.samples import APP_FOLDER
@@ -69,4 +72,6 @@ def serve(
         flags.append("--server.headless=true")
     from streamlit.web.cli import main as streamlit
 
-    streamlit(["run", str(APP_FOLDER / "app.py"), *flags], prog_name="streamlit")
+    # Ctrl-C is the usual way to stop a server, and no failure.
+    with suppress(click.Abort):
+        streamlit(["run", str(APP_FOLDER / "app.py"), *flags], standalone_mode=False)

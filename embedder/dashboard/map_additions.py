@@ -114,9 +114,9 @@ def _save_view(address: Address) -> None:
 
 
 def save_menu(address: Address, scene: Scene) -> None:
-    with st.popover("Save", icon=":material/bookmark:"):
-        if st.button("As PNG, SVG or HTML", icon=":material/image:"):
-            _picture_dialog(address, scene)
+    if st.button("Picture", icon=":material/download:", help="Save as PNG, SVG or HTML."):
+        _picture_dialog(address, scene)
+    with st.popover("Link", icon=":material/link:"):
         st.caption("A link to this very picture, for anyone who can reach this server:")
         query = urlencode(to_query(address.run, address.state))
         st.code(f"{st.context.url or ''}?{query}", None, width=340)

@@ -105,7 +105,7 @@ def _appearance(address: Address) -> None:
 def map_controls(address: Address) -> None:
     """Call it inside a horizontal container."""
     names = [column.name for column in by_importance(address.run)]
-    st.selectbox("Column", names, width=190, **address.bind("column"))
+    st.selectbox("Column", names, width=170, **address.bind("column"))
     _switch(address, "View", "view", VIEWS, str.capitalize, help=ABOUT_VIEWS)
     about_methods = "How the vectors are flattened. Auto takes the more faithful picture."
     _switch(address, "Method", "method", METHOD_NAMES, METHOD_NAMES.__getitem__, help=about_methods)

@@ -20,7 +20,7 @@ from embedder.run.file import SUFFIX
 def run_titles() -> dict[str, str]:
     """By id, the newest first."""
     titles = {
-        run.id: f"{run.name} ({run.manifest.created.astimezone():%d %b %H:%M}, {run.id[:4]})"
+        run.id: f"{run.name} ({run.manifest.created.astimezone():%d %b %H:%M}, id {run.id[:4]})"
         for run in Library().listing().entries
     }
     unsaved = workspace().unsaved

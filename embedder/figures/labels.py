@@ -9,7 +9,10 @@ CHARACTER_WIDTH = 7.0
 LINE_HEIGHT = 14.0
 CLEARANCE = 7.0
 MAX_TRIED = 400
+MAX_AVOIDED = 1_500
 MAX_SHOWN = 60
+# The share of a label that points may cover before it is hard to read.
+MAX_COVERED = 0.15
 SIDES = {
     "top center": (0, 1),
     "bottom center": (0, -1),
@@ -32,21 +35,26 @@ def _overlap(centres: np.ndarray, half: np.ndarray, boxes: np.ndarray) -> np.nda
     return np.clip(reach, 0, 2 * np.minimum(half, boxes[:, 2:])).prod(axis=2).sum(axis=1)
 
 
-def place_labels(pixels: np.ndarray, texts: Sequence[str], n_required: int) -> dict[int, str]:
+def place_labels(
+    pixels: np.ndarray, texts: Sequence[str], n_required: int, n_pressing: int
+) -> dict[int, str]:
     """Position to side, for the labels that fit. They come most wanted first.
 
-    The first `n_required` show in any case, on their least crowded side.
+    The first `n_required` show in any case, on their least crowded side. The first
+    `n_pressing` may cover points but no labels, and the rest need a nearly clear place.
     """
     directions = np.array(list(SIDES.values()))
-    points = np.column_stack([pixels[:MAX_TRIED], np.full((len(pixels[:MAX_TRIED]), 2), 4.0)])
+    points = np.pad(pixels[:MAX_AVOIDED], [(0, 0), (0, 2)], constant_values=4.0)
     taken = np.empty((0, 4))
     placed: dict[int, str] = {}
     for at, text in enumerate(texts[:MAX_TRIED]):
         half = np.array([text_width(text) + 4, LINE_HEIGHT]) / 2
         centres = pixels[at] + directions * (half + CLEARANCE)
-        on_labels = _overlap(centres, half, taken)
-        best = int((10 * on_labels + _overlap(centres, half, points)).argmin())
-        if at < n_required or (on_labels[best] == 0 and len(placed) < MAX_SHOWN):
+        near = points[(np.abs(points[:, :2] - pixels[at]) < 2 * (half + CLEARANCE)).all(axis=1)]
+        on_labels, on_points = _overlap(centres, half, taken), _overlap(centres, half, near)
+        best = int((10 * on_labels + on_points).argmin())
+        is_clear = at < n_pressing or on_points[best] <= MAX_COVERED * 4 * half.prod()
+        if at < n_required or (is_clear and on_labels[best] == 0 and len(placed) < MAX_SHOWN):
             placed[at] = list(SIDES)[best]
             taken = np.vstack([taken, [*centres[best], *half]])
     return placed

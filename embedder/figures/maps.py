@@ -16,6 +16,7 @@ from embedder.figures.style import GREY, PALETTE, new_figure, plain
 # Browsers allow few WebGL plots on a page, and SVG saves and prints sharply.
 MAX_SVG_POINTS = 1_500
 MAX_ALWAYS_LABELLED = 12
+N_FREQUENT_LABELLED = 5
 LABEL_LENGTH = 28
 EYE = np.array([0.55, -1.5, 0.75])
 HALO = {"shadow": "auto"}
@@ -48,10 +49,11 @@ def _labels(scene: Scene, room: tuple[float, float], n_tried: int) -> list[Label
     column, flat, lit = scene.column, _on_screen(scene), lit_codes(scene)
     pixels = flat * np.min(np.array(room) / np.maximum(np.ptp(flat, axis=0), 1e-30))
     frequent = scene.codes[np.argsort(-column.counts[scene.codes], kind="stable")]
-    wanted = np.concatenate([lit, frequent[~np.isin(frequent, lit)]])[:n_tried]
-    texts = [shortened(column.labels[code], LABEL_LENGTH) for code in wanted]
+    wanted = np.concatenate([lit, frequent[~np.isin(frequent, lit)]])
+    texts = [shortened(column.labels[code], LABEL_LENGTH) for code in wanted[:n_tried]]
     n_required = len(wanted) if len(flat) <= MAX_ALWAYS_LABELLED else int(scene.focus is not None)
-    sides = place_labels(pixels[scene.points.index.get_indexer(wanted)], texts, n_required)
+    pixels = pixels[scene.points.index.get_indexer(wanted)]
+    sides = place_labels(pixels, texts, n_required, len(lit) + N_FREQUENT_LABELLED)
     return [Label(int(wanted[at]), texts[at], side, at < len(lit)) for at, side in sides.items()]
 
 
@@ -97,9 +99,9 @@ def _label_notes(scene: Scene, labels: list[Label]) -> list[dict[str, Any]]:
 
 def _axes(scene: Scene, titles: list[str]) -> dict[str, Any]:
     """Every axis has the same scale, or distances would lie."""
-    axes = {
+    axes: dict[str, Any] = {
         f"{axis}axis": {
-            "title": {"text": title, "font": {"size": 12}, "standoff": 4},
+            "title": {"text": title, "font": {"size": 12}},
             "showticklabels": False,
             "zeroline": False,
             "showgrid": scene.state.dims == 3,
@@ -108,6 +110,8 @@ def _axes(scene: Scene, titles: list[str]) -> dict[str, Any]:
     }
     if scene.state.dims == 2:
         axes["yaxis"]["scaleanchor"] = "x"
+        for axis in axes.values():
+            axis["title"]["standoff"] = 4
         width, height = np.ptp(scene.projection.points, axis=0)
         if width and height < 1e-6 * width:
             # Plotly gives a flat axis a range of 2, and would shrink the other to match.

@@ -24,7 +24,7 @@ def loss_figure(
     figure = new_figure(
         *traces,
         xaxis={"title": "epoch (passes through the rows)"},
-        yaxis={"title": "loss (lower is better)", "type": "log"},
+        yaxis={"title": "loss (lower is better)", "type": "log", "minorloglabels": "complete"},
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
     )
     if best_epoch is not None:

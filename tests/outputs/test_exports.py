@@ -1,0 +1,83 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from embedder.outputs.exports import export_files
+from embedder.outputs.names import distinct_file_names
+from embedder.outputs.spreadsheet import csv_bytes
+
+PLAIN_KERAS = """
+import json, sys
+sys.modules["embedder"] = None
+import keras, pandas, tensorflow
+
+for folder in sys.argv[1:]:
+    model = keras.saving.load_model(f"{folder}/model.keras")
+    about = json.load(open(f"{folder}/model.json"))
+    rows = pandas.read_csv(f"{folder}/rows.csv", dtype=str, keep_default_na=False)
+    inputs = {c["input"]: tensorflow.constant(rows[[c["column"]]].values.tolist()) for c in about["categorical"]}
+    inputs |= {c["input"]: tensorflow.constant(rows[[c["column"]]].astype(float)) for c in about["numeric"]}
+    n_embeddings = sum(isinstance(layer, keras.layers.Embedding) for layer in model.layers)
+    print(json.dumps([n_embeddings, model(inputs).numpy().tolist()]))
+"""
+
+
+@pytest.mark.filterwarnings("ignore:.*unseen category")
+def test_plain_keras_predicts_what_the_run_does(
+    bikes_run, binary_run, multiclass_run, samples, tmp_path
+):
+    rows = pd.read_csv(samples / "bikes.csv")[::97].reset_index(drop=True)
+    rows.loc[0, "month"] = "never seen"
+    runs = {tmp_path / run.task: run for run in (bikes_run, binary_run, multiclass_run)}
+    for folder, run in runs.items():
+        folder.mkdir()
+        rows.to_csv(folder / "rows.csv", index=False)
+        for name, content in export_files(run, "keras").items():
+            (folder / name).write_bytes(content)
+    output = subprocess.check_output([sys.executable, "-c", PLAIN_KERAS, *runs], cwd=tmp_path)
+    for run, line in zip(runs.values(), output.splitlines(), strict=True):
+        n_embeddings, predicted = json.loads(line)
+        assert n_embeddings == len(run.columns)
+        np.testing.assert_allclose(predicted, run.predict(rows).select_dtypes(float), rtol=1e-4)
+
+
+def test_parquet_keeps_labels_exactly_and_csv_runs_no_formula(shops_run):
+    vectors = shops_run.vectors("store")
+    exact = pd.read_parquet(io.BytesIO(export_files(shops_run, "parquet")["store.parquet"]))
+    assert list(exact) == ["category", "rows", "x", "y", *vectors]
+    pd.testing.assert_frame_equal(exact.set_index("category")[list(vectors)], vectors)
+    text = export_files(shops_run, "csv")["store.csv"]
+    safe = pd.read_csv(io.BytesIO(text), dtype={"category": str}, keep_default_na=False)
+    assert set(safe["category"]) == {"7", "007", "8", "12", "NA", "'=1+1"}
+    np.testing.assert_allclose(safe[list(vectors)], vectors)
+
+
+def test_only_what_would_run_gets_an_apostrophe():
+    cells = ["=A1", "+x", "@x", " =1", "-5 to 0", "-5", "-1.5e3", 'a,"b"\nc']
+    rows = csv.reader(io.StringIO(csv_bytes(pd.DataFrame({"=name": cells})).decode()))
+    assert [row[0] for row in rows] == ["'=name", *(f"'{cell}" for cell in cells[:5]), *cells[5:]]
+
+
+def test_projector_files_have_its_documented_form(shops_run):
+    """Vectors have no header. Metadata of several columns has one, then a line for each vector."""
+    files, vectors = export_files(shops_run, "projector"), shops_run.vectors("store")
+    np.testing.assert_allclose(
+        np.loadtxt(io.BytesIO(files["store-vectors.tsv"]), delimiter="\t"), vectors, rtol=1e-6
+    )
+    header, *lines = (
+        line.split("\t") for line in files["store-metadata.tsv"].decode().splitlines()
+    )
+    assert header == ["category", "rows", "mean sales"]
+    assert [line[0] for line in lines] == list(vectors.index)
+    assert b'tensor_path: "store-vectors.tsv"' in files["projector_config.pbtxt"]
+
+
+def test_column_names_become_safe_and_distinct_file_names():
+    names = distinct_file_names(["../a/b", "A b", "con", "店舗", "***"])
+    assert list(names.values()) == ["a-b", "A-b-2", "con_", "店舗", "unnamed"]

@@ -1,0 +1,141 @@
+"""A run file from elsewhere is untrusted, and one from any release must open."""
+
+import io
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import embedder
+from embedder import EmbedderError, Run
+from embedder.analysis.findings import finding
+from embedder.analysis.verdicts import score_sentence
+
+RELEASED = sorted((Path(__file__).parents[1] / "fixtures/runs").glob("*.embedder"))
+ORIGINAL = RELEASED[0].read_bytes()
+
+
+def members(data=ORIGINAL):
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def repacked(changes):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in (members() | changes).items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def npy(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+def described(**changes):
+    return {"run.json": json.dumps(json.loads(members()["run.json"]) | changes)}
+
+
+def test_there_is_a_stored_run_of_each_task():
+    assert {embedder.load(path).task for path in RELEASED} == {"regression", "binary", "multiclass"}
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_a_stored_run_gives_its_stored_vectors_and_predictions(path):
+    run, expected = embedder.load(path), json.loads(path.with_suffix(".json").read_text())
+    for view, columns in expected["vectors"].items():
+        for column, vectors in columns.items():
+            found = run.vectors(column, view)
+            assert list(found.index) == list(vectors)
+            np.testing.assert_allclose(found, list(vectors.values()), atol=1e-5)
+    predicted = run.predict(pd.DataFrame(expected["rows"]))
+    pd.testing.assert_frame_equal(predicted, pd.DataFrame(expected["predictions"]), atol=1e-4)
+    assert run.annotations.model_dump(mode="json") == expected["annotations"]
+
+
+def test_a_run_opens_without_tensorflow(shops_run, shops_run_file):
+    script = (
+        "import sys, embedder; print(embedder.load(sys.argv[1]).vectors('store').loc['007', 'v1']);"
+        "print('tensorflow' in sys.modules)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, shops_run_file], text=True)
+    assert output.split() == [str(shops_run.vectors("store").loc["007", "v1"]), "False"]
+
+
+def test_a_file_does_not_grow_with_the_rows(shops, small, shops_run):
+    longer = pd.concat([shops] * 50)
+    run = embedder.train(longer, "sales", library=False, **small | {"epochs": 1})
+    assert len(run.to_bytes()) < 1.2 * len(shops_run.to_bytes())
+
+
+def test_a_newer_file_says_to_upgrade():
+    with pytest.raises(EmbedderError, match="Upgrade Embedder"):
+        Run.from_file(repacked(described(format=99)))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"column0/effect.npy": npy(np.zeros((2, 2), "f4"))},
+        {"column0/counts.npy": npy(np.array([print], object))},
+        {"column0/counts.npy": pickle.dumps(print)},
+        {"layer0/bias.npy": members()["layer0/bias.npy"][:-4] + np.float32("nan").tobytes()},
+        {"filler": bytes(50 * 2**20)},
+        described(id="../../../x"),
+        described(columns=[]),
+    ],
+    ids=["shape", "objects", "pickle", "nan", "bomb", "path as id", "no columns"],
+)
+def test_a_forged_file_is_refused(changes):
+    with pytest.raises(EmbedderError, match="damaged"):
+        Run.from_file(repacked(changes))
+
+
+def test_a_member_with_a_path_is_never_written(library, tmp_path):
+    run = Run.from_file(repacked({"../escaped": "x"}))
+    library.add(run)
+    assert not list(tmp_path.rglob("escaped"))
+    assert members(library.path(run.id).read_bytes()).keys() == members().keys()
+
+
+def use(data):
+    with suppress(EmbedderError):
+        run = Run.from_file(data)
+        assert run.summary()["columns"].keys() == set(run.columns)
+        assert score_sentence(run)
+        for column in run.embedded.values():
+            assert len(run.vectors(column.name)) == len(column.labels)
+            assert isinstance(finding(column), str)
+
+
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
+@given(
+    st.sampled_from([None, *members()]), st.floats(0, 1), st.integers(0, 40), st.binary(max_size=8)
+)
+def test_mangled_bytes_give_a_run_or_an_embedder_error(name, place, n_cut, inserted):
+    data = members().get(name, ORIGINAL)
+    at = int(place * len(data))
+    data = data[:at] + inserted + data[at + n_cut :]
+    use(repacked({name: data}) if name else data)
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(st.randoms(), st.sampled_from([None, -1, 0, 10**12, 0.5, "", "x", [], {}, [[]], True]))
+def test_a_mangled_description_gives_a_run_or_an_embedder_error(random, value):
+    holder = description = json.loads(members()["run.json"])
+    while True:
+        key = random.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        if not (isinstance(holder[key], dict | list) and holder[key] and random.random() < 0.85):
+            break
+        holder = holder[key]
+    holder[key] = value
+    use(repacked({"run.json": json.dumps(description)}))

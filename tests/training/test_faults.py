@@ -1,0 +1,88 @@
+"""The training process is killed, diverges, is cancelled or loses its parent."""
+
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+
+import psutil
+import pytest
+
+import embedder
+from embedder.errors import Cancelled, EmbedderError
+from embedder.jobs import JobQueue
+from embedder.progress import Progress
+from embedder.roles import assign_roles
+from embedder.settings import Settings
+from embedder.training import presets
+from embedder.training.pipeline import train_run
+from embedder.training.source import Source
+
+
+def workers(parent):
+    return [c for c in parent.children() if "embedder.network.worker" in c.cmdline()]
+
+
+@pytest.fixture
+def train(shops, small):
+    table = embedder.read_table(shops)
+    arguments = Source.in_memory(table), assign_roles(table, "sales"), Settings(**small)
+    return lambda listener=lambda _: None: train_run(*arguments, listener)
+
+
+def test_a_killed_process_is_reported_and_the_next_training_works(train):
+    def kill(progress):
+        if progress.curve:
+            for worker in workers(psutil.Process()):
+                worker.kill()
+
+    with pytest.raises(EmbedderError, match="ended unexpectedly"):
+        train(kill)
+    assert train().metrics["r2"] > 0.95
+
+
+def test_a_loss_that_diverges_is_reported(train, monkeypatch):
+    wild = replace(presets.RECIPES["balanced"], rate=1e20)
+    monkeypatch.setitem(presets.RECIPES, "balanced", wild)
+    with pytest.raises(EmbedderError, match="Training diverged"):
+        train()
+
+
+def test_a_killed_command_leaves_no_process_no_run_and_no_rows(
+    samples, library, tmp_path, monkeypatch
+):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    command = [
+        sys.executable,
+        "-m",
+        "embedder",
+        "train",
+        samples / "diamonds.csv",
+        "--target=price",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert any("Compiling" in line for line in process.stderr)
+        (worker,) = workers(psutil.Process(process.pid))
+        process.kill()
+    _, alive = psutil.wait_procs([worker], timeout=10)
+    assert all(left.status() == psutil.STATUS_ZOMBIE for left in alive)
+    assert not list(library.folder.glob("*")) and not list(temporary.iterdir())
+
+
+def test_jobs_wait_in_line_and_can_be_cancelled():
+    queue, started = JobQueue(), threading.Event()
+
+    def endless(listener):
+        started.set()
+        while not threading.Event().wait(0.01):
+            listener(Progress("Working", 0.5))
+
+    first, second, third = (queue.submit(work) for work in (endless, endless, lambda _: 42))
+    assert started.wait(30)
+    assert [queue.position(job) for job in (first, second, third)] == [0, 1, 2]
+    second.cancel()
+    assert queue.position(third) == 1
+    first.cancel()
+    assert third.finished.wait(30) and third.result == 42
+    assert isinstance(first.error, Cancelled) and isinstance(second.error, Cancelled)
