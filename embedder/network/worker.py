@@ -12,8 +12,9 @@ from typing import Any
 
 # TensorFlow imports these if it finds them. Training needs none, they cost a second, and
 # PyArrow beside TensorFlow can hang on macOS (tensorflow#99464).
-UNWANTED = ("pandas", "pyarrow", "sklearn", "jax", "torch", "matplotlib")
-NEEDED_BY_KERAS_ONLY = ("keras", "scipy", "h5py")
+UNWANTED = ("pandas", "pyarrow", "sklearn", "matplotlib")
+# Keras needs some of these, and trips over the others if they are blanked.
+UNWANTED_IN_TRAINING = ("keras", "scipy", "h5py", "jax", "torch")
 
 
 def listen(requests: "queue.Queue[Any]") -> None:
@@ -27,7 +28,7 @@ def listen(requests: "queue.Queue[Any]") -> None:
 def main() -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    for name in UNWANTED + (() if "--keras" in sys.argv else NEEDED_BY_KERAS_ONLY):
+    for name in UNWANTED + (() if "--keras" in sys.argv else UNWANTED_IN_TRAINING):
         sys.modules[name] = None  # type: ignore[assignment]
     # Unpickling imports these, and two threads must not import one package at once.
     import embedder.network.spec

@@ -13,7 +13,7 @@ import psutil
 from playwright.sync_api import expect
 
 MAP = ".st-key-map .js-plotly-plot"
-PATIENCE = 120
+PATIENCE = 20
 
 
 def launch_chromium(playwright):

@@ -21,8 +21,11 @@ for folder in sys.argv[1:]:
     model = keras.saving.load_model(f"{folder}/model.keras")
     about = json.load(open(f"{folder}/model.json"))
     rows = pandas.read_csv(f"{folder}/rows.csv", dtype=str, keep_default_na=False)
-    inputs = {c["input"]: tensorflow.constant(rows[[c["column"]]].values.tolist()) for c in about["categorical"]}
-    inputs |= {c["input"]: tensorflow.constant(rows[[c["column"]]].astype(float)) for c in about["numeric"]}
+    inputs = {
+        c["input"]: tensorflow.constant(rows[[c["column"]]].astype(kind).to_numpy())
+        for part, kind in (("categorical", object), ("numeric", float))
+        for c in about[part]
+    }
     n_embeddings = sum(isinstance(layer, keras.layers.Embedding) for layer in model.layers)
     print(json.dumps([n_embeddings, model(inputs).numpy().tolist()]))
 """

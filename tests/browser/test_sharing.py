@@ -1,0 +1,137 @@
+import csv
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from embedder.library import Library
+from embedder.outputs.report import report_html
+from tests.browser.driving import (
+    MAP,
+    choose,
+    click_point,
+    labels,
+    lasso,
+    lit,
+    points,
+    press,
+    query,
+    settle,
+    switch,
+    wait_until,
+)
+
+with (Path(__file__).parents[1] / "fixtures/inputs/awkward-labels.csv").open() as file:
+    AWKWARD = [row[0] for row in csv.reader(file)][1:]
+MARKUP = "a[href='x'], svg a, img[src$='x.png'], .katex"
+
+
+def test_a_report_works_from_disk_with_no_network(visitor, server, bikes_run, tmp_path):
+    author = visitor()
+    author.goto(server.url("maps", run=bikes_run.id, column="weekday", view="pattern"))
+    expect(labels(author)).to_have_count(7)
+    author.get_by_role("button", name="Link").first.click()
+    author.get_by_label("Name this view").fill("The weekend")
+    press(author, "Save the view")
+    expect(author.get_by_text("Saved. It is on the Share page")).to_be_visible()
+    author.goto(server.url("share", run=bikes_run.id))
+    press(author, "Make the report")
+    with author.expect_download() as download:
+        author.get_by_role("button", name="Download the report").click()
+    download.value.save_as(path := tmp_path / "report.html")
+
+    reader, requests = visitor(offline=True), []
+    reader.on("request", lambda request: requests.append(request.url))
+    reader.goto(path.as_uri())
+    section = reader.locator("#map-1")
+    expect(section.locator("h2")).to_have_text("The weekend")
+    expect(labels(reader, "#map-1")).to_have_count(7)
+    section.get_by_role("searchbox").fill("sat")
+    expect(section.locator(".neighbours caption")).to_have_text("Nearest to Sat")
+    expect(section.locator(".neighbours td").first).to_have_text("Sun")
+    section.locator(".map").scroll_into_view_if_needed()
+    click_point(reader, "Fri", "#map-1 .map")
+    expect(section.locator(".neighbours caption")).to_have_text("Nearest to Fri")
+    assert requests == [path.as_uri()]
+
+
+def test_a_link_shows_the_same_picture_after_a_restart(visitor, own_server, bikes_run):
+    mine = visitor()
+    mine.goto(own_server.url("maps", run=bikes_run.id, column="weekday", colour="group"))
+    for name, part in (("Pattern", "pattern"), ("t-SNE", "tsne")):
+        expect(labels(mine)).to_have_count(7)
+        switch(mine, name)
+        wait_until(lambda part=part: mine.wait_for_timeout(1) or part in query(mine).values())
+    expect(mine.locator(f"{MAP} .xtitle")).to_have_text("t-SNE 1")
+    settle(mine)
+    lasso(mine, ["Sat", "Sun"])
+    wait_until(lambda: lit(mine) == {"Sat", "Sun"})
+    link, picture = mine.url, points(mine)
+    mine.close()
+    own_server.stop()
+    own_server.start()
+
+    theirs = visitor()
+    theirs.goto(link)
+    expect(labels(theirs)).to_have_count(7)
+    expect(theirs.locator(f"{MAP} .legendtext")).to_have_text(["Group 1", "Group 2"])
+    for label, point in points(theirs).items():
+        for part in ("x", "y", "opacity"):
+            assert point[part] == pytest.approx(picture[label][part])
+
+
+def test_awkward_labels_show_as_typed_in_the_pages(page, server, awkward_run):
+    page.goto(server.url("maps", run=awkward_run.id, column="item (kind)"))
+    expect(labels(page)).to_have_count(6)
+    assert sorted(labels(page).all_text_contents()) == sorted(AWKWARD)
+    for label in AWKWARD:
+        settle(page)
+        choose(page, "Find a category", label)
+        expect(page.get_by_text(f"Nearest to {label}", exact=True)).to_be_visible()
+        expect(page.locator(MARKUP)).to_have_count(0)
+    page.goto(server.url("overview", run=awkward_run.id))
+    expect(labels(page, ".js-plotly-plot").first).to_be_attached()
+    settle(page)
+    expect(page.locator(MARKUP)).to_have_count(0)
+
+
+def test_awkward_labels_show_as_typed_in_the_report(page, awkward_run, tmp_path):
+    html = report_html(awkward_run, columns=["item (kind)"], title=AWKWARD[3], notes=AWKWARD[1])
+    (path := tmp_path / "report.html").write_text(html)
+    page.goto(path.as_uri())
+    expect(page.locator("h1")).to_have_text(AWKWARD[3])
+    expect(labels(page, ".map")).to_have_count(6)
+    for shown in (labels(page, ".map"), page.locator(".categories td:first-child")):
+        assert sorted(shown.all_text_contents()) == sorted(AWKWARD)
+    for label in AWKWARD:
+        page.get_by_role("searchbox").fill(label)
+        expect(page.locator(".annotation-text")).to_have_text(label)
+        expect(page.locator(MARKUP)).to_have_count(0)
+
+
+def test_a_run_is_renamed_and_then_deleted_after_confirming(page, server, shops_run):
+    library = Library(server.library)
+    library.add(shops_run)
+    page.goto(server.url("library"))
+    page.locator(f".st-key-rename-{shops_run.id} button").click()
+    page.get_by_role("textbox", name="Name").fill(AWKWARD[2])
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(page.get_by_text(AWKWARD[2], exact=True)).to_be_visible()
+    page.locator(f".st-key-delete-{shops_run.id} button").click()
+    expect(page.get_by_text("will go for good")).to_be_visible()
+    assert shops_run.id in library
+    press(page, "Delete for good")
+    expect(page.get_by_text(AWKWARD[2], exact=True)).to_have_count(0)
+    assert shops_run.id not in library
+
+
+def test_the_evaluation_runs_in_the_background(page, server, shops_csv):
+    page.goto(server.url())
+    page.locator("input[type=file]").set_input_files(shops_csv)
+    expect(page.get_by_text("600 rows, 4 columns")).to_be_visible()
+    page.goto(server.url("evaluate"))
+    press(page, "Compare")
+    expect(page.get_by_text("Fold 1")).to_be_visible()
+    press(page, "Cancel")
+    expect(page.get_by_text("Cancelled.")).to_be_visible()

@@ -1,0 +1,101 @@
+import psutil
+from playwright.sync_api import expect
+
+from embedder import Run
+from embedder.library import Library
+from tests.browser.driving import MAP, choose, labels, press, settle, switch, wait_until
+
+DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
+
+
+def upload(page, server, path):
+    page.goto(server.url())
+    page.locator("input[type=file]").set_input_files(path)
+    press(page, "Next: tag the columns")
+
+
+def train_diamonds(page, server):
+    page.goto(server.url())
+    press(page, "Use diamonds")
+    press(page, "Train")
+
+
+def test_from_an_uploaded_file_to_the_weekday_map(page, server, samples):
+    upload(page, server, samples / "bikes.csv")
+    expect(page.get_by_text('give the target "bikers" away')).to_be_visible()
+    press(page, "Leave out casual and registered")
+    expect(page.get_by_text('give the target "bikers" away')).to_be_hidden()
+    settle(page)
+    press(page, "Train")
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Always guessing the average is off by 10")).to_be_visible()
+    press(page, "See the hour map")
+    expect(labels(page).first).to_be_attached()
+    choose(page, "Column", "weekday")
+    for method, axis in (("t-SNE", "t-SNE 1"), ("PCA", "% of variance")):
+        settle(page)
+        switch(page, method)
+        expect(page.locator(f"{MAP} .xtitle")).to_contain_text(axis)
+        expect(labels(page)).to_have_count(7)
+        assert sorted(labels(page).all_text_contents()) == sorted(DAYS)
+
+
+def test_three_clicks_reach_the_weekday_map(page, server):
+    page.goto(server.url())
+    for name in ("Use bikes", "Train", "See the weekday map"):
+        press(page, name)
+    expect(page.get_by_text("Sat and Sun stand apart from Mon to Fri.")).to_be_visible()
+    expect(labels(page)).to_have_count(7)
+
+
+def test_a_visitor_never_sees_anothers_table(visitor, server, shops_csv):
+    mine, theirs = visitor(), visitor()
+    upload(mine, server, shops_csv)
+    expect(mine.get_by_text("shops.csv, 600 rows")).to_be_visible()
+    theirs.goto(mine.url)
+    expect(theirs.get_by_text("There is no table yet")).to_be_visible()
+
+
+def test_a_killed_training_can_be_tried_again_while_another_waits(visitor, server):
+    first, second = visitor(), visitor()
+    second.goto(server.url())
+    press(second, "Use diamonds")
+    train_diamonds(first, server)
+    expect(first.get_by_role("button", name="Cancel")).to_be_visible()
+    (worker,) = wait_until(server.children)
+    worker.suspend()
+    press(second, "Train")
+    expect(second.get_by_text("You are number 1 in the queue.")).to_be_visible()
+    press(second, "Cancel")
+    expect(second.get_by_text("Cancelled. Your table and tags are kept.")).to_be_visible()
+    worker.kill()
+    expect(first.get_by_text("The training process ended unexpectedly")).to_be_visible()
+    press(first, "Try again")
+    expect(first.get_by_text("Training, epoch")).to_be_visible()
+    press(first, "Cancel")
+    expect(first.get_by_text("Cancelled.")).to_be_visible()
+
+
+def test_stopping_the_server_in_mid_training_leaves_nothing_behind(page, own_server, bikes_run):
+    train_diamonds(page, own_server)
+    expect(page.get_by_text("Training, epoch")).to_be_visible()
+    children = own_server.children()
+    own_server.stop()
+    assert children and not psutil.wait_procs(children, timeout=20)[1]
+    assert {p.name for p in own_server.library.iterdir()} - {".lock"} == {
+        f"{bikes_run.id}.embedder"
+    }
+    assert Library(own_server.library).load(bikes_run.id).metrics == bikes_run.metrics
+    assert not [path for path in own_server.temporary.rglob("*") if path.is_file()]
+
+
+def test_a_run_that_cannot_be_saved_can_be_downloaded(page, own_server, shops_csv):
+    own_server.library.rename(own_server.folder / "moved")
+    own_server.library.write_text("A file is in the way, which stops even the superuser.")
+    upload(page, own_server, shops_csv)
+    press(page, "Train")
+    expect(page.get_by_text("The run is finished, but not saved.")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the run").click()
+    assert Run.from_file(download.value.path()).columns == ["store", "sky"]
