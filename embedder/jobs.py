@@ -16,7 +16,7 @@ class Job(Generic[Result]):
     """Once `finished` is set, it has either a `result` or an `error`."""
 
     def __init__(self, work: Callable[[Listener], Result]) -> None:
-        self.progress = Progress("Waiting", 0.0)
+        self.progress = Progress("Starting", 0.0)
         self.started = False
         self.finished = threading.Event()
         self.result: Result | None = None
@@ -44,7 +44,9 @@ class Job(Generic[Result]):
         except MemoryError:
             self.error = EmbedderError("Memory ran out. Try again with fewer rows or columns.")
         except Exception as error:
-            logging.getLogger(__name__).exception("A job failed")
+            # A server that is stopping cancels its jobs, and pulls the threads from under them.
+            if not self._cancelled:
+                logging.getLogger(__name__).exception("A job failed")
             self.error = EmbedderError(
                 f"Something went wrong ({type(error).__name__}). Try again; the server's log "
                 "has the details."

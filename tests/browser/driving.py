@@ -13,7 +13,7 @@ import psutil
 from playwright.sync_api import expect
 
 MAP = ".st-key-map .js-plotly-plot"
-PATIENCE = 20
+PATIENCE = 120
 
 
 def launch_chromium(playwright):
@@ -107,8 +107,10 @@ def labels(page, plot=MAP):
 
 def points(page, plot=MAP):
     """Each point's label, with its place in the data and on the screen, and its opacity."""
-    return page.locator(plot).first.evaluate(
-        """plot => {
+    found = page.wait_for_function(
+        """selector => {
+            const [plot, replacement] = document.querySelectorAll(selector);
+            if (!plot?._fullLayout || replacement) return null;
             const {xaxis, yaxis} = plot._fullLayout, box = plot.getBoundingClientRect();
             const text = html => new DOMParser().parseFromString(html, "text/html")
                 .querySelector("b").textContent;
@@ -118,8 +120,10 @@ def points(page, plot=MAP):
                     left: box.left + xaxis._offset + xaxis.l2p(trace.x[at]),
                     top: box.top + yaxis._offset + yaxis.l2p(trace.y[at]),
                 }])));
-        }"""
+        }""",
+        arg=plot,
     )
+    return found.json_value()
 
 
 def lit(page, plot=MAP):

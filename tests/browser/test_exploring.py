@@ -55,7 +55,7 @@ def test_a_lasso_fills_a_table_and_can_be_isolated(weekdays):
     assert pd.read_csv(table.path())["category"].tolist() == ["Sat", "Sun"]
     press(weekdays, "Isolate")
     expect(labels(weekdays)).to_have_count(2)
-    expect(weekdays.locator(f"{MAP} .xtitle")).to_have_text("PC1 (100% of variance)")
+    expect(weekdays.locator(f"{MAP} .xtitle")).to_have_text(["PC1 (100% of variance)"])
 
 
 def test_two_categories_are_compared_by_hour(weekdays):

@@ -62,7 +62,7 @@ def test_a_link_shows_the_same_picture_after_a_restart(visitor, own_server, bike
         expect(labels(mine)).to_have_count(7)
         switch(mine, name)
         wait_until(lambda part=part: mine.wait_for_timeout(1) or part in query(mine).values())
-    expect(mine.locator(f"{MAP} .xtitle")).to_have_text("t-SNE 1")
+    expect(mine.locator(f"{MAP} .xtitle")).to_have_text(["t-SNE 1"])
     settle(mine)
     lasso(mine, ["Sat", "Sun"])
     wait_until(lambda: lit(mine) == {"Sat", "Sun"})

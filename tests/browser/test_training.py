@@ -36,7 +36,8 @@ def test_from_an_uploaded_file_to_the_weekday_map(page, server, samples):
     for method, axis in (("t-SNE", "t-SNE 1"), ("PCA", "% of variance")):
         settle(page)
         switch(page, method)
-        expect(page.locator(f"{MAP} .xtitle")).to_contain_text(axis)
+        expect(page.locator(f"{MAP} .xtitle")).to_contain_text([axis])
+        expect(page.locator(MAP)).to_have_count(1)
         expect(labels(page)).to_have_count(7)
         assert sorted(labels(page).all_text_contents()) == sorted(DAYS)
 
@@ -88,6 +89,7 @@ def test_stopping_the_server_in_mid_training_leaves_nothing_behind(page, own_ser
     }
     assert Library(own_server.library).load(bikes_run.id).metrics == bikes_run.metrics
     assert not [path for path in own_server.temporary.rglob("*") if path.is_file()]
+    assert "Traceback" not in own_server.log
 
 
 def test_a_run_that_cannot_be_saved_can_be_downloaded(page, own_server, shops_csv):
