@@ -21,7 +21,6 @@ from embedder.settings import Settings
 from embedder.training.preparation import prepare
 from embedder.training.source import Source
 
-N_ROWS = 200_000
 SQUARE = 3072
 
 
@@ -36,11 +35,11 @@ def seconds(work: Callable[[], Any], n_times: int = 5) -> float:
     return float(np.median(times))
 
 
-def flights(**settings: Any) -> tuple[Problem, Rows]:
-    task = TASKS["flights"]
-    table = read_table(task.table().sample(N_ROWS, random_state=0))
-    roles = assign_roles(table, task.target, categorical=task.categorical)
-    prepared = prepare(Source.in_memory(table), roles, Settings(**settings), ignore_progress)
+def encoded(name: str) -> tuple[Problem, Rows]:
+    task = TASKS[name]
+    table = read_table(task.table())
+    roles = assign_roles(table, task.target, categorical=task.categorical, numeric=task.numeric)
+    prepared = prepare(Source.in_memory(table), roles, Settings(), ignore_progress)
     return prepared.problem, prepared.chunks[0]
 
 
@@ -58,18 +57,20 @@ def keras_epoch(problem: Problem, rows: Rows) -> Callable[[], Any]:
     """As many members of the same shape, as branches of one model."""
     net, recipe = problem.architecture, problem.recipe
     inputs = [keras.Input((), dtype="int32") for _ in net.widths]
+    numbers = [keras.Input((net.n_numbers,))] if net.n_numbers else []
     outputs = []
     for _ in range(recipe.members):
         columns = zip(inputs, problem.counts, net.widths, strict=True)
         vectors = [keras.layers.Embedding(len(n) + 1, width)(codes) for codes, n, width in columns]
-        values = keras.layers.Concatenate()(vectors)
+        values = keras.layers.Concatenate()(vectors + numbers)
         for n_units in net.layers:
             values = keras.layers.Dense(n_units, "relu")(values)
         outputs.append(keras.layers.Dense(1)(values))
-    model = keras.Model(inputs, keras.layers.Concatenate()(outputs))
+    model = keras.Model(inputs + numbers, keras.layers.Concatenate()(outputs))
     model.compile(keras.optimizers.AdamW(recipe.rate, recipe.weight_decay), "mse")
     target = np.repeat(rows.target[:, None], recipe.members, axis=1)
-    return lambda: model.fit(list(rows.codes.T), target, recipe.batch_size, verbose=0)
+    features = [*rows.codes.T, *[rows.numbers] * len(numbers)]
+    return lambda: model.fit(features, target, recipe.batch_size, verbose=0)
 
 
 def products_alone(problem: Problem, rows: Rows) -> Callable[[], Any]:
@@ -99,16 +100,16 @@ def products_alone(problem: Problem, rows: Rows) -> Callable[[], Any]:
 
 
 def main() -> None:
-    print_header(f"Seconds an epoch, {N_ROWS:,} flights", "Embedder", "Model.fit", "Ratio")
-    for members, batch_size in ((4, None), (1, None), (1, 256)):
-        problem, rows = flights(members=members, batch_size=batch_size)
+    print_header("Seconds an epoch", "Embedder", "Model.fit", "Ratio")
+    for name in ("bikes", "diamonds", "flights"):
+        problem, rows = encoded(name)
         ours, theirs = seconds(our_epoch(problem, rows)), seconds(keras_epoch(problem, rows), 3)
-        title = f"members: {members}, batches of {problem.recipe.batch_size:,}"
-        print_row(title, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}×")
+        title = f"{name}, batches of {problem.recipe.batch_size:,}"
+        print_row(title, f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.1f}×")
 
     square = np.ones((SQUARE, SQUARE), np.float32)
     best_rate = 2 * SQUARE**3 / seconds(lambda: square @ square)
-    problem, rows = flights()
+    problem, rows = encoded("flights")
     n_weights = sum(n_in * n_out for n_in, n_out in pairwise(problem.architecture.layer_sizes))
     n_operations = 6 * n_weights * len(rows) * problem.recipe.members
     epoch = our_epoch(problem, rows)
@@ -117,7 +118,7 @@ def main() -> None:
     epoch()
     n_busy = (time.process_time() - cpu_before) / (time.perf_counter() - before)
     ideal = n_operations / best_rate
-    print_header("Where a default epoch goes", "Share")
+    print_header("Where an epoch on flights goes", "Share")
     print_row(
         f"Its products, at the machine's {best_rate / 1e9:.0f} GFLOP/s", f"{ideal / whole:.0%}"
     )

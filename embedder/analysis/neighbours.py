@@ -1,13 +1,26 @@
 """Who is near whom. Always from the vectors, never from a picture."""
 
+from contextlib import suppress
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 
 from embedder.analysis.wording import distance_text, in_units
+from embedder.errors import EmbedderError
 from embedder.run import Column, View
 
 N_LISTED = 10
 MAX_HEAT_MAP = 40
+
+
+def matching_labels(column: Column, typed: str, n_most: int) -> list[str]:
+    """The category that was typed or, failing that, the most frequent that contain the text."""
+    with suppress(EmbedderError):
+        return [column.labels[column.code(typed)]]
+    text = typed.strip().casefold()
+    ranked = (column.labels[code] for code in np.argsort(-column.counts, kind="stable"))
+    return list(islice((label for label in ranked if text and text in label.casefold()), n_most))
 
 
 def nearest_codes(

@@ -12,6 +12,7 @@ from embedder.analysis.findings import describe_groups
 from embedder.analysis.neighbours import MAX_HEAT_MAP, distance_table, neighbours
 from embedder.analysis.scene import Scene
 from embedder.analysis.wording import distance_unit
+from embedder.dashboard.category_picker import category_picker
 from embedder.dashboard.map_controls import Address
 from embedder.dashboard.text import md
 from embedder.figures.contrasts import difference_figure, heat_map
@@ -36,12 +37,12 @@ def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
 
 def search_panel(address: Address, scene: Scene) -> None:
     column, state = scene.column, scene.state
-    st.selectbox(
+    category_picker(
         "Find a category",
-        column.labels,
-        index=None,
+        column,
+        state.focus,
+        lambda label: address.change(focus=label),
         placeholder="Type, or click a point" if state.dims == 2 else "Type its name",
-        **address.bind("focus"),
     )
     if state.focus is None:
         return
@@ -93,11 +94,16 @@ def difference_panel(address: Address, scene: Scene) -> None:
     if column.facts.signal == "none" or len(column) < 2:
         st.info(NO_SIGNAL)
         return
-    ends = _pair_to_start_with(scene)
-    left, right, third = st.columns(3)
-    first = left.selectbox("First", column.labels, ends[0])
-    second = right.selectbox("Second", column.labels, ends[1])
-    if first == second:
+    pair = st.session_state.setdefault(
+        f"pair-{address.run.id}-{column.name}-{scene.focus}",
+        [column.labels[code] for code in _pair_to_start_with(scene)],
+    )
+    *sides, third = st.columns(3)
+    for at, label in enumerate(("First", "Second")):
+        with sides[at]:
+            category_picker(label, column, pair[at], partial(pair.__setitem__, at))
+    first, second = pair
+    if first == second or None in pair:
         st.info("Choose two different categories.")
         return
     codes = [column.code(first), column.code(second)]

@@ -4,13 +4,15 @@ import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial import KDTree
 
 CHARACTER_WIDTH = 7.0
 LINE_HEIGHT = 14.0
 CLEARANCE = 7.0
 MAX_TRIED = 400
-MAX_AVOIDED = 1_500
+MAX_AVOIDED = 2_000
 MAX_SHOWN = 60
+CROWD = 25
 # The share of a label that points may cover before it is hard to read.
 MAX_COVERED = 0.15
 SIDES = {
@@ -47,14 +49,20 @@ def place_labels(
     points = np.pad(pixels[:MAX_AVOIDED], [(0, 0), (0, 2)], constant_values=4.0)
     taken = np.empty((0, 4))
     placed: dict[int, str] = {}
+    # The thick of a crowd is passed over at a glance, since a control must answer at once.
+    crowds = KDTree(points[:, :2]).query_ball_point(pixels[: len(texts)], 20, return_length=True)
     for at, text in enumerate(texts[:MAX_TRIED]):
+        if at >= n_required and (
+            len(placed) == MAX_SHOWN or (at >= n_pressing and crowds[at] > CROWD)
+        ):
+            continue
         half = np.array([text_width(text) + 4, LINE_HEIGHT]) / 2
         centres = pixels[at] + directions * (half + CLEARANCE)
         near = points[(np.abs(points[:, :2] - pixels[at]) < 2 * (half + CLEARANCE)).all(axis=1)]
         on_labels, on_points = _overlap(centres, half, taken), _overlap(centres, half, near)
         best = int((10 * on_labels + on_points).argmin())
         is_clear = at < n_pressing or on_points[best] <= MAX_COVERED * 4 * half.prod()
-        if at < n_required or (is_clear and on_labels[best] == 0 and len(placed) < MAX_SHOWN):
+        if at < n_required or (is_clear and on_labels[best] == 0):
             placed[at] = list(SIDES)[best]
             taken = np.vstack([taken, [*centres[best], *half]])
     return placed
