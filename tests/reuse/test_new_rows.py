@@ -119,7 +119,8 @@ def test_classes_keep_their_labels(binary_run, multiclass_run, samples):
 @pytest.mark.parametrize("classes", [(False, True), (10, 2), ("007", "7")])
 def test_classes_keep_their_type(shops, small, classes):
     labels = pd.Series(np.where(shops["sales"] > 45, classes[1], classes[0]))
-    run = embedder.train(shops.assign(sales=labels), "sales", library=False, **small)
+    table = shops.drop(columns="sales").assign(outcome=labels)
+    run = embedder.train(table, "outcome", library=False, **small)
     found = run.predict(rows(["7", "=1+1"]))["prediction"]
     assert found.tolist() == list(classes)
     assert found.dtype.kind == labels.dtype.kind

@@ -71,7 +71,7 @@ def test_set_output_names_the_features_and_keeps_the_index(pipeline, X):
 
 
 def test_in_a_column_transformer(embedder, X, shops):
-    steps = [("embed", embedder, ["store", "sky"]), ("scale", StandardScaler(), ["price"])]
+    steps = [("embed", clone(embedder), ["store", "sky"]), ("scale", StandardScaler(), ["price"])]
     columns = ColumnTransformer(steps).set_output(transform="pandas")
     model = make_pipeline(columns, LinearRegression()).fit(X, shops["sales"])
     names = list(columns.get_feature_names_out())
