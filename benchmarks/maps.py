@@ -1,6 +1,6 @@
 """How true and how repeatable the maps are, in each view, with the default settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from embedder.samples import SAMPLES
 from sample_data import stores
 
 N_SEEDS = 10
+# On a column of a few categories, one retrain is itself a noisy measure of stability.
+N_RETRAINS = 7
 N_RARE_LEVELS = 5_000
 
 
@@ -44,14 +46,28 @@ def in_grade_order(run: Run, name: str, view: View) -> str:
     return "yes" if GRADES[name] in (along, along[::-1]) else "no"
 
 
-def worst_stability_miss(runs: list[Run], view: View) -> str:
-    misses = {
+def stability_misses(runs: list[Run], view: View) -> dict[str, float]:
+    """What the first run says of each column, less what the others show."""
+    return {
         name: said - retrain_keeps(runs, name, view)
         for name, column in runs[0].embedded.items()
         if (said := column.facts.stability[view]) is not None
     }
-    name = max(misses, key=lambda name: abs(misses[name]))
-    return f"{misses[name]:+.2f} ({name})"
+
+
+def worst_stability_miss(runs: list[Run], view: View) -> str:
+    name, miss = max(stability_misses(runs, view).items(), key=lambda pair: abs(pair[1]))
+    return f"{miss:+.2f} ({name})"
+
+
+def stabilities_within(samples: Iterable[list[Run]], view: View) -> str:
+    misses = [
+        abs(miss)
+        for runs in samples
+        for at in range(len(runs))
+        for miss in stability_misses(runs[at:] + runs[:at], view).values()
+    ]
+    return f"{sum(miss <= 0.15 for miss in misses)} of {len(misses)}"
 
 
 def print_views(title: str, target: str, figure: Callable[[View], float | str]) -> None:
@@ -60,7 +76,6 @@ def print_views(title: str, target: str, figure: Callable[[View], float | str]) 
 
 
 def sample_runs(name: str) -> list[Run]:
-    """The first says how stable it is; the other two show it."""
     sample = next(sample for sample in SAMPLES if sample.name == name)
     return [
         embedder.train(
@@ -71,7 +86,7 @@ def sample_runs(name: str) -> list[Run]:
             seed=seed,
             library=False,
         )
-        for seed in range(3)
+        for seed in range(N_RETRAINS + 1)
     ]
 
 
@@ -105,6 +120,11 @@ def main() -> None:
     for name, own in runs.items():
         misses = [worst_stability_miss(own, view) for view in VIEWS]
         print_row(f"{name}: stability said less seen, worst column", "±0.15", *misses)
+    print_views(
+        "Stability within 0.15: every column, under every seed",
+        "",
+        lambda view: stabilities_within(runs.values(), view),
+    )
     if has_rossmann():
         task = TASKS["rossmann"]
         pair = [train(task, task.split()[0], seed=seed) for seed in range(2)]

@@ -43,9 +43,9 @@ def boosted(features: np.ndarray, logs: np.ndarray, new: np.ndarray) -> np.ndarr
 MODELS: dict[str, Model] = {"KNN": knn, "random forest": forest, "boosted trees": boosted}
 
 
-def print_result(model: str, without: float, embedded: float) -> None:
-    figures = (without, PUBLISHED[model][0], embedded, PUBLISHED[model][1])
-    print_row(model, *(f"{figure:.3f}" for figure in figures))
+def print_result(model: str, without: float, embedded: float, weights: float | None = None) -> None:
+    figures = (without, PUBLISHED[model][0], embedded, PUBLISHED[model][1], weights)
+    print_row(model, *("" if figure is None else f"{figure:.3f}" for figure in figures))
 
 
 @click.command(help=__doc__)
@@ -57,16 +57,19 @@ def main(networks: int) -> None:
     task = TASKS["rossmann"]
     training, test = task.split()
     both = pd.concat([training, test])[task.inputs]
-    codes = both.apply(lambda column: pd.factorize(column, sort=True)[0]).to_numpy(np.float32)
-    vectors = train(task, training).transform(both).to_numpy(np.float32)
+    codes = both.apply(lambda column: pd.factorize(column, sort=True)[0])
+    run = train(task, training)
+    vectors, weights = run.transform(both), run.transform(both, "weights")
     n, logs = len(training), np.log(training[task.target].to_numpy())
-    print_header("MAPE", "Without embeddings", "Published", "With embeddings", "Published")
+    print_header(
+        "MAPE", "Without embeddings", "Published", "With embeddings", "Published", "Weights view"
+    )
     for name, model in MODELS.items():
-        without, embedded = (
+        scores = (
             score(task, test, np.exp(model(features[:n], logs, features[n:])))
-            for features in (codes, vectors)
+            for features in (np.asarray(each, np.float32) for each in (codes, vectors, weights))
         )
-        print_result(name, without, embedded)
+        print_result(name, *scores)
     without, _ = compete("paper_keras", "rossmann", training, test, networks=networks, one_hot=True)
     embedded, used = compete(
         "ours", "rossmann", training, test, preset="paper", widths=PAPER_WIDTHS

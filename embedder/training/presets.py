@@ -8,6 +8,8 @@ from embedder.encoding.target import Target
 from embedder.network.spec import Architecture, Objective, Recipe
 from embedder.settings import Preset, Settings
 
+PLATEAU_EPOCHS = 30
+PLATEAU_ROWS = 1_000_000
 LAYERS: dict[Preset, tuple[int, ...]] = {
     "fast": (128, 64),
     "balanced": (128, 64),
@@ -44,13 +46,20 @@ def batch_size(n_rows: int, n_categories: int) -> int:
     return int(min(8192, 2 ** round(np.log2(wanted)), max(16, 2 ** int(np.log2(n_rows / 2)))))
 
 
+def steps_to_wait(n_rows: int, n_batch: int) -> int:
+    """On a table of middle size the plateau outlasts the usual wait, and waiting is still cheap."""
+    return min(PLATEAU_EPOCHS * n_rows, PLATEAU_ROWS) // n_batch
+
+
 def recipe_for(settings: Settings, n_rows: int, n_categories: int) -> Recipe:
     recipe = RECIPES[settings.preset]
     usual = recipe.batch_size if settings.preset == "paper" else batch_size(n_rows, n_categories)
+    plateau = steps_to_wait(n_rows, usual) if settings.preset == "balanced" else 0
     return replace(
         recipe,
         members=n_members(settings),
         batch_size=min(settings.batch_size or usual, n_rows),
+        min_steps=max(recipe.min_steps, plateau),
         max_epochs=settings.epochs or recipe.max_epochs,
     )
 
