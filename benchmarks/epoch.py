@@ -99,6 +99,18 @@ def products_alone(problem: Problem, rows: Rows) -> Callable[[], Any]:
     return lambda: list(pool.map(lambda _: epoch(start, kernels)[0].numpy(), teams))
 
 
+def machine_rate() -> float:
+    """Operations a second on large squares, by the fastest of NumPy, TensorFlow and XLA."""
+    square = np.ones((SQUARE, SQUARE), np.float32)
+    tensor, compiled = tf.constant(square), tf.function(tf.matmul, jit_compile=True)
+    ways = (
+        lambda: square @ square,
+        lambda: tf.matmul(tensor, tensor).numpy(),
+        lambda: compiled(tensor, tensor).numpy(),
+    )
+    return 2 * SQUARE**3 / min(map(seconds, ways))
+
+
 def main() -> None:
     print_header("Seconds an epoch", "Embedder", "Model.fit", "Ratio")
     for name in ("bikes", "diamonds", "flights"):
@@ -107,8 +119,7 @@ def main() -> None:
         title = f"{name}, batches of {problem.recipe.batch_size:,}"
         print_row(title, f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.1f}×")
 
-    square = np.ones((SQUARE, SQUARE), np.float32)
-    best_rate = 2 * SQUARE**3 / seconds(lambda: square @ square)
+    best_rate = machine_rate()
     problem, rows = encoded("flights")
     n_weights = sum(n_in * n_out for n_in, n_out in pairwise(problem.architecture.layer_sizes))
     n_operations = 6 * n_weights * len(rows) * problem.recipe.members
