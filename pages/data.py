@@ -6,6 +6,7 @@ from embedder.dashboard.navigation import go_to
 from embedder.dashboard.reading_form import reading_form
 from embedder.dashboard.tags import Tags
 from embedder.dashboard.text import md, show_notes, showing_errors
+from embedder.dashboard.training import get_ready
 from embedder.dashboard.workspace import Upload, Workspace, workspace
 from embedder.reading import ReadOptions
 from embedder.samples import SAMPLES, Sample
@@ -79,3 +80,5 @@ if space.upload is not None:
     show_table(space, space.upload)
 st.subheader("Or try a sample")
 show_samples(space)
+if space.table is not None:
+    get_ready()

@@ -4,7 +4,7 @@ import streamlit as st
 
 from embedder.analysis.findings import first_map
 from embedder.analysis.verdicts import beats_baseline, score_sentence
-from embedder.dashboard.job_panel import follow, show_failure
+from embedder.dashboard.job_panel import follow, follow_loss, show_failure
 from embedder.dashboard.navigation import dead_end, go_to, link_to
 from embedder.dashboard.runs import download_run
 from embedder.dashboard.text import md
@@ -52,6 +52,7 @@ elif job is None:
     )
 elif not job.finished.is_set():
     follow(job)
+    follow_loss(job)
 elif job.result is not None:
     show_result(job.result, space.first_map)
 else:

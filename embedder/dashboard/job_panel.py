@@ -25,8 +25,13 @@ def follow(job: Job[Any]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Cancel", on_click=job.cancel)
         st.caption("You can change page or reload: the work carries on.")
-    if progress.curve:
-        st.plotly_chart(loss_figure(progress.curve), config=toolbar("loss"))
+
+
+# The browser builds a chart anew at each change, often on the cores that are training.
+@st.fragment(run_every=2)
+def follow_loss(job: Job[Any]) -> None:
+    if curve := job.progress.curve:
+        st.plotly_chart(loss_figure(curve), config=toolbar("loss"))
 
 
 def show_failure(job: Job[Any]) -> None:

@@ -81,6 +81,7 @@ def test_a_killed_training_can_be_tried_again_while_another_waits(visitor, serve
 def test_stopping_the_server_in_mid_training_leaves_nothing_behind(page, own_server, bikes_run):
     train_diamonds(page, own_server)
     expect(page.get_by_text("Training, epoch")).to_be_visible()
+    expect(page.locator(".legendtext")).to_have_text(["training rows", "held-out rows"])
     children = own_server.children()
     own_server.stop()
     assert children and not psutil.wait_procs(children, timeout=20)[1]
