@@ -1,6 +1,7 @@
 """The four models. Each fits the scaled target or the class, with settings that are not tuned."""
 
 import os
+import warnings
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -113,7 +114,9 @@ def _forest(
     step = max(8, os.cpu_count() or 1)
     for n_grown in range(0, N_TREES, step):
         listener(Progress("", n_grown / N_TREES))
-        model.set_params(n_estimators=min(N_TREES, n_grown + step)).fit(training, y)
+        # scikit-learn's threads race over the warning filters, and can leave them empty.
+        with warnings.catch_warnings(record=True):
+            model.set_params(n_estimators=min(N_TREES, n_grown + step)).fit(training, y)
     # Threads would add the trees up in another order each time.
     model.set_params(n_jobs=1)
     return model.predict_proba(test) if n_classes else model.predict(test)

@@ -1,3 +1,6 @@
+import sys
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,8 +9,9 @@ from embedder import EmbedderError, read_table
 from embedder.encoding.categories import Categories
 from embedder.evaluation import Plan, evaluate, fold
 from embedder.evaluation.encodings import ENCODINGS, label_ranks
-from embedder.evaluation.models import MODELS
+from embedder.evaluation.models import FOREST, MODELS, classical_estimates
 from embedder.evaluation.plan import make_folds
+from embedder.progress import ignore_progress
 from embedder.roles import assign_roles
 from embedder.settings import Settings
 from embedder.training.source import Source
@@ -138,3 +142,17 @@ def test_too_few_groups_are_refused(folds_by):
 def test_mistakes_are_named(command, shops_csv, flags, message):
     result = command("evaluate", shops_csv, "--target", "sales", *flags, exit_code=1)
     assert message in result.stderr
+
+
+def test_the_forests_threads_leave_the_warning_filters_alone(shops_run, recwarn):
+    rng, before = np.random.default_rng(0), list(warnings.filters)
+    features, numbers = [rng.normal(size=(30, 2))] * 2, [np.empty((30, 0))] * 2
+    target, values = shops_run.column("store").target, rng.normal(size=30)
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        for seed in range(10):
+            classical_estimates(FOREST, features, numbers, target, values, seed, ignore_progress)
+    finally:
+        sys.setswitchinterval(usual)
+    assert warnings.filters == before and not recwarn.list
