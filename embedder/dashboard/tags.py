@@ -85,7 +85,7 @@ class Tags:
             {
                 "column": profile.name,
                 "role": self.roles[profile.name],
-                "examples": ", ".join(profile.examples),
+                "examples": " · ".join(profile.examples),
                 "distinct": profile.distinct,
                 "missing": profile.missing,
                 "suggested": f"{profile.role}: {profile.reason}",

@@ -106,7 +106,7 @@ class Evaluation:
         verdict = "is better" if theirs.beats(ours, self.metric) else "does about as well"
         line = f"Embeddings do not win here: {first}, and {theirs.name} {verdict} at {scores[1]}"
         helped = [model for model in MODELS if self._help(model)]
-        but = f", though they are the best encoding for {' and '.join(helped)}" if helped else ""
+        but = f", though embeddings are best for {' and '.join(helped)}" if helped else ""
         return f"{line}{but}."
 
     def summary(self) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def evaluation_figure(result: Evaluation) -> go.Figure:
         height=330,
         xaxis=label_ticks(list(MODELS)) | {"range": [-0.5, len(MODELS) - 0.5]},
         yaxis={"title": result.metric_line, "zeroline": False},
-        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        legend={"orientation": "h", "y": -0.12, "yanchor": "top"},
     )
     for at in range(1, len(MODELS)):
         figure.add_vline(at - 0.5, line={"color": GREY, "width": 1}, opacity=0.3)

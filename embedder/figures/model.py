@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 
 from embedder.analysis.wording import shortened
 from embedder.figures.contrasts import _ticks as label_ticks
-from embedder.figures.style import GREY, PALETTE, new_figure, plain
+from embedder.figures.style import GREY, PALETTE, log_axis, new_figure, plain
 from embedder.run import Run
 from embedder.run.manifest import Histogram, Line
 
@@ -46,8 +46,7 @@ def predicted_figure(run: Run) -> go.Figure:
         hovertemplate="actual about %{x:,.3~r}<br>predicted about %{y:,.3~r}<br>"
         "rows: %{customdata:,}<extra></extra>",
     )
-    ticks = 1 if centres[-1] > 1000 * centres[0] else "D2"
-    axis = {"type": "log", "dtick": ticks, "minorloglabels": "complete"} if target.log else {}
+    axis = log_axis(centres[0], centres[-1]) if target.log else {}
     name = plain(shortened(target.name, 28))
     return new_figure(
         points,

@@ -31,6 +31,12 @@ def new_figure(*traces: Any, height: int = 340, **layout: Any) -> go.Figure:
     return go.Figure(traces, usual).update_layout(layout)
 
 
+def log_axis(low: float, high: float) -> dict[str, Any]:
+    """Over a wide range a label at every digit would overlap. "D2" labels 1, 2 and 5."""
+    ticks = 1 if high > 1000 * low else "D2" if high > 10 * low else None
+    return {"type": "log", "dtick": ticks, "minorloglabels": "complete"}
+
+
 def toolbar(file_stem: str = "embedder", image_format: str = "png") -> dict[str, Any]:
     """Plotly's config: its camera button saves the picture, and nothing links out."""
     return {

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from embedder.figures.style import GREY, new_figure
+from embedder.figures.style import GREY, log_axis, new_figure
 
 
 def loss_figure(
     curve: Sequence[tuple[float, float, float]], best_epoch: float | None = None
 ) -> go.Figure:
     epochs = [point[0] for point in curve]
+    losses = [loss for point in curve for loss in point[1:]]
     traces = [
         go.Scatter(
             x=epochs,
@@ -24,7 +25,7 @@ def loss_figure(
     figure = new_figure(
         *traces,
         xaxis={"title": "epoch (passes through the rows)"},
-        yaxis={"title": "loss (lower is better)", "type": "log", "minorloglabels": "complete"},
+        yaxis={"title": "loss (lower is better)"} | log_axis(min(losses), max(losses)),
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
     )
     if best_epoch is not None:

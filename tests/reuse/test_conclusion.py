@@ -32,7 +32,7 @@ def test_a_win_names_both_sides():
 def test_a_loss_is_said_plainly():
     assert conclusion({"KNN, embeddings": (4, 4.1, 4.2), "network, one-hot": (3, 3.1, 3.2)}) == (
         "Embeddings do not win here: KNN with embeddings scores 4.10 (RMSE), and network with "
-        "one-hot is better at 3.10, though they are the best encoding for KNN."
+        "one-hot is better at 3.10, though embeddings are best for KNN."
     )
 
 
