@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from embedder.dashboard import live_map, navigation, server
+from embedder.dashboard import navigation, server
 
 
 def main() -> None:
@@ -10,4 +10,4 @@ def main() -> None:
 
 
 # With a callable, a link that is the first request after a restart still passes through `main`.
-app = st.App(main, routes=live_map.ROUTES, lifespan=server.lifespan, middleware=server.MIDDLEWARE)
+app = st.App(main, routes=server.ROUTES, lifespan=server.lifespan, middleware=server.MIDDLEWARE)

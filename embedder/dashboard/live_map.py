@@ -10,16 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import plotly
 import plotly.graph_objects as go
 import streamlit as st
-from starlette.responses import FileResponse
-from starlette.routing import Route
 
 from embedder.analysis.scene import Scene
-
-_PLOTLY = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
-ROUTES = [Route("/{base:path}plotly.js", lambda _: FileResponse(_PLOTLY))]
 
 
 @cache

@@ -1,15 +1,18 @@
-"""What all visitors share: one queue of jobs, and the cookie that tells visitors apart."""
+"""What all visitors share: the job queue, Plotly's script, and the cookie that tells them apart."""
 
 import re
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 
+import plotly
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
 
 from embedder.dashboard.launcher import scheduler_address
 from embedder.jobs import JobQueue
@@ -41,6 +44,9 @@ async def _give_cookie(request: Request, call_next: RequestResponseEndpoint) -> 
 
 
 MIDDLEWARE = [Middleware(BaseHTTPMiddleware, dispatch=_give_cookie)]
+# For the live map. Unlike the text of `get_plotlyjs`, a file has a date for browsers' caches.
+_PLOTLY = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
+ROUTES = [Route("/{base:path}plotly.js", lambda _: FileResponse(_PLOTLY))]
 
 
 @asynccontextmanager
