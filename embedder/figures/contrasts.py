@@ -5,18 +5,7 @@ import plotly.graph_objects as go
 
 from embedder.analysis.differences import Across
 from embedder.analysis.wording import shortened
-from embedder.figures.style import SCALE, new_figure, plain
-
-
-def _ticks(labels: list[str]) -> dict[str, object]:
-    """Positions with text, so that "007" and "7", or two shortened labels, stay apart."""
-    texts = [plain(shortened(label, 20)) for label in labels]
-    return {
-        "tickvals": list(range(len(labels))),
-        "ticktext": texts,
-        "showgrid": False,
-        "zeroline": False,
-    }
+from embedder.figures.style import LEGEND, SCALE, label_ticks, new_figure, plain
 
 
 def heat_map(distances: pd.DataFrame, unit: str) -> go.Figure:
@@ -31,8 +20,8 @@ def heat_map(distances: pd.DataFrame, unit: str) -> go.Figure:
         ygap=1,
     )
     height = max(340, 120 + 16 * len(labels))
-    rows = _ticks(labels) | {"autorange": "reversed"}
-    return new_figure(trace, height=height, xaxis=_ticks(labels), yaxis=rows)
+    rows = label_ticks(labels) | {"autorange": "reversed"}
+    return new_figure(trace, height=height, xaxis=label_ticks(labels), yaxis=rows)
 
 
 def difference_figure(
@@ -52,10 +41,10 @@ def difference_figure(
     return new_figure(
         *traces,
         height=300,
-        xaxis=_ticks(levels) | {"title": plain(across.breakdown.column)},
+        xaxis=label_ticks(levels) | {"title": plain(across.breakdown.column)},
         yaxis={
             "title": plain(shortened(outcome)),
             "tickformat": ".0%" if shares else None,
         },
-        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        legend=LEGEND,
     )

@@ -5,8 +5,7 @@ import plotly.graph_objects as go
 from embedder.evaluation import Evaluation
 from embedder.evaluation.encodings import EMBEDDINGS, ENCODINGS
 from embedder.evaluation.models import MODELS
-from embedder.figures.contrasts import _ticks as label_ticks
-from embedder.figures.style import GREY, PALETTE, new_figure
+from embedder.figures.style import GREY, PALETTE, label_ticks, new_figure
 
 # In the order of the encodings. The shapes tell them apart without colour.
 COLOURS = (PALETTE[3], PALETTE[1], PALETTE[2], PALETTE[0])

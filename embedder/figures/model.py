@@ -4,15 +4,13 @@ import numpy as np
 import plotly.graph_objects as go
 
 from embedder.analysis.wording import shortened
-from embedder.figures.contrasts import _ticks as label_ticks
-from embedder.figures.style import GREY, PALETTE, log_axis, new_figure, plain
+from embedder.figures.style import GREY, LEGEND, PALETTE, label_ticks, log_axis, new_figure, plain
 from embedder.run import Run
 from embedder.run.manifest import Histogram, Line
 
 HEIGHT = 330
 MAX_BARS = 20
 MAX_CLASSES_WITH_COUNTS = 10
-LEGEND = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
 SHARES = {"tickformat": ".0%", "range": [-0.02, 1.02], "zeroline": False}
 
 

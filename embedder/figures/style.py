@@ -4,11 +4,14 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from embedder.analysis.wording import shortened
+
 # Okabe and Ito's palette, with its black and yellow replaced by tones that show on any background.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C6BD9", "#A6A12A")
 GREY = "#8A8F98"
 # Viridis without its darkest and lightest ends, which vanish into one theme or the other.
 SCALE = ("#46449B", "#31688E", "#21918C", "#35B779", "#90D743", "#E3CF1C")
+LEGEND = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
 
 _ENTITIES = str.maketrans({char: f"&#{ord(char)};" for char in "&<>%#$"} | {"\n": " ", "\r": " "})
 
@@ -29,6 +32,17 @@ def new_figure(*traces: Any, height: int = 340, **layout: Any) -> go.Figure:
         "yaxis": {"automargin": True},
     }
     return go.Figure(traces, usual).update_layout(layout)
+
+
+def label_ticks(labels: list[str]) -> dict[str, object]:
+    """Positions with text, so that "007" and "7", or two shortened labels, stay apart."""
+    texts = [plain(shortened(label, 20)) for label in labels]
+    return {
+        "tickvals": list(range(len(labels))),
+        "ticktext": texts,
+        "showgrid": False,
+        "zeroline": False,
+    }
 
 
 def log_axis(low: float, high: float) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from embedder.figures.style import GREY, log_axis, new_figure
+from embedder.figures.style import GREY, LEGEND, log_axis, new_figure
 
 
 def loss_figure(
@@ -26,7 +26,7 @@ def loss_figure(
         *traces,
         xaxis={"title": "epoch (passes through the rows)"},
         yaxis={"title": "loss (lower is better)"} | log_axis(min(losses), max(losses)),
-        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        legend=LEGEND,
     )
     if best_epoch is not None:
         figure.add_vline(best_epoch, line={"color": GREY, "dash": "dot"}, annotation_text="kept")
