@@ -19,7 +19,7 @@ from embedder.reading import read_table
 from embedder.roles import assign_roles
 from embedder.settings import Settings
 from embedder.training.preparation import prepare
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 SQUARE = 3072
 
@@ -39,7 +39,7 @@ def encoded(name: str) -> tuple[Problem, Rows]:
     task = TASKS[name]
     table = read_table(task.table())
     roles = assign_roles(table, task.target, categorical=task.categorical, numeric=task.numeric)
-    prepared = prepare(Source.in_memory(table), roles, Settings(), ignore_progress)
+    prepared = prepare(TrainingTable.in_memory(table), roles, Settings(), ignore_progress)
     return prepared.problem, prepared.chunks[0]
 
 

@@ -8,7 +8,7 @@ from embedder.evaluation.models import MODELS, NETWORK
 from embedder.reading import read_table
 from embedder.roles import assign_roles
 from embedder.settings import Settings
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 TARGET_RMSLE, TUTORIAL_RMSLE = 0.095, 0.1127
 GRADES = {
@@ -22,7 +22,7 @@ def main() -> None:
     task = TASKS["diamonds"]
     table = read_table(task.table())
     roles = assign_roles(table, task.target, categorical=task.categorical, numeric=task.numeric)
-    result = evaluate(Source.in_memory(table), roles, Settings(), Plan(orders=GRADES))
+    result = evaluate(TrainingTable.in_memory(table), roles, Settings(), Plan(orders=GRADES))
     cells = {(cell.model, cell.encoding): cell for cell in result.cells}
     print_header(f"Diamonds: {result.metric_line}", *ENCODINGS)
     for model in MODELS:

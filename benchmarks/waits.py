@@ -12,11 +12,11 @@ from playwright.sync_api import Page, expect, sync_playwright
 import embedder
 from benchmarks.measuring import measure
 from benchmarks.printing import print_header, print_row
+from embedder import Run
 from embedder.analysis.scene import build_scene
 from embedder.figures.maps import map_figure
 from embedder.library import Library
-from embedder.run import Run
-from embedder.run.annotations import MapState
+from embedder.run.map_state import MapState
 from sample_data import stores
 from tests.browser.driving import MAP, Server, labels, launch_chromium, press, settle
 

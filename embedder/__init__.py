@@ -7,8 +7,8 @@ from embedder.errors import EmbedderError
 
 if TYPE_CHECKING:
     from embedder.api import load, train
+    from embedder.public import Run
     from embedder.reading import read_table
-    from embedder.run import Run
     from embedder.transformer import EntityEmbedder
 
 __all__ = ["EmbedderError", "EntityEmbedder", "Run", "load", "read_table", "train"]
@@ -16,7 +16,7 @@ __all__ = ["EmbedderError", "EntityEmbedder", "Run", "load", "read_table", "trai
 # Imported on first use, so that `embedder --help` and the training process start at once.
 _HOMES = {
     "EntityEmbedder": "transformer",
-    "Run": "run",
+    "Run": "public",
     "load": "api",
     "read_table": "reading",
     "train": "api",

@@ -10,12 +10,11 @@ from embedder.errors import EmbedderError
 from embedder.library import Library
 from embedder.network.process import warm_up
 from embedder.progress import Listener, ignore_progress
-from embedder.reading import ReadOptions, is_large, open_table
-from embedder.reading.opening import with_remembered_case
+from embedder.public import Run
+from embedder.reading import ReadOptions, is_large, open_table, with_remembered_case
 from embedder.roles import Task, assign_roles
-from embedder.run import Run
 from embedder.settings import Loss, Preset, Settings, TargetScale
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 
 def train(
@@ -72,7 +71,7 @@ def train(
         date=date,
         ignore=ignore,
     )
-    run = train_run(source, roles, settings)
+    run = Run.of(train_run(source, roles, settings))
     if library:
         try:
             Library().add(run)
@@ -85,11 +84,11 @@ def load(run: str | os.PathLike[str]) -> Run:
     """Open a run file by its path, or a run of the library by its id. Needs no TensorFlow."""
     path, library = Path(run).expanduser(), Library()
     if path == library.path(path.stem) and path.stem in library:
-        return library.load(path.stem)
+        return Run.of(library.load(path.stem))
     if os.path.isfile(path):  # noqa: PTH113
         return Run.from_file(path)
     if str(run) in library:
-        return library.load(str(run))
+        return Run.of(library.load(str(run)))
     raise EmbedderError(
         f"'{run}' is neither a run file nor the id of a run in the library. "
         "`embedder runs` lists the ids."
@@ -98,8 +97,10 @@ def load(run: str | os.PathLike[str]) -> Run:
 
 def open_source(
     data: Any, options: ReadOptions, listener: Listener, remembered: Mapping[str, Any] | None = None
-) -> Source:
+) -> TrainingTable:
     """The rows in memory or, for a path to a large file or Parquet folder, in batches."""
     if isinstance(data, str | os.PathLike) and is_large(data):
-        return Source.on_disk(Path(data), with_remembered_case(options, remembered), listener)
-    return Source.in_memory(open_table(data, options, remembered=remembered))
+        return TrainingTable.on_disk(
+            Path(data), with_remembered_case(options, remembered), listener
+        )
+    return TrainingTable.in_memory(open_table(data, options, remembered=remembered))

@@ -12,10 +12,10 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 from embedder.errors import EmbedderError
-from embedder.run import Run, file
+from embedder.run import StoredRun, file
 from embedder.run.annotations import Annotations
 from embedder.run.manifest import ID_PATTERN, Manifest
-from embedder.run.run import run_name
+from embedder.run.stored import run_name
 
 LOCK_SECONDS = 30
 
@@ -56,8 +56,8 @@ def _description(path: Path, version: tuple[int, int]) -> tuple[Manifest, Annota
 
 
 @lru_cache(maxsize=8)
-def _run(path: Path, version: tuple[int, int]) -> Run:
-    return Run.from_file(path)
+def _run(path: Path, version: tuple[int, int]) -> StoredRun:
+    return StoredRun.from_file(path)
 
 
 class Library:
@@ -84,13 +84,13 @@ class Library:
                 damaged[path.name] = str(error)
         return Listing(sorted(entries, key=lambda e: -e.manifest.created.timestamp()), damaged)
 
-    def load(self, run_id: str) -> Run:
+    def load(self, run_id: str) -> StoredRun:
         """By id only, so that an address can never name a path."""
         self._require(run_id)
         run = _run(self.path(run_id), _version(self.path(run_id)))
         return replace(run, annotations=self._annotations(run_id, run.annotations))
 
-    def add(self, run: Run) -> None:
+    def add(self, run: StoredRun) -> None:
         """A run that is here already keeps what was added to it, and gains what the copy brings."""
         with self._writing():
             if run.id in self:
@@ -109,7 +109,7 @@ class Library:
             self.path(run_id).unlink(missing_ok=True)
             self._beside(run_id).unlink(missing_ok=True)
 
-    def _merge(self, copy: Run) -> None:
+    def _merge(self, copy: StoredRun) -> None:
         self._write_annotations(copy.id, self.load(copy.id).annotations.merged(copy.annotations))
 
     def _require(self, run_id: str) -> None:

@@ -1,11 +1,9 @@
-"""The files that ship with the package: the app, its pages, and sample tables with ready roles."""
+"""The sample tables that ship with the package, with ready roles."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-_BUNDLED = Path(__file__).parent / "bundled"
-# A wheel carries them inside the package; an editable install finds them in the checkout.
-APP_FOLDER = _BUNDLED if (_BUNDLED / "app.py").exists() else Path(__file__).parent.parent
+from embedder.app_folder import APP_FOLDER
 
 
 @dataclass(frozen=True)

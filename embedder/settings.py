@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from embedder.errors import EmbedderError
+from embedder.records import Record
 
 Preset = Literal["fast", "balanced", "paper"]
 TargetScale = Literal["auto", "log", "linear"]
@@ -12,12 +13,6 @@ Loss = Literal["squared", "absolute"]
 
 MAX_MEMBERS = 10
 MAX_WIDTH = 64
-
-
-class Record(BaseModel):
-    """Immutable data that is checked when it is read from JSON."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 class Settings(Record):
@@ -35,7 +30,7 @@ class Settings(Record):
     dropout: float = Field(default=0.0, ge=0, le=0.9)
     epochs: int | None = Field(default=None, ge=1, le=10_000)
     batch_size: int | None = Field(default=None, ge=1, le=16_384)
-    widths: dict[str, Annotated[int, Field(ge=1, le=MAX_WIDTH)]] = {}
+    widths: dict[str, Annotated[int, Field(ge=1, le=MAX_WIDTH)]] = Field(default_factory=dict)
 
     @classmethod
     def checked(cls, **choices: Any) -> Self:

@@ -16,11 +16,11 @@ from embedder.api import load, train
 from embedder.encoding.categories import unused_name
 from embedder.errors import EmbedderError
 from embedder.limits import MIN_ROWS
-from embedder.reading import read_table
-from embedder.reading.names import find_name
-from embedder.reading.wording import listed
+from embedder.phrases import listed
+from embedder.public import Run
+from embedder.reading import find_name, read_table
 from embedder.roles import Task
-from embedder.run import VIEWS, Run, View, new_rows
+from embedder.run import VIEWS, View, new_rows
 from embedder.settings import Loss, Preset, TargetScale
 
 # Every other parameter is one of `train`.

@@ -9,7 +9,7 @@ from embedder.dashboard.text import md, showing_errors
 from embedder.dashboard.workspace import workspace
 from embedder.library import Entry, Library
 from embedder.outputs.names import file_name
-from embedder.run import Run
+from embedder.run import StoredRun
 from embedder.run.file import SUFFIX
 
 N_SHOWN = 30
@@ -42,7 +42,7 @@ def delete(entry: Entry) -> None:
 def import_run() -> None:
     file = st.file_uploader(f"A run file ({SUFFIX}) from a colleague")
     if file is not None and st.session_state.get("imported") != file.file_id:
-        run = Run.from_file(file.getvalue())
+        run = StoredRun.from_file(file.getvalue())
         Library().add(run)
         st.session_state["imported"] = file.file_id
         st.toast(f"Imported {md(run.name)}.")

@@ -12,8 +12,8 @@ from embedder.figures import model
 from embedder.figures.network import network_figure
 from embedder.figures.style import toolbar
 from embedder.figures.training import loss_figure
-from embedder.reading.wording import counted
-from embedder.run import Run
+from embedder.phrases import counted
+from embedder.run import StoredRun
 
 MEANINGS = {
     "mae": "The average size of a miss. Lower is better.",
@@ -33,7 +33,7 @@ def shown(metric: str, value: float) -> str:
     return f"{value:z,.3f}" if metric in ("r2", "auc") else number(value)
 
 
-def show_scores(run: Run) -> None:
+def show_scores(run: StoredRun) -> None:
     metrics = [metric for metric in MEANINGS if metric in run.metrics and metric in run.baseline]
     for place, metric in zip(st.columns(len(metrics)), metrics, strict=True):
         place.metric(
@@ -53,7 +53,7 @@ def show_charts(*charts: tuple[str, str, go.Figure]) -> None:
             st.caption(reading)
 
 
-def show_amounts(run: Run) -> None:
+def show_amounts(run: StoredRun) -> None:
     predicted = (
         "Predicted against actual",
         "The nearer the dotted line, the better. A larger point stands for more rows.",
@@ -64,7 +64,7 @@ def show_amounts(run: Run) -> None:
         show_charts(predicted, ("Residuals", reading, model.residual_figure(residuals, run.target)))
 
 
-def show_classes(run: Run) -> None:
+def show_classes(run: StoredRun) -> None:
     diagnostics = run.manifest.scores.diagnostics
     reading = "Rows on the diagonal were predicted right. The rest show what is taken for what."
     confusion = ("Confusion matrix", reading, model.confusion_figure(run))
@@ -83,7 +83,7 @@ def show_classes(run: Run) -> None:
     show_charts(confusion)
 
 
-def show_network(run: Run) -> None:
+def show_network(run: StoredRun) -> None:
     network = run.manifest.network
     with st.container(border=True, gap=None):
         st.markdown("**The network**")

@@ -11,13 +11,13 @@ from embedder.dashboard.navigation import link_to
 from embedder.dashboard.runs import current_run
 from embedder.dashboard.text import md, show_notes
 from embedder.figures.maps import map_figure
-from embedder.run import Column, Run
+from embedder.run import Column, StoredRun
 
 N_ACROSS = 3
 N_AT_FIRST = 24
 
 
-def show_card(run: Run, column: Column) -> None:
+def show_card(run: StoredRun, column: Column) -> None:
     state = quick_state(column)
     link_to(
         "maps",

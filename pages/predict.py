@@ -14,9 +14,9 @@ from embedder.dashboard.text import md, show_notes, showing_errors
 from embedder.dashboard.workspace import Upload, Workspace, workspace
 from embedder.outputs.names import file_name
 from embedder.outputs.rows import Request, table_bytes
+from embedder.phrases import counted
 from embedder.reading import ReadOptions, Table
-from embedder.reading.wording import counted
-from embedder.run import VIEWS, Run, View, new_rows
+from embedder.run import VIEWS, StoredRun, View, new_rows
 
 NEW_ROWS = "new rows"
 N_ROWS_SHOWN = 200
@@ -33,7 +33,7 @@ class NewRows:
     table: Table | None = None
     surprises: tuple[str, ...] = ()
 
-    def read(self, run: Run, options: ReadOptions) -> Table:
+    def read(self, run: StoredRun, options: ReadOptions) -> Table:
         if self.table is None or (run.id, options) != (self.run_id, self.options):
             self.run_id, self.options, self.table = run.id, options, None
             table = run.read(self.upload.data, options, self.upload.name)
@@ -52,7 +52,7 @@ def take_training_table(space: Workspace, upload: Upload) -> None:
     space.extras[NEW_ROWS] = NewRows(upload, space.options)
 
 
-def needed_columns(run: Run) -> str:
+def needed_columns(run: StoredRun) -> str:
     names = run.manifest.encoder.sources
     if len(names) > MAX_COLUMNS_NAMED:
         names = [*names[:MAX_COLUMNS_NAMED], f"{len(names) - MAX_COLUMNS_NAMED:,} more"]
@@ -74,7 +74,7 @@ def choose_view() -> View | None:
     )
 
 
-def show_output(run: Run, rows: NewRows, table: Table) -> None:
+def show_output(run: StoredRun, rows: NewRows, table: Table) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = choose_view()
         st.space("stretch")

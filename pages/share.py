@@ -13,7 +13,7 @@ from embedder.dashboard.text import md, showing_errors
 from embedder.outputs.exports import Format, export_zip
 from embedder.outputs.names import file_name
 from embedder.outputs.report import WHAT_IT_HOLDS, report_html
-from embedder.run import VIEWS, Run
+from embedder.run import VIEWS, StoredRun
 from embedder.run.annotations import SavedView
 
 FORMATS: dict[Format, str] = {
@@ -44,7 +44,7 @@ def offer(label: str, name: str, choices: object, make: partial[bytes]) -> None:
     )
 
 
-def report_form(run: Run) -> None:
+def report_form(run: StoredRun) -> None:
     title = st.text_input("Title", run.name, max_chars=200)
     notes = st.text_area("Your notes", run.annotations.notes, height=80)
     names = [column.name for column in by_importance(run)]
@@ -66,7 +66,7 @@ def report_form(run: Run) -> None:
     )
 
 
-def export_form(run: Run) -> None:
+def export_form(run: StoredRun) -> None:
     kind = st.radio(
         "Format", list(FORMATS), format_func=FORMATS.__getitem__, label_visibility="collapsed"
     )
@@ -75,7 +75,7 @@ def export_form(run: Run) -> None:
     offer("export", f"{file_name(run.name)} {kind}.zip", (run.id, kind, view), make)
 
 
-def show_view(run: Run, view: SavedView, at: int) -> None:
+def show_view(run: StoredRun, view: SavedView, at: int) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         link_to("maps", md(view.name), to_query(run, view.state))
         st.text(view.note, width="stretch")

@@ -5,7 +5,7 @@ import pandas as pd
 
 from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.encoding.categories import unused_name
-from embedder.run import Column, Run, View
+from embedder.run import Column, StoredRun, View
 
 
 def mean_titles(column: Column) -> list[str]:
@@ -16,7 +16,7 @@ def mean_titles(column: Column) -> list[str]:
     return [f"share with {target.name} {label}" for label in labels]
 
 
-def attribute_titles(run: Run, column: Column) -> dict[str, str]:
+def attribute_titles(run: StoredRun, column: Column) -> dict[str, str]:
     """Each attribute's key, as a link carries it, and its title."""
     titles = {f"mean:{at}" if at else "mean": t for at, t in enumerate(mean_titles(column))}
     titles |= {"rows": "row count", "group": "group"}
@@ -27,7 +27,7 @@ def attribute_titles(run: Run, column: Column) -> dict[str, str]:
     return titles
 
 
-def companion(run: Run, column: Column, name: str) -> pd.Series:
+def companion(run: StoredRun, column: Column, name: str) -> pd.Series:
     """Each category's commonest label, or its mean, in another column."""
     values = pd.Series(column.arrays["companions"][:, column.facts.companions.index(name)])
     if name not in run.embedded:
@@ -35,7 +35,7 @@ def companion(run: Run, column: Column, name: str) -> pd.Series:
     return values.map(dict(enumerate(run.embedded[name].labels))).astype("str")
 
 
-def attribute(run: Run, column: Column, view: View, key: str) -> pd.Series:
+def attribute(run: StoredRun, column: Column, view: View, key: str) -> pd.Series:
     """Numbers or text, indexed by code and named by its title. Missing where unknown."""
     kind, _, name = key.partition(":")
     if kind == "mean":
@@ -55,7 +55,7 @@ def attribute(run: Run, column: Column, view: View, key: str) -> pd.Series:
     return values.rename(attribute_titles(run, column)[key])
 
 
-def category_table(run: Run, column: Column, view: View) -> pd.DataFrame:
+def category_table(run: StoredRun, column: Column, view: View) -> pd.DataFrame:
     """A row for each category, indexed by code."""
     table = pd.DataFrame({"category": column.labels, "rows": column.counts})
     for key in attribute_titles(run, column):

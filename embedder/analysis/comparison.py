@@ -13,8 +13,8 @@ from embedder.analysis.verdicts import ROUGHLY_STABLE
 from embedder.analysis.wording import shortened
 from embedder.errors import EmbedderError
 from embedder.reading import label_key
-from embedder.run import Column, Run, View
-from embedder.run.annotations import MapState
+from embedder.run import Column, StoredRun, View
+from embedder.run.map_state import MapState
 from embedder.run.nearness import kept_shares, n_neighbours
 
 MAX_TESTED = 1_000
@@ -107,7 +107,7 @@ def _changes(columns: list[Column], codes: np.ndarray, view: View) -> tuple[pd.D
     )
 
 
-def compare(first: Run, second: Run, name: str, view: View) -> Comparison:
+def compare(first: StoredRun, second: StoredRun, name: str, view: View) -> Comparison:
     """Both maps are PCA of the shared categories, and the second is turned to match the first."""
     columns = [first.column(name), second.column(name)]
     codes = shared_codes(*columns)

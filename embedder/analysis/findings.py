@@ -8,7 +8,7 @@ from embedder.analysis.attributes import companion
 from embedder.analysis.differences import difference, predicted
 from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.analysis.wording import amount, is_bare, joined, listed, named, outcome, shortened
-from embedder.run import DEFAULT_VIEW, Column, Run, View
+from embedder.run import DEFAULT_VIEW, Column, StoredRun, View
 
 MAX_NAMED_CATEGORIES = 31
 MIN_LEVEL_SHARE = 0.5
@@ -27,7 +27,9 @@ def _members(column: Column, codes: np.ndarray) -> str:
     return listed(column.labels, by_frequency, ordered=column.categories.ordered)
 
 
-def _shared_traits(run: Run, column: Column, inside: np.ndarray, outside: np.ndarray) -> list[str]:
+def _shared_traits(
+    run: StoredRun, column: Column, inside: np.ndarray, outside: np.ndarray
+) -> list[str]:
     traits = []
     for name in column.facts.determines:
         if name in run.embedded and name in column.facts.companions and len(inside) > 2:
@@ -38,7 +40,7 @@ def _shared_traits(run: Run, column: Column, inside: np.ndarray, outside: np.nda
     return traits
 
 
-def describe_groups(run: Run, column: Column, view: View) -> list[Group]:
+def describe_groups(run: StoredRun, column: Column, view: View) -> list[Group]:
     groups, described = column_groups(column, view), []
     for number in range(groups.max() + 1):
         inside = np.flatnonzero(groups == number)
@@ -103,12 +105,12 @@ def finding(column: Column, view: View = DEFAULT_VIEW) -> str:
     return f"{_grouping(column, view)} {_extremes(column)}".strip()
 
 
-def by_importance(run: Run) -> list[Column]:
+def by_importance(run: StoredRun) -> list[Column]:
     columns = run.embedded.values()
     return sorted(columns, key=lambda column: (column.facts.signal == "none", -column.importance))
 
 
-def first_map(run: Run) -> Column:
+def first_map(run: StoredRun) -> Column:
     """The most important column with enough categories to make a picture."""
     ranked = by_importance(run)
     return next((c for c in ranked if len(c) > 2 and c.facts.signal != "none"), ranked[0])

@@ -10,7 +10,7 @@ from embedder.analysis.memo import remembered
 from embedder.errors import EmbedderError
 from embedder.progress import Listener, ignore_progress
 from embedder.run import Column, View
-from embedder.run.annotations import Method
+from embedder.run.map_state import Method
 from embedder.run.nearness import n_neighbours, shared_neighbours
 
 METHOD_NAMES = {"auto": "Auto", "pca": "PCA", "tsne": "t-SNE"}

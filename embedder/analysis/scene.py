@@ -11,8 +11,8 @@ from embedder.analysis.attributes import attribute, attribute_titles
 from embedder.analysis.neighbours import N_LISTED, nearest_codes
 from embedder.analysis.projection import Projection, project
 from embedder.progress import Listener, ignore_progress
-from embedder.run import Column, Run
-from embedder.run.annotations import MapState
+from embedder.run import Column, StoredRun
+from embedder.run.map_state import MapState
 from embedder.run.nearness import n_neighbours
 
 MAX_LINE_POINTS = 400
@@ -48,7 +48,7 @@ def codes_of(column: Column, labels: Iterable[str]) -> np.ndarray:
     return codes[codes >= 0]
 
 
-def category_order(run: Run, column: Column) -> np.ndarray:
+def category_order(run: StoredRun, column: Column) -> np.ndarray:
     """The codes in their declared or natural order; none if the column has no order."""
     if declared := run.annotations.orders.get(column.name):
         return codes_of(column, declared)
@@ -64,7 +64,7 @@ def quick_state(column: Column, max_tsne: int = MAX_QUICK_TSNE) -> MapState:
     return MapState(column=column.name, method="auto" if worth_trying else "pca")
 
 
-def build_scene(run: Run, state: MapState, listener: Listener = ignore_progress) -> Scene:
+def build_scene(run: StoredRun, state: MapState, listener: Listener = ignore_progress) -> Scene:
     column = run.column(state.column)
     isolated = np.unique(codes_of(column, state.isolated))
     codes = isolated if len(isolated) else np.arange(len(column))

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from embedder.run import Run
+from embedder.run import StoredRun
 
 BY_CATEGORY = ("counts", "means", "level", "effect", "pattern", "companions")
 
 
-def without_small_categories(run: Run, min_rows: int) -> Run:
+def without_small_categories(run: StoredRun, min_rows: int) -> StoredRun:
     """For maps and words only: the copy cannot predict, and a column may be left empty."""
     kept = {name: column.counts >= min_rows for name, column in run.embedded.items()}
     if all(mask.all() for mask in kept.values()):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from embedder.analysis.wording import distance_unit, joined, number
-from embedder.run import Column, Run, View
+from embedder.run import Column, StoredRun, View
 from embedder.run.column import MIN_ROWS_TO_PLACE
 
 STABLE = 0.7
@@ -57,7 +57,7 @@ def verdict(column: Column, view: View) -> Verdict:
     return Verdict("caution", text, figures)
 
 
-def cautions(run: Run, column: Column) -> list[str]:
+def cautions(run: StoredRun, column: Column) -> list[str]:
     found = []
     if determined := column.facts.determines:
         found.append(
@@ -98,7 +98,7 @@ def level_hint(column: Column, view: View) -> str:
     return "These differ mostly in level. The pattern view leaves that out, and may show more."
 
 
-def beats_baseline(run: Run) -> bool:
+def beats_baseline(run: StoredRun) -> bool:
     """By a margin, and on either measure: the average is a poor guess for a skewed target."""
     names = ("rmse", "mae") if run.task == "regression" else ("log_loss",)
     return any(run.metrics[name] < 0.99 * run.baseline[name] for name in names) and any(
@@ -107,7 +107,7 @@ def beats_baseline(run: Run) -> bool:
     )
 
 
-def score_sentence(run: Run) -> str:
+def score_sentence(run: StoredRun) -> str:
     ours, guess = run.metrics, run.baseline
     if run.task == "regression":
         text = (

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from embedder.cli.terminal import harmless, note
+from embedder.cli.terminal import as_flag, harmless, note
 from embedder.errors import EmbedderError
 
 INTERRUPTED = 130
@@ -32,7 +32,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except EmbedderError as error:
-            message = str(error)
+            message = error.note.worded(as_flag)
         except MemoryError:
             message = "Memory ran out. Try again with fewer rows or columns."
         except KeyboardInterrupt:

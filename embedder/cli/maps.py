@@ -11,7 +11,7 @@ from embedder.errors import EmbedderError
 
 if TYPE_CHECKING:
     from embedder.run import View
-    from embedder.run.annotations import Method
+    from embedder.run.map_state import Method
 
 column_argument = click.argument("column_name", metavar="COLUMN")
 
@@ -77,7 +77,7 @@ def map_(
         note(text)
     if suffix in (".html", ".htm"):
         from embedder.outputs.report import map_html
-        from embedder.run.annotations import MapState
+        from embedder.run.map_state import MapState
 
         state = MapState(
             column=column.name, view=view, method=method, dims=dims, perplexity=perplexity

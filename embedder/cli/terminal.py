@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import sys
 import time
@@ -15,6 +16,7 @@ from typing import Any
 import click
 
 from embedder.errors import EmbedderError
+from embedder.notes import Remedy, worded
 from embedder.progress import Listener, Progress
 
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -30,8 +32,13 @@ def say(text: str = "") -> None:
     write(harmless(text).encode() + b"\n")
 
 
+def as_flag(remedy: Remedy) -> str:
+    flag = f"--{remedy.option.replace('_', '-')}"
+    return " or ".join(f"{flag} {shlex.quote(value)}" for value in remedy.values) or flag
+
+
 def note(text: str) -> None:
-    click.echo(harmless(text), err=True)
+    click.echo(harmless(worded(text, as_flag)), err=True)
 
 
 def say_json(document: Any) -> None:

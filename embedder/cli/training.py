@@ -14,7 +14,7 @@ from embedder.errors import EmbedderError
 if TYPE_CHECKING:
     from embedder.reading import Table
     from embedder.roles import Roles
-    from embedder.run import Run
+    from embedder.run import StoredRun
 
 
 @click.command()
@@ -72,10 +72,10 @@ def train(
 
 
 def _inherited(
-    earlier: "Run", asked: dict[str, Any], settings: dict[str, Any]
+    earlier: "StoredRun", asked: dict[str, Any], settings: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The earlier run's roles and settings, but for what the flags change."""
-    from embedder.reading.names import name_key
+    from embedder.reading import name_key
 
     was = earlier.manifest.roles
     roles = dict(asked)
@@ -109,7 +109,7 @@ def _reading_notes(table: "Table", roles: "Roles") -> list[str]:
     return notes + [f"{role.capitalize()}: {', '.join(n)}." for role, n in used.items() if n]
 
 
-def _keep(run: "Run", out: Path | None) -> str:
+def _keep(run: "StoredRun", out: Path | None) -> str:
     """Save the run wherever it can be saved, and return what to call it in other commands."""
     from embedder.library import Library
     from embedder.run.file import SUFFIX
@@ -135,7 +135,7 @@ def _keep(run: "Run", out: Path | None) -> str:
     return name
 
 
-def _rescue(run: "Run", file_name: str) -> str:
+def _rescue(run: "StoredRun", file_name: str) -> str:
     for folder in (Path.cwd, tempfile.gettempdir):
         with suppress(EmbedderError, OSError):
             path = Path(folder(), file_name)

@@ -14,7 +14,7 @@ from embedder.progress import Listener
 from embedder.reading import Table
 from embedder.roles import Roles
 from embedder.settings import Settings
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 EVALUATION = "evaluation"
 MAX_LABELS_TO_ORDER = 30
@@ -81,7 +81,7 @@ def start_evaluation(
     space: Workspace, table: Table, roles: Roles, settings: Settings, plan: Plan
 ) -> None:
     def work(listener: Listener) -> Evaluated:
-        source = Source.in_memory(table)
+        source = TrainingTable.in_memory(table)
         result = evaluate(source, roles, settings, plan, listener, scheduler_address())
         return Evaluated(table.name, result)
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import click
 
+from embedder.app_folder import APP_FOLDER
 from embedder.errors import EmbedderError
-from embedder.samples import APP_FOLDER
 
 READ_ONLY = "EMBEDDER_READ_ONLY"
 OPEN_TO_EVERYONE = "EMBEDDER_OPEN_TO_EVERYONE"

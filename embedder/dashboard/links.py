@@ -10,8 +10,8 @@ import numpy as np
 from embedder.analysis.attributes import attribute_titles
 from embedder.analysis.findings import first_map
 from embedder.analysis.scene import codes_of
-from embedder.run import Column, Run
-from embedder.run.annotations import MapState
+from embedder.run import Column, StoredRun
+from embedder.run.map_state import MapState
 
 ALWAYS_NAMED = ("column", "view", "method", "dims", "colour")
 SETS = ("selection", "isolated")
@@ -32,7 +32,7 @@ def _unpacked(column: Column, text: str) -> tuple[str, ...]:
     return tuple(column.labels[code] for code in np.flatnonzero(bits))
 
 
-def to_query(run: Run, state: MapState) -> dict[str, str]:
+def to_query(run: StoredRun, state: MapState) -> dict[str, str]:
     query = {"run": run.id}
     for name, field in MapState.model_fields.items():
         value = getattr(state, name)
@@ -41,7 +41,7 @@ def to_query(run: Run, state: MapState) -> dict[str, str]:
     return query
 
 
-def _value(run: Run, column: Column, name: str, text: str) -> Any:
+def _value(run: StoredRun, column: Column, name: str, text: str) -> Any:
     if name in SETS:
         return _unpacked(column, text)
     if name == "focus":
@@ -53,7 +53,7 @@ def _value(run: Run, column: Column, name: str, text: str) -> Any:
     return int(text) if name == "dims" else text
 
 
-def from_query(run: Run, query: Mapping[str, str]) -> tuple[MapState, list[str]]:
+def from_query(run: StoredRun, query: Mapping[str, str]) -> tuple[MapState, list[str]]:
     """The state, and the names of the parts that made no sense and were left at their default."""
     try:
         column = run.column(query["column"]) if "column" in query else first_map(run)

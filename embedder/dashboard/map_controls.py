@@ -13,8 +13,8 @@ from embedder.analysis.projection import METHOD_NAMES, MIN_TSNE_POINTS
 from embedder.analysis.scene import category_order
 from embedder.dashboard.links import from_query, to_query
 from embedder.dashboard.text import md
-from embedder.run import VIEWS, Column, Run
-from embedder.run.annotations import MapState
+from embedder.run import VIEWS, Column, StoredRun
+from embedder.run.map_state import MapState
 
 ABOUT_VIEWS = (
     "**Effect**: close if swapping one for the other hardly moves the prediction.\n\n"
@@ -25,7 +25,7 @@ ABOUT_VIEWS = (
 
 @dataclass(frozen=True)
 class Address:
-    run: Run
+    run: StoredRun
     state: MapState
 
     @property
@@ -49,7 +49,7 @@ class Address:
         return {"key": key, "on_change": lambda: self.change(**{name: st.session_state[key]})}
 
 
-def read_address(run: Run) -> Address:
+def read_address(run: StoredRun) -> Address:
     state, mangled = from_query(run, st.query_params)
     if mangled:
         st.warning(

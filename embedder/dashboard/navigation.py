@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 
 import streamlit as st
 
+from embedder.app_folder import APP_FOLDER
 from embedder.dashboard.launcher import check_host, is_read_only
 from embedder.dashboard.text import showing_errors
-from embedder.samples import APP_FOLDER
 
 # Each page's address, which is also its file's name, with its title and icon.
 SECTIONS = {

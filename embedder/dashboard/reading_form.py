@@ -5,8 +5,7 @@ from typing import Any
 import streamlit as st
 
 from embedder.dashboard.workspace import Upload
-from embedder.reading import ReadOptions, sheet_names
-from embedder.reading.options import DATE_ORDER_NAMES, SEPARATOR_NAMES
+from embedder.reading import DATE_ORDER_NAMES, SEPARATOR_NAMES, ReadOptions, sheet_names
 
 ENCODINGS = ("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "cp932", "gb18030")
 DECIMAL_NAMES = {".": "point: 1,234.5", ",": "comma: 1.234,5"}

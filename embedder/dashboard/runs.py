@@ -12,7 +12,7 @@ from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
 from embedder.library import Library
 from embedder.outputs.names import file_name
-from embedder.run import Run
+from embedder.run import StoredRun
 from embedder.run.annotations import Annotations
 from embedder.run.file import SUFFIX
 
@@ -27,7 +27,7 @@ def run_titles() -> dict[str, str]:
     return {unsaved.id: f"{unsaved.name} (not saved)"} | titles if unsaved else titles
 
 
-def load_run(run_id: str) -> Run:
+def load_run(run_id: str) -> StoredRun:
     unsaved, library = workspace().unsaved, Library()
     return (
         unsaved
@@ -40,7 +40,7 @@ def _switch() -> None:
     st.query_params.from_dict({"run": st.session_state["run"]})
 
 
-def current_run() -> Run:
+def current_run() -> StoredRun:
     """Puts the choice of run in the sidebar. With no run to show, it ends the page."""
     space, titles = workspace(), run_titles()
     usual = space.run_id if space.run_id in titles else next(iter(titles), None)
@@ -75,7 +75,7 @@ def annotate(run_id: str, change: Callable[[Annotations], dict[str, Any]]) -> No
     Library().annotate(run_id, lambda now: now.model_copy(update=change(now)))
 
 
-def download_run(run: Run, **options: Any) -> None:
+def download_run(run: StoredRun, **options: Any) -> None:
     st.download_button(
         "Download the run",
         run.to_bytes,

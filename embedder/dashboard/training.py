@@ -13,8 +13,8 @@ from embedder.errors import EmbedderError
 from embedder.library import Library
 from embedder.network.process import warm_up
 from embedder.progress import Listener
-from embedder.run import Run
-from embedder.training.source import Source
+from embedder.run import StoredRun
+from embedder.training.table import TrainingTable
 
 TRAINING = "training"
 
@@ -23,7 +23,7 @@ TRAINING = "training"
 class Trained:
     """`not_saved` says why the library would not take the run."""
 
-    run: Run
+    run: StoredRun
     not_saved: str = ""
 
 
@@ -46,7 +46,7 @@ def start_training(space: Workspace) -> None:
     if space.table is None or space.tags is None:
         raise EmbedderError("There is no table to train on. Choose one on the Data page.")
     roles = space.tags.checked(space.table)
-    source, settings = Source.in_memory(space.table), space.settings
+    source, settings = TrainingTable.in_memory(space.table), space.settings
 
     def train_and_save(listener: Listener) -> Trained:
         _slow_imports().result()

@@ -11,7 +11,7 @@ from embedder.dashboard.tags import Tags
 from embedder.jobs import Job
 from embedder.progress import Listener
 from embedder.reading import ReadOptions, Table, open_table
-from embedder.run import Run
+from embedder.run import StoredRun
 from embedder.run.manifest import Manifest
 from embedder.settings import Settings
 
@@ -37,7 +37,7 @@ class Workspace:
     like: Manifest | None = None
     first_map: str | None = None
     run_id: str | None = None
-    unsaved: Run | None = None
+    unsaved: StoredRun | None = None
     jobs: dict[str, Job[Any]] = field(default_factory=dict)
     extras: dict[str, Any] = field(default_factory=dict)
     last_seen: float = 0.0

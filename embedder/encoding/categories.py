@@ -9,7 +9,7 @@ import pandas as pd
 
 from embedder.limits import MAX_CATEGORIES
 from embedder.reading import Table, label_key, read_table
-from embedder.settings import Record
+from embedder.records import Record
 
 DatePart = Literal["weekday", "month", "day", "year", "hour"]
 PART_LABELS = {

@@ -8,8 +8,8 @@ from embedder.encoding.categories import Categories, DatePart, read_labels, unus
 from embedder.encoding.numbers import NumberScale
 from embedder.encoding.target import Target
 from embedder.reading import Table
+from embedder.records import Record
 from embedder.roles import Roles
-from embedder.settings import Record
 
 
 def default_width(n_categories: int) -> int:

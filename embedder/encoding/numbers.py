@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from embedder.settings import Record
+from embedder.records import Record
 
 N_KNOTS = 129
 SOFT_LIMIT = 3.0

@@ -8,9 +8,11 @@ import pandas as pd
 from embedder.encoding.categories import Categories
 from embedder.encoding.numbers import LARGEST
 from embedder.errors import EmbedderError
+from embedder.notes import Note, Remedy
 from embedder.reading import Table
+from embedder.records import Record
 from embedder.roles import Task
-from embedder.settings import Record, Settings
+from embedder.settings import Settings
 
 ClassType = Literal["text", "integer", "float", "boolean"]
 MIN_SKEW_FOR_LOG = 0.5
@@ -95,8 +97,12 @@ class Target(Record):
         if self.log:
             if (values < 0).any():
                 raise EmbedderError(
-                    f"A log scale needs values of zero or more, and '{self.name}' goes down to "
-                    f"{np.nanmin(values):g}. Choose the linear scale (--target-scale linear)."
+                    Note(
+                        f"A log scale needs values of zero or more, and '{self.name}' goes down to "
+                        f"{np.nanmin(values):g}.",
+                        "negative-target",
+                        Remedy("Choose the linear scale", "target_scale", ("linear",)),
+                    )
                 )
             # A zero that only held-out rows have counts as a very small amount.
             values = np.log(np.maximum(values + self.offset, np.exp(self.centre - 50)))

@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
 from embedder.encoding.categories import Categories, Tally
 from embedder.reading import Table, label_key
-from embedder.run import Run, new_rows
+from embedder.run import StoredRun, new_rows
 
 CODES = "integer codes"
 ONE_HOT = "one-hot"
@@ -29,7 +29,7 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 class Encodings:
     """Each method gives a matrix for the training rows and one for the test rows."""
 
-    run: Run
+    run: StoredRun
     tables: tuple[Table, Table]
     orders: Mapping[str, Sequence[str]]
 

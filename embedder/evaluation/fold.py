@@ -15,11 +15,11 @@ from embedder.evaluation.models import MODELS, NETWORK
 from embedder.progress import Listener, Progress
 from embedder.reading import Table
 from embedder.roles import Roles
-from embedder.run import Run, new_rows
+from embedder.run import StoredRun, new_rows
 from embedder.settings import Settings
 from embedder.training import scoring
 from embedder.training.pipeline import train_run
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 MAX_CELL_BYTES = 2**30
 # Roughly how long a network takes, in other models.
@@ -68,7 +68,9 @@ def run_fold(fold: Fold, listener: Listener) -> FoldResult:
         listener(Progress(f"{fold.name}: {' with '.join(order[at])}", float(done)))
 
     started = time.monotonic()
-    run = train_run(Source.in_memory(fold.training), fold.roles, fold.settings, partial(report, 0))
+    run = train_run(
+        TrainingTable.in_memory(fold.training), fold.roles, fold.settings, partial(report, 0)
+    )
     training_seconds = time.monotonic() - started
     encodings = Encodings(run, (fold.training, fold.test), fold.orders)
 
@@ -116,7 +118,7 @@ def _estimates(
     run, (training, test) = encodings.run, encodings.tables
     encoder = run.manifest.encoder
     if model == NETWORK:
-        source = Source.in_memory(training)
+        source = TrainingTable.in_memory(training)
         return models.network_estimates(run, source, matrices, encoder.numbers(test), listener)
     values, seed = encoder.target.read(training), run.manifest.settings.seed
     return models.classical_estimates(
@@ -125,7 +127,7 @@ def _estimates(
 
 
 def _outcome(
-    fold: Fold, run: Run, estimates: np.ndarray, n_features: int, seconds: float
+    fold: Fold, run: StoredRun, estimates: np.ndarray, n_features: int, seconds: float
 ) -> Outcome:
     target, actual = fold.target, fold.target.read(fold.test)
     if target.task == "regression":

@@ -14,18 +14,17 @@ from embedder.errors import EmbedderError
 from embedder.evaluation.fold import Fold, FoldResult, run_fold
 from embedder.evaluation.plan import MIN_ROWS_TO_EVALUATE, Folds, Plan, make_folds
 from embedder.evaluation.results import Evaluation, gather
+from embedder.phrases import counted, listed
 from embedder.progress import Listener, ignore_progress
-from embedder.reading import Table, label_key
-from embedder.reading.names import find_name
-from embedder.reading.wording import counted, listed
+from embedder.reading import Table, find_name, label_key
 from embedder.roles import Roles, role_warnings
 from embedder.settings import Settings
 from embedder.training.preparation import has_target
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 
 def evaluate(
-    source: Source,
+    source: TrainingTable,
     roles: Roles,
     settings: Settings,
     plan: Plan,
@@ -60,7 +59,7 @@ def evaluate(
 
 
 def _sample(
-    source: Source, roles: Roles, max_rows: int, rng: np.random.Generator
+    source: TrainingTable, roles: Roles, max_rows: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[str]]:
     rows, notes = np.flatnonzero(has_target(source.sample, roles)), []
     if len(rows) < MIN_ROWS_TO_EVALUATE:

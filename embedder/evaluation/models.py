@@ -16,10 +16,10 @@ from embedder.evaluation.encodings import Matrix
 from embedder.network.fitting import fit_network
 from embedder.network.spec import Rows
 from embedder.progress import Listener, Progress, ignore_progress
-from embedder.run import Run
+from embedder.run import StoredRun
 from embedder.training.chunks import ChunkStore
 from embedder.training.preparation import EVERYONE, prepare
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 KNN = "KNN"
 FOREST = "random forest"
@@ -146,7 +146,11 @@ def _boosting(
 
 
 def network_estimates(
-    run: Run, source: Source, categories: list[Matrix], numbers: np.ndarray, listener: Listener
+    run: StoredRun,
+    source: TrainingTable,
+    categories: list[Matrix],
+    numbers: np.ndarray,
+    listener: Listener,
 ) -> np.ndarray:
     """The run's own network and recipe, with these features in place of its embeddings.
 

@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 
 from embedder.analysis.wording import shortened
 from embedder.figures.style import GREY, LEGEND, PALETTE, label_ticks, log_axis, new_figure, plain
-from embedder.run import Run
+from embedder.run import StoredRun
 from embedder.run.manifest import Histogram, Line
 
 HEIGHT = 330
@@ -21,7 +21,7 @@ def _diagonal(low: float, high: float, name: str) -> go.Scatter:
     )
 
 
-def predicted_figure(run: Run) -> go.Figure:
+def predicted_figure(run: StoredRun) -> go.Figure:
     """A run keeps no rows, so each point stands for the rows in one cell of a grid."""
     target, diagnostics = run.manifest.encoder.target, run.manifest.scores.diagnostics
     edges = target.scale(np.array(diagnostics.edges))
@@ -115,7 +115,7 @@ def calibration_figure(curve: Line) -> go.Figure:
     )
 
 
-def confusion_figure(run: Run) -> go.Figure:
+def confusion_figure(run: StoredRun) -> go.Figure:
     """Shaded by the share of each actual class, so that a rare class shows as well."""
     labels = list(run.manifest.encoder.target.class_labels)
     grid = np.array(run.manifest.scores.diagnostics.grid)
@@ -140,7 +140,7 @@ def confusion_figure(run: Run) -> go.Figure:
     )
 
 
-def importance_figure(run: Run) -> go.Figure:
+def importance_figure(run: StoredRun) -> go.Figure:
     """The most important columns. A categorical one with no signal is grey."""
     rises = run.manifest.importance
     names = sorted(rises, key=lambda name: -rises[name])[:MAX_BARS]

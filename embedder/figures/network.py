@@ -6,8 +6,8 @@ import plotly.graph_objects as go
 
 from embedder.analysis.wording import shortened
 from embedder.figures.style import GREY, PALETTE, new_figure, plain
-from embedder.reading.wording import counted
-from embedder.run import Run
+from embedder.phrases import counted
+from embedder.run import StoredRun
 
 MAX_ROWS = 16
 ROW_PIXELS = 34
@@ -23,7 +23,7 @@ class _Input:
     colour: str
 
 
-def _inputs(run: Run) -> list[_Input]:
+def _inputs(run: StoredRun) -> list[_Input]:
     """A line for each embedding, the widest first where not all fit, and one for the numbers."""
     columns, rest = list(run.embedded.values()), []
     if len(columns) > MAX_ROWS:
@@ -48,7 +48,7 @@ def _inputs(run: Run) -> list[_Input]:
     return inputs
 
 
-def _layers(run: Run) -> list[tuple[str, int, str]]:
+def _layers(run: StoredRun) -> list[tuple[str, int, str]]:
     """Each layer's text, size and colour, from the joined inputs to the output."""
     kernels = run.weights.kernels
     n_in, n_out = kernels[0].shape[1], kernels[-1].shape[2]
@@ -62,7 +62,7 @@ def _layers(run: Run) -> list[tuple[str, int, str]]:
     ]
 
 
-def network_figure(run: Run) -> go.Figure:
+def network_figure(run: StoredRun) -> go.Figure:
     inputs, layers = _inputs(run), _layers(run)
     n_rows = max(4, len(inputs))
     hidden = {"visible": False, "fixedrange": True}

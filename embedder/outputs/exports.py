@@ -11,13 +11,13 @@ from embedder.outputs.names import distinct_file_names
 from embedder.outputs.projector import projector_files
 from embedder.outputs.spreadsheet import csv_bytes
 from embedder.outputs.tables import coordinate_table
-from embedder.run import DEFAULT_VIEW, Run, View
+from embedder.run import DEFAULT_VIEW, StoredRun, View
 
 Format = Literal["csv", "parquet", "projector", "keras"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
 
-def export_files(run: Run, format: Format, view: View = DEFAULT_VIEW) -> dict[str, bytes]:
+def export_files(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> dict[str, bytes]:
     """Each file's name and content. A Keras model always holds the weights view."""
     if format not in FORMATS:
         raise EmbedderError(f"There is no format '{format}'. Choose one of: {', '.join(FORMATS)}.")
@@ -35,7 +35,7 @@ def export_files(run: Run, format: Format, view: View = DEFAULT_VIEW) -> dict[st
     return files
 
 
-def export_zip(run: Run, format: Format, view: View = DEFAULT_VIEW) -> bytes:
+def export_zip(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in export_files(run, format, view).items():

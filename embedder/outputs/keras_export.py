@@ -9,10 +9,10 @@ from typing import Any
 from embedder.encoding.categories import Categories
 from embedder.encoding.numbers import LARGEST, SOFT_LIMIT
 from embedder.network.process import Worker
-from embedder.run import Run
+from embedder.run import StoredRun
 
 
-def keras_files(run: Run) -> dict[str, bytes]:
+def keras_files(run: StoredRun) -> dict[str, bytes]:
     description = describe_model(run)
     with closing(Worker("--keras")) as worker:
         model = worker.call("keras", description, run.weights)
@@ -20,7 +20,7 @@ def keras_files(run: Run) -> dict[str, bytes]:
     return {"model.keras": model, "model.json": text.encode()}
 
 
-def describe_model(run: Run) -> dict[str, Any]:
+def describe_model(run: StoredRun) -> dict[str, Any]:
     encoder, target = run.manifest.encoder, run.manifest.encoder.target
     names = _input_names([*run.columns, *(scale.name for scale in encoder.numeric)])
     return {

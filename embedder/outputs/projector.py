@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from embedder.outputs.names import distinct_file_names
-from embedder.run import Column, Run, View
+from embedder.run import Column, StoredRun, View
 
 # Projector refuses a vector of one number.
 _MIN_AXES = 2
 
 
-def projector_files(run: Run, view: View) -> dict[str, bytes]:
+def projector_files(run: StoredRun, view: View) -> dict[str, bytes]:
     files, config = {}, []
     for name, stem in distinct_file_names(run.columns).items():
         column = run.embedded[name]

@@ -19,7 +19,7 @@ from embedder.errors import EmbedderError
 from embedder.outputs.spreadsheet import csv_bytes
 from embedder.progress import Listener, Progress
 from embedder.reading import Partition, ReadOptions, Table, parquet_partitions, read_batches
-from embedder.run import Run, View, new_rows
+from embedder.run import StoredRun, View, new_rows
 
 MAX_BATCH_ROWS = 200_000
 BATCH_CELLS = 8_000_000
@@ -41,7 +41,7 @@ class Piece:
 class Request:
     """Predictions or, given a view, vectors."""
 
-    run: Run
+    run: StoredRun
     view: View | None = None
     as_parquet: bool = False
 

@@ -2,22 +2,28 @@
 
 from embedder.reading.batches import is_large, read_batches
 from embedder.reading.labels import label_key
-from embedder.reading.opening import open_table, read_table
-from embedder.reading.options import AmbiguousColumn, ReadOptions
+from embedder.reading.names import find_name, name_key
+from embedder.reading.opening import open_table, read_table, with_remembered_case
+from embedder.reading.options import DATE_ORDER_NAMES, SEPARATOR_NAMES, AmbiguousColumn, ReadOptions
 from embedder.reading.parquet import Partition, parquet_partitions
 from embedder.reading.table import Table
 from embedder.reading.workbook import sheet_names
 
 __all__ = [
+    "DATE_ORDER_NAMES",
+    "SEPARATOR_NAMES",
     "AmbiguousColumn",
     "Partition",
     "ReadOptions",
     "Table",
+    "find_name",
     "is_large",
     "label_key",
+    "name_key",
     "open_table",
     "parquet_partitions",
     "read_batches",
     "read_table",
     "sheet_names",
+    "with_remembered_case",
 ]

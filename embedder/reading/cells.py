@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from embedder import limits
 from embedder.errors import EmbedderError
-from embedder.reading.wording import quoted
+from embedder.phrases import quoted
 
 # These mean "no value" among numbers and dates only: among labels, "NA" is a region.
 _MARKERS = r"""

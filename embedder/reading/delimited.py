@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from embedder.errors import EmbedderError
+from embedder.phrases import counted, quoted
 from embedder.reading.cells import TextCells, from_strings
 from embedder.reading.decoding import CUT_CHARACTER
 from embedder.reading.footer import NOTE
@@ -17,7 +18,6 @@ from embedder.reading.header import Row
 from embedder.reading.layout import find_layout, without_padding
 from embedder.reading.options import SEPARATOR_NAMES, ReadOptions
 from embedder.reading.records import read_lines, sniff_dialect, whole_rows
-from embedder.reading.wording import counted, quoted
 
 _SAMPLE_CHARACTERS = 2**18
 _BLOCK_CHARACTERS = 2**22

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
+from embedder.phrases import quoted
 from embedder.reading.cells import TextCells, spaced_sample
 from embedder.reading.header import is_value, is_word
 from embedder.reading.totals import FOOTER_ROWS, TOTAL, is_total
-from embedder.reading.wording import quoted
 
 NOTE = re.compile(
     r"(?i)\s*(?:(?:data )?sources?|(?:foot)?notes?|quellen?|hinweise?|anmerkung(?:en)?|stand"

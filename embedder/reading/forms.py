@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from embedder.phrases import quoted
 from embedder.reading.cells import Cells, TextCells, as_text, matches, spaced_sample
 from embedder.reading.dates import date_readings
 from embedder.reading.names import name_key
 from embedder.reading.numbers import Readings, number_readings
 from embedder.reading.options import DATE_ORDER_NAMES, AmbiguousColumn, ReadOptions
-from embedder.reading.wording import quoted
 
 # Each kind of form is named as its field of ReadOptions.
 READERS: dict[str, Callable[[pa.Array], Readings]] = {

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from embedder.errors import EmbedderError
+from embedder.phrases import counted, quoted
 from embedder.reading.cells import (
     SPACES,
     TextCells,
@@ -23,7 +24,6 @@ from embedder.reading.header import is_value
 from embedder.reading.names import check_column_count, distinct_names
 from embedder.reading.subheaders import count_subheaders, with_subheader
 from embedder.reading.totals import inner_total, subtotal_rows
-from embedder.reading.wording import counted, quoted
 
 Columns = Sequence[TextCells]
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedder.phrases import counted, quoted
 from embedder.reading.cells import SPACES, TextCells, flags, is_missing_marker, matches, trimmed
-from embedder.reading.wording import counted, quoted
 
 _WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))\.0+$"
 _WHOLE_NUMBER = r"^-?(0|[1-9][0-9]*)(\.0+)?$"

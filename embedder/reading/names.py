@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from embedder import limits
 from embedder.errors import EmbedderError
+from embedder.phrases import counted, listed, quoted
 from embedder.reading.cells import SPACES
-from embedder.reading.wording import counted, listed, quoted
 
 
 def name_key(name: str) -> str:

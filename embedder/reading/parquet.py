@@ -11,11 +11,11 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from embedder.errors import EmbedderError
+from embedder.phrases import listed
 from embedder.reading.cells import Cells
 from embedder.reading.frames import named_cells
 from embedder.reading.names import check_column_count
 from embedder.reading.sources import Source
-from embedder.reading.wording import listed
 
 _NO_PARTITION_VALUE = "__HIVE_DEFAULT_PARTITION__"
 

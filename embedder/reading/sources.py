@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from embedder import limits
 from embedder.errors import EmbedderError
-from embedder.reading.wording import listed, quoted
+from embedder.phrases import listed, quoted
 
 _FORMATS = {
     rb"PAR1[\x00-\x1f]": "parquet",

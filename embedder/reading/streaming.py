@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from embedder.phrases import counted
 from embedder.reading.cells import Cells, TextCells, from_codes
 from embedder.reading.decoding import detect_encoding, open_text, telling_bytes
 from embedder.reading.delimited import DelimitedText
@@ -17,7 +18,6 @@ from embedder.reading.parquet import Partition, parquet_blocks, parquet_parts, p
 from embedder.reading.sources import Source, check_file_size, check_unpacked_size
 from embedder.reading.table import Table
 from embedder.reading.totals import FOOTER_ROWS
-from embedder.reading.wording import counted
 from embedder.reading.workbook import read_workbook
 
 _PARQUET_BLOCK_ROWS = 500_000

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedder.phrases import listed, quoted
 from embedder.reading.cells import matches
-from embedder.reading.wording import listed, quoted
 
 _UNITS = (
     "mg|g|kg|t|oz|lbs?|mm|cm|m|km|in|ft|mi|m[23²³]|km[2²]|㎡|ha|sq\\.? ?ft|ml|[lL]|cc|CC"

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from embedder.errors import EmbedderError
+from embedder.phrases import listed, quoted
 from embedder.reading.cells import Cells, TextCells, as_text, to_series
 from embedder.reading.forms import Forms, readable_share
 from embedder.reading.joining import join_cells
@@ -17,7 +18,6 @@ from embedder.reading.labels import read_labels
 from embedder.reading.names import find_name
 from embedder.reading.options import ReadOptions
 from embedder.reading.typed import read_dates, read_numbers
-from embedder.reading.wording import listed, quoted
 
 _ROLE_OF_FORM = {"decimal": "numeric", "date_order": "date"}
 

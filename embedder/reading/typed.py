@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.errors import EmbedderError
+from embedder.phrases import counted, listed, quoted
 from embedder.reading.cells import Cells, TextCells, as_text, matches
 from embedder.reading.forms import READERS, Forms
 from embedder.reading.options import DATE_ORDER_NAMES
-from embedder.reading.wording import counted, listed, quoted
 
 _MARK_NAMES = {".": "a decimal point", ",": "a decimal comma"}
 

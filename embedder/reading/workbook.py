@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from embedder import limits
 from embedder.errors import EmbedderError
+from embedder.phrases import counted, listed, quoted
 from embedder.reading.cells import Cells, TextCells, is_missing_marker
 from embedder.reading.delimited import text_columns
 from embedder.reading.forms import Forms
@@ -24,7 +25,6 @@ from embedder.reading.names import check_column_count, name_key
 from embedder.reading.options import ReadOptions
 from embedder.reading.sources import Source, as_source, check_unpacked_size
 from embedder.reading.table import Table
-from embedder.reading.wording import counted, listed, quoted
 
 _EXCEL_ROWS = 2**20
 

@@ -2,9 +2,9 @@
 
 from embedder.roles.assignment import Roles, assign_roles
 from embedder.roles.inspection import inspect_table
-from embedder.roles.integers import Role
 from embedder.roles.leaks import leaking_columns, role_warnings
 from embedder.roles.profiles import ColumnProfile, profile_columns
+from embedder.roles.role import Role
 from embedder.roles.targets import Task, suggest_target, suggest_task
 
 __all__ = [

@@ -6,11 +6,11 @@ from typing import get_args
 
 from embedder import limits
 from embedder.errors import EmbedderError
+from embedder.phrases import listed, quoted
 from embedder.reading import Table
-from embedder.reading.wording import listed, quoted
 from embedder.roles.counting import count_values
-from embedder.roles.integers import Role
 from embedder.roles.profiles import column_profile
+from embedder.roles.role import Role
 from embedder.roles.targets import Task, suggest_task
 
 

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from embedder.reading import Table
 from embedder.reading.cells import TextCells
-from embedder.roles.integers import Role
+from embedder.roles.role import Role
 
 _MOST_LABELS_TO_MERGE = 200_000
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from embedder.errors import EmbedderError
+from embedder.phrases import quoted
 from embedder.reading import AmbiguousColumn, Table
-from embedder.reading.wording import quoted
 from embedder.roles.assignment import input_roles, roles_from, target_role
 from embedder.roles.counting import count_values
-from embedder.roles.integers import Role
 from embedder.roles.leaks import role_warnings
 from embedder.roles.profiles import column_profile
+from embedder.roles.role import Role
 from embedder.roles.targets import suggest_task
 
 _TOP_LABELS = 50

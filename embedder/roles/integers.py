@@ -1,12 +1,9 @@
 """Whole numbers: codes, or counts and measures?"""
 
-from typing import Literal
-
 import numpy as np
 
 from embedder.roles import hints
-
-Role = Literal["categorical", "numeric", "date", "ignore"]
+from embedder.roles.role import Role
 
 ROWS_TO_JUDGE_IDS = 20
 ONE_PER_ROW = "a different value in nearly every row, like an id"

@@ -9,8 +9,8 @@ import pandas as pd
 
 from embedder import limits
 from embedder.errors import EmbedderError
+from embedder.phrases import quoted
 from embedder.reading import Table
-from embedder.reading.wording import quoted
 from embedder.roles.assignment import Roles
 from embedder.roles.suggestion import holds_numbers
 

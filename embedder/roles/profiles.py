@@ -10,7 +10,7 @@ from embedder.errors import EmbedderError
 from embedder.reading import Table
 from embedder.reading.cells import TextCells, as_text
 from embedder.roles.counting import count_values
-from embedder.roles.integers import Role
+from embedder.roles.role import Role
 from embedder.roles.suggestion import suggest_role
 
 _profiles: "WeakKeyDictionary[Table, dict[str, ColumnProfile]]" = WeakKeyDictionary()

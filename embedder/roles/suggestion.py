@@ -11,7 +11,8 @@ from embedder.reading.forms import readable_share
 from embedder.reading.suffixes import WITH_UNIT
 from embedder.roles import hints
 from embedder.roles.counting import count_values
-from embedder.roles.integers import ONE_PER_ROW, ROWS_TO_JUDGE_IDS, Role, whole_number_role
+from embedder.roles.integers import ONE_PER_ROW, ROWS_TO_JUDGE_IDS, whole_number_role
+from embedder.roles.role import Role
 
 _MOSTLY = 0.8
 _MANY_VALUES = 20

@@ -1,39 +1,18 @@
 """What people add to a run later. It is kept beside the run, and travels with its download."""
 
-from typing import Literal
-
 from pydantic import Field
 
-from embedder.run.manifest import DEFAULT_VIEW, View
-from embedder.settings import Record
-
-Method = Literal["auto", "pca", "tsne"]
+from embedder.records import OpenRecord
+from embedder.run.map_state import MapState
 
 
-class MapState(Record):
-    """Everything that decides what a map looks like."""
-
-    column: str
-    view: View = DEFAULT_VIEW
-    method: Method = "auto"
-    dims: Literal[2, 3] = 2
-    perplexity: float | None = None
-    colour: str = "mean"
-    size: str = "none"
-    focus: str | None = None
-    selection: tuple[str, ...] = ()
-    isolated: tuple[str, ...] = ()
-    hide_rare: bool = False
-    line: bool = False
-
-
-class SavedView(Record):
+class SavedView(OpenRecord):
     name: str
     note: str = ""
     state: MapState
 
 
-class Annotations(Record):
+class Annotations(OpenRecord):
     """`lookups[column][attribute][label]` is a value; `orders[column]` lists labels in order."""
 
     name: str = ""
@@ -46,6 +25,7 @@ class Annotations(Record):
         """These, with whatever `other` has besides."""
         notes = [self.notes] if other.notes in self.notes else [self.notes, other.notes]
         return Annotations(
+            **(other.model_extra or {}) | (self.model_extra or {}),
             name=self.name or other.name,
             notes="\n\n".join(filter(None, notes)),
             views=(*self.views, *(view for view in other.views if view not in self.views)),

@@ -29,7 +29,7 @@ MAX_PACKING = 10
 ABANDONED_SECONDS = 3600
 _PARTIAL = ".embedder-{}.partial"
 
-Source = Path | bytes
+RunFile = Path | bytes
 
 
 def run_bytes(
@@ -92,7 +92,7 @@ def write_file(path: Path, data: bytes) -> None:
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[zipfile.ZipFile]:
+def _opened(source: RunFile) -> Iterator[zipfile.ZipFile]:
     name = f"'{source.name}'" if isinstance(source, Path) else "This"
     try:
         with zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source)) as archive:
@@ -165,13 +165,13 @@ def _array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.nd
     return array
 
 
-def read_description(source: Source) -> tuple[Manifest, Annotations]:
+def read_description(source: RunFile) -> tuple[Manifest, Annotations]:
     with _opened(source) as archive:
         manifest = _manifest(archive)
         return manifest, Annotations.model_validate_json(_json(archive, "annotations.json"))
 
 
-def read_arrays(source: Source, manifest: Manifest) -> dict[str, np.ndarray]:
+def read_arrays(source: RunFile, manifest: Manifest) -> dict[str, np.ndarray]:
     shapes = manifest.array_shapes()
     if 4 * sum(map(math.prod, shapes.values())) > MAX_ARRAY_BYTES:
         raise EmbedderError(

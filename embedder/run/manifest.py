@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from embedder.encoding.encoder import Encoder
+from embedder.records import Record
 from embedder.roles import Roles
-from embedder.settings import MAX_MEMBERS, MAX_WIDTH, Record, Settings
+from embedder.settings import MAX_MEMBERS, MAX_WIDTH, Settings
 
 FORMAT_VERSION = 1
 ID_PATTERN = r"^[0-9a-f]{10}$"

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,7 @@ from embedder.encoding.categories import read_labels, unused_name
 from embedder.errors import EmbedderError
 from embedder.reading import Table
 from embedder.run.manifest import View
-
-if TYPE_CHECKING:
-    from embedder.run.run import Run
+from embedder.run.stored import StoredRun
 
 FEATURE_VIEW: View = "effect"
 
@@ -25,7 +22,7 @@ NEW_BLANK = "a blank, where training had none. A neutral vector, the average, wa
 NEW_BLANK_NUMBER = "a blank, where training had none. A neutral value, the median, was used."
 
 
-def require_columns(run: "Run", table: Table) -> None:
+def require_columns(run: StoredRun, table: Table) -> None:
     missing = []
     for name in run.manifest.encoder.sources:
         try:
@@ -39,14 +36,14 @@ def require_columns(run: "Run", table: Table) -> None:
         )
 
 
-def estimates(run: "Run", table: Table) -> np.ndarray:
+def estimates(run: StoredRun, table: Table) -> np.ndarray:
     """Values (n_rows,), or probabilities (n_rows, n_classes)."""
     require_columns(run, table)
     encoder = run.manifest.encoder
     return encoder.target.unscale(run.weights.outputs(encoder.codes(table), encoder.numbers(table)))
 
 
-def predictions(run: "Run", table: Table) -> pd.DataFrame:
+def predictions(run: StoredRun, table: Table) -> pd.DataFrame:
     target, values = run.manifest.encoder.target, estimates(run, table)
     if target.task == "regression":
         return pd.DataFrame({"prediction": values})
@@ -55,7 +52,7 @@ def predictions(run: "Run", table: Table) -> pd.DataFrame:
     return frame
 
 
-def vector_features(run: "Run", table: Table, view: View) -> list[np.ndarray]:
+def vector_features(run: StoredRun, table: Table, view: View) -> list[np.ndarray]:
     """For each embedded column, (n_rows, n_axes)."""
     return [
         column.vectors_with_neutral(view).astype(np.float32)[column.categories.encode(table)]
@@ -63,7 +60,7 @@ def vector_features(run: "Run", table: Table, view: View) -> list[np.ndarray]:
     ]
 
 
-def passed_numbers(run: "Run", table: Table) -> dict[str, np.ndarray]:
+def passed_numbers(run: StoredRun, table: Table) -> dict[str, np.ndarray]:
     """A blank stays one only where training had blanks too, so that the next model knows them."""
     numbers = {}
     for scale in run.manifest.encoder.numeric:
@@ -83,7 +80,7 @@ def vector_names(widths: Iterable[tuple[str, int]], taken: Iterable[str]) -> lis
     return names
 
 
-def features(run: "Run", table: Table, view: View) -> pd.DataFrame:
+def features(run: StoredRun, table: Table, view: View) -> pd.DataFrame:
     require_columns(run, table)
     blocks, numbers = vector_features(run, table, view), passed_numbers(run, table)
     widths = zip(run.columns, (block.shape[1] for block in blocks), strict=True)
@@ -99,7 +96,7 @@ def beside_input(table: Table, added: pd.DataFrame, *, without: list[str]) -> pd
     return pd.concat([own.rename(columns=clashes), added], axis=1)
 
 
-def annotated(run: "Run", table: Table, view: View | None) -> pd.DataFrame:
+def annotated(run: StoredRun, table: Table, view: View | None) -> pd.DataFrame:
     """A file's worth of output: with predictions or, given a view, with vectors."""
     if view is None:
         return beside_input(table, predictions(run, table), without=[])
@@ -108,7 +105,7 @@ def annotated(run: "Run", table: Table, view: View | None) -> pd.DataFrame:
     return beside_input(table, added, without=replaced)
 
 
-def count_surprises(run: "Run", table: Table) -> Surprises:
+def count_surprises(run: StoredRun, table: Table) -> Surprises:
     found: Surprises = Counter()
     for column in run.manifest.encoder.categorical:
         counts = np.bincount(column.encode(table), minlength=len(column) + 1)

@@ -14,14 +14,14 @@ from embedder.network.weights import Weights
 from embedder.progress import Listener, Progress, ignore_progress
 from embedder.reading import Table
 from embedder.roles import Roles, role_warnings
-from embedder.run import Run
+from embedder.run import StoredRun
 from embedder.run.manifest import Manifest, Network, Scores
 from embedder.settings import Settings
 from embedder.training import scoring
 from embedder.training.preparation import Prepared, prepare
 from embedder.training.signal import weigh_columns
-from embedder.training.source import Source
 from embedder.training.study import study_columns
+from embedder.training.table import TrainingTable
 
 FITTING_SHARE = 0.9
 
@@ -64,8 +64,8 @@ def training_notes(table: Table, roles: Roles, prepared: Prepared) -> tuple[str,
 
 
 def train_run(
-    source: Source, roles: Roles, settings: Settings, listener: Listener = ignore_progress
-) -> Run:
+    source: TrainingTable, roles: Roles, settings: Settings, listener: Listener = ignore_progress
+) -> StoredRun:
     started = time.monotonic()
     warm_up()
     prepared = prepare(source, roles, settings, listener)
@@ -116,4 +116,4 @@ def train_run(
         columns=tuple(columns),
         seconds=time.monotonic() - started,
     )
-    return Run(manifest, arrays)
+    return StoredRun(manifest, arrays)

@@ -17,7 +17,7 @@ from embedder.roles import Roles
 from embedder.settings import Settings
 from embedder.training import holdout, presets
 from embedder.training.chunks import ChunkStore
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 MAX_STUDIED_ROWS = 500_000
 EVERYONE = np.uint16(0xFFFF)
@@ -58,7 +58,7 @@ def has_target(table: Table, roles: Roles) -> np.ndarray:
     return np.asarray(table.labels(roles.target).codes >= 0)
 
 
-def make_plan(source: Source, roles: Roles, settings: Settings) -> Plan:
+def make_plan(source: TrainingTable, roles: Roles, settings: Settings) -> Plan:
     rng, sample = np.random.default_rng(settings.seed), source.sample
     n_members = presets.n_members(settings)
     usable = has_target(sample, roles)
@@ -86,7 +86,9 @@ def make_plan(source: Source, roles: Roles, settings: Settings) -> Plan:
     return Plan(random, scored * n_members if scored else random, split, left_out)
 
 
-def left_out_of(batch: Table, start: int, source: Source, roles: Roles, plan: Plan) -> np.ndarray:
+def left_out_of(
+    batch: Table, start: int, source: TrainingTable, roles: Roles, plan: Plan
+) -> np.ndarray:
     left_out = np.where(has_target(batch, roles), np.uint16(0), EVERYONE)
     if plan.split:
         left_out[plan.split.holds(batch)] = EVERYONE
@@ -96,7 +98,7 @@ def left_out_of(batch: Table, start: int, source: Source, roles: Roles, plan: Pl
 
 
 def fit_encoder(
-    source: Source, roles: Roles, settings: Settings, plan: Plan, listener: Listener
+    source: TrainingTable, roles: Roles, settings: Settings, plan: Plan, listener: Listener
 ) -> Encoder:
     sample, keep_case = source.sample, source.sample.options.keep_case
     inputs = categorical_inputs(sample, roles)
@@ -159,7 +161,9 @@ def widths_for(encoder: Encoder, settings: Settings) -> tuple[int, ...]:
     )
 
 
-def prepare(source: Source, roles: Roles, settings: Settings, listener: Listener) -> Prepared:
+def prepare(
+    source: TrainingTable, roles: Roles, settings: Settings, listener: Listener
+) -> Prepared:
     plan = make_plan(source, roles, settings)
     encoder = fit_encoder(source, roles, settings, plan, listener)
     target, sizes = encoder.target, [len(column) for column in encoder.categorical]

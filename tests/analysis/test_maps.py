@@ -11,7 +11,8 @@ from embedder.analysis.scene import build_scene
 from embedder.figures.labels import place_labels
 from embedder.figures.maps import map_figure
 from embedder.run import VIEWS
-from embedder.run.annotations import Annotations, MapState
+from embedder.run.annotations import Annotations
+from embedder.run.map_state import MapState
 
 
 def shown_labels(figure):

@@ -4,7 +4,7 @@ import pytest
 
 from embedder.dashboard.links import from_query, to_query
 from embedder.dashboard.navigation import page_path
-from embedder.run.annotations import MapState
+from embedder.run.map_state import MapState
 
 ALERTS = ("success", "info", "warning", "error")
 

@@ -4,7 +4,8 @@ import pytest
 
 from embedder import EmbedderError
 from embedder.outputs.report import report_html
-from embedder.run.annotations import Annotations, MapState, SavedView
+from embedder.run.annotations import Annotations, SavedView
+from embedder.run.map_state import MapState
 
 
 def test_the_bike_report_has_every_map_in_under_6_mb(bikes_run):

@@ -16,7 +16,7 @@ from embedder.progress import ignore_progress
 from embedder.roles import assign_roles
 from embedder.settings import Settings
 from embedder.training.pipeline import train_run
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
@@ -41,7 +41,9 @@ def scheduler(dask_client):
 def training(shops_csv):
     table = read_table(shops_csv)
     roles = assign_roles(table, "sales")
-    return lambda **choices: partial(train_run, Source.in_memory(table), roles, Settings(**choices))
+    return lambda **choices: partial(
+        train_run, TrainingTable.in_memory(table), roles, Settings(**choices)
+    )
 
 
 def test_a_job_outlives_its_worker_and_matches_the_local_run(

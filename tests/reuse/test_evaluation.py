@@ -14,13 +14,15 @@ from embedder.evaluation.plan import make_folds
 from embedder.progress import ignore_progress
 from embedder.roles import assign_roles
 from embedder.settings import Settings
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 
 def evaluated(frame, settings, categorical, **plan):
     table = read_table(frame)
     roles = assign_roles(table, "y", categorical=categorical)
-    return evaluate(Source.in_memory(table), roles, Settings(**settings), Plan(n_folds=2, **plan))
+    return evaluate(
+        TrainingTable.in_memory(table), roles, Settings(**settings), Plan(n_folds=2, **plan)
+    )
 
 
 def test_the_command_scores_all_sixteen_cells(shops_evaluation):

@@ -48,7 +48,7 @@ def test_a_run_travels_to_an_empty_library_whole(library, bikes_run, tmp_path):
     library.annotate(bikes_run.id, named("Hires"))
     theirs = Library(tmp_path / "theirs")
     theirs.add(Run.from_file(library.load(bikes_run.id).to_bytes()))
-    arrived = theirs.load(bikes_run.id)
+    arrived = Run.of(theirs.load(bikes_run.id))
     assert arrived.name == "Hires"
     for column in bikes_run.columns:
         for view in VIEWS:

@@ -16,7 +16,7 @@ from embedder.roles import assign_roles
 from embedder.settings import Settings
 from embedder.training import presets
 from embedder.training.pipeline import train_run
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 
 
 def workers(parent):
@@ -26,7 +26,7 @@ def workers(parent):
 @pytest.fixture
 def train(shops, small):
     table = embedder.read_table(shops)
-    arguments = Source.in_memory(table), assign_roles(table, "sales"), Settings(**small)
+    arguments = TrainingTable.in_memory(table), assign_roles(table, "sales"), Settings(**small)
     return lambda listener=lambda _: None: train_run(*arguments, listener)
 
 

@@ -14,7 +14,7 @@ from embedder.run.nearness import shared_neighbours
 from embedder.settings import Settings
 from embedder.training.preparation import prepare
 from embedder.training.signal import row_losses
-from embedder.training.source import Source
+from embedder.training.table import TrainingTable
 from sample_data import stores
 
 
@@ -100,7 +100,7 @@ def test_numpy_predicts_what_tensorflow_does(shops, small, target, preset):
     table = embedder.read_table(shops)
     settings = Settings(**small | {"preset": preset, "loss": "squared"})
     roles = assign_roles(table, target, categorical=[c for c in ("store", "sky") if c != target])
-    prepared = prepare(Source.in_memory(table), roles, settings, ignore_progress)
+    prepared = prepare(TrainingTable.in_memory(table), roles, settings, ignore_progress)
     problem, rows = prepared.problem, prepared.chunks[0]
     with borrowed_worker() as worker:
         worker.call("start", problem)

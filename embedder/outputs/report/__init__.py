@@ -13,8 +13,8 @@ from embedder.analysis.verdicts import score_sentence
 from embedder.errors import EmbedderError
 from embedder.outputs.report.method import score_rows, setting_rows
 from embedder.outputs.report.sections import map_section
-from embedder.run import Run
-from embedder.run.annotations import MapState
+from embedder.run import StoredRun
+from embedder.run.map_state import MapState
 
 WHAT_IT_HOLDS = (
     "The report holds no rows of the table. It does hold each category's label, row count, mean "
@@ -23,7 +23,7 @@ WHAT_IT_HOLDS = (
 MAX_TSNE_CATEGORIES = 1_500
 
 
-def _page(run: Run, **contents: Any) -> str:
+def _page(run: StoredRun, **contents: Any) -> str:
     templates = Environment(
         loader=PackageLoader(__name__, "templates"),
         autoescape=True,
@@ -37,7 +37,7 @@ def _page(run: Run, **contents: Any) -> str:
 
 
 def report_html(
-    run: Run,
+    run: StoredRun,
     *,
     columns: Sequence[str] | None = None,
     title: str = "",
@@ -82,6 +82,6 @@ def report_html(
     )
 
 
-def map_html(run: Run, state: MapState, title: str = "") -> str:
+def map_html(run: StoredRun, state: MapState, title: str = "") -> str:
     section = map_section(run, state, state.column, "", 0)
     return _page(run, title=title or run.name, notes="", sections=[section], whole=None)

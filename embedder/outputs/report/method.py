@@ -2,10 +2,10 @@
 
 from embedder.analysis.verdicts import METRIC_NAMES
 from embedder.analysis.wording import number
-from embedder.run import Run
+from embedder.run import StoredRun
 
 
-def score_rows(run: Run) -> list[tuple[str, str, str]]:
+def score_rows(run: StoredRun) -> list[tuple[str, str, str]]:
     """Each measure, with the model's score and that of always guessing."""
     return [
         (title, number(run.metrics[name]), number(run.baseline[name]))
@@ -14,7 +14,7 @@ def score_rows(run: Run) -> list[tuple[str, str, str]]:
     ]
 
 
-def setting_rows(run: Run) -> dict[str, str]:
+def setting_rows(run: StoredRun) -> dict[str, str]:
     manifest = run.manifest
     network, settings, target = manifest.network, manifest.settings, manifest.encoder.target
     widths = [f"{name} ({column.facts.width})" for name, column in run.embedded.items()]

@@ -17,8 +17,8 @@ from embedder.analysis.wording import amount, distance_unit, number
 from embedder.figures.maps import map_figure
 from embedder.figures.style import toolbar
 from embedder.outputs.names import file_name
-from embedder.run import Run
-from embedder.run.annotations import MapState
+from embedder.run import StoredRun
+from embedder.run.map_state import MapState
 from embedder.run.nearness import n_neighbours
 
 # As wide as a sheet of A4 allows, so that a map needs no new layout to print.
@@ -45,7 +45,7 @@ def _packed(values: np.ndarray) -> str:
     return base64.b64encode(np.ascontiguousarray(values, "<f4").tobytes()).decode()
 
 
-def _readable_table(run: Run, scene: Scene, codes: np.ndarray) -> pd.DataFrame:
+def _readable_table(run: StoredRun, scene: Scene, codes: np.ndarray) -> pd.DataFrame:
     table = category_table(run, scene.column, scene.state.view).loc[codes]
     for name in table.select_dtypes("number"):
         if name in mean_titles(scene.column):
@@ -74,7 +74,9 @@ def _search_data(scene: Scene, codes: np.ndarray) -> dict[str, Any]:
     }
 
 
-def map_section(run: Run, state: MapState, heading: str, note: str, n_left_out: int) -> Section:
+def map_section(
+    run: StoredRun, state: MapState, heading: str, note: str, n_left_out: int
+) -> Section:
     scene = build_scene(run, state)
     column, codes = scene.column, scene.codes
     if not column.categories.ordered:

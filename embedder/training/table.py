@@ -15,7 +15,7 @@ SAMPLE_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingTable:
     """`sample` is the whole table, or an even draw of its rows, found at `positions` in it."""
 
     sample: Table

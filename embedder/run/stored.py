@@ -1,32 +1,23 @@
-"""The public `Run`."""
+"""What a run file holds. The public `Run` adds all that is worked out from it."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import pandas as pd
-
 from embedder.errors import EmbedderError
 from embedder.network.weights import Weights
 from embedder.reading import ReadOptions, Table, open_table
-from embedder.run import file, new_rows
+from embedder.run import file
 from embedder.run.annotations import Annotations
 from embedder.run.column import Column
-from embedder.run.manifest import DEFAULT_VIEW, Manifest, View
+from embedder.run.manifest import Manifest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run:
-    """A trained model with its vectors. Get one from `train` or `load`.
-
-    Public: id, task, target, columns, metrics, baseline, notes, summary, vectors, predict,
-    transform and save. The rest is internal.
-    """
-
+class StoredRun:
     manifest: Manifest
     arrays: Mapping[str, Any]
     annotations: Annotations = field(default_factory=Annotations)
@@ -62,52 +53,6 @@ class Run:
     def notes(self) -> list[str]:
         return list(self.manifest.notes)
 
-    def summary(self) -> dict[str, Any]:
-        """What `embedder show --json` prints."""
-        return {
-            "id": self.id,
-            "target": self.target,
-            "task": self.task,
-            "rows": self.manifest.n_rows,
-            "metrics": self.metrics,
-            "baseline": self.baseline,
-            "notes": self.notes,
-            "columns": {
-                name: {
-                    "categories": len(column),
-                    "signal": column.facts.signal,
-                    "stability": column.facts.stability["effect"],
-                    "importance": column.importance,
-                    "determines": list(column.facts.determines),
-                }
-                for name, column in self.embedded.items()
-            },
-        }
-
-    def vectors(self, column: str, view: View = DEFAULT_VIEW) -> pd.DataFrame:
-        """A row for each category, indexed by its label, with columns v1, v2, ..."""
-        found = self.column(column)
-        vectors = found.vectors(view)
-        return pd.DataFrame(
-            vectors,
-            index=pd.Index(found.labels, name="category"),
-            columns=[f"v{axis + 1}" for axis in range(vectors.shape[1])],
-        )
-
-    def predict(self, data: Any) -> pd.DataFrame:
-        """`prediction` for each row, and `probability_<class>` for classes.
-
-        `data` is whatever `read_table` takes. Unseen categories and new blanks get a neutral
-        value, and are counted in a warning.
-        """
-        table = self.read(data)
-        return self._noted(new_rows.predictions(self, table), table, data)
-
-    def transform(self, data: Any, view: View = new_rows.FEATURE_VIEW) -> pd.DataFrame:
-        """Each categorical column replaced by its vector, with the numeric columns after them."""
-        table = self.read(data)
-        return self._noted(new_rows.features(self, table, view), table, data)
-
     def save(self, path: str | os.PathLike[str]) -> None:
         file.write_file(Path(path), self.to_bytes())
 
@@ -115,7 +60,7 @@ class Run:
         return f"<Run {self.id}: {self.task} of {self.target!r} from {self.columns}>"
 
     @classmethod
-    def from_file(cls, source: file.Source) -> Self:
+    def from_file(cls, source: file.RunFile) -> Self:
         manifest, annotations = file.read_description(source)
         return cls(manifest, file.read_arrays(source, manifest), annotations)
 
@@ -168,13 +113,6 @@ class Run:
         """Read new rows the way the training table was read."""
         remembered = self.manifest.reading
         return open_table(data, options or ReadOptions(), name=name, remembered=remembered)
-
-    def _noted(self, result: pd.DataFrame, table: Table, data: Any) -> pd.DataFrame:
-        for note in new_rows.describe_surprises(new_rows.count_surprises(self, table)):
-            warnings.warn(note, stacklevel=3)
-        if isinstance(data, pd.DataFrame):
-            result.index = data.index
-        return result
 
 
 def run_name(manifest: Manifest, annotations: Annotations) -> str:
