@@ -1,12 +1,18 @@
 """PCA and t-SNE of plain arrays, turned to face the same way from run to run."""
 
+from itertools import count
+from typing import Any
+
 import numpy as np
 
 from embedder.progress import Listener, Progress
 
 MAX_TSNE_POINTS = 5_000
-# scikit-learn reports no progress, so t-SNE runs in stages: (exaggeration, iterations).
-TSNE_STAGES = ((12, 250), (1, 250), (1, 300))
+# Up to here every pair's force is summed. Beyond it, a tree or a grid stands in for far points.
+MAX_EXACT_POINTS = 200
+# From here the grid is quicker than the tree (it exists in two dimensions only).
+MIN_GRID_POINTS = 3_000
+REPORT_EVERY = 25
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
@@ -34,16 +40,37 @@ def pca(vectors: np.ndarray, means: np.ndarray, dims: int) -> tuple[np.ndarray, 
 
 def turned_towards(points: np.ndarray, model: np.ndarray) -> np.ndarray:
     """Rotate or mirror `points` to lie as nearly like `model` as they can."""
+    from scipy.linalg import orthogonal_procrustes
+
     centred = points - points.mean(axis=0)
-    left, _, right = np.linalg.svd(centred.T @ model)
-    return centred @ left @ right
+    return centred @ orthogonal_procrustes(centred, model)[0]
 
 
 def fitting_perplexity(n_points: int, wanted: float | None = None) -> float:
-    """On few points a high perplexity invents structure, and it must stay below their number."""
+    """On few points a high perplexity invents structure.
+
+    At n - 1 all others count as equally near, so that the best picture is a single spot.
+    """
     n_points = min(n_points, MAX_TSNE_POINTS)
     usual = min(30, max(2, (n_points - 1) // 3))
-    return float(np.clip(wanted or usual, 1, min(100, max(1, n_points - 1))))
+    return float(np.clip(wanted or usual, 1, min(100, max(1, n_points - 2))))
+
+
+def _schedule(n_points: int, dims: int) -> dict[str, Any]:
+    """openTSNE's settings for this many points.
+
+    Early exaggeration multiplies the attraction so that clusters can pass through one another.
+    Among few points everyone is everyone's neighbour, and it pulls them all onto one spot. They
+    do without it: the start from PCA already has the clusters in place (Kobak and Linderman 2021).
+    The learning rate is the number of points over the exaggeration (Belkina et al. 2019).
+    """
+    if n_points <= MAX_EXACT_POINTS:
+        steps = {"early_exaggeration_iter": 0, "n_iter": 400, "learning_rate": n_points / 4}
+        return steps | {"negative_gradient_method": "bh", "theta": 0}
+    steps = {"early_exaggeration": 4, "early_exaggeration_iter": 50}
+    if n_points >= MIN_GRID_POINTS and dims == 2:
+        return steps | {"n_iter": 225, "negative_gradient_method": "fft", "ints_in_interval": 2}
+    return steps | {"n_iter": 250, "negative_gradient_method": "bh", "theta": 0.7}
 
 
 def tsne(
@@ -54,30 +81,33 @@ def tsne(
     listener: Listener,
 ) -> np.ndarray:
     """Starts from the PCA points. Past the limit, rarer points go beside their nearest."""
-    from sklearn.manifold import TSNE
+    from openTSNE import TSNE, affinity
     from sklearn.neighbors import KNeighborsRegressor
+    from threadpoolctl import threadpool_limits
 
     vectors = (vectors - vectors.mean(axis=0)) / vectors.std(axis=0).max()
     fitted = np.sort(np.argsort(-counts, kind="stable")[:MAX_TSNE_POINTS])
-    jitter = np.random.default_rng(0).normal(0, 1e-3, start[fitted].shape)
-    points = (start[fitted] / start[:, 0].std() + jitter) * 1e-4
-    for done, (exaggeration, n_iterations) in enumerate(TSNE_STAGES):
-        stage = f"Running t-SNE on {len(fitted):,} categories, step {done + 1} of 3"
-        listener(Progress(stage, done / len(TSNE_STAGES)))
-        points = TSNE(
-            start.shape[1],
-            perplexity=perplexity,
-            early_exaggeration=exaggeration,
-            # The usual floor of 50 throws a handful of points about.
-            learning_rate=len(fitted) / exaggeration / 4,
-            max_iter=n_iterations,
-            min_grad_norm=0,
-            init=points,
-            method="exact" if len(fitted) < 100 else "barnes_hut",
-            angle=0.5 if len(fitted) < 1_000 else 0.8,
-            random_state=0,
-        ).fit_transform(vectors[fitted])
-    if len(fitted) < len(vectors):
-        placer = KNeighborsRegressor(3, weights=lambda d: 1 / (d**4 + 1e-30))
-        points = placer.fit(vectors[fitted], points).predict(vectors)
-    return turned_towards(points.astype(np.float64), start)
+    n_points, dims = start[fitted].shape
+    first = start[fitted] / start[:, 0].std()
+    first += np.random.default_rng(0).normal(0, 1e-3, first.shape)
+    schedule = _schedule(n_points, dims)
+    n_reports = (schedule["early_exaggeration_iter"] + schedule["n_iter"]) // REPORT_EVERY
+    reports = count()
+
+    def report(*_: object) -> None:
+        listener(Progress(f"Running t-SNE on {n_points:,} categories", next(reports) / n_reports))
+
+    report()
+    # One thread: several wait for each other at every step, and stall when a core is taken.
+    with threadpool_limits(1):
+        affinities = affinity.PerplexityBasedNN(vectors[fitted], perplexity, method="exact")
+        points = np.array(
+            TSNE(dims, callbacks=report, callbacks_every_iters=REPORT_EVERY, **schedule).fit(
+                affinities=affinities,
+                initialization=first * 9e-5 / first.std(axis=0).max(),
+            )
+        )
+        if n_points < len(vectors):
+            placer = KNeighborsRegressor(3, weights=lambda d: 1 / (d**4 + 1e-30))
+            points = placer.fit(vectors[fitted], points).predict(vectors)
+    return turned_towards(points, start)

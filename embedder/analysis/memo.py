@@ -2,35 +2,31 @@
 
 import hashlib
 import threading
-from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 Result = TypeVar("Result")
 MAX_RESULTS = 256
 
-_results: OrderedDict[tuple[Any, ...], Any] = OrderedDict()
-_lock = threading.Lock()
+
+def _key(*parts: Any, **unkeyed: Any) -> tuple[Any, ...]:
+    return tuple(
+        (part.shape, hashlib.sha256(part.tobytes()).digest())
+        if isinstance(part, np.ndarray)
+        else part
+        for part in parts
+    )
 
 
-def _fingerprint(part: Any) -> Any:
-    if isinstance(part, np.ndarray):
-        return part.shape, hashlib.sha256(part.tobytes()).digest()
-    return part
+# With a condition, a second visitor waits for the first one's result and does not work it out too.
+@cached(LRUCache(MAX_RESULTS), _key, condition=threading.Condition())
+def _call(function: Callable[..., Any], *arguments: Any, **unkeyed: Any) -> Any:
+    return function(*arguments, **unkeyed)
 
 
 def remembered(function: Callable[..., Result], *arguments: Any, **unkeyed: Any) -> Result:
     """Call `function`, unless it was called with these arguments. Keywords must not change it."""
-    key = (function, *map(_fingerprint, arguments))
-    with _lock:
-        if key in _results:
-            _results.move_to_end(key)
-            return _results[key]
-    result = function(*arguments, **unkeyed)
-    with _lock:
-        _results[key] = result
-        if len(_results) > MAX_RESULTS:
-            _results.popitem(last=False)
-    return result
+    return _call(function, *arguments, **unkeyed)

@@ -50,7 +50,7 @@ def test_auto_takes_the_more_faithful_picture(stores_run):
 
 def test_perplexity_fits_the_count():
     assert [fitting_perplexity(n) for n in (7, 24, 3000)] == [2, 7, 30]
-    assert fitting_perplexity(7, 50) == 6
+    assert fitting_perplexity(7, 50) == 5
 
 
 def test_neighbours_come_from_the_vectors(stores_run):
