@@ -96,7 +96,7 @@ def load(run: str | os.PathLike[str]) -> Run:
 
 
 def open_source(
-    data: Any, options: ReadOptions, listener: Listener, remembered: Mapping[str, Any] | None = None
+    data: Any, options: ReadOptions, listener: Listener, remembered: Any = None
 ) -> TrainingTable:
     """The rows in memory or, for a path to a large file or Parquet folder, in batches."""
     if isinstance(data, str | os.PathLike) and is_large(data):

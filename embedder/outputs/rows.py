@@ -95,7 +95,7 @@ def _read_pieces(
 ) -> Iterator[Piece]:
     remembered, n_rows = request.run.manifest.reading, request.batch_rows
     for table in read_batches(
-        path, options, remembered=remembered, batch_rows=n_rows, partition=partition
+        path, options, remembered=remembered, new_rows=True, batch_rows=n_rows, partition=partition
     ):
         yield request.piece(table)
 

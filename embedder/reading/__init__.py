@@ -6,7 +6,13 @@ from embedder.reading.forms import readable_share
 from embedder.reading.labels import label_key
 from embedder.reading.names import find_name, name_key
 from embedder.reading.opening import open_table, read_table, with_remembered_case
-from embedder.reading.options import DATE_ORDER_NAMES, SEPARATOR_NAMES, AmbiguousColumn, ReadOptions
+from embedder.reading.options import (
+    DATE_ORDER_NAMES,
+    SEPARATOR_NAMES,
+    AmbiguousColumn,
+    ReadOptions,
+    Remembered,
+)
 from embedder.reading.parquet import Partition, parquet_partitions
 from embedder.reading.suffixes import WITH_UNIT
 from embedder.reading.table import Table
@@ -19,6 +25,7 @@ __all__ = [
     "AmbiguousColumn",
     "Partition",
     "ReadOptions",
+    "Remembered",
     "Table",
     "TextCells",
     "as_text",

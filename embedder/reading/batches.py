@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,8 @@ def read_batches(
     path: str | os.PathLike[str],
     options: ReadOptions,
     *,
-    remembered: Mapping[str, Any] | None = None,
+    remembered: Any = None,
+    new_rows: bool = False,
     batch_rows: int = 250_000,
     partition: Partition | None = None,
 ) -> Iterator[Table]:
@@ -35,6 +36,7 @@ def read_batches(
     """
     if batch_rows < 1:
         raise EmbedderError(f"A batch needs at least one row, not {batch_rows}.")
+    remembered = dict(remembered or {})
     options = with_remembered_case(options, remembered)
     if partition:
         return parquet_tables(as_source(path), options, remembered or {}, batch_rows, partition)

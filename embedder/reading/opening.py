@@ -1,6 +1,5 @@
 """The way in: any source to one table in memory."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -42,9 +41,11 @@ def open_table(
     options: ReadOptions,
     *,
     name: str | None = None,
-    remembered: Mapping[str, Any] | None = None,
+    remembered: Any = None,
+    new_rows: bool = False,
 ) -> Table:
     """As `read_table`. What `Table.choices` `remembered` decides where the file leaves it open."""
+    remembered = dict(remembered or {})
     options = with_remembered_case(options, remembered)
     if isinstance(source, Table):
         return source.with_choices(options, remembered, name)
@@ -56,5 +57,5 @@ def open_table(
     return table
 
 
-def with_remembered_case(options: ReadOptions, remembered: Mapping[str, Any] | None) -> ReadOptions:
-    return replace(options, keep_case=True) if (remembered or {}).get("keep_case") else options
+def with_remembered_case(options: ReadOptions, remembered: Any) -> ReadOptions:
+    return replace(options, keep_case=True) if dict(remembered or {}).get("keep_case") else options

@@ -1,8 +1,12 @@
 """The choices that a user can make about how a file is read."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt
 
 from embedder.errors import EmbedderError
+from embedder.records import OpenRecord
 
 SEPARATOR_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 DATE_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -44,6 +48,19 @@ class ReadOptions:
             raise EmbedderError(f'The decimal mark is "." or ",", not {self.decimal!r}.')
         if self.date_order not in (None, *DATE_ORDER_NAMES):
             raise EmbedderError(f"The date order is dmy, mdy or ymd, not {self.date_order!r}.")
+
+
+class Remembered(OpenRecord):
+    """How a run's table was read, without any of its cells. The forms go by column."""
+
+    encoding: str | None = None
+    separator: str | None = Field(None, pattern=r'^[^"\r\n\x00]$')
+    header_row: NonNegativeInt | None = None
+    decimal: dict[str, Literal[".", ","]] = Field(default_factory=dict)
+    date_order: dict[str, Literal["dmy", "mdy", "ymd"]] = Field(default_factory=dict)
+    sheet: str | None = None
+    keep_case: bool = False
+    columns: tuple[str, ...] = ()
 
 
 def _check_encoding(encoding: str) -> None:

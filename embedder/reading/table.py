@@ -113,7 +113,7 @@ class Table:
         notes = dict.fromkeys(note for part in parts for note in part.notes)
         return Table(first.name, cells, first._forms, notes)
 
-    def choices(self, columns: Sequence[str]) -> dict[str, Any]:
+    def choices(self, columns: Sequence[str]) -> Any:
         """How these columns were read, as JSON without cell values, to read later files alike."""
         names = [self.find(column) for column in columns]
         forms: dict[str, dict[str, str]] = {kind: {} for kind in _ROLE_OF_FORM}
