@@ -70,6 +70,8 @@ class Scores(Record):
     n_rows: int
     held_out: str
     diagnostics: Diagnostics
+    # For a log target: mean = (typical + offset) * mean_factor - offset.
+    mean_factor: float | None = Field(default=None, gt=0)
 
 
 class Network(Record):

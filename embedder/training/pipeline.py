@@ -24,6 +24,17 @@ from embedder.training.study import study_columns
 from embedder.training.table import TrainingTable
 
 FITTING_SHARE = 0.9
+ROWS_FOR_MEAN = 50_000
+
+
+def mean_factor(prepared: Prepared, weights: Weights) -> float:
+    """What makes typical values add up to the rows' total: a ratio form of Duan's smearing."""
+    target, which = prepared.encoder.target, prepared.studied[:ROWS_FOR_MEAN]
+    if not target.log:
+        return 1.0
+    rows = prepared.rows[which]
+    typical = target.unscale(weights.outputs(rows.codes, rows.numbers))
+    return float(np.sum(prepared.values[which] + target.offset) / np.sum(typical + target.offset))
 
 
 def held_out_scores(prepared: Prepared, weights: Weights) -> Scores:
@@ -41,6 +52,7 @@ def held_out_scores(prepared: Prepared, weights: Weights) -> Scores:
         n_rows=len(np.unique(scored)),
         held_out=plan.split.description() if plan.split else "rows drawn at random",
         diagnostics=scoring.diagnose(target, actual, estimates),
+        mean_factor=mean_factor(prepared, weights),
     )
 
 
