@@ -2,11 +2,12 @@
 
 from datetime import datetime
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from embedder.encoding.encoder import Encoder
+from embedder.reading import Remembered
 from embedder.records import Record
 from embedder.roles import Roles
 from embedder.settings import MAX_MEMBERS, MAX_WIDTH, Settings
@@ -91,7 +92,7 @@ class Manifest(Record):
     table_name: str
     n_rows: int
     notes: tuple[str, ...]
-    reading: dict[str, Any]
+    reading: Remembered
     roles: Roles
     settings: Settings
     encoder: Encoder

@@ -112,7 +112,9 @@ class StoredRun:
     def read(self, data: Any, options: ReadOptions | None = None, name: str | None = None) -> Table:
         """Read new rows the way the training table was read."""
         remembered = self.manifest.reading
-        return open_table(data, options or ReadOptions(), name=name, remembered=remembered)
+        return open_table(
+            data, options or ReadOptions(), name=name, remembered=remembered, new_rows=True
+        )
 
 
 def run_name(manifest: Manifest, annotations: Annotations) -> str:
