@@ -14,6 +14,10 @@ from embedder.evaluation.models import MODELS
 
 # A gain below this share of the error is no reason to change anything.
 MIN_GAIN = 0.005
+# Scores that differ by more than this share of the error do not look alike in the grid.
+_LOOKS_ALIKE = 0.02
+# Standard errors above a half that the best of sixteen AUCs passes by luck about once in fifty.
+_AUC_BEYOND_LUCK = 3.0
 
 
 @dataclass(frozen=True)
@@ -87,27 +91,50 @@ class Evaluation:
         )
 
     def embeddings_win(self) -> bool:
-        ours, theirs = self._rivals(self.scored)
-        return self._beats_guessing() and theirs is not None and ours.beats(theirs, self.metric)
+        return self._beats_guessing() and self._embeddings_beat(self.scored)
 
     def conclusion(self) -> str:
-        if not self._beats_guessing():
-            return (
-                "Embeddings do not help here, and nothing else does: no model predicts "
-                f"{self.target.name} better than a constant guess."
-            )
+        """It quotes the grid's own figures, and claims no order or likeness that those deny."""
         ours, theirs = self._rivals(self.scored)
-        if theirs is None:
-            return "There is nothing to compare embeddings with: every other cell was skipped."
-        scores = [self._rounded(cell.score(self.metric)) for cell in (ours, theirs)]
-        first = f"{ours.name} scores {scores[0]} ({METRIC_NAMES[self.metric]})"
+        if not self._beats_guessing():
+            best = min(self.scored, key=self._error)
+            line = (
+                "Embeddings do not help here, and nothing else does: no model predicts "
+                f"{self.target.name} clearly better than a constant guess."
+            )
+            if not self._is_shown_ahead(best, self.baseline):
+                return line
+            return (
+                f"{line} At best, {self._scoring(best)} against {self._figure(self.baseline)}, "
+                "which could be chance."
+            )
+        if ours is None or theirs is None:
+            return (
+                "There is nothing to compare: every cell with embeddings, or without, was skipped."
+            )
+        first, other = self._scoring(ours), f"{self._figure(theirs)} for {theirs.name}"
         if self.embeddings_win():
-            return f"Embeddings win here: {first}, against {scores[1]} for {theirs.name}."
-        verdict = "is better" if theirs.beats(ours, self.metric) else "does about as well"
-        line = f"Embeddings do not win here: {first}, and {theirs.name} {verdict} at {scores[1]}"
-        helped = [model for model in MODELS if self._help(model)]
-        but = f", though embeddings are best for {' and '.join(helped)}" if helped else ""
-        return f"{line}{but}."
+            return f"Embeddings win here: {first}, against {other}."
+        gap = abs(self._error(ours) - self._error(theirs)) / max(self._error(theirs), 1e-12)
+        if self._beats(theirs, ours):
+            standing = "is better"
+        elif gap <= _LOOKS_ALIKE or self._figure(ours) == self._figure(theirs):
+            standing = "does about as well"
+        elif self._is_shown_ahead(ours, theirs):
+            return (
+                f"Embeddings lead here, but not surely: {first}, against {other}, and the gap "
+                "varies too much from fold to fold to call it a win."
+            )
+        else:
+            standing = "is ahead, though not steadily over the folds,"
+        helped = [
+            m for m in MODELS if self._embeddings_beat([c for c in self.scored if c.model == m])
+        ]
+        but = f", though embeddings are clearly best for {' and '.join(helped)}" if helped else ""
+        return (
+            f"Embeddings do not win here: {first}, and {theirs.name} {standing} at "
+            f"{self._figure(theirs)}{but}."
+        )
 
     def summary(self) -> dict[str, Any]:
         """What `embedder evaluate --json` prints."""
@@ -156,23 +183,42 @@ class Evaluation:
         places = 2 - int(np.floor(np.log10(max(smallest, 1e-12))))
         return f"{score:,.{max(0, places)}f}"
 
-    def _rivals(self, cells: list[Cell]) -> tuple[Cell, Cell | None]:
+    def _figure(self, cell: Cell) -> str:
+        return self._rounded(cell.score(self.metric))
+
+    def _scoring(self, cell: Cell) -> str:
+        return f"{cell.name} scores {self._figure(cell)} ({METRIC_NAMES[self.metric]})"
+
+    def _error(self, cell: Cell) -> float:
+        return float(cell.errors(self.metric).mean())
+
+    def _is_shown_ahead(self, cell: Cell, other: Cell) -> bool:
+        return self._error(cell) < self._error(other) and self._figure(cell) != self._figure(other)
+
+    def _beats(self, cell: Cell, other: Cell) -> bool:
+        return cell.beats(other, self.metric) and self._is_shown_ahead(cell, other)
+
+    def _rivals(self, cells: list[Cell]) -> tuple[Cell | None, Cell | None]:
         """The best with embeddings, and the best without."""
-        ranked = sorted(cells, key=lambda cell: cell.errors(self.metric).mean())
-        ours = next(cell for cell in ranked if cell.encoding == EMBEDDINGS)
+        ranked = sorted(cells, key=self._error)
+        ours = next((cell for cell in ranked if cell.encoding == EMBEDDINGS), None)
         return ours, next((cell for cell in ranked if cell.encoding != EMBEDDINGS), None)
 
-    def _help(self, model: str) -> bool:
-        cells = [cell for cell in self.scored if cell.model == model]
-        if not any(cell.encoding == EMBEDDINGS for cell in cells):
-            return False
+    def _embeddings_beat(self, cells: list[Cell]) -> bool:
         ours, theirs = self._rivals(cells)
-        return theirs is not None and ours.beats(theirs, self.metric)
+        return ours is not None and theirs is not None and self._beats(ours, theirs)
 
     def _beats_guessing(self) -> bool:
-        # One of sixteen AUCs is often above a half by luck. A lower log loss has to be earned.
-        metric = "log_loss" if self.metric == "auc" else self.metric
-        return any(cell.beats(self.baseline, metric) for cell in self.scored)
+        """One of sixteen AUCs is often above a half by luck, and by more where a class is rare.
+
+        Luck's standard error is that of the Mann-Whitney statistic (Hanley and McNeil 1982).
+        """
+        ahead = [cell for cell in self.scored if self._beats(cell, self.baseline)]
+        if self.metric != "auc" or not ahead:
+            return bool(ahead)
+        counts = self.predictions["actual"].value_counts()
+        luck = np.sqrt((counts.sum() + 1) / (12 * counts.prod()))
+        return bool(max(cell.score("auc") for cell in ahead) > 0.5 + _AUC_BEYOND_LUCK * luck)
 
 
 def gather(
