@@ -15,6 +15,7 @@ from embedder.reading import ReadOptions, is_large, open_table, with_remembered_
 from embedder.roles import Task, assign_roles
 from embedder.settings import Loss, Preset, Settings, TargetScale
 from embedder.training.table import TrainingTable
+from embedder.workflow import train_and_save
 
 
 def train(
@@ -26,6 +27,7 @@ def train(
     numeric: Sequence[str] = (),
     date: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    where: str | Sequence[str] = (),
     preset: Preset = "balanced",
     seed: int = 0,
     target_scale: TargetScale = "auto",
@@ -42,6 +44,7 @@ def train(
     """Learn an embedding for each categorical column of `data`: anything `read_table` takes.
 
     Naming any input column leaves the unnamed ones out; otherwise the suggested roles apply.
+    `where` chooses rows, as in "Open = 1".
     The run is added to the library unless `library` is false. docs/python.md has the settings.
     """
     settings = Settings.checked(
@@ -57,11 +60,11 @@ def train(
         batch_size=batch_size,
         widths=widths or {},
     )
-    # TensorFlow loads in its own process while this one imports scikit-learn and reads.
+    # TensorFlow loads in its own process while this one reads and imports scikit-learn.
     warm_up()
-    from embedder.training.pipeline import train_run
-
-    source = open_source(data, ReadOptions(), ignore_progress)
+    source = open_source(data, ReadOptions(), ignore_progress).where(where)
+    for doubt in source.doubts:
+        warnings.warn(doubt, stacklevel=2)
     roles = assign_roles(
         source.sample,
         target,
@@ -70,14 +73,12 @@ def train(
         numeric=numeric,
         date=date,
         ignore=ignore,
+        where=source.conditions,
     )
-    run = Run.of(train_run(source, roles, settings))
-    if library:
-        try:
-            Library().add(run)
-        except EmbedderError as error:
-            warnings.warn(f"{error} Keep this run with its `save` method.", stacklevel=2)
-    return run
+    trained = train_and_save(source, roles, settings, library=Library() if library else None)
+    if trained.not_saved:
+        warnings.warn(f"{trained.not_saved} Keep this run with its `save` method.", stacklevel=2)
+    return Run.of(trained.run)
 
 
 def load(run: str | os.PathLike[str]) -> Run:

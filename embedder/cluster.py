@@ -16,6 +16,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from embedder.errors import Cancelled, EmbedderError
+from embedder.notes import Note, Remedy
 from embedder.progress import Listener, Progress
 
 Result = TypeVar("Result")
@@ -53,14 +54,19 @@ def _report_share(listener: Listener, n_done: int, n_works: int, progress: Progr
     listener(replace(progress, fraction=(n_done + progress.fraction) / n_works))
 
 
+def _unusable(fact: str) -> EmbedderError:
+    remedy = Remedy("Or work on this machine, with no scheduler", "scheduler")
+    return EmbedderError(Note(fact, "no-cluster", remedy))
+
+
 @contextmanager
 def _connected(scheduler: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise EmbedderError(
+        raise _unusable(
             "A scheduler needs Dask, which is not installed. Install it with "
-            "`pip install 'dask[distributed]'`, or leave out --scheduler."
+            "`pip install 'dask[distributed]'`."
         ) from None
     try:
         # Given no address, Dask would start a cluster of its own.
@@ -68,9 +74,9 @@ def _connected(scheduler: str) -> Iterator[Any]:
             raise ValueError("no address")
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError):
-        raise EmbedderError(
+        raise _unusable(
             f"No Dask scheduler answers at '{scheduler}'. Give the address that `dask scheduler` "
-            "prints, such as tcp://127.0.0.1:8786, or leave out --scheduler."
+            "prints, such as tcp://127.0.0.1:8786."
         ) from None
     with client:
         yield client
@@ -134,12 +140,11 @@ class _Tasks:
         except KilledWorker:
             raise EmbedderError(
                 "Several workers in turn died while running this job, perhaps for lack of memory. "
-                "Give the workers more memory (--memory-limit), or use fewer rows."
+                "Raise the memory limit of Dask's workers, or use fewer rows."
             ) from None
         except (CancelledError, OSError):
-            raise EmbedderError(
-                f"Lost the Dask scheduler at '{self.scheduler}'. Start it again and retry, or "
-                "leave out --scheduler."
+            raise _unusable(
+                f"Lost the Dask scheduler at '{self.scheduler}'. Start it again and retry."
             ) from None
         except Exception as error:
             raise EmbedderError(

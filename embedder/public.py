@@ -27,6 +27,7 @@ class Run(StoredRun):
             "target": self.target,
             "task": self.task,
             "rows": self.manifest.n_rows,
+            "where": [str(condition) for condition in self.manifest.roles.where],
             "metrics": self.metrics,
             "baseline": self.baseline,
             "notes": self.notes,

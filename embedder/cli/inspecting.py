@@ -5,20 +5,33 @@ from typing import Any
 
 import click
 
-from embedder.cli.options import file_argument, json_option, reading_options, role_options
-from embedder.cli.terminal import note, say, say_json, say_table, showing_progress
+from embedder.cli.options import (
+    file_argument,
+    json_option,
+    reading_options,
+    role_options,
+    where_option,
+)
+from embedder.cli.terminal import as_flag, note, say, say_json, say_table, showing_progress
+from embedder.notes import worded
 
 _N_EXAMPLES = 4
 
 
 @click.command()
 @file_argument
-@click.option("--target", metavar="COL", help="Also warn of columns that give this one away.")
+@click.option("--target", metavar="COL", help="Also warn of inputs and rows that fix this one.")
 @role_options
+@where_option
 @reading_options
 @json_option
 def inspect(
-    file: Path, target: str | None, roles: dict[str, Any], reading: dict[str, Any], as_json: bool
+    file: Path,
+    target: str | None,
+    roles: dict[str, Any],
+    where: tuple[str, ...],
+    reading: dict[str, Any],
+    as_json: bool,
 ) -> None:
     """Show how a file reads, and the role of each column."""
     from embedder.api import open_source
@@ -26,8 +39,11 @@ def inspect(
     from embedder.roles import inspect_table
 
     with showing_progress() as listener:
-        source = open_source(file, ReadOptions(**reading), listener)
+        source = open_source(file, ReadOptions(**reading), listener).where(where, listener)
     found = inspect_table(source.sample, target=target, **roles)
+    found["notes"] = [worded(text, as_flag) for text in (*source.notes, *found["notes"])]
+    for warning in found.get("warnings", ()):
+        warning["text"] = worded(warning["text"], as_flag)
     if source.n_rows > found["rows"]:
         found["notes"].append(
             f"The file is large, so the columns are described from {found['rows']:,} rows drawn "

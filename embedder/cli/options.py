@@ -20,6 +20,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 view_option = click.option(
     "--view", type=VIEWS, default="effect", show_default=True, help="Which vectors to use."
 )
+where_option = click.option(
+    "--where",
+    multiple=True,
+    metavar="CONDITION",
+    help='Use only the rows that meet it, as in "Open = 1". Repeatable.',
+)
 task_option = click.option(
     "--task",
     type=click.Choice(["regression", "binary", "multiclass"]),

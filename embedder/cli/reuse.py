@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from embedder.cli import options
-from embedder.cli.terminal import check_out, note, say, say_json, say_table, showing_progress, write
+from embedder.cli.terminal import (
+    as_flag,
+    check_out,
+    note,
+    say,
+    say_json,
+    say_table,
+    showing_progress,
+    write,
+)
+from embedder.notes import worded
 
 if TYPE_CHECKING:
     from embedder.run import View
@@ -101,6 +111,7 @@ def _orders(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> di
 @options.file_argument
 @click.option("--target", required=True, metavar="COL", help="The column to predict.")
 @options.role_options
+@options.where_option
 @options.task_option
 @click.option("--folds", "n_folds", type=int, metavar="N", help="Default: 3.")
 @click.option("--max-rows", type=int, metavar="N", help="Sample this many. Default: 60000.")
@@ -121,6 +132,7 @@ def evaluate(
     file: Path,
     target: str,
     roles: dict[str, Any],
+    where: tuple[str, ...],
     task: Any,
     out: Path | None,
     scheduler: str | None,
@@ -145,13 +157,13 @@ def evaluate(
 
     planned = evaluation.Plan(**{name: value for name, value in plan.items() if value is not None})
     with showing_progress() as listener:
-        source = open_source(file, ReadOptions(**reading), listener)
-        assigned = assign_roles(source.sample, target, task=task, **roles)
+        source = open_source(file, ReadOptions(**reading), listener).where(where, listener)
+        assigned = assign_roles(source.sample, target, task=task, where=source.conditions, **roles)
         result = evaluation.evaluate(source, assigned, chosen, planned, listener, scheduler)
     for line in (*source.sample.notes, *result.notes):
         note(line)
     if as_json:
-        say_json(result.summary())
+        say_json(result.summary() | {"notes": [worded(text, as_flag) for text in result.notes]})
     else:
         grid = result.grid()
         say_table([list(grid), *grid.to_numpy().tolist()])

@@ -23,6 +23,8 @@ def show(run_name: str, as_json: bool) -> None:
     from embedder.run import DEFAULT_VIEW
 
     say(f"{run.id}: {run.name} ({run.task}, {run.manifest.n_rows:,} rows)")
+    if chosen := run.manifest.roles.where_phrase:
+        say(f"Trained on the rows where {chosen}.")
     say(f"{score_sentence(run)}\n")
     scores = [
         (METRIC_NAMES.get(name, name), _figure(value), _figure(run.baseline.get(name)))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from embedder.reading import Table
     from embedder.roles import Roles
     from embedder.run import StoredRun
+    from embedder.workflow import Trained
 
 
 @click.command()
@@ -22,8 +23,9 @@ if TYPE_CHECKING:
 @click.option("--target", metavar="COL", help="The column to predict. Required without --like.")
 @options.task_option
 @options.role_options
+@options.where_option
 @click.option("--out", type=options.PATH, metavar="RUN", help="Also save the run to this file.")
-@click.option("--like", metavar="RUN", help="Start from this run's target, roles and settings.")
+@click.option("--like", metavar="RUN", help="Start from this run's roles, filter and settings.")
 @options.settings_options
 @options.reading_options
 def train(
@@ -31,6 +33,7 @@ def train(
     target: str | None,
     task: str | None,
     roles: dict[str, Any],
+    where: tuple[str, ...],
     out: Path | None,
     like: str | None,
     settings: dict[str, Any],
@@ -46,27 +49,38 @@ def train(
     warm_up()
     from embedder.analysis.verdicts import score_sentence
     from embedder.api import load, open_source
+    from embedder.library import Library
     from embedder.reading import ReadOptions
-    from embedder.roles import assign_roles
+    from embedder.roles import Where, assign_roles, warnings_about
     from embedder.settings import Settings
-    from embedder.training.pipeline import train_run
+    from embedder.workflow import train_and_save
 
     asked: dict[str, Any] = roles | {"target": target, "task": task}
+    conditions: Where = where
     remembered = None
     if like is not None:
         earlier = load(like)
         asked, settings = _inherited(earlier, asked, settings)
+        conditions = where or earlier.manifest.roles.where
         remembered = earlier.manifest.reading
     checked = Settings.checked(**settings)
     with showing_progress() as listener:
         source = open_source(file, ReadOptions(**reading), listener, remembered)
-        assigned = assign_roles(source.sample, **asked)
-    for text in _reading_notes(source.sample, assigned):
+        source = source.where(conditions, listener)
+        assigned = assign_roles(source.sample, **asked, where=source.conditions)
+    # Said first, so that the user can stop and choose otherwise.
+    warnings = warnings_about(source.sample, assigned)
+    for text in (
+        *_reading_notes(source.sample, assigned),
+        *source.notes,
+        *(w.note for w in warnings),
+    ):
         note(text)
     with showing_progress() as listener:
-        run = train_run(source, assigned, checked, listener)
-    name = _keep(run, out)
-    for text in (*run.notes, score_sentence(run), f"Next: embedder show {name}"):
+        trained = train_and_save(source, assigned, checked, listener, library=Library())
+    name, said = _keep(trained, out), {warning.for_the_run for warning in warnings}
+    notes = [text for text in trained.run.notes if text not in said]
+    for text in (*notes, score_sentence(trained.run), f"Next: embedder show {name}"):
         note(text)
     say(name)
 
@@ -109,17 +123,13 @@ def _reading_notes(table: "Table", roles: "Roles") -> list[str]:
     return notes + [f"{role.capitalize()}: {', '.join(n)}." for role, n in used.items() if n]
 
 
-def _keep(run: "StoredRun", out: Path | None) -> str:
+def _keep(trained: "Trained", out: Path | None) -> str:
     """Save the run wherever it can be saved, and return what to call it in other commands."""
-    from embedder.library import Library
     from embedder.run.file import SUFFIX
 
-    name = None
-    try:
-        Library().add(run)
-        name = run.id
-    except EmbedderError as error:
-        note(str(error))
+    run, name = trained.run, None if trained.not_saved else trained.run.id
+    if trained.not_saved:
+        note(trained.not_saved)
     failure = None
     if out is not None:
         try:

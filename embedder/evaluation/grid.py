@@ -17,7 +17,7 @@ from embedder.evaluation.results import Evaluation, gather
 from embedder.phrases import counted, listed
 from embedder.progress import Listener, ignore_progress
 from embedder.reading import Table, find_name, label_key
-from embedder.roles import Roles, role_warnings
+from embedder.roles import Roles, warnings_about
 from embedder.settings import Settings
 from embedder.training.preparation import has_target
 from embedder.training.table import TrainingTable
@@ -32,7 +32,7 @@ def evaluate(
     scheduler: str | None = None,
 ) -> Evaluation:
     """With a scheduler, each fold is a task on its cluster."""
-    rng = np.random.default_rng(settings.seed)
+    source, rng = source.where(roles.where, listener), np.random.default_rng(settings.seed)
     rows, notes = _sample(source, roles, plan.max_rows, rng)
     table = source.sample.take(rows)
     orders = _checked_orders(source.sample, roles, plan)
@@ -53,15 +53,15 @@ def evaluate(
         works.append(partial(run_fold, Fold(name, training, test, roles, settings, target, orders)))
     with closing(run_each(works, listener, scheduler)) as finished:
         results = list(finished)
-    predictions = _predictions(source.positions[rows], target, table, folds, results)
-    notes += role_warnings(source.sample, roles)
+    predictions = _predictions(source.row_numbers[rows], target, table, folds, results)
+    notes += [warning.note for warning in warnings_about(source.sample, roles)]
     return gather(target, len(table), folds.description, notes, results, predictions)
 
 
 def _sample(
     source: TrainingTable, roles: Roles, max_rows: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[str]]:
-    rows, notes = np.flatnonzero(has_target(source.sample, roles)), []
+    rows, notes = np.flatnonzero(has_target(source.sample, roles)), source.notes
     if len(rows) < MIN_ROWS_TO_EVALUATE:
         raise EmbedderError(
             f"A comparison needs at least {MIN_ROWS_TO_EVALUATE} rows with a value in "
@@ -73,8 +73,9 @@ def _sample(
         notes.append(f"Left out {left_out} with no value in the target '{roles.target}'.")
     if len(rows) > max_rows or not is_whole:
         rows = np.sort(rng.permutation(rows)[:max_rows])
+        whose = "chosen" if source.conditions else "table's"
         notes.append(
-            f"Used a random sample of {len(rows):,} of the table's {source.n_rows:,} rows. "
+            f"Used a random sample of {len(rows):,} of the {whose} {source.n_rows:,} rows. "
             "With all rows, every score would likely be better."
         )
     return rows, notes
@@ -110,7 +111,7 @@ def _target(table: Table, roles: Roles, settings: Settings) -> Target:
 
 
 def _predictions(
-    positions: np.ndarray, target: Target, table: Table, folds: Folds, results: list[FoldResult]
+    row_numbers: np.ndarray, target: Target, table: Table, folds: Folds, results: list[FoldResult]
 ) -> pd.DataFrame:
     """A line for each tested row, in the table's order. `row` counts from 1."""
 
@@ -121,7 +122,7 @@ def _predictions(
     actual, parts = target.read(table), []
     for number, result in enumerate(results):
         rows = folds.test(number)
-        columns = {"row": positions[rows] + 1, "fold": number + 1, "actual": shown(actual[rows])}
+        columns = {"row": row_numbers[rows], "fold": number + 1, "actual": shown(actual[rows])}
         for (model, encoding), outcome in result.cells.items():
             if outcome.predicted is not None:
                 columns[f"{model} with {encoding}"] = shown(outcome.predicted)

@@ -7,6 +7,7 @@ import numpy as np
 
 from embedder.errors import EmbedderError
 from embedder.limits import MIN_ROWS
+from embedder.notes import Note, Remedy
 from embedder.reading import Table
 from embedder.roles import Roles
 from embedder.training.holdout import SplitKey
@@ -66,8 +67,12 @@ def make_folds(
         description = f"{n_folds} folds of whole groups of {key.column}"
     if fold.max() < n_folds - 1:
         raise EmbedderError(
-            f"'{key.column}' has too few different values for {n_folds} folds. Split by another "
-            "column, or ask for fewer folds (--folds)."
+            Note(
+                f"'{key.column}' has too few different values for {n_folds} folds.",
+                "too-few-groups",
+                Remedy("Split by another column", "split_by"),
+                Remedy("Or ask for fewer folds", "folds"),
+            )
         )
     return Folds(fold, description, key.by_time)
 
@@ -86,11 +91,14 @@ def _periods(times: np.ndarray, n_folds: int) -> np.ndarray:
 
 
 def _whole_groups(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-    """The largest groups first, each to the fold that has the fewest rows so far."""
-    _, group_of_row, counts = np.unique(codes, return_inverse=True, return_counts=True)
-    shuffled = rng.permutation(len(counts))
-    fold_of_group, sizes = np.empty(len(counts), int), np.zeros(n_folds, int)
-    for group in shuffled[np.argsort(-counts[shuffled], kind="stable")]:
-        fold_of_group[group] = sizes.argmin()
-        sizes[fold_of_group[group]] += counts[group]
-    return fold_of_group[group_of_row]
+    """Folds of about equal size. With too few groups, no row is tested."""
+    from sklearn.model_selection import GroupKFold
+
+    groups, group_of_row = np.unique(codes, return_inverse=True)
+    fold = np.full(len(codes), -1)
+    if len(groups) >= n_folds:
+        # Its own shuffling gives up the balance, so the seed renumbers the groups to break ties.
+        renumbered = rng.permutation(len(groups))[group_of_row]
+        for number, (_, test) in enumerate(GroupKFold(n_folds).split(codes, groups=renumbered)):
+            fold[test] = number
+    return fold

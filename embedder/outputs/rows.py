@@ -16,6 +16,7 @@ from pyarrow.parquet import ParquetWriter
 
 from embedder.cluster import run_each
 from embedder.errors import EmbedderError
+from embedder.notes import Note, Remedy
 from embedder.outputs.spreadsheet import csv_bytes
 from embedder.progress import Listener, Progress
 from embedder.reading import Partition, ReadOptions, Table, parquet_partitions, read_batches
@@ -64,7 +65,8 @@ def writes_parquet(out: Path | None) -> bool:
     """By the suffix. One that promises a third format is refused, not filled with CSV."""
     suffix = out.suffix.lower() if out else ""
     if suffix in (".xlsx", ".xls", ".json", ".gz", ".zip", ".feather", ".tsv"):
-        raise EmbedderError(f"Rows are written as .csv or .parquet, not {suffix}. Rename --out.")
+        fact = f"Rows are written as .csv or .parquet, not {suffix}."
+        raise EmbedderError(Note(fact, "unknown-suffix", Remedy("Rename the output", "out")))
     return suffix in (".parquet", ".pq")
 
 
@@ -81,8 +83,12 @@ def file_pieces(
     partitions = parquet_partitions(path.absolute(), request.batch_rows)
     if not partitions:
         raise EmbedderError(
-            f"A cluster works on Parquet partitions, and {path.name} is neither a Parquet file nor "
-            "a folder of them. Leave out --scheduler: any file is then read in batches here."
+            Note(
+                f"A cluster works on Parquet partitions, and {path.name} is neither a Parquet "
+                "file nor a folder of them. Without a cluster, any file is read in batches here.",
+                "not-partitioned",
+                Remedy("Leave out the scheduler", "scheduler"),
+            )
         )
     works = [partial(_on_worker, request, path.absolute(), options, part) for part in partitions]
     with closing(run_each(works, listener, scheduler)) as results:

@@ -1,22 +1,45 @@
-"""A table in; a role for each column, the task and warnings out."""
+"""A table in; a role for each column, the task, the rows to use and questions about them out."""
 
 from embedder.roles.assignment import Roles, assign_roles
+from embedder.roles.conditions import OPERATORS, Condition, chosen_rows
+from embedder.roles.fixed_rows import SuggestedFilter
 from embedder.roles.inspection import inspect_table
-from embedder.roles.leaks import leaking_columns, role_warnings
+from embedder.roles.parsing import Where, make_condition, parse_condition
 from embedder.roles.profiles import ColumnProfile, profile_columns
+from embedder.roles.questions import (
+    InputQuestion,
+    crowded_columns,
+    input_questions,
+    leaking_columns,
+    role_warnings,
+    suggested_filters,
+    warnings_about,
+)
 from embedder.roles.role import Role
 from embedder.roles.targets import Task, suggest_target, suggest_task
 
 __all__ = [
+    "OPERATORS",
     "ColumnProfile",
+    "Condition",
+    "InputQuestion",
     "Role",
     "Roles",
+    "SuggestedFilter",
     "Task",
+    "Where",
     "assign_roles",
+    "chosen_rows",
+    "crowded_columns",
+    "input_questions",
     "inspect_table",
     "leaking_columns",
+    "make_condition",
+    "parse_condition",
     "profile_columns",
     "role_warnings",
     "suggest_target",
     "suggest_task",
+    "suggested_filters",
+    "warnings_about",
 ]

@@ -1,14 +1,17 @@
 """From what the user asked for, and the suggestions, to checked roles."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from embedder import limits
 from embedder.errors import EmbedderError
+from embedder.notes import Note, Remedy
 from embedder.phrases import listed, quoted
 from embedder.reading import Table
+from embedder.roles.conditions import Condition, chosen_rows, joined
 from embedder.roles.counting import count_values
+from embedder.roles.parsing import Where, parse_conditions
 from embedder.roles.profiles import column_profile
 from embedder.roles.role import Role
 from embedder.roles.targets import Task, suggest_task
@@ -16,13 +19,19 @@ from embedder.roles.targets import Task, suggest_task
 
 @dataclass(frozen=True)
 class Roles:
-    """The input columns are in table order."""
+    """The input columns are in table order. The rows to use meet every condition in `where`."""
 
     target: str
     task: Task
     categorical: tuple[str, ...]
     numeric: tuple[str, ...]
     dates: tuple[str, ...]
+    where: tuple[Condition, ...] = ()
+
+    @property
+    def where_phrase(self) -> str:
+        """Such as "Open = 1 and Year >= 2014". Empty where all rows are used."""
+        return joined(self.where)
 
 
 def assign_roles(
@@ -34,20 +43,29 @@ def assign_roles(
     numeric: Sequence[str] = (),
     date: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    where: Where = (),
 ) -> Roles:
-    """Naming any input column leaves the unnamed ones out; otherwise the suggestions apply."""
-    target = table.find(target)
+    """Naming any input column leaves the unnamed ones out; otherwise the suggestions apply.
+
+    Those go by the chosen rows, in which the filter's own column may well have a single value.
+    """
+    target, conditions = table.find(target), parse_conditions(table, where)
+    table = chosen_rows(table, conditions)
     role_of = input_roles(table, target, categorical, numeric, date, ignore)
     if len(table) == 0:
         raise EmbedderError(f"{table.name} has a header but no rows. Training needs rows of data.")
     task = task or suggest_task(table, target)
     _check_target(table, target, task)
-    roles = roles_from(role_of, target, task)
+    roles = replace(roles_from(role_of, target, task), where=conditions)
     if not roles.categorical and not roles.dates:
         raise EmbedderError(
-            "Embeddings are learned for categorical columns, and there is no categorical column "
-            "among the inputs. Mark at least one column as categorical (--categorical COLUMN) "
-            "or as a date (--date COLUMN)."
+            Note(
+                "Embeddings are learned for categorical columns, and there is no categorical "
+                "column among the inputs.",
+                "no-categorical-input",
+                Remedy("Mark at least one column as categorical", "categorical"),
+                Remedy("A date will do too", "date"),
+            )
         )
     return roles
 

@@ -7,20 +7,28 @@ from functools import lru_cache
 # Words in Latin letters match whole; a leading * also matches the end of a compound.
 # Chinese and Japanese words match anywhere.
 _CODE_ANYWHERE = """
-id uuid guid *code *nummer sku zip plz postal fips codigo 番号 コード 编号 编码 代码 代号 邮编
+id uuid guid *code cod *nummer sku zip plz postal fips codigo 番号 コード 编号 编码 代码 代号 邮编
 """
 _CODE_AT_THE_END = """
 key cd no nr nbr num number *type typ class *klasse
 category cat *kategorie group *gruppe segment cluster zone region district ward state county
 store shop branch *filiale dept department product item artikel customer kunde user account
 flight route line station channel status flag label grade tier origin brand model season saison
+subject patient person employee member student family household firm company supplier vendor seller
+rep agent driver team player hospital clinic site plant warehouse outlet location sector industry
 tienda magasin loja tipo 区分 種別 種類 类别 类型 店舗 门店
 """
-_CALENDAR = """
-year yr jahr annee ano anno month mnth mon mo monat mois mes week wk kw woche weekday dow wday
-dayofweek dayofyear weekofyear wochentag day tag jour dia hour hr stunde heure hora quarter qtr
-quartal decade 曜日 星期 年度 年份 月份 季度
-"""
+# Each part of the calendar: its words, and the lowest and highest that its last value can be.
+_CALENDAR_PARTS = {
+    "month mnth mth mon mo monat mois mes 月份": (11, 12),
+    "weekday dow wday dayofweek wochentag 曜日 星期": (4, 7),
+    "week wk kw woche weekofyear": (48, 53),
+    "day tag jour dia": (28, 31),
+    "hour hr stunde heure hora": (20, 24),
+    "quarter qtr quartal 季度": (4, 4),
+}
+_YEAR = "year yr jahr annee ano anno decade 年度 年份"
+_CALENDAR = " ".join([*_CALENDAR_PARTS, "dayofyear", _YEAR])
 _MEASURE = """
 count counts cnt n total sum amount amt qty quantity units sales sold revenue profit price cost fee
 fare income salary wage balance spend value age distance dist delay duration time length width
@@ -31,18 +39,29 @@ hours minutes seconds mins secs km kg cm mm usd eur avg mean median min max tenu
 ventes quantite precio ventas cantidad importe edad
 売上 金額 価格 単価 数量 個数 件数 人数 客数 年齢 距離 销量 销售 金额 价格 单价 年龄 距离 收入 重量
 """
-_TARGET = """
-target label y outcome response class churn churned survived default fraud
-sales revenue price *umsatz *preis profit demand salary delay
-ventas ventes 売上 販売 価格 销量 销售 价格
+# The three lists of targets each put the likelier first.
+_TARGET_ITSELF = "target label y outcome response"
+_OUTCOME = """
+churn churned exited attrition survived died default defaulted fraud converted conversion clicked
+purchased subscribed cancelled canceled returned approved accepted won success late delayed
 """
+_RESULT = """
+sales revenue *umsatz price *preis profit demand salary wage delay ventas ventes
+売上 販売 価格 销量 销售 价格 charges rent total amount spend cost fare earnings units sold quantity
+qty absatz *menge *betrag orders count cnt rating score yield duration value
+"""
+_PLACE = "lat latitude lon long lng longitude coord easting northing"
+_TRAIT = "age alter edad sex gender male female race ethnicity 年齢 年龄 性別 性别"
+_MOMENT = "ts epoch unix unixtime created updated modified at"
+# English words that end as "townid" does.
+_NO_ID = r"(paid|[sl]aid|valid|humid|acid|hybrid|grid|solid|liquid|fluid|rapid|covid|lipid|oid)$"
 _DATE = "date *date datum *datum dt day ymd yyyymmdd datetime timestamp fecha 日付 日期 年月"
 _COUNT_OF = re.compile(r"^(n|num|number|no|nr|anzahl) [^\W\d]|\bper\b")
 
 
 def names_a_code(name: str) -> bool:
     """A "store" and a "price code" are codes, but "store footfall" is not."""
-    is_code = _last_match(name, _CODE_ANYWHERE) > _last_match(name, _MEASURE)
+    is_code = _last_match(name, _CODE_ANYWHERE) > _last_match(name, _MEASURE) or _ends_in_id(name)
     return (is_code or _ends_with(name, _CODE_AT_THE_END)) and not _counts(name)
 
 
@@ -59,18 +78,71 @@ def names_a_calendar_part(name: str) -> bool:
     return (is_part or is_numbered) and not names_a_measure(name)
 
 
+def fits_a_calendar_part(name: str, lowest: float, highest: float) -> bool:
+    """Whether the name mentions a part and the values span it, as 1 to 12 do for "MoSold"."""
+    return (
+        lowest in (0, 1)
+        and not _counts(name)
+        and not _ends_with(name, "sales amount count total")
+        and any(
+            _mentions(name, words) and least <= highest <= most
+            for words, (least, most) in _CALENDAR_PARTS.items()
+        )
+    )
+
+
+def names_a_year(name: str) -> bool:
+    is_named_so = _mentions(name, _YEAR) or _ends_with(name, "*yr built") or name == "年"
+    return is_named_so and not _counts(name)
+
+
 def names_an_id(name: str) -> bool:
-    return _last_match(name, "id uuid guid") >= 0
+    return _last_match(name, "id uuid guid") >= 0 or _ends_in_id(name)
 
 
 def names_a_date(name: str) -> bool:
     return _last_match(name, _DATE) >= 0
 
 
-def target_rank(name: str) -> int | None:
-    """Lower for a name that is more likely the thing to predict; None for no such name."""
-    text = _words(name)
-    return next((n for n, hint in enumerate(_TARGET.split()) if _find(text, hint) >= 0), None)
+def names_a_moment(name: str) -> bool:
+    return names_a_date(name) or _last_match(name, f"{_MOMENT} time") >= 0
+
+
+def names_a_circumstance(name: str) -> bool:
+    """When, where or who: what a row is about, and not what came of it."""
+    is_named_so = _ends_with(name, f"{_DATE} {_MOMENT} {_PLACE} {_TRAIT}") and not _counts(name)
+    return is_named_so or names_a_calendar_part(name)
+
+
+def target_rank(name: str, *, is_number: bool, is_yes_or_no: bool) -> int | None:
+    """Lower for a name that is more likely the thing to predict; None for no such name.
+
+    The values must suit the word: "sales" is a target, and "sales channel" is not.
+    """
+    text, hints = _words(name), _TARGET_ITSELF.split()
+    if text in hints or _ends_with(name, "target outcome"):
+        return hints.index(text.split()[-1])
+    suited = [*_OUTCOME.split() * is_yes_or_no, *_RESULT.split() * is_number]
+    start = len(hints) + len(_OUTCOME.split()) * (not is_yes_or_no)
+    return next((n for n, hint in enumerate(suited, start) if _find(text, hint) >= 0), None)
+
+
+def are_of_a_series(name: str, other: str) -> bool:
+    """Such as "q1" and "q2", or "time.bus" and "time.rail"."""
+    return _words(name).split()[:1] == _words(other).split()[:1]
+
+
+def _ends_in_id(name: str) -> bool:
+    """An id that is run into one word with its owner, as in "townid", "PID" and "obsno"."""
+    last = (_words(name).split() or [""])[-1]
+    is_word = re.search(_NO_ID, last) or last in ("aid", "bid", "kid", "lid", "mid")
+    return bool(re.search(r"(id|cod|[^aeioulm]no)$", last)) and not is_word
+
+
+def _mentions(name: str, hints: str) -> bool:
+    """As a word or, for a long one, run together with others, but not as a plural."""
+    long = "|".join(hint for hint in hints.split() if len(hint) >= 4)
+    return _last_match(name, hints) >= 0 or bool(re.search(f"({long})(?!s\\b|ly)", _words(name)))
 
 
 def _counts(name: str) -> bool:

@@ -10,8 +10,8 @@ from embedder.phrases import quoted
 from embedder.reading import AmbiguousColumn, Table
 from embedder.roles.assignment import input_roles, roles_from, target_role
 from embedder.roles.counting import count_values
-from embedder.roles.leaks import role_warnings
 from embedder.roles.profiles import column_profile
+from embedder.roles.questions import warnings_about
 from embedder.roles.role import Role
 from embedder.roles.targets import suggest_task
 
@@ -35,7 +35,7 @@ def inspect_table(
     warnings = []
     if target is not None:
         task = suggest_task(table, target)
-        warnings = role_warnings(table, roles_from(role_of, target, task))
+        warnings = warnings_about(table, roles_from(role_of, target, task))
         role_of[target] = target_role(task)
     notes, columns = list(table.notes), []
     for name in table.columns:
@@ -51,7 +51,10 @@ def inspect_table(
             notes.append(str(error))
         if role == "ignore" and not is_chosen and name not in ignored:
             notes.append(f"Column {quoted(name)} is ignored: {column_profile(table, name).reason}.")
-    return {"rows": len(table), "notes": notes + warnings, "columns": columns}
+    found = {"rows": len(table), "notes": notes + [w.note for w in warnings], "columns": columns}
+    if target is not None:
+        found["warnings"] = [{"columns": list(w.columns), "text": w.note} for w in warnings]
+    return found
 
 
 def _describe(table: Table, name: str, role: Role) -> dict[str, Any]:

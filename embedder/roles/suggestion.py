@@ -76,9 +76,13 @@ def _written_as_codes(name: str, cells: TextCells) -> str | None:
         return "codes" if is_flat_or_seat else None
     if not matches(sample, r"^\+?[0-9]+$").all():
         return None
-    if matches(sample, "^0[0-9]").any():
+    if has_leading_zeros(cells):
         return "codes with leading zeros"
     return "long codes" if matches(sample, "[0-9]{15}").all() else None
+
+
+def has_leading_zeros(cells: TextCells) -> bool:
+    return bool(matches(spaced_sample(cells.values, 5_000), r"^\s*0[0-9]+\s*$").any())
 
 
 def _number_role(table: Table, name: str) -> tuple[Role, str]:
@@ -92,6 +96,8 @@ def _number_role(table: Table, name: str) -> tuple[Role, str]:
     numbers = numbers[~np.isnan(numbers)]
     if len(numbers) and _are_day_counts(name, numbers):
         return "date", "a spreadsheet's count of days"
+    if len(numbers) and _are_epoch_times(table, name, numbers):
+        return "date", "a computer's count of time since 1970"
     if len(numbers) == 0 or (numbers != np.floor(numbers)).any():
         return "numeric", "measurements"
     cells = table.cells(name)
@@ -107,17 +113,37 @@ def _are_day_counts(name: str, numbers: np.ndarray) -> bool:
     return is_named_so and bool(numbers.min() >= 20_000 and numbers.max() < 60_000)
 
 
+def _are_epoch_times(table: Table, name: str, numbers: np.ndarray) -> bool:
+    """Seconds or milliseconds. With no name to go by, they lie in 2001 to 2033, and spread as
+    times do: over more than a day, but not over the whole range as account numbers would."""
+    unit = 1000 if numbers.min() > 1e11 else 1
+    low, high = numbers.min() / unit, numbers.max() / unit
+    if hints.names_a_moment(name) and not hints.names_an_id(name):
+        is_likely = low >= 1e8 and high < 4.1e9
+    else:
+        is_named = hints.names_a_code(name) or hints.names_a_measure(name)
+        is_spread = max(86_400, 10 * len(numbers)) < high - low < 6e8
+        is_likely = not is_named and low > 1.01e9 and high < 2e9 and is_spread
+    return is_likely and _reads_as_dates(table, name)
+
+
+def _reads_as_dates(table: Table, name: str) -> bool:
+    try:
+        table.dates(name)
+    except EmbedderError:
+        return False
+    return True
+
+
 def _are_compact_dates(table: Table, name: str, numbers: np.ndarray) -> bool:
     low, high = numbers.min(), numbers.max()
     are_days = low >= 1900_01_01 and high <= 2100_12_31 and not hints.names_a_measure(name)
     are_months = low >= 1900_01 and high <= 2100_12
     if not (are_days or (are_months and hints.names_a_date(name))):
         return False
-    try:
-        table.dates(name)
-    except EmbedderError:
-        return False
-    return hints.names_a_date(name) or not hints.names_a_code(name)
+    return (hints.names_a_date(name) or not hints.names_a_code(name)) and _reads_as_dates(
+        table, name
+    )
 
 
 def _label_role(table: Table, name: str, cells: TextCells) -> tuple[Role, str]:

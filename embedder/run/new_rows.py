@@ -20,6 +20,10 @@ UNSEEN = "an unseen category. A neutral vector, the average, was used."
 POOLED = "an unseen or very rare category. The vector of the pooled rare ones was used."
 NEW_BLANK = "a blank, where training had none. A neutral vector, the average, was used."
 NEW_BLANK_NUMBER = "a blank, where training had none. A neutral value, the median, was used."
+# The range itself is not given: its ends are values of single training rows.
+OUT_OF_RANGE = "a number outside the range seen in training. The result there is a guess."
+# Held-out rows of the training table itself can lie just past the ends, and are no surprise.
+_RANGE_MARGIN = 0.05
 
 
 def require_columns(run: StoredRun, table: Table) -> None:
@@ -117,9 +121,13 @@ def count_surprises(run: StoredRun, table: Table) -> Surprises:
         if column.other is not None:
             found[column.name, POOLED] = int(counts[column.other])
     for scale in run.manifest.encoder.numeric:
+        values = table.numbers(table.find(scale.name))
         if not scale.flags_blanks:
-            n_blank = int(np.isnan(table.numbers(table.find(scale.name))).sum())
-            found[scale.name, NEW_BLANK_NUMBER] = n_blank
+            found[scale.name, NEW_BLANK_NUMBER] = int(np.isnan(values).sum())
+        low, high = scale.knots[0], scale.knots[-1]
+        margin = _RANGE_MARGIN * (high - low)
+        outside = (values < low - margin) | (values > high + margin)
+        found[scale.name, OUT_OF_RANGE] = int(outside.sum())
     return +found
 
 

@@ -1,61 +1,132 @@
 """Training rows, whether they fit in memory or must be read in batches."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from embedder.errors import EmbedderError
-from embedder.progress import Listener, Progress
+from embedder.notes import Note, Remedy
+from embedder.phrases import counted, listed, quoted
+from embedder.progress import Listener, Progress, ignore_progress
 from embedder.reading import ReadOptions, Table, read_batches
+from embedder.roles.conditions import Condition, chosen_rows, joined, meets, no_rows_error
+from embedder.roles.parsing import Where, parse_conditions
 
 SAMPLE_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
 class TrainingTable:
-    """`sample` is the whole table, or an even draw of its rows, found at `positions` in it."""
+    """The `n_rows` rows of a table that meet `conditions`.
+
+    `sample` is all of them, or an even draw, found at `positions` among them. `row_numbers` count
+    the sample's rows from 1 in the user's table, filter or none, which has `n_read`.
+    `doubts` name the filter's labels that no row has.
+    """
 
     sample: Table
     positions: np.ndarray
+    row_numbers: np.ndarray
     n_rows: int
+    n_read: int
     path: Path | None = None
     options: ReadOptions | None = None
+    conditions: tuple[Condition, ...] = ()
+    doubts: tuple[Note, ...] = ()
 
     @classmethod
     def in_memory(cls, table: Table) -> Self:
-        return cls(table, np.arange(len(table)), len(table))
+        return cls(table, np.arange(len(table)), np.arange(len(table)) + 1, len(table), len(table))
 
     @classmethod
-    def on_disk(cls, path: Path, options: ReadOptions, listener: Listener) -> Self:
+    def on_disk(
+        cls,
+        path: Path,
+        options: ReadOptions,
+        listener: Listener,
+        conditions: Sequence[Condition] = (),
+    ) -> Self:
         rng = np.random.default_rng(0)
         parts: list[Table] = []
-        positions, lots, n_rows, cut = np.empty(0, np.int64), np.empty(0), 0, 1.0
+        positions = numbers = np.empty(0, np.int64)
+        lots, n_read, n_rows, cut = np.empty(0), 0, 0, 1.0
+        absent = {condition: set(condition.values) for condition in conditions}
         for batch in read_batches(path, options):
             room = max(50_000, SAMPLE_CELLS // len(batch.columns))
-            drawn = rng.random(len(batch))
+            chosen = meets(batch, conditions)
+            drawn = rng.random(len(chosen))
             kept = np.flatnonzero(drawn < cut)
-            parts.append(batch.take(kept))
+            parts.append(batch.take(chosen[kept]))
             positions, lots = np.append(positions, kept + n_rows), np.append(lots, drawn[kept])
-            n_rows += len(batch)
+            numbers = np.append(numbers, chosen[kept] + n_read + 1)
+            n_read, n_rows = n_read + len(batch), n_rows + len(chosen)
+            for condition, labels in absent.items():
+                labels &= condition.absent_labels(batch)
             if len(lots) > 1.5 * room:
                 cut = np.partition(lots, room)[room]
                 kept = np.flatnonzero(lots < cut)
                 parts = [Table.concat(parts).take(kept)]
-                positions, lots = positions[kept], lots[kept]
-            listener(Progress(f"Reading, {n_rows:,} rows so far", 0.0))
-        if not n_rows:
+                positions, numbers, lots = positions[kept], numbers[kept], lots[kept]
+            listener(Progress(f"Reading, {n_read:,} rows so far", 0.0))
+        if not n_read:
             raise EmbedderError(f"'{path.name}' has no rows. Choose a file with data in it.")
-        return cls(Table.concat(parts), positions, n_rows, path, options)
+        sample, doubts = Table.concat(parts), _doubts(absent)
+        return cls(sample, positions, numbers, n_rows, n_read, path, options, tuple(absent), doubts)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the filter did."""
+        kept = f"Kept {self.n_rows:,} of {counted(self.n_read, 'row')}"
+        return [f"{kept}: those where {joined(self.conditions)}.", *self.doubts] * bool(
+            self.conditions
+        )
+
+    def where(self, where: Where, listener: Listener = ignore_progress) -> Self:
+        """The rows that also meet these conditions. A large file is read again for them."""
+        added = tuple(c for c in parse_conditions(self.sample, where) if c not in self.conditions)
+        if not added:
+            return self
+        conditions = self.conditions + added
+        if self.path is not None and self.options is not None:
+            chosen = self.on_disk(self.path, self.options, listener, conditions)
+            if not chosen.n_rows:
+                raise no_rows_error(self.sample, conditions)
+            return chosen
+        rows = meets(self.sample, conditions)
+        absent = {condition: condition.absent_labels(self.sample) for condition in added}
+        return replace(
+            self,
+            sample=chosen_rows(self.sample, conditions),
+            positions=np.arange(len(rows)),
+            row_numbers=self.row_numbers[rows],
+            n_rows=len(rows),
+            conditions=conditions,
+            doubts=self.doubts + _doubts(absent),
+        )
 
     def batches(self) -> Iterator[tuple[int, Table]]:
-        """Each batch, with the position of its first row."""
+        """Each batch of the chosen rows, with the position of its first among them."""
         if self.path is None or self.options is None:
             yield 0, self.sample
             return
         start = 0
         for batch in read_batches(self.path, self.options):
-            yield start, batch
-            start += len(batch)
+            chosen = meets(batch, self.conditions)
+            if len(chosen):
+                yield start, batch if len(chosen) == len(batch) else batch.take(chosen)
+            start += len(chosen)
+
+
+def _doubts(absent: dict[Condition, set[str]]) -> tuple[Note, ...]:
+    return tuple(
+        Note(
+            f"No row has {listed(sorted(labels))} in column {quoted(condition.column)}.",
+            "absent-label",
+            Remedy("Check the filter's spelling", "where"),
+        )
+        for condition, labels in absent.items()
+        if labels
+    )

@@ -102,3 +102,57 @@ def test_tiny_files(name, roles, target):
 )
 def test_task(name, values, task):
     assert suggest_task(read_table(pd.DataFrame({name: values * 20})), name) == task
+
+
+def popular(n_ids):
+    """Ids in no order of popularity, with a few far commoner than the rest."""
+    shares = rng.lognormal(0, 1, n_ids)
+    return rng.choice(n_ids, N, p=shares / shares.sum()) + 1
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "role"),
+    [
+        ("MoSold", np.clip(rng.normal(6, 3, N).round(), 1, 12), "categorical"),
+        ("sales_month", rng.integers(1, 13, N), "categorical"),
+        ("birthmonth", rng.integers(1, 13, N), "categorical"),
+        ("months_employed", rng.integers(1, 13, N), "numeric"),
+        ("hr", rng.geometric(0.1, N) - 1, "numeric"),
+        ("YrSold", rng.integers(2006, 2011, N), "categorical"),
+        ("YearBuilt", rng.integers(1893, 2011, N), "numeric"),
+        ("townid", rng.poisson(300, N), "categorical"),
+        ("prepaid", rng.poisson(300, N), "numeric"),
+        ("PID", 526_301_100 + rng.permutation(N) * 977, "ignore"),
+        ("sales_rep", rng.poisson(300, N), "categorical"),
+        ("q", popular(200), "categorical"),
+        ("q", rng.gamma(3, 30, N).round(), "numeric"),
+        ("q", rng.integers(1_000_000_000, 9_999_999_999, N), "numeric"),
+        ("revenue", rng.integers(1_600_000_000, 1_700_000_000, N), "numeric"),
+    ],
+)
+def test_kinds_of_whole_numbers(name, values, role):
+    assert profile_columns(read_table(pd.DataFrame({name: values})))[0].role == role
+
+
+LABELS, AMOUNTS = rng.choice(list("abc"), N), rng.lognormal(size=N)
+FLAGS, CODES = rng.choice(["yes", "no"], N), rng.choice([20, 30, 60, 120], N)
+
+
+@pytest.mark.parametrize(
+    ("columns", "target"),
+    [
+        ({"MSSubClass": CODES, "SalePrice": AMOUNTS, "zone": LABELS}, "SalePrice"),
+        ({"Survived": FLAGS, "Pclass": CODES, "Fare": AMOUNTS}, "Survived"),
+        ({"sales channel": LABELS, "weight": AMOUNTS, "depth": AMOUNTS, "shop": LABELS}, None),
+        ({"film": LABELS, "stars": AMOUNTS, "timestamp": rng.integers(8e8, 9e8, N)}, "stars"),
+        ({"shop": LABELS, "lat": AMOUNTS, "lon": AMOUNTS}, None),
+        ({"shop": LABELS, "x": AMOUNTS, "y": AMOUNTS}, None),
+        ({"shop": LABELS, "built": rng.integers(1900, 2020, N), "sex": FLAGS}, None),
+        ({"shop": LABELS, "q1": AMOUNTS, "q2": AMOUNTS}, None),
+        ({"shop": LABELS, "humidity": AMOUNTS, "bikers": AMOUNTS}, "bikers"),
+        ({"shop": LABELS, "weight": AMOUNTS, "broken": FLAGS}, "broken"),
+    ],
+)
+def test_suggested_target(columns, target):
+    table = read_table(pd.DataFrame(columns))
+    assert suggest_target(table, profile_columns(table)) == target

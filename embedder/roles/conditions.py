@@ -1,0 +1,143 @@
+"""Which rows to use: conditions such as `Open = 1`, and the rows that meet them.
+
+A condition is data, and nothing in it is ever run. It says how its column is compared and holds
+its values in one spelling, so it chooses alike in every batch of a file and in a later file.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+
+from embedder.errors import EmbedderError
+from embedder.notes import Note, Remedy
+from embedder.phrases import listed, quoted
+from embedder.reading import Table, label_key
+
+Operator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in"]
+OPERATORS: tuple[Operator, ...] = get_args(Operator)
+ReadAs = Literal["categorical", "numeric", "date"]
+ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+BLANK = ""
+
+_NEEDS_QUOTES = re.compile(r"""^$|^\s|\s$|["'`,=<>≠≤≥()\[\]]|\bin\b""", re.IGNORECASE)
+_latest: "WeakKeyDictionary[Table, tuple[tuple[Condition, ...], Table]]" = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Get one from `parse_condition` or `make_condition`. Its `str` is as a user would type it.
+
+    `values` are labels, numbers with a decimal point, or ISO dates; "" stands for a blank.
+    """
+
+    column: str
+    operator: Operator
+    values: tuple[str, ...]
+    read_as: ReadAs = "categorical"
+
+    def __str__(self) -> str:
+        values = ", ".join(map(_typed, self.values))
+        return f"{_typed(self.column)} {self.operator} {values}"
+
+    def holds(self, table: Table) -> np.ndarray:
+        """bool (n_rows,). A blank differs from every value, and is neither above nor below one."""
+        if self.operator in ORDERINGS:
+            return ORDERINGS[self.operator](*self._comparable(table, self.values[0]))
+        if self.read_as == "categorical":
+            wanted = {label_key(value, table.options.keep_case) for value in self.values}
+            is_wanted = np.array([key in wanted for key in self._keys(table)])
+            equal = is_wanted[table.labels(self.column).codes]
+        else:
+            equal = np.zeros(len(table), bool)
+            for value in self.values:
+                cells, other = self._comparable(table, value)
+                equal |= np.isnan(cells) if value == BLANK else cells == other
+        return equal if self.operator in ("=", "in") else ~equal
+
+    def absent_labels(self, table: Table) -> set[str]:
+        """Those of its labels that no row has, which are likely to be mistyped."""
+        if self.read_as != "categorical":
+            return set()
+        keys = set(self._keys(table))
+        return {v for v in self.values if label_key(v, table.options.keep_case) not in keys}
+
+    def _keys(self, table: Table) -> list[str]:
+        """In the order of the codes, where a blank's -1 is the last."""
+        labels = table.labels(self.column).categories.tolist()
+        return [*(label_key(label, table.options.keep_case) for label in labels), BLANK]
+
+    def _comparable(self, table: Table, value: str) -> tuple[np.ndarray, Any]:
+        """The column and the value at one precision: noon on 31 July is not after 31 July."""
+        if self.read_as == "date":
+            moment = np.datetime64(value) if value else np.datetime64("NaT", "s")
+            return table.dates(self.column).astype(moment.dtype), moment
+        is_single = getattr(table.cells(self.column), "type", None) == pa.float32()
+        number = (np.float32 if is_single else np.float64)(value or "nan")
+        return table.numbers(self.column), number
+
+
+def _typed(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def joined(conditions: Sequence[Condition]) -> str:
+    return " and ".join(map(str, conditions))
+
+
+def meets(table: Table, conditions: Sequence[Condition]) -> np.ndarray:
+    """The positions of the rows that meet every condition."""
+    kept = np.ones(len(table), bool)
+    for condition in conditions:
+        kept &= condition.holds(table)
+    return np.flatnonzero(kept)
+
+
+def chosen_rows(table: Table, conditions: Sequence[Condition]) -> Table:
+    """The latest choice is kept, and with it all that has been worked out about its columns."""
+    if not conditions:
+        return table
+    if (known := _latest.get(table)) and known[0] == tuple(conditions):
+        return known[1]
+    rows = meets(table, conditions)
+    if len(rows) == len(table):
+        return table
+    if not len(rows):
+        raise no_rows_error(table, conditions)
+    chosen = table.take(rows)
+    _latest[table] = tuple(conditions), chosen
+    return chosen
+
+
+def no_rows_error(table: Table, conditions: Sequence[Condition]) -> EmbedderError:
+    unmet = next((c for c in conditions if not c.holds(table).any()), None)
+    if unmet:
+        fact = f"No row has {unmet}. Column {quoted(unmet.column)} {_contents(table, unmet)}."
+    else:
+        fact = f"No row has {joined(conditions)}: a row must meet every condition."
+    return EmbedderError(Note(fact, "no-rows-chosen", Remedy("Change the filter", "where")))
+
+
+def _contents(table: Table, condition: Condition) -> str:
+    if condition.read_as == "categorical":
+        labels = table.labels(condition.column).categories.tolist()
+        return f"has {listed(labels, 12)}" if labels else "is empty"
+    is_date = condition.read_as == "date"
+    values = table.dates(condition.column) if is_date else table.numbers(condition.column)
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return "is empty"
+    return f"runs from {spelled(values.min())} to {spelled(values.max())}"
+
+
+def spelled(value: Any) -> str:
+    """A number or a date as a condition holds it."""
+    if np.isnan(value):
+        return BLANK
+    if isinstance(value, np.datetime64):
+        return str(value).removesuffix("T00:00:00").replace("T", " ")
+    return repr(float(value)).removesuffix(".0")

@@ -1,0 +1,49 @@
+"""Training a run and keeping it, as the command line, the dashboard and `train` all do."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from embedder.cluster import run_on_cluster
+from embedder.errors import EmbedderError
+from embedder.progress import Listener, ignore_progress
+from embedder.roles import Roles
+from embedder.run import StoredRun
+from embedder.settings import Settings
+from embedder.training.table import TrainingTable
+
+
+class Shelf(Protocol):
+    """A library, or what guards one."""
+
+    def add(self, run: StoredRun, /) -> object: ...
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`not_saved` says why the library would not take the run, which the caller must then keep."""
+
+    run: StoredRun
+    not_saved: str = ""
+
+
+def train_and_save(
+    source: TrainingTable,
+    roles: Roles,
+    settings: Settings,
+    listener: Listener = ignore_progress,
+    *,
+    library: Shelf | None,
+    scheduler: str | None = None,
+) -> Trained:
+    """Train on the rows that the roles choose, here or on a cluster, and add it to the library."""
+    from embedder.training.pipeline import train_run
+
+    work = partial(train_run, source.where(roles.where, listener), roles, settings)
+    run = run_on_cluster(scheduler, work, listener) if scheduler else work(listener)
+    try:
+        if library is not None:
+            library.add(run)
+    except EmbedderError as error:
+        return Trained(run, error.note)
+    return Trained(run)
