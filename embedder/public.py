@@ -53,22 +53,25 @@ class Run(StoredRun):
             columns=[f"v{axis + 1}" for axis in range(vectors.shape[1])],
         )
 
-    def predict(self, data: Any) -> pd.DataFrame:
+    def predict(self, data: Any, *, mean: bool = False) -> pd.DataFrame:
         """`prediction` for each row, and `probability_<class>` for classes.
 
         `data` is whatever `read_table` takes. Unseen categories and new blanks get a neutral
-        value, and are counted in a warning.
+        value, and are counted in a warning, as are numbers outside the training range. A log
+        target's predictions are typical values; with `mean` they are means, which add up.
         """
         table = self.read(data)
-        return self._noted(new_rows.predictions(self, table), table, data)
+        return self._noted(new_rows.predictions(self, table, mean=mean), table, data, None)
 
     def transform(self, data: Any, view: View = new_rows.FEATURE_VIEW) -> pd.DataFrame:
         """Each categorical column replaced by its vector, with the numeric columns after them."""
         table = self.read(data)
-        return self._noted(new_rows.features(self, table, view), table, data)
+        return self._noted(new_rows.features(self, table, view), table, data, view)
 
-    def _noted(self, result: pd.DataFrame, table: Table, data: Any) -> pd.DataFrame:
-        for note in new_rows.describe_surprises(new_rows.count_surprises(self, table)):
+    def _noted(
+        self, result: pd.DataFrame, table: Table, data: Any, view: View | None
+    ) -> pd.DataFrame:
+        for note in new_rows.describe_surprises(new_rows.count_surprises(self, table, view)):
             warnings.warn(note, stacklevel=3)
         if isinstance(data, pd.DataFrame):
             result.index = data.index

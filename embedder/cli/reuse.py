@@ -38,6 +38,7 @@ scheduler_option = click.option(
 @options.run_argument
 @options.file_argument
 @rows_out_option
+@click.option("--mean", is_flag=True, help="For a log target: means, not typical values.")
 @scheduler_option
 @options.reading_options
 def predict(**arguments: Any) -> None:
@@ -70,6 +71,7 @@ def _write_rows(
     view: "View | None",
     scheduler: str | None,
     reading: dict[str, Any],
+    mean: bool = False,
 ) -> None:
     from contextlib import closing
 
@@ -78,9 +80,10 @@ def _write_rows(
     from embedder.progress import ignore_progress
     from embedder.reading import ReadOptions
     from embedder.run.file import replacing
+    from embedder.run.new_rows import typical_note
 
     check_out(out, file, run_name)
-    request = rows.Request(load(run_name), view, rows.writes_parquet(out))
+    request = rows.Request(load(run_name), view, rows.writes_parquet(out), mean)
     with showing_progress() as listener:
         # Rows on standard output are their own sign of progress.
         shown = listener if out or scheduler else ignore_progress
@@ -91,6 +94,8 @@ def _write_rows(
             else:
                 with replacing(out) as opened:
                     notes = rows.write_pieces(pieces, opened)
+    if view is None and not mean and (typical := typical_note(request.run)):
+        notes.append(typical)
     for line in notes:
         note(line)
 

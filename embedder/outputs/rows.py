@@ -40,11 +40,12 @@ class Piece:
 
 @dataclass(frozen=True)
 class Request:
-    """Predictions or, given a view, vectors."""
+    """Predictions, typical or `mean`, or, given a view, vectors."""
 
     run: StoredRun
     view: View | None = None
     as_parquet: bool = False
+    mean: bool = False
 
     @property
     def batch_rows(self) -> int:
@@ -55,9 +56,9 @@ class Request:
         return min(MAX_BATCH_ROWS, BATCH_CELLS // n_columns)
 
     def piece(self, table: Table) -> Piece:
-        frame = new_rows.annotated(self.run, table, self.view)
+        frame = new_rows.annotated(self.run, table, self.view, mean=self.mean)
         rows = _arrow(frame) if self.as_parquet else csv_bytes(frame, header=False)
-        surprises = new_rows.count_surprises(self.run, table)
+        surprises = new_rows.count_surprises(self.run, table, self.view)
         return Piece(csv_bytes(frame[:0]), rows, len(frame), table.notes, surprises)
 
 

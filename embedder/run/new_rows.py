@@ -8,6 +8,8 @@ import pandas as pd
 
 from embedder.encoding.categories import read_labels, unused_name
 from embedder.errors import EmbedderError
+from embedder.notes import Note, Remedy
+from embedder.phrases import quoted
 from embedder.reading import Table
 from embedder.run.manifest import View
 from embedder.run.stored import StoredRun
@@ -21,7 +23,7 @@ POOLED = "an unseen or very rare category. The vector of the pooled rare ones wa
 NEW_BLANK = "a blank, where training had none. A neutral vector, the average, was used."
 NEW_BLANK_NUMBER = "a blank, where training had none. A neutral value, the median, was used."
 # The range itself is not given: its ends are values of single training rows.
-OUT_OF_RANGE = "a number outside the range seen in training. The result there is a guess."
+OUT_OF_RANGE = "a number outside the range seen in training. The prediction there is a guess."
 # Held-out rows of the training table itself can lie just past the ends, and are no surprise.
 _RANGE_MARGIN = 0.05
 
@@ -47,8 +49,53 @@ def estimates(run: StoredRun, table: Table) -> np.ndarray:
     return encoder.target.unscale(run.weights.outputs(encoder.codes(table), encoder.numbers(table)))
 
 
-def predictions(run: StoredRun, table: Table) -> pd.DataFrame:
+def typical_note(run: StoredRun) -> Note | None:
+    """Says that the run predicts typical values. None where it predicts means or classes."""
+    target = run.manifest.encoder.target
+    if not (target.log or _fits_medians(run)):
+        return None
+    fact = (
+        f"Predictions are typical values of {quoted(target.name)}: about as many rows lie above "
+        "as below. Added up, they can fall well short of the true total."
+    )
+    return Note(fact, "typical-values", _way_to_means(run))
+
+
+def offers_means(run: StoredRun) -> bool:
+    """Whether `mean` turns this run's typical values into means."""
+    return run.manifest.encoder.target.log and run.manifest.scores.mean_factor is not None
+
+
+def _fits_medians(run: StoredRun) -> bool:
+    settings = run.manifest.settings
+    loss = settings.loss or ("absolute" if settings.preset == "paper" else "squared")
+    return run.task == "regression" and loss == "absolute"
+
+
+def _way_to_means(run: StoredRun) -> Remedy:
+    if offers_means(run):
+        return Remedy("For figures that add up, ask for means", "mean")
+    if run.manifest.encoder.target.log:
+        return Remedy("This run is too old to give means, so train again and ask for them", "mean")
+    return Remedy("For figures that add up, train again with another loss", "loss", ("squared",))
+
+
+def _as_means(run: StoredRun, values: np.ndarray) -> np.ndarray:
+    """A log target's typical values times one factor, as in Duan's (1983) smearing estimate."""
+    target, factor = run.manifest.encoder.target, run.manifest.scores.mean_factor
+    if target.task != "regression":
+        fact = f"{quoted(target.name)} is a class, and its probabilities add up as they are."
+        raise EmbedderError(Note(fact, "no-means", Remedy("Do not ask for means", "mean")))
+    if target.log and factor is not None:
+        return np.maximum((values + target.offset) * factor - target.offset, 0)
+    if note := typical_note(run):
+        raise EmbedderError(note)
+    return values
+
+
+def predictions(run: StoredRun, table: Table, *, mean: bool = False) -> pd.DataFrame:
     target, values = run.manifest.encoder.target, estimates(run, table)
+    values = _as_means(run, values) if mean else values
     if target.task == "regression":
         return pd.DataFrame({"prediction": values})
     frame = pd.DataFrame(values, columns=[f"probability_{c}" for c in target.class_labels])
@@ -100,16 +147,19 @@ def beside_input(table: Table, added: pd.DataFrame, *, without: list[str]) -> pd
     return pd.concat([own.rename(columns=clashes), added], axis=1)
 
 
-def annotated(run: StoredRun, table: Table, view: View | None) -> pd.DataFrame:
+def annotated(
+    run: StoredRun, table: Table, view: View | None, *, mean: bool = False
+) -> pd.DataFrame:
     """A file's worth of output: with predictions or, given a view, with vectors."""
     if view is None:
-        return beside_input(table, predictions(run, table), without=[])
+        return beside_input(table, predictions(run, table, mean=mean), without=[])
     added = features(run, table, view)
     replaced = [table.find(name) for name in run.manifest.encoder.sources]
     return beside_input(table, added, without=replaced)
 
 
-def count_surprises(run: StoredRun, table: Table) -> Surprises:
+def count_surprises(run: StoredRun, table: Table, view: View | None = None) -> Surprises:
+    """For predictions or, given a view, for vectors, beside which any number passes as it is."""
     found: Surprises = Counter()
     for column in run.manifest.encoder.categorical:
         counts = np.bincount(column.encode(table), minlength=len(column) + 1)
@@ -124,10 +174,11 @@ def count_surprises(run: StoredRun, table: Table) -> Surprises:
         values = table.numbers(table.find(scale.name))
         if not scale.flags_blanks:
             found[scale.name, NEW_BLANK_NUMBER] = int(np.isnan(values).sum())
-        low, high = scale.knots[0], scale.knots[-1]
-        margin = _RANGE_MARGIN * (high - low)
-        outside = (values < low - margin) | (values > high + margin)
-        found[scale.name, OUT_OF_RANGE] = int(outside.sum())
+        if view is None:
+            low, high = scale.knots[0], scale.knots[-1]
+            margin = _RANGE_MARGIN * (high - low)
+            outside = (values < low - margin) | (values > high + margin)
+            found[scale.name, OUT_OF_RANGE] = int(outside.sum())
     return +found
 
 
