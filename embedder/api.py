@@ -11,7 +11,7 @@ from embedder.library import Library
 from embedder.network.process import warm_up
 from embedder.progress import Listener, ignore_progress
 from embedder.public import Run
-from embedder.reading import ReadOptions, is_large, open_table, with_remembered_case
+from embedder.reading import ReadOptions, Remembered, is_large, open_table
 from embedder.roles import Task, assign_roles
 from embedder.settings import Loss, Preset, Settings, TargetScale
 from embedder.training.table import TrainingTable
@@ -97,11 +97,9 @@ def load(run: str | os.PathLike[str]) -> Run:
 
 
 def open_source(
-    data: Any, options: ReadOptions, listener: Listener, remembered: Any = None
+    data: Any, options: ReadOptions, listener: Listener, remembered: Remembered | None = None
 ) -> TrainingTable:
     """The rows in memory or, for a path to a large file or Parquet folder, in batches."""
     if isinstance(data, str | os.PathLike) and is_large(data):
-        return TrainingTable.on_disk(
-            Path(data), with_remembered_case(options, remembered), listener
-        )
+        return TrainingTable.on_disk(Path(data), options.following(remembered or options), listener)
     return TrainingTable.in_memory(open_table(data, options, remembered=remembered))

@@ -1,22 +1,19 @@
-"""Bytes in, a table out, with notes on how it was read."""
+"""Bytes in, a table out, with notes on how it was read.
 
-from embedder.reading.batches import is_large, read_batches
+`read` leads the way: one of `formats` gives a grid of cells, `cleanup` finds the table in it, and
+`values` reads a column of the `Table` when it is asked for.
+"""
+
 from embedder.reading.cells import TextCells, as_text, is_missing_marker, matches, spaced_sample
-from embedder.reading.forms import readable_share
-from embedder.reading.labels import label_key
+from embedder.reading.formats.parquet import Partition, parquet_partitions
+from embedder.reading.formats.workbook import sheet_names
 from embedder.reading.names import find_name, name_key
-from embedder.reading.opening import open_table, read_table, with_remembered_case
-from embedder.reading.options import (
-    DATE_ORDER_NAMES,
-    SEPARATOR_NAMES,
-    AmbiguousColumn,
-    ReadOptions,
-    Remembered,
-)
-from embedder.reading.parquet import Partition, parquet_partitions
-from embedder.reading.suffixes import WITH_UNIT
+from embedder.reading.options import DATE_ORDER_NAMES, SEPARATOR_NAMES, ReadOptions, Remembered
+from embedder.reading.read import is_large, open_table, read_batches, read_table
 from embedder.reading.table import Table
-from embedder.reading.workbook import sheet_names
+from embedder.reading.values.forms import AmbiguousColumn, readable_share
+from embedder.reading.values.labels import label_key
+from embedder.reading.values.numbers import WITH_UNIT
 
 __all__ = [
     "DATE_ORDER_NAMES",
@@ -42,5 +39,4 @@ __all__ = [
     "readable_share",
     "sheet_names",
     "spaced_sample",
-    "with_remembered_case",
 ]

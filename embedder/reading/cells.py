@@ -1,6 +1,6 @@
 """How a column is held: text as codes into its distinct values, the rest as an Arrow array."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -8,10 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from embedder import limits
-from embedder.errors import EmbedderError
-from embedder.phrases import quoted
 
 # These mean "no value" among numbers and dates only: among labels, "NA" is a region.
 _MARKERS = r"""
@@ -25,6 +21,8 @@ MISSING_MARKERS = frozenset(_MARKERS.replace("\n", "|").split("|"))
 # Statistics offices write x for a withheld figure, but in a header it is a name.
 _MARKER_ARRAY = pa.array(sorted(MISSING_MARKERS | {"x"}))
 _SLICE_VALUES = 2**17
+_MOST_VALUES_TO_HASH = 1_000_000
+_HASH_GROUPS = 8
 _INVISIBLE = "\u200b\ufeff\x1a\0"
 SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace()) + _INVISIBLE
 
@@ -80,10 +78,6 @@ def is_missing_marker(values: pa.Array) -> np.ndarray:
     )
 
 
-def _is_blank(values: pa.Array) -> np.ndarray:
-    return flags(pc.equal(trimmed(values), ""))
-
-
 def by_slices(compute: Callable[[pa.Array], np.ndarray], values: pa.Array) -> np.ndarray:
     """Each step on text makes a copy, so millions of values go a slice at a time."""
     starts = range(0, max(len(values), 1), _SLICE_VALUES)
@@ -99,7 +93,7 @@ def spaced_sample(values: pa.Array, size: int) -> pa.Array:
 def from_codes(codes: np.ndarray, values: pa.Array, *, ordered: bool = False) -> TextCells:
     """Make blanks -1 and forget the values that no row uses."""
     counts = np.bincount(codes.astype(np.int64) + 1, minlength=len(values) + 1)[1:]
-    kept = (counts > 0) & ~by_slices(_is_blank, values)
+    kept = (counts > 0) & by_slices(lambda part: flags(pc.not_equal(trimmed(part), "")), values)
     code_type = np.min_scalar_type(-len(values) - 1)
     renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(code_type)
     values = values if kept.all() else values.filter(kept)
@@ -143,11 +137,51 @@ def to_series(cells: Cells) -> pd.Series:
     return cells.to_pandas()
 
 
-def check_cell_length(cells: Cells, column: str) -> None:
+def slice_cells(cells: Cells, start: int, stop: int) -> Cells:
     if isinstance(cells, TextCells):
-        longest = pc.max(pc.utf8_length(cells.values)).as_py() or 0
-        if longest > limits.MAX_CELL_CHARACTERS:
-            raise EmbedderError(
-                f"The limit is {limits.MAX_CELL_CHARACTERS:,} characters in a cell, and column "
-                f"{quoted(column)} has one of {longest:,}. Shorten it or remove the column."
-            )
+        return from_codes(cells.codes[start:stop], cells.values, ordered=cells.ordered)
+    return cells.take(np.arange(start, stop))
+
+
+def join_cells(parts: Sequence[Cells]) -> Cells:
+    """The parts of a column may differ in type, and each have their own values."""
+    pa.default_memory_pool().release_unused()
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    natives = [part for part in parts if not isinstance(part, TextCells)]
+    if len(natives) == len(parts):
+        if len(kinds := {part.type for part in natives}) == 1:
+            return pa.concat_arrays(natives)
+        # Text keeps long ids whole, but a column that has fractions is no id.
+        others = [kind for kind in kinds if not pa.types.is_integer(kind)]
+        if others and all(map(pa.types.is_floating, others)):
+            return pa.concat_arrays([part.cast(pa.float64(), safe=False) for part in natives])
+    texts = [as_text(part) for part in parts]
+    renumbered, values = _merge_values([text.values for text in texts])
+    code_type = np.min_scalar_type(-len(values) - 1)
+    ends = np.cumsum([len(text.values) for text in texts])
+    renumberings = np.split(renumbered.astype(code_type), ends[:-1])
+    codes = [text.spread(new, -1) for text, new in zip(texts, renumberings, strict=True)]
+    ordered = all(text.ordered for text in texts)
+    return from_codes(np.concatenate(codes), values, ordered=ordered)
+
+
+def _merge_values(parts: list[pa.Array]) -> tuple[np.ndarray, pa.Array]:
+    """Return where each value of the parts stands among the distinct values, and those values."""
+    values = pa.chunked_array(parts)
+    if len(values) <= _MOST_VALUES_TO_HASH:
+        merged = pc.dictionary_encode(values.combine_chunks())
+        return merged.indices.to_numpy(), merged.dictionary
+    # A hash table takes several times the memory of its values. Equal values end alike, so each
+    # group of endings can be hashed on its own.
+    endings = pc.dictionary_encode(pc.utf8_slice_codeunits(values, -2)).combine_chunks()
+    groups = (endings.indices.to_numpy() % _HASH_GROUPS).astype(np.int8)
+    positions = np.empty(len(values), dtype=np.int32)
+    distinct: list[pa.Array] = []
+    for group in range(_HASH_GROUPS):
+        members = groups == group
+        merged = pc.dictionary_encode(values.filter(members).combine_chunks())
+        positions[members] = merged.indices.to_numpy() + sum(map(len, distinct))
+        distinct.append(merged.dictionary)
+    return positions, pa.concat_arrays(distinct)

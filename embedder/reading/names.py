@@ -22,8 +22,8 @@ def check_column_count(n_columns: int) -> None:
         )
 
 
-def distinct_names(header: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Return a trimmed, distinct name for each column, and notes on what was changed."""
+def distinct_names(header: Sequence[str], notes: list[str]) -> list[str]:
+    """Return a trimmed, distinct name for each column, and add to `notes` what was changed."""
     tidy = [" ".join(unicodedata.normalize("NFC", cell).strip(SPACES).split()) for cell in header]
     taken = set(tidy)
     names: dict[str, None] = {}
@@ -37,14 +37,13 @@ def distinct_names(header: Sequence[str]) -> tuple[list[str], list[str]]:
         if written and name != written:
             repeats.append(name)
         names[name] = None
-    notes = []
     if n_padded := sum(bool(cell) and cell != cell.strip() for cell in header):
         notes.append(f"Trimmed the spaces around {counted(n_padded, 'column name')}.")
     if repeats:
         notes.append(f"Repeated column names were numbered: {listed(repeats)}.")
     if unnamed := [name for name, written in zip(names, tidy, strict=True) if not written]:
         notes.append(f"Columns with no name are called {listed(unnamed)}.")
-    return list(names), notes
+    return list(names)
 
 
 def find_name(name: str, columns: Sequence[str]) -> str:

@@ -1,11 +1,12 @@
-"""The choices that a user can make about how a file is read."""
+"""How a file is read: the choices that a user can make, and those that a run remembers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import Field, NonNegativeInt
 
 from embedder.errors import EmbedderError
+from embedder.notes import Note, Remedy
 from embedder.records import OpenRecord
 
 SEPARATOR_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
@@ -13,8 +14,22 @@ DATE_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first
 _SPELLED_SEPARATORS = {name: mark for mark, name in SEPARATOR_NAMES.items()} | {"\\t": "\t"}
 
 
-class AmbiguousColumn(EmbedderError):
-    """A column has two readings, and nothing in the file says which is meant."""
+def refusal(fact: str, **actions: str) -> EmbedderError:
+    """An error that options may mend. Each keyword is an option, with what to do about it."""
+    return EmbedderError(Note(fact, "unreadable", *map(Remedy, actions.values(), actions)))
+
+
+class Remembered(OpenRecord):
+    """How a run's table was read, without any of its cells. The forms go by column."""
+
+    encoding: str | None = None
+    separator: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$')
+    header_row: NonNegativeInt | None = None
+    decimal: dict[str, Literal[".", ","]] = Field(default_factory=dict)
+    date_order: dict[str, Literal["dmy", "mdy", "ymd"]] = Field(default_factory=dict)
+    sheet: str | None = None
+    keep_case: bool = False
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,44 +45,24 @@ class ReadOptions:
     keep_case: bool = False
 
     def __post_init__(self) -> None:
-        if self.encoding is not None:
-            _check_encoding(self.encoding)
+        try:
+            "a".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, ValueError):
+            fact = f"{self.encoding!r} is not a known text encoding."
+            raise refusal(fact, encoding="Try utf-8, windows-1252, cp932 or gb18030") from None
         if self.separator is not None:
             mark = _SPELLED_SEPARATORS.get(self.separator.lower(), self.separator)
             if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
-                raise EmbedderError(
-                    f"The separator must be one ASCII character other than a quote, "
-                    f"not {self.separator!r}. Try comma, semicolon, tab or pipe (--separator)."
-                )
+                fact = f"The separator is one ASCII character other than a quote, not {mark!r}."
+                raise refusal(fact, separator="Try comma, semicolon, tab or pipe")
             object.__setattr__(self, "separator", mark)
-        if self.header_row is not None and self.header_row < 0:
-            raise EmbedderError(
-                f"The header row is a line number from 1, or 0 for none, not {self.header_row}."
-            )
+        if (line := self.header_row or 0) < 0:
+            raise EmbedderError(f"The header row is a line from 1, or 0 for none, not {line}.")
         if self.decimal not in (None, ".", ","):
             raise EmbedderError(f'The decimal mark is "." or ",", not {self.decimal!r}.')
         if self.date_order not in (None, *DATE_ORDER_NAMES):
             raise EmbedderError(f"The date order is dmy, mdy or ymd, not {self.date_order!r}.")
 
-
-class Remembered(OpenRecord):
-    """How a run's table was read, without any of its cells. The forms go by column."""
-
-    encoding: str | None = None
-    separator: str | None = Field(None, pattern=r'^[^"\r\n\x00]$')
-    header_row: NonNegativeInt | None = None
-    decimal: dict[str, Literal[".", ","]] = Field(default_factory=dict)
-    date_order: dict[str, Literal["dmy", "mdy", "ymd"]] = Field(default_factory=dict)
-    sheet: str | None = None
-    keep_case: bool = False
-    columns: tuple[str, ...] = ()
-
-
-def _check_encoding(encoding: str) -> None:
-    try:
-        "a".encode(encoding)
-    except (LookupError, ValueError):
-        raise EmbedderError(
-            f"{encoding!r} is not a known text encoding. "
-            "Try utf-8, utf-16, windows-1252, cp932 or gb18030 (--encoding)."
-        ) from None
+    def following(self, earlier: "Remembered | ReadOptions") -> "ReadOptions":
+        """With the earlier choices that no file's content can speak for or against."""
+        return replace(self, keep_case=self.keep_case or earlier.keep_case)

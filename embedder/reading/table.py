@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from embedder.errors import EmbedderError
-from embedder.phrases import listed, quoted
-from embedder.reading.cells import Cells, TextCells, as_text, to_series
-from embedder.reading.forms import Forms, readable_share
-from embedder.reading.joining import join_cells
-from embedder.reading.labels import read_labels
+from embedder.notes import Note
+from embedder.phrases import counted, listed, quoted
+from embedder.reading.cells import Cells, TextCells, as_text, join_cells, to_series
 from embedder.reading.names import find_name
-from embedder.reading.options import ReadOptions
-from embedder.reading.typed import read_dates, read_numbers
+from embedder.reading.options import ReadOptions, Remembered
+from embedder.reading.values.forms import Forms, readable_share
+from embedder.reading.values.labels import read_labels
 
 _ROLE_OF_FORM = {"decimal": "numeric", "date_order": "date"}
 
@@ -29,22 +30,14 @@ class Table:
     """
 
     def __init__(
-        self,
-        name: str,
-        cells: Mapping[str, Cells],
-        forms: Forms,
-        notes: Iterable[str] = (),
-        *,
-        first_row: int = 0,
+        self, name: str, cells: Mapping[str, Cells], forms: Forms, notes: Iterable[str], start: int
     ) -> None:
         self.name = name
         self.columns = list(cells)
         self.n_rows = len(next(iter(cells.values()), ()))
         self.notes = list(notes)
         self.options = forms.options
-        self._cells = dict(cells)
-        self._forms = forms
-        self._first_row = first_row
+        self._cells, self._forms, self._first_row = dict(cells), forms, start
         self._readings: dict[tuple[str, str], tuple[Any, list[str]]] = {}
 
     def __len__(self) -> int:
@@ -81,7 +74,8 @@ class Table:
         if role not in ("categorical", "numeric", "date"):
             return []
         name = quoted(self.find(column))
-        return [f"Column {name}: {note}." for note in self._read(column, role)[1]]
+        notes = (n if isinstance(n, Note) else Note(n, "read") for n in self._read(column, role)[1])
+        return [Note(f"Column {name}: {n.fact}.", n.kind, *n.remedies) for n in notes]
 
     def to_frame(self) -> pd.DataFrame:
         """The cells as read: text stays text, and a blank is missing."""
@@ -95,7 +89,7 @@ class Table:
         rows = np.asarray(row_indices)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
         taken = {name: cells.take(rows) for name, cells in self._cells.items()}
-        return Table(self.name, taken, self._forms, self.notes)
+        return Table(self.name, taken, self._forms, self.notes, 0)
 
     @staticmethod
     def concat(tables: Iterable["Table"]) -> "Table":
@@ -111,10 +105,10 @@ class Table:
                 )
         cells = {name: join_cells([part._cells[name] for part in parts]) for name in first.columns}
         notes = dict.fromkeys(note for part in parts for note in part.notes)
-        return Table(first.name, cells, first._forms, notes)
+        return Table(first.name, cells, first._forms, notes, 0)
 
-    def choices(self, columns: Sequence[str]) -> Any:
-        """How these columns were read, as JSON without cell values, to read later files alike."""
+    def choices(self, columns: Sequence[str]) -> Remembered:
+        """How these columns were read, to read later files alike."""
         names = [self.find(column) for column in columns]
         forms: dict[str, dict[str, str]] = {kind: {} for kind in _ROLE_OF_FORM}
         for name in names:
@@ -125,33 +119,44 @@ class Table:
                         self._read(name, role)
                     if form := self._forms.settled.get((kind, name), getattr(self.options, kind)):
                         forms[kind][name] = form
-        return {**asdict(self.options), **forms, "columns": names}
+        return Remembered.model_validate({**asdict(self.options), **forms, "columns": names})
 
     def with_choices(
-        self, options: ReadOptions, remembered: Mapping[str, Any] | None, name: str | None = None
+        self, options: ReadOptions, remembered: Remembered | None, name: str | None = None
     ) -> "Table":
         """The same cells under other choices. The table's own stay where none is given."""
-        resolved = replace(
-            self.options,
-            decimal=options.decimal or self.options.decimal,
-            date_order=options.date_order or self.options.date_order,
-            keep_case=options.keep_case or self.options.keep_case,
+        given = {kind: form for kind in _ROLE_OF_FORM if (form := getattr(options, kind))}
+        resolved = (
+            replace(self.options, **given).following(options).following(remembered or options)
         )
         if resolved == self.options and not remembered and name in (None, self.name):
             return self
         forms = Forms(resolved, remembered or self._forms.remembered)
         if resolved == self.options:
             forms.settled.update(self._forms.settled)
-        return Table(name or self.name, self._cells, forms, self.notes, first_row=self._first_row)
+        return Table(name or self.name, self._cells, forms, self.notes, self._first_row)
 
     def _read(self, column: str, role: str) -> tuple[Any, list[str]]:
         name = self.find(column)
         if (name, role) not in self._readings:
-            reading: tuple[Any, list[str]]
-            if role == "categorical":
-                reading = read_labels(as_text(self._cells[name]), self.options.keep_case)
-            else:
-                read = read_numbers if role == "numeric" else read_dates
-                reading = read(name, self._cells, self._forms, self._first_row)
-            self._readings[name, role] = reading
+            self._readings[name, role] = self._reading(name, role)
         return self._readings[name, role]
+
+    def _reading(self, name: str, role: str) -> tuple[Any, list[str]]:
+        cells = self._cells[name]
+        if role == "categorical":
+            return read_labels(as_text(cells), self.options.keep_case)
+        is_time = not isinstance(cells, TextCells) and pa.types.is_timestamp(cells.type)
+        if role == "date" and is_time:
+            wall_clock = pc.local_timestamp(cells).to_numpy(zero_copy_only=False)
+            return wall_clock.astype("datetime64[s]"), []
+        if role == "date":
+            return self._forms.read("date_order", name, self._cells, self._first_row)
+        if isinstance(cells, TextCells) or is_time:
+            numbers, notes = self._forms.read("decimal", name, self._cells, self._first_row)
+        else:
+            numbers, notes = cells.cast("float64", safe=False).to_numpy(zero_copy_only=False), []
+        if n_infinite := int(np.isinf(numbers).sum()):
+            numbers = np.where(np.isinf(numbers), np.nan, numbers)
+            notes.append(f"{counted(n_infinite, 'infinite value')} read as missing")
+        return numbers, notes

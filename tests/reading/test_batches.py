@@ -10,19 +10,18 @@ from embedder.errors import EmbedderError
 from embedder.reading import (
     ReadOptions,
     Table,
-    delimited,
+    cells,
     is_large,
-    joining,
     parquet_partitions,
     read_batches,
     read_table,
 )
+from embedder.reading.formats import text
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(delimited, "_SAMPLE_CHARACTERS", 500)
-    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 333)
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 333)
 
 
 def batches(tmp_path, content, batch_rows=200):
@@ -72,7 +71,7 @@ def test_batches_have_no_size_limit(tmp_path, monkeypatch):
 
 
 def test_very_many_values_are_joined_group_by_group(monkeypatch):
-    monkeypatch.setattr(joining, "_MOST_VALUES_TO_HASH", 10)
+    monkeypatch.setattr(cells, "_MOST_VALUES_TO_HASH", 10)
     labels = [f"{n % 300}é" for n in range(900)]
     table = read_table("\n".join(["id", *labels]).encode())
     assert (list(table.labels("id")), len(table.cells("id").values)) == (labels, 300)

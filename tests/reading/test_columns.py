@@ -56,7 +56,7 @@ def test_what_settles_a_decimal_mark():
     assert read_table(b"x;y\n1.234;2,5\n").numbers("x") == [1234]
     assert read_table(b"x;y\n1,234;2.5\n").numbers("x") == [1234]
     for table in (column(["1,234"]), column(["1.234"], ";"), read_table(b'x,y\n1.234,"1,2"\n')):
-        with pytest.raises(AmbiguousColumn, match=r'"x".*--decimal'):
+        with pytest.raises(AmbiguousColumn, match=r"\"x\".*decimal='.' or decimal=','"):
             table.numbers("x")
 
 
@@ -98,7 +98,7 @@ def test_a_cell_that_is_no_date_is_named(bad):
 
 
 def test_short_years_that_may_come_first_are_ambiguous():
-    with pytest.raises(AmbiguousColumn, match="--date-order ymd"):
+    with pytest.raises(AmbiguousColumn, match="date_order='ymd'"):
         column(["24/03/01", "24/03/15", "24/03/29"]).dates("x")
 
 

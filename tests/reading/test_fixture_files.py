@@ -60,7 +60,7 @@ def test_the_last_rows_settle_the_date_order():
 
 def test_ambiguous_dates_are_never_guessed():
     path = INPUTS / "day-or-month.csv"
-    with pytest.raises(AmbiguousColumn, match=r'"date".*01/02/2023.*--date-order dmy'):
+    with pytest.raises(AmbiguousColumn, match=r"\"date\".*01/02/2023.*date_order='dmy'"):
         read_table(path).dates("date")
     assert day_range(read_table(path, date_order="dmy"), "date") == ("2023-02-01", "2023-08-07")
     assert day_range(read_table(path, date_order="mdy"), "date") == ("2023-01-02", "2023-07-08")

@@ -14,7 +14,6 @@ from numpy.testing import assert_array_equal
 
 from embedder.errors import EmbedderError
 from embedder.reading import read_table, sheet_names
-from embedder.reading.parquet import parquet_files
 
 CSV = b"shop,sales\nA,1\nB,2\n"
 
@@ -103,7 +102,7 @@ def test_parquet_folder(tmp_path):
         pd.DataFrame(frame).to_parquet(tmp_path / f"year={year}" / "part.parquet")
     (tmp_path / "_SUCCESS").touch()
     table = read_table(tmp_path)
-    assert (len(parquet_files(tmp_path)), parquet_files(tmp_path / "_SUCCESS")) == (2, [])
+    assert table.notes == ["Read 2 Parquet files."]
     assert (list(table.numbers("a")), list(table.labels("year"))) == ([1, 2.5], ["2023", "2024"])
     assert list(table.labels("b").codes) == [0, -1]
 

@@ -1,11 +1,9 @@
 """A few rows to predict are read as the training file was, unless they show otherwise."""
 
-import json
-
 import pandas as pd
 import pytest
 
-from embedder.reading import ReadOptions, open_table, read_table
+from embedder.reading import ReadOptions, Remembered, open_table, read_table
 
 TRAINING = """売上の一覧;;
 日付;Shop;Amount
@@ -17,7 +15,7 @@ TRAINING = """売上の一覧;;
 @pytest.fixture(scope="module")
 def remembered():
     table = read_table(TRAINING, encoding="cp932", keep_case=True)
-    return json.loads(json.dumps(table.choices(table.columns)))
+    return Remembered.model_validate_json(table.choices(table.columns).model_dump_json())
 
 
 def reading(source, remembered, **options):
@@ -26,9 +24,9 @@ def reading(source, remembered, **options):
 
 
 def test_choices_hold_no_cells(remembered):
-    assert remembered["decimal"] == {"Amount": ","}
-    assert remembered["date_order"] == {"日付": "dmy"}
-    assert "東京" not in json.dumps(remembered, ensure_ascii=False)
+    assert remembered.decimal == {"Amount": ","}
+    assert remembered.date_order == {"日付": "dmy"}
+    assert "東京" not in remembered.model_dump_json()
 
 
 def test_what_is_open_is_read_as_in_training(remembered):
@@ -48,7 +46,7 @@ def test_a_file_in_another_form_is_read_in_its_own(remembered, encoding):
 
 def test_rows_with_blanks_are_all_kept(remembered):
     new = "Shop,日付,Amount\n,,\nA,,\n\nB,,1\nTotal,,7\n,,\nA shop with a very long name,,\nC"
-    table = open_table(new.encode(), ReadOptions(), remembered=remembered)
+    table = open_table(new.encode(), ReadOptions(), remembered=remembered, new_rows=True)
     shops = ["", "A", "B", "Total", "", "A shop with a very long name", "C"]
     assert list(table.to_frame()["Shop"].fillna("")) == shops
 

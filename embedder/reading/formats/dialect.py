@@ -4,16 +4,14 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
-from typing import TextIO
 
 from embedder import limits
 from embedder.errors import EmbedderError
-from embedder.reading.header import is_value
+from embedder.reading.formats.grid import is_value
 
-_LONGEST_LINE = 2**23
 _ONE_COLUMN_OF_DECIMAL_COMMAS = r"[^,;\t|\n]+(?:\n(?:-?[0-9]+(?:,[0-9]*)?)?)*\n?"
 _CANDIDATES = "\t;|,"
 
@@ -59,39 +57,20 @@ class Dialect:
                 raise unclosed_quote(first_line + text.count("\n", 0, found.start()))
 
 
-def read_lines(stream: TextIO, n_characters: int) -> str:
-    """About that many characters, up to the end of a line."""
-    text = stream.read(n_characters)
-    rest = stream.readline(_LONGEST_LINE)
-    if len(rest) == _LONGEST_LINE:
-        raise EmbedderError(
-            f"The limits are {limits.MAX_COLUMNS:,} columns and {limits.MAX_CELL_CHARACTERS:,} "
-            f"characters in a cell, and a line of this file has over {_LONGEST_LINE:,} characters. "
-            "Check that it is a table with a row on each line."
-        )
-    return text + rest
-
-
-def whole_rows(
-    start: str, stream: TextIO, dialect: Dialect, first_line: int, block_characters: int
-) -> Iterator[tuple[int, str]]:
+def whole_rows(blocks: Iterable[str], dialect: Dialect, line: int) -> Iterator[tuple[int, str]]:
     """Yield the first line and the text of blocks that never end inside a quoted cell."""
-    text = start + read_lines(stream, block_characters)
-    while text:
-        more = read_lines(stream, block_characters)
-        quote = dialect.open_quote(text)
-        if quote is not None:
-            line = first_line + text.count("\n", 0, quote)
-            if len(text) - quote > 2 * limits.MAX_CELL_CHARACTERS:
-                raise cell_too_long(line)
-            if more:
-                text += more
-                continue
-            if "\n" in text[quote:].rstrip("\n"):
-                raise unclosed_quote(line)
-        yield first_line, text
-        first_line += text.count("\n")
-        text = more
+    text, quote = "", None
+    for block in blocks:
+        text += block
+        if (quote := dialect.open_quote(text)) is None:
+            yield line, text
+            line, text = line + text.count("\n"), ""
+        elif len(text) - quote > 2 * limits.MAX_CELL_CHARACTERS:
+            raise cell_too_long(line + text.count("\n", 0, quote))
+    if quote is not None:
+        if "\n" in text[quote:].rstrip("\n"):
+            raise unclosed_quote(line + text.count("\n", 0, quote))
+        yield line, text
 
 
 def sniff_dialect(sample: str, separator: str | None, preferred: str | None) -> Dialect:

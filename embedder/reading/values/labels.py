@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedder.notes import Note, Remedy
 from embedder.phrases import counted, quoted
 from embedder.reading.cells import SPACES, TextCells, flags, is_missing_marker, matches, trimmed
 
@@ -116,15 +117,10 @@ def _notes(written: pa.Array, spellings: pa.Array, labels: pa.Array) -> list[str
     by_case = flags(
         pc.equal(pc.utf8_lower(spellings.take(respelled)), pc.utf8_lower(labels.take(respelled)))
     )
-    for positions, difference, way_out in (
-        (respelled[by_case], "letter case", "; --keep-case keeps them apart"),
-        (respelled[~by_case], "form", ""),
-    ):
-        if len(positions):
-            first = int(positions[0])
-            notes.append(
-                f"merged {counted(len(positions), 'spelling')} differing only in {difference}, "
-                f"such as {quoted(spellings[first].as_py())} "
-                f"into {quoted(labels[first].as_py())}{way_out}"
-            )
+    for merged, difference in ((respelled[by_case], "letter case"), (respelled[~by_case], "form")):
+        if len(merged):
+            spelling, label = (quoted(texts[merged[0]].as_py()) for texts in (spellings, labels))
+            fact = f"merged {counted(len(merged), 'spelling')} differing only in {difference}"
+            remedies = [] if difference == "form" else [Remedy("Keep them apart", "keep_case")]
+            notes.append(Note(f"{fact}, such as {spelling} into {label}", "merged", *remedies))
     return notes

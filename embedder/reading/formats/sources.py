@@ -9,9 +9,10 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import Path
 from typing import IO, Any
 
 from embedder import limits
@@ -46,10 +47,6 @@ class Source:
     content: Path | bytes
 
     @property
-    def is_folder(self) -> bool:
-        return isinstance(self.content, Path) and self.content.is_dir()
-
-    @property
     def size(self) -> int:
         return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
 
@@ -59,7 +56,9 @@ class Source:
         try:
             with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
                 yield file
-        except (OSError, *_UNPACKING_ERRORS) as error:
+        except EmbedderError:
+            raise
+        except (OSError, ValueError, *_UNPACKING_ERRORS) as error:
             raise self.unreadable(error) from None
 
     def unreadable(self, error: Exception) -> EmbedderError:
@@ -70,8 +69,11 @@ class Source:
             "Save or download it again."
         )
 
+    @cached_property
     def format(self) -> str:
-        """One of text, parquet, xlsx, zip, gzip, bzip2 and xz."""
+        """One of text, parquet, xlsx, zip, gzip, bzip2 and xz. A folder can only be Parquet."""
+        if isinstance(self.content, Path) and self.content.is_dir():
+            return "parquet"
         with self.open() as file:
             head = file.read(16)
         found = next((name for start, name in _FORMATS.items() if re.match(start, head)), "text")
@@ -82,39 +84,36 @@ class Source:
 
     @contextmanager
     def archive(self) -> Iterator[zipfile.ZipFile]:
-        with self.open() as file:
-            try:
-                archive = zipfile.ZipFile(file)
-            except ValueError as error:
-                raise self.unreadable(error) from None
-            with archive:
-                yield archive
+        with self.open() as file, zipfile.ZipFile(file) as archive:
+            yield archive
 
     @contextmanager
     def unpacked(self) -> Iterator[IO[bytes]]:
-        packing = self.format()
-        with ExitStack() as stack:
-            if packing == "zip":
-                archive = stack.enter_context(self.archive())
-                member = self.only_table(archive)
-                try:
-                    file = archive.open(member)
-                except ValueError as error:
-                    raise self.unreadable(error) from None
-            else:
-                file = stack.enter_context(self.open())
-                file = _UNPACKERS[packing](file) if packing in _UNPACKERS else file
-            yield stack.enter_context(file)
+        if self.format == "zip":
+            with self.archive() as archive, archive.open(self._only_table(archive)) as member:
+                yield member
+        else:
+            with self.open() as file, _UNPACKERS.get(self.format, nullcontext)(file) as unpacked:
+                yield unpacked
 
-    def only_table(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    def check_size(self) -> None:
+        """Refuse a file that is too large to be read whole, before any of it is parsed."""
+        _check_size(self.name, self.size, limits.MAX_UPLOAD_BYTES, "for a file read whole")
+        if self.format in ("zip", "xlsx"):
+            with self.archive() as archive:
+                members = archive.filelist if self.format == "xlsx" else [self._only_table(archive)]
+            self.check_unpacked_size(sum(member.file_size for member in members))
+        elif self.format in _UNPACKERS:
+            with self.unpacked() as file:
+                self.check_unpacked_size(file.seek(limits.MAX_UNPACKED_BYTES + 1))
+
+    def check_unpacked_size(self, n_bytes: int) -> None:
+        _check_size(self.name, n_bytes, limits.MAX_UNPACKED_BYTES, "once unpacked")
+
+    def _only_table(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             raise self.not_a_table("an office document other than an .xlsx workbook")
-        files = [
-            member
-            for member in archive.infolist()
-            if not member.filename.endswith("/")
-            and not PurePosixPath(member.filename).name.startswith(".")
-        ]
+        files = [f for f in archive.filelist if not re.search(r"/$|(^|/)\.[^/]*$", f.filename)]
         tables = [file for file in files if file.filename.lower().endswith((".csv", ".tsv"))]
         tables = tables or files
         if len(tables) != 1:
@@ -163,17 +162,9 @@ def as_source(source: Any, name: str | None = None) -> Source:
     )
 
 
-def check_file_size(name: str, n_bytes: int) -> None:
-    if n_bytes > limits.MAX_UPLOAD_BYTES:
+def _check_size(name: str, n_bytes: int, limit: int, when: str) -> None:
+    if n_bytes > limit:
         raise EmbedderError(
-            f"The limit is {limits.MAX_UPLOAD_BYTES // 2**20:,} MB for a file read whole, and "
-            f"{name} is larger. Save a copy with fewer rows or columns."
-        )
-
-
-def check_unpacked_size(name: str, n_bytes: int) -> None:
-    if n_bytes > limits.MAX_UNPACKED_BYTES:
-        raise EmbedderError(
-            f"The limit is {limits.MAX_UNPACKED_BYTES // 2**20:,} MB once unpacked, and {name} "
-            "unpacks to more. Save a copy with fewer rows or columns."
+            f"The limit is {limit // 2**20:,} MB {when}, and {name} is larger. "
+            "Save a copy with fewer rows or columns."
         )

@@ -2,49 +2,77 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
 from itertools import chain, pairwise
 from statistics import median_low
-from typing import Any
 
-from embedder.reading.cells import MISSING_MARKERS
-from embedder.reading.names import name_key
+from embedder.errors import EmbedderError
+from embedder.notes import Note, Remedy
+from embedder.phrases import counted, quoted
+from embedder.reading.formats.grid import Grid, Row, is_value, is_word, without_padding
+from embedder.reading.names import check_column_count, name_key
+from embedder.reading.options import Remembered, refusal
 
-Row = list[str]
-SAMPLE_ROWS = 300
-_VALUE = re.compile(
-    r"[-+−(]?[$€£¥]? ?[-+−(]?[.,]?\d[\d.,'’\s:/T+Z年月日-]*(?:[eE][-+]?\d+)? ?[%€$KM円元)]?\)?"
-    r"|(?:\d{1,2}[ -])?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ .-]+\d[\d ,:]*"
-)
+# A spreadsheet may pad every row out to its last column.
+_MOST_PADDED_COLUMNS = 2**14
 _PERIOD = re.compile(r"\d[-/年]\d|\d\.\d+\.\d|[a-z]{2}|年")
 
 
-def is_value(cell: str) -> bool:
-    """Whether a trimmed cell has the look of a number or a date."""
-    return len(cell) < 40 and _VALUE.fullmatch(cell) is not None
+def find_header(grid: Grid, line: int | None, remembered: Remembered) -> tuple[Row, int, int]:
+    """Return the header, its line or 0 for none, and the position in `top` of the first row."""
+    rows, unit = grid.top, "row" if grid.sheet else "line"
+    for row in rows:
+        check_column_count(len(row if len(row) > _MOST_PADDED_COLUMNS else without_padding(row)))
+    if not any(map(without_padding, rows)):
+        raise EmbedderError(f"{grid.name} is empty. It needs a header and some rows.")
+    if line is None:
+        first, has_header = _first_row([[cell.strip() for cell in row] for row in rows], remembered)
+    else:
+        first, has_header = sum(start <= line for start in grid.lines[1:]), line > 0
+        if has_header and not any(map(without_padding, rows[first : first + 1])):
+            fact = f"The header row holds the column names, but there are none on {unit} {line}."
+            raise refusal(fact, header_row=f"Choose another {unit}")
+    header, body, line = rows[first], rows[first + has_header :], grid.lines[first] * has_header
+    if not has_header:
+        header = [""] * max(_usual_length(body), len(header))
+        remedy = Remedy(f"If there is one, give its {unit}", "header_row")
+        grid.notes.append(Note("There is no header.", "no-header", remedy))
+    elif line > 1:
+        grid.notes.append(f"The header is on {unit} {line}.")
+    if titles := [" ".join(row) for row in rows[:first] if without_padding(row)]:
+        n_titles = counted(len(titles), unit)
+        grid.notes.append(f"Left out {n_titles} above the table, from {quoted(titles[0])}.")
+    if not grid.sheet and re.match(r"# (?!of)\s*\S", header[0]):
+        header = [header[0][2:], *header[1:]]
+    return _fitted(header, body), line, first + has_header
 
 
-def is_word(cell: str) -> bool:
-    return cell.lower() not in MISSING_MARKERS and not is_value(cell)
+def _fitted(header: Row, body: list[Row]) -> Row:
+    """Fit a header to rows that are longer than it, where that is safe."""
+    length = _usual_length(body)
+    if length <= len(header):
+        return header
+    if not any(cell.strip() for row in body for cell in row[len(header) : length]):
+        return header + [""] * (length - len(header))
+    # R writes no name over its row numbers.
+    are_numbered = all(row[0] == str(n) for n, row in enumerate(filter(None, body), start=1))
+    return ["", *header] if length == len(header) + 1 and are_numbered else header
 
 
-def usual_length(rows: list[Row]) -> int:
+def _usual_length(rows: list[Row]) -> int:
     lengths = Counter(len(row) for row in rows if any(row))
     return max(lengths, key=lambda n: (n > 1, lengths[n], n), default=0)
 
 
-def find_header(written: list[Row], remembered: Mapping[str, Any]) -> tuple[int, bool]:
+def _first_row(rows: list[Row], remembered: Remembered) -> tuple[int, bool]:
     """Return the index of the table's first row, and whether that row is a header."""
-    rows = [[cell.strip() for cell in row] for row in written]
-    known = {name_key(name) for name in remembered.get("columns", ())}
+    known = {name_key(name) for name in remembered.columns}
     n_known = [len(known & set(map(name_key, row))) for row in rows] if known else [0]
     if 2 * max(n_known) > len(known):
         return n_known.index(max(n_known)), True
     sample = _Sample(rows)
-    first = next((n for n in range(len(rows)) if sample.is_table_row(n)), None)
-    if first is None:
-        first = next(n for n, row in enumerate(rows) if any(row))
-    if remembered.get("header_row") == 0:
+    filled = [n for n, row in enumerate(rows) if any(row)]
+    first = next(filter(sample.is_table_row, filled), filled[0])
+    if remembered.header_row == 0:
         return first, False
     if (named := sample.row_of_names()) is not None:
         return named - sample.is_under_spanning_names(named), True
@@ -61,7 +89,7 @@ class _Sample:
         filled = [row for row in rows if any(row)]
         several = [row for row in filled if _n_filled(row) > 1] or filled
         body = several[len(several) // 2 :][:50]
-        self.length = usual_length(body)
+        self.length = _usual_length(body)
         self.usual_filled = median_low(_n_filled(row) for row in body)
         self.value_columns = []
         for column in range(self.length):
@@ -107,14 +135,10 @@ class _Sample:
 
     def is_under_spanning_names(self, n: int) -> bool:
         """Whether names repeat in this row, and the row above tells them apart."""
-        names = [cell for cell in self.rows[n] if cell]
-        return (
-            n > 0
-            and len(set(names)) < len(names)
-            and len(self.rows[n - 1]) == len(self.rows[n])
-            and _n_filled(self.rows[n - 1]) > 1
-            and not self._numbers_the_columns(n - 1)
-        )
+        row, above = self.rows[n], self.rows[n - 1]
+        fits = n > 0 and len(above) == len(row) and _n_filled(above) > 1
+        repeats = len(set(row) - {""}) < _n_filled(row)
+        return fits and repeats and not self._numbers_the_columns(n - 1)
 
     def is_thin_header(self, n: int) -> bool:
         """Whether `# a,b`, `a,,` or `,b` is the header after all, since data follows at once."""
@@ -150,11 +174,8 @@ class _Sample:
         return [self.rows[n][column] for column in self.value_columns if column < len(self.rows[n])]
 
     def _is_data(self, n: int) -> bool:
-        return (
-            n < len(self.rows)
-            and self.is_table_row(n)
-            and any(map(is_value, self._in_value_columns(n)))
-        )
+        is_row = n < len(self.rows) and self.is_table_row(n)
+        return is_row and any(map(is_value, self._in_value_columns(n)))
 
     def _recurs(self, n: int) -> bool:
         """Whether a label of this row comes again in its column."""
@@ -175,10 +196,8 @@ class _Sample:
 
     def _numbers_the_columns(self, n: int) -> bool:
         cells = [cell.strip("()[]") for cell in self.rows[n] if cell]
-        counts_up = any(
-            cells == [str(start + step) for step in range(len(cells))] for start in (0, 1)
-        )
-        if not counts_up or len(cells) < 2:
+        counting = [str(number) for number in range(len(cells) + 1)]
+        if len(cells) < 2 or cells not in (counting[:-1], counting[1:]):
             return False
         below = next((m for m in range(n + 1, len(self.rows)) if self.is_wide(m)), None)
         if below is None:

@@ -1,33 +1,20 @@
 """Columns from a DataFrame or an Arrow table, in their own types."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedder.reading.cells import Cells, as_text, check_cell_length, from_codes, from_strings
-from embedder.reading.names import check_column_count, distinct_names
+from embedder.reading.cells import Cells, as_text, from_codes, from_strings
+from embedder.reading.formats.grid import Grid
+from embedder.reading.names import check_column_count
 
 
-def frame_cells(frame: pd.DataFrame) -> tuple[dict[str, Cells], list[str]]:
+def frame_grid(frame: pd.DataFrame, name: str) -> Grid:
     check_column_count(frame.shape[1])
-    header = [
-        " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
-        for name in frame.columns
-    ]
-    return named_cells(header, [_to_arrow(series) for _, series in frame.items()])
-
-
-def named_cells(
-    header: Sequence[str], arrays: Sequence[pa.Array | pa.ChunkedArray]
-) -> tuple[dict[str, Cells], list[str]]:
-    names, notes = distinct_names(header)
-    columns = {name: _cells(array) for name, array in zip(names, arrays, strict=True)}
-    for name, cells in columns.items():
-        check_cell_length(cells, name)
-    return columns, notes
+    header = [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n in frame]
+    columns = [arrow_cells(_to_arrow(series)) for _, series in frame.items()]
+    return Grid(name, header=header, blocks=[columns])
 
 
 def _to_arrow(series: pd.Series) -> pa.Array | pa.ChunkedArray:
@@ -58,26 +45,23 @@ def _text(value: object) -> str:
     return "" if value is None else str(value).encode(errors="replace").decode()
 
 
-def _cells(column: pa.Array | pa.ChunkedArray) -> Cells:
+def arrow_cells(column: pa.Array | pa.ChunkedArray) -> Cells:
     array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     kind = array.type
     if pa.types.is_dictionary(kind):
-        labels = as_text(_cells(array.dictionary))
+        labels = as_text(arrow_cells(array.dictionary))
         indices = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
         codes = np.append(labels.codes, -1)[indices]
         return from_codes(codes, labels.values, ordered=kind.ordered)
-    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
-        return from_strings(array)
-    if pa.types.is_null(kind) or pa.types.is_string_view(kind):
+    if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
         return from_strings(array.cast(pa.large_string()))
     if pa.types.is_decimal(kind):
         texts = array.cast(pa.string())
         return from_strings(texts) if kind.scale == 0 else texts.cast(pa.float64())
     if pa.types.is_floating(kind):
         array = array.cast(pa.float32()) if pa.types.is_float16(kind) else array
-        return (
-            pc.if_else(pc.is_nan(array), None, array) if pc.any(pc.is_nan(array)).as_py() else array
-        )
+        is_nan = pc.is_nan(array)
+        return pc.if_else(is_nan, None, array) if pc.any(is_nan).as_py() else array
     if pa.types.is_date(kind):
         return array.cast(pa.timestamp("s"), safe=False)
     if pa.types.is_duration(kind):

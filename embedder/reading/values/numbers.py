@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedder.phrases import listed, quoted
 from embedder.reading.cells import flags, is_missing_marker, matches, trimmed
-from embedder.reading.suffixes import without_suffixes
 
 _CURRENCY = (
     r"(?:[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK"
@@ -28,6 +28,14 @@ _PLAIN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _WHOLE_AMOUNT = r"([0-9])([.,])[-—]+"
 _INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
 _COULD_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_UNITS = (
+    "mg|g|kg|t|oz|lbs?|mm|cm|m|km|in|ft|mi|m[23²³]|km[2²]|㎡|ha|sq\\.? ?ft|ml|[lL]|cc|CC"
+    "|°[CF]?|℃|k?W|[kMG]Wh|V|b?hp|ms|s|sec|min|h|km/h|m/s|mph|mpg|kmpl|hPa|pcs|人|個|件|歳|平米"
+)
+WITH_UNIT = rf"^(?P<number>[-+]?[0-9.,' ]*[0-9]) ?(?P<unit>{_UNITS})$"
+# Statistics offices mark figures as provisional (p), estimated (e), revised (r) and so on.
+_MARK = r"(?: [bdeprsu]{1,3}|\*{1,3}|[†‡]| ?\[[0-9a-z]{1,4}\]| ?\([a-z]\))"
+_WITH_MARK = rf"^(?P<number>.*[0-9%])(?P<mark>{_MARK})$"
 _LOOKALIKES = str.maketrans("−–‐’０１２３４５６７８９，．％（）－＋", "---'0123456789,.%()-+")
 
 
@@ -61,7 +69,7 @@ def number_readings(written: pa.Array) -> Readings:
     plain = matches(texts, _PLAIN)
     if (plain | missing).all():
         return _plain_readings(texts, plain, missing)
-    texts, suffix_notes = without_suffixes(_with_ascii_signs(texts), missing)
+    texts, suffix_notes = _without_suffixes(_with_ascii_signs(texts), missing)
     texts = pc.replace_substring_regex(texts, _WHOLE_AMOUNT, r"\1\200")
     infinite = matches(texts, _INFINITY)
     before, digits, exponent, scale, after = pc.extract_regex(texts, _DRESSED).flatten()
@@ -75,9 +83,8 @@ def number_readings(written: pa.Array) -> Readings:
     )
     sign = np.where(matches(dressing, "[-(▲△]"), -1.0, 1.0)
     scale_index = pc.index_in(scale, pa.array(list(_SCALES))).fill_null(-1).to_numpy()
-    power = np.array([*_SCALES.values(), 0])[scale_index] + _floats(
-        exponent, matches(exponent, "[0-9]"), otherwise="0"
-    ).astype(np.int64)
+    power = np.nan_to_num(_floats(exponent, matches(exponent, "[0-9]"))).astype(np.int64)
+    power += np.array([*_SCALES.values(), 0])[scale_index]
     # Parsing "1.1e3" is exact where multiplying 1.1 by 1000 is not.
     power_text = pa.array(power).cast(digits.type)
     values, fits = {}, {}
@@ -95,7 +102,8 @@ def number_readings(written: pa.Array) -> Readings:
         "endings such as K and M were multiplied out": scale_index >= 0,
     }
     notes = [note for note, found in seen.items() if found.any()] + suffix_notes
-    if len(signs := _currency_signs(dressing)) > 1:
+    dressings = pc.unique(dressing).drop_null().to_pylist()
+    if len(signs := sorted({text.strip("-+()▲△% ") for text in dressings} - {""})) > 1:
         notes.append(f"it mixes currencies ({', '.join(signs)}), which were not converted")
     customary = "." if signs and set(signs) <= set("$£¥￥円元₹") else _mark_by_padding(digits)
     return Readings(values, fits, missing, notes, customary)
@@ -112,6 +120,20 @@ def _plain_readings(texts: pa.Array, plain: np.ndarray, missing: np.ndarray) -> 
     return Readings({".": numbers, ",": with_comma}, fits, missing, [], customary)
 
 
+def _without_suffixes(texts: pa.Array, missing: np.ndarray) -> tuple[pa.Array, list[str]]:
+    """A unit goes only if every number has the same one; a mark only if some number has none."""
+    if (matches(texts, WITH_UNIT) | missing).all():
+        number, unit = pc.extract_regex(texts, WITH_UNIT).flatten()
+        if len(units := pc.unique(unit).drop_null().to_pylist()) == 1:
+            return pc.coalesce(number, texts), [f"the unit {quoted(units[0])} was dropped"]
+    marked = matches(texts, _WITH_MARK)
+    if marked.any() and not (marked | missing).all():
+        number, mark = pc.extract_regex(texts, _WITH_MARK).flatten()
+        marks = listed(pc.unique(mark).drop_null().to_pylist(), 3)
+        return pc.coalesce(number, texts), [f"footnote marks after numbers were dropped: {marks}"]
+    return texts, []
+
+
 def _mark_by_padding(digits: pa.Array) -> str | None:
     """Whoever pads decimals to 2.310 would also write 987.000, so beside 987 it is thousands."""
     if matches(digits, r"^-?[1-9][0-9]{0,2}$").any():
@@ -121,19 +143,12 @@ def _mark_by_padding(digits: pa.Array) -> str | None:
     return None
 
 
-def _floats(texts: pa.Array, readable: np.ndarray, otherwise: str = "nan") -> np.ndarray:
-    texts = texts if readable.all() else pc.if_else(readable, texts, otherwise)
+def _floats(texts: pa.Array, readable: np.ndarray) -> np.ndarray:
+    texts = texts if readable.all() else pc.if_else(readable, texts, "nan")
     return texts.cast(pa.float64()).to_numpy()
 
 
 def _with_ascii_signs(texts: pa.Array) -> pa.Array:
-    if flags(pc.string_is_ascii(texts)).all():
-        return texts
     if matches(texts, f"[{''.join(map(chr, _LOOKALIKES))}]").any():
         texts = pa.array([text.translate(_LOOKALIKES) for text in texts.to_pylist()], texts.type)
     return pc.replace_substring_regex(texts, r"\p{Zs}", " ")
-
-
-def _currency_signs(dressing: pa.Array) -> list[str]:
-    signs = {text.strip("-+()▲△% ") for text in pc.unique(dressing).drop_null().to_pylist()}
-    return sorted(signs - {""})

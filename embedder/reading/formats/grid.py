@@ -1,0 +1,75 @@
+"""What every format gives, and how its cells look before any column has been read."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from embedder.reading.cells import MISSING_MARKERS, Cells, from_strings
+
+Row = list[str]
+Blocks = Iterable[Sequence[Cells]]
+TOP_ROWS = 300
+_VALUE = re.compile(
+    r"[-+−(]?[$€£¥]? ?[-+−(]?[.,]?\d[\d.,'’\s:/T+Z年月日-]*(?:[eE][-+]?\d+)? ?[%€$KM円元)]?\)?"
+    r"|(?:\d{1,2}[ -])?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ .-]+\d[\d ,:]*"
+)
+NOTE = re.compile(
+    r"(?i)\s*(?:(?:data )?sources?|(?:foot)?notes?|quellen?|hinweise?|anmerkung(?:en)?|stand"
+    r"|fuentes?|notas?|fonte|bron|remarks?|legend|(?:last )?updated|generated|exported)\s*[:：]"
+    r"|\s*(?:(?:generated|exported|printed|downloaded|created) (?:on|by|at|from) |end of \w+"
+    r"|©|\(c\) |copyright\b|※|[*†‡]+ ?\w+ \w|# |_{3}|`{3}|[(\[]?\d{1,2}[.)\]] \w+ \w"
+    r"|(?:foot)?notes$|\(?\d+ rows?(?: affected| selected| in set.*)?\)?\.?$"
+    r"|[(（]?(?:注|資料|出典|出所|備考|备注|数据来源|资料来源|来源)\d?[)）:：\s])"
+)
+
+
+@dataclass
+class Grid:
+    """A source's cells, with notes on how they were read. Each block is a list of columns.
+
+    A format that stores its `header` has no other rows than the table's. One that is laid out for
+    people gives its `top` rows for the header to be found in, and the `lines` that they start on.
+    """
+
+    name: str
+    notes: list[str] = field(default_factory=list)
+    header: Row | None = None
+    blocks: Blocks = ()
+    top: list[Row] = field(default_factory=list)
+    lines: Sequence[int] = ()
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+
+    def below(self, header: Row, first: int, *, new_rows: bool) -> Blocks:
+        """The rows from `top[first]` on, as wide as the header, in at least one block."""
+        return self.blocks
+
+    def finished(self, column: Cells) -> Cells:
+        """A cleaned column, in the type that the format stores it in."""
+        return column
+
+
+def is_value(cell: str) -> bool:
+    """Whether a trimmed cell has the look of a number or a date."""
+    return len(cell) < 40 and _VALUE.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING_MARKERS and not is_value(cell)
+
+
+def without_padding(row: Row) -> Row:
+    end = len(row)
+    while end and not row[end - 1].strip():
+        end -= 1
+    return row[:end]
+
+
+def text_columns(rows: list[Row], width: int) -> list[Cells]:
+    return [
+        from_strings(pa.array([row[n] if n < len(row) else "" for row in rows], pa.string()))
+        for n in range(width)
+    ]

@@ -1,0 +1,141 @@
+"""The way from any source to a table: whole and within the size limits, or batch by batch."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from embedder import limits
+from embedder.reading.cells import Cells, join_cells, slice_cells
+from embedder.reading.cleanup.footer import FOOTER_ROWS
+from embedder.reading.cleanup.rows import Cleaner
+from embedder.reading.formats.frames import frame_grid
+from embedder.reading.formats.grid import Grid
+from embedder.reading.formats.parquet import Partition, parquet_grid, parquet_size
+from embedder.reading.formats.sources import as_source
+from embedder.reading.formats.text import TextGrid, text_size
+from embedder.reading.formats.workbook import SheetGrid
+from embedder.reading.options import ReadOptions, Remembered
+from embedder.reading.table import Table
+from embedder.reading.values.forms import Forms
+
+_LARGE_CELLS = 60_000_000
+
+
+def read_table(
+    source: Any,
+    *,
+    name: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    keep_case: bool = False,
+) -> Table:
+    """Read a CSV (also gzipped or zipped), an .xlsx workbook, Parquet or a DataFrame.
+
+    `source` is a path, bytes, a binary file, a DataFrame or a Table. An option left at None is
+    worked out from the content, and the table's `notes` say what was chosen. `header_row` counts
+    lines from 1, with 0 for no header; `decimal` is "." or ","; `date_order` is "dmy", "mdy" or
+    "ymd"; `keep_case` keeps labels apart that differ only in letter case.
+    """
+    options = ReadOptions(encoding, separator, header_row, decimal, date_order, sheet, keep_case)
+    return open_table(source, options, name=name)
+
+
+def open_table(source: Any, options: ReadOptions, **how: Any) -> Table:
+    """The whole table as one batch. It takes `name`, `remembered` and `new_rows`."""
+    if isinstance(source, Table):
+        return source.with_choices(options, how.get("remembered"), how.get("name"))
+    (table,) = read_batches(source, options, batch_rows=None, **how)
+    return table
+
+
+def read_batches(
+    source: Any,
+    options: ReadOptions,
+    *,
+    name: str | None = None,
+    remembered: Remembered | None = None,
+    new_rows: bool = False,
+    batch_rows: int | None = 250_000,
+    partition: Partition | None = None,
+) -> Iterator[Table]:
+    """Yield the rows in order, about `batch_rows` at a time, in bounded memory.
+
+    What is `remembered` decides where the file leaves it open. Among `new_rows`, which are to be
+    predicted, a row of blanks is still a row. The last batch has the notes on the whole file.
+    With a `partition` of a Parquet source, only its rows are read.
+    """
+    remembered = remembered or Remembered()
+    grid = _grid(source, name, options, remembered, batch_rows, partition)
+    cleaner = Cleaner(grid, options.header_row, remembered, new_rows)
+    found = replace(options, encoding=grid.encoding, separator=grid.separator, sheet=grid.sheet)
+    forms = Forms(replace(found, header_row=cleaner.header_row).following(remembered), remembered)
+    n_held_back = 0 if grid.header is not None else FOOTER_ROWS
+    first_row = 0
+    for columns, is_last in _regrouped(cleaner.blocks, batch_rows, n_held_back):
+        cells = cleaner.clean(columns, is_last=is_last)
+        table = Table(grid.name, cells, forms, dict.fromkeys(grid.notes), first_row)
+        if len(table) or (is_last and not first_row):
+            first_row += len(table)
+            yield table
+
+
+def is_large(path: str | os.PathLike[str]) -> bool:
+    """A quick guess at whether the table should be read in batches."""
+    # A pipe can be read only once.
+    if Path(path).is_fifo() or Path(path).is_char_device():
+        return False
+    source = as_source(path)
+    if source.format == "xlsx":
+        return False
+    n_cells, n_bytes = parquet_size(source) if source.format == "parquet" else text_size(source)
+    is_past_limits = source.size > limits.MAX_UPLOAD_BYTES or n_bytes > limits.MAX_UNPACKED_BYTES
+    return is_past_limits or n_cells > _LARGE_CELLS
+
+
+def _grid(
+    source: Any,
+    name: str | None,
+    options: ReadOptions,
+    remembered: Remembered,
+    batch_rows: int | None,
+    partition: Partition | None,
+) -> Grid:
+    if isinstance(source, pd.DataFrame):
+        return frame_grid(source, name or "table")
+    file = as_source(source, name)
+    if batch_rows is None or file.format == "xlsx":
+        file.check_size()
+    if file.format == "parquet":
+        return parquet_grid(file, batch_rows, partition)
+    return (SheetGrid if file.format == "xlsx" else TextGrid)(file, options, remembered)
+
+
+def _regrouped(
+    blocks: Iterable[Sequence[Cells]], batch_rows: int | None, n_held_back: int
+) -> Iterator[tuple[list[Cells], bool]]:
+    """Yield columns of `batch_rows`, and whether they are the last, which hold any footer whole."""
+    waiting: list[list[Cells]] = []
+    for block in blocks:
+        waiting = [
+            [*parts, new] for parts, new in zip(waiting or [[]] * len(block), block, strict=True)
+        ]
+        n_rows = sum(map(len, waiting[0])) if waiting else 0
+        if batch_rows and (starts := range(0, n_rows - n_held_back, batch_rows))[1:]:
+            columns = _joined(waiting)
+            for start in starts[:-1]:
+                yield [slice_cells(cells, start, start + batch_rows) for cells in columns], False
+            waiting = [[slice_cells(cells, starts[-1], n_rows)] for cells in columns]
+    yield _joined(waiting), True
+
+
+def _joined(waiting: list[list[Cells]]) -> list[Cells]:
+    """Each column's parts are let go before the next column is joined."""
+    return [join_cells(waiting.pop(0)) for _ in range(len(waiting))]

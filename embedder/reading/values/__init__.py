@@ -1,0 +1,1 @@
+"""A column to numbers, dates or labels, when a role asks."""
