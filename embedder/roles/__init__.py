@@ -1,12 +1,7 @@
 """A table in; a role for each column, the task, the rows to use and questions about them out."""
 
-from embedder.roles.assignment import Roles, assign_roles
-from embedder.roles.conditions import OPERATORS, Condition, chosen_rows
-from embedder.roles.fixed_rows import SuggestedFilter
-from embedder.roles.inspection import inspect_table
-from embedder.roles.parsing import Where, make_condition, parse_condition
-from embedder.roles.profiles import ColumnProfile, profile_columns
-from embedder.roles.questions import (
+from embedder.roles.asking.fixed_rows import SuggestedFilter
+from embedder.roles.asking.questions import (
     InputQuestion,
     crowded_columns,
     input_questions,
@@ -15,6 +10,11 @@ from embedder.roles.questions import (
     suggested_filters,
     warnings_about,
 )
+from embedder.roles.assignment import Roles, assign_roles
+from embedder.roles.conditions import OPERATORS, Condition, chosen_rows
+from embedder.roles.inspection import inspect_table
+from embedder.roles.parsing import Where, make_condition, parse_condition
+from embedder.roles.profiles import ColumnProfile, profile_columns
 from embedder.roles.role import Role
 from embedder.roles.targets import Task, suggest_target, suggest_task
 

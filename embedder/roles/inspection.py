@@ -8,10 +8,10 @@ import numpy as np
 from embedder.errors import EmbedderError
 from embedder.phrases import quoted
 from embedder.reading import AmbiguousColumn, Table
+from embedder.roles.asking.questions import warnings_about
 from embedder.roles.assignment import input_roles, roles_from, target_role
 from embedder.roles.counting import count_values
 from embedder.roles.profiles import column_profile
-from embedder.roles.questions import warnings_about
 from embedder.roles.role import Role
 from embedder.roles.targets import suggest_task
 

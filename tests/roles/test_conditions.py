@@ -138,3 +138,11 @@ def test_inspect_suggests_a_filter_that_it_then_takes(shops, command, tmp_path):
     assert warning["columns"] == ["Open"] and warning["text"].endswith("(--where 'Open = 1').")
     found = json.loads(inspect("--where", "Open = 1").stdout)
     assert (found["rows"], found["warnings"], found["columns"][-1]["role"]) == (480, [], "ignore")
+
+
+def test_a_stray_word_among_numbers_can_be_left_out():
+    weights = [*(f"{n}.5" for n in range(39)), "broken"]
+    table = read_table(pd.DataFrame({"shop": list("ab") * 20, "weight": weights, "y": range(40)}))
+    source = TrainingTable.in_memory(table).where("weight != broken")
+    assert assign_roles(table, "y", where=source.conditions).numeric == ("weight",)
+    assert source.sample.numbers("weight").tolist() == [n + 0.5 for n in range(39)]

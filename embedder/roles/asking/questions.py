@@ -11,10 +11,10 @@ from embedder import limits
 from embedder.notes import Note, Remedy
 from embedder.phrases import quoted
 from embedder.reading import Table
+from embedder.roles.asking.fixed_rows import SuggestedFilter, find_filters
+from embedder.roles.asking.relations import Relation, find_relations
 from embedder.roles.assignment import Roles
 from embedder.roles.conditions import chosen_rows
-from embedder.roles.fixed_rows import SuggestedFilter, find_filters
-from embedder.roles.relations import Relation, find_relations
 
 _Found = tuple[Roles, list[Relation], list[SuggestedFilter]]
 _latest: "WeakKeyDictionary[Table, _Found]" = WeakKeyDictionary()

@@ -14,8 +14,8 @@ import pandas as pd
 
 from embedder.errors import EmbedderError
 from embedder.reading import Table
+from embedder.roles.asking.formulas import exact_terms, signed_terms
 from embedder.roles.assignment import Roles
-from embedder.roles.formulas import exact_terms, signed_terms
 from embedder.roles.suggestion import holds_numbers
 
 Kind = Literal[
@@ -23,8 +23,9 @@ Kind = Literal[
 ]
 Columns = dict[str, np.ndarray]
 
-# Enough for a thousand stores to have about twenty rows each.
-SAMPLE_ROWS = 20_000
+# Enough for a thousand stores to have about twenty rows each. Wide tables get fewer, for speed.
+_SAMPLE_ROWS = (4_000, 20_000)
+_SAMPLE_CELLS = 1_000_000
 _FEWEST_ROWS = 12
 # Set so that a diamond's carat is asked about, and a Rossmann store's customers within the store.
 NEARLY = 0.9
@@ -56,7 +57,7 @@ def find_relations(table: Table, roles: Roles) -> list[Relation]:
         target = table.numbers(roles.target) if is_number else table.labels(roles.target).codes
     except EmbedderError:
         return []
-    rows = sampled_rows(~np.isnan(target) if is_number else target >= 0)
+    rows = sampled_rows(~np.isnan(target) if is_number else target >= 0, roles)
     target = target[rows]
     if len(rows) < _FEWEST_ROWS or target.min() == target.max():
         return []
@@ -98,10 +99,11 @@ def find_relations(table: Table, roles: Roles) -> list[Relation]:
     return found
 
 
-def sampled_rows(usable: np.ndarray) -> np.ndarray:
+def sampled_rows(usable: np.ndarray, roles: Roles) -> np.ndarray:
     """In random order, or a file sorted by its target would make ties look like agreement."""
-    rows = np.flatnonzero(usable)
-    return np.random.default_rng(0).choice(rows, min(len(rows), SAMPLE_ROWS), replace=False)
+    rows, n_inputs = np.flatnonzero(usable), len(roles.categorical) + len(roles.numeric)
+    most = int(np.clip(_SAMPLE_CELLS // max(n_inputs, 1), *_SAMPLE_ROWS))
+    return np.random.default_rng(0).choice(rows, min(len(rows), most), replace=False)
 
 
 def _sampled(read: Callable[[str], Any], names: Iterable[str], rows: np.ndarray) -> Columns:

@@ -13,9 +13,9 @@ from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.phrases import quoted
 from embedder.reading import Table, TextCells
+from embedder.roles.asking.relations import sampled_rows
 from embedder.roles.assignment import Roles
 from embedder.roles.conditions import BLANK, Condition, spelled
-from embedder.roles.relations import sampled_rows
 
 # Twenty alike are one in a million where at most half of the other rows have that value.
 _FEWEST_ROWS = 20
@@ -65,7 +65,7 @@ def find_filters(table: Table, roles: Roles) -> list[SuggestedFilter]:
     except EmbedderError:
         return []
     left, found = ~np.isnan(target), []
-    rows = sampled_rows(left)
+    rows = sampled_rows(left, roles)
     if len(rows) < _FEWEST_ROWS + limits.MIN_ROWS:
         return []
     columns = _label_columns(table, roles, rows)
