@@ -101,5 +101,5 @@ def open_source(
 ) -> TrainingTable:
     """The rows in memory or, for a path to a large file or Parquet folder, in batches."""
     if isinstance(data, str | os.PathLike) and is_large(data):
-        return TrainingTable.on_disk(Path(data), options.following(remembered or options), listener)
+        return TrainingTable.on_disk(Path(data), options, listener, remembered)
     return TrainingTable.in_memory(open_table(data, options, remembered=remembered))

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from embedder.reading import Table
-from embedder.reading.cells import TextCells
+from embedder.reading import Table, TextCells
 from embedder.roles.role import Role
 
 _MOST_LABELS_TO_MERGE = 200_000

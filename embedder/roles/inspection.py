@@ -48,7 +48,7 @@ def inspect_table(
                 raise
             unreadable = {"role": role, "min": None, "max": None}
             columns.append(_describe(table, name, "ignore") | unreadable)
-            notes.append(str(error))
+            notes.append(error.note)
         if role == "ignore" and not is_chosen and name not in ignored:
             notes.append(f"Column {quoted(name)} is ignored: {column_profile(table, name).reason}.")
     found = {"rows": len(table), "notes": notes + [w.note for w in warnings], "columns": columns}

@@ -7,8 +7,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from embedder.errors import EmbedderError
-from embedder.reading import Table
-from embedder.reading.cells import TextCells, as_text
+from embedder.reading import Table, TextCells, as_text
 from embedder.roles.counting import count_values
 from embedder.roles.role import Role
 from embedder.roles.suggestion import suggest_role

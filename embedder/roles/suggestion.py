@@ -5,10 +5,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.errors import EmbedderError
-from embedder.reading import AmbiguousColumn, Table
-from embedder.reading.cells import TextCells, as_text, is_missing_marker, matches, spaced_sample
-from embedder.reading.forms import readable_share
-from embedder.reading.suffixes import WITH_UNIT
+from embedder.reading import (
+    WITH_UNIT,
+    AmbiguousColumn,
+    Table,
+    TextCells,
+    as_text,
+    is_missing_marker,
+    matches,
+    readable_share,
+    spaced_sample,
+)
 from embedder.roles import hints
 from embedder.roles.counting import count_values
 from embedder.roles.integers import ONE_PER_ROW, ROWS_TO_JUDGE_IDS, whole_number_role
@@ -59,7 +66,7 @@ def suggest_role(table: Table, name: str) -> tuple[Role, str]:
         try:
             table.dates(name)
         except EmbedderError as error:
-            return "date", str(error)
+            return "date", error.note
         return "date", "dates"
     return _label_role(table, name, cells)
 
@@ -92,7 +99,7 @@ def _number_role(table: Table, name: str) -> tuple[Role, str]:
         cells = as_text(table.cells(name))
         if hints.names_a_code(name) and not isinstance(error, AmbiguousColumn):
             return _label_role(table, name, cells)
-        return "numeric", str(error)
+        return "numeric", error.note
     numbers = numbers[~np.isnan(numbers)]
     if len(numbers) and _are_day_counts(name, numbers):
         return "date", "a spreadsheet's count of days"

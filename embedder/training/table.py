@@ -11,7 +11,7 @@ from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, listed, quoted
 from embedder.progress import Listener, Progress, ignore_progress
-from embedder.reading import ReadOptions, Table, read_batches
+from embedder.reading import ReadOptions, Remembered, Table, read_batches
 from embedder.roles.conditions import Condition, chosen_rows, joined, meets, no_rows_error
 from embedder.roles.parsing import Where, parse_conditions
 
@@ -34,6 +34,7 @@ class TrainingTable:
     n_read: int
     path: Path | None = None
     options: ReadOptions | None = None
+    remembered: Remembered | None = None
     conditions: tuple[Condition, ...] = ()
     doubts: tuple[Note, ...] = ()
 
@@ -47,6 +48,7 @@ class TrainingTable:
         path: Path,
         options: ReadOptions,
         listener: Listener,
+        remembered: Remembered | None = None,
         conditions: Sequence[Condition] = (),
     ) -> Self:
         rng = np.random.default_rng(0)
@@ -54,7 +56,7 @@ class TrainingTable:
         positions = numbers = np.empty(0, np.int64)
         lots, n_read, n_rows, cut = np.empty(0), 0, 0, 1.0
         absent = {condition: set(condition.values) for condition in conditions}
-        for batch in read_batches(path, options):
+        for batch in read_batches(path, options, remembered=remembered):
             room = max(50_000, SAMPLE_CELLS // len(batch.columns))
             chosen = meets(batch, conditions)
             drawn = rng.random(len(chosen))
@@ -73,8 +75,10 @@ class TrainingTable:
             listener(Progress(f"Reading, {n_read:,} rows so far", 0.0))
         if not n_read:
             raise EmbedderError(f"'{path.name}' has no rows. Choose a file with data in it.")
-        sample, doubts = Table.concat(parts), _doubts(absent)
-        return cls(sample, positions, numbers, n_rows, n_read, path, options, tuple(absent), doubts)
+        read = cls(
+            Table.concat(parts), positions, numbers, n_rows, n_read, path, options, remembered
+        )
+        return replace(read, conditions=tuple(conditions), doubts=_doubts(absent))
 
     @property
     def notes(self) -> list[str]:
@@ -91,7 +95,7 @@ class TrainingTable:
             return self
         conditions = self.conditions + added
         if self.path is not None and self.options is not None:
-            chosen = self.on_disk(self.path, self.options, listener, conditions)
+            chosen = self.on_disk(self.path, self.options, listener, self.remembered, conditions)
             if not chosen.n_rows:
                 raise no_rows_error(self.sample, conditions)
             return chosen
@@ -113,7 +117,7 @@ class TrainingTable:
             yield 0, self.sample
             return
         start = 0
-        for batch in read_batches(self.path, self.options):
+        for batch in read_batches(self.path, self.options, remembered=self.remembered):
             chosen = meets(batch, self.conditions)
             if len(chosen):
                 yield start, batch if len(chosen) == len(batch) else batch.take(chosen)

@@ -80,7 +80,7 @@ def test_inspect_document():
 
 def test_inspect_stops_at_an_ambiguous_date_that_is_used():
     table = read_table(INPUTS / "day-or-month.csv")
-    with pytest.raises(AmbiguousColumn, match="--date-order"):
+    with pytest.raises(AmbiguousColumn, match="date_order='dmy'"):
         inspect_table(table)
     assert inspect_table(table, ignore=["date"])["columns"][0]["role"] == "ignore"
     assert inspect_table(table, categorical=["date"])["columns"][0]["distinct"] == 4

@@ -146,3 +146,10 @@ def test_a_stray_word_among_numbers_can_be_left_out():
     source = TrainingTable.in_memory(table).where("weight != broken")
     assert assign_roles(table, "y", where=source.conditions).numeric == ("weight",)
     assert source.sample.numbers("weight").tolist() == [n + 0.5 for n in range(39)]
+
+
+def test_a_large_file_is_filtered_with_the_date_order_that_a_run_remembers(tmp_path):
+    remembered = read_table(b"day,y\n13/02/2024,1\n14/02/2024,2\n").choices(["day"])
+    (path := tmp_path / "later.csv").write_text("day,y\n01/03/2024,1\n02/04/2024,2\n")
+    source = TrainingTable.on_disk(path, ReadOptions(), ignore_progress, remembered)
+    assert source.where("day = 2024-04").row_numbers.tolist() == [2]
