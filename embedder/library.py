@@ -45,6 +45,18 @@ class Listing:
     damaged: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Added:
+    """`name` is what the library lists. The rest is what a run that was there already gained."""
+
+    name: str
+    is_new: bool = True
+    has_notes: bool = False
+    n_views: int = 0
+    n_lookups: int = 0
+    n_orders: int = 0
+
+
 def _version(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_mtime_ns, status.st_size
@@ -90,14 +102,14 @@ class Library:
         run = _run(self.path(run_id), _version(self.path(run_id)))
         return replace(run, annotations=self._annotations(run_id, run.annotations))
 
-    def add(self, run: StoredRun) -> None:
+    def add(self, run: StoredRun) -> Added:
         """A run that is here already keeps what was added to it, and gains what the copy brings."""
         with self._writing():
             if run.id in self:
                 with suppress(EmbedderError):
-                    self._merge(run)
-                    return
+                    return self._merge(run)
             file.write_file(self.path(run.id), run.to_bytes())
+        return Added(run.name)
 
     def annotate(self, run_id: str, change: Callable[[Annotations], Annotations]) -> None:
         with self._writing():
@@ -109,8 +121,18 @@ class Library:
             self.path(run_id).unlink(missing_ok=True)
             self._beside(run_id).unlink(missing_ok=True)
 
-    def _merge(self, copy: StoredRun) -> None:
-        self._write_annotations(copy.id, self.load(copy.id).annotations.merged(copy.annotations))
+    def _merge(self, copy: StoredRun) -> Added:
+        old = self.load(copy.id).annotations
+        new = old.merged(copy.annotations)
+        self._write_annotations(copy.id, new)
+        return Added(
+            run_name(copy.manifest, new),
+            is_new=False,
+            has_notes=new.notes != old.notes,
+            n_views=len(new.views) - len(old.views),
+            n_lookups=sum(map(len, new.lookups.values())) - sum(map(len, old.lookups.values())),
+            n_orders=len(new.orders) - len(old.orders),
+        )
 
     def _require(self, run_id: str) -> None:
         if run_id not in self:

@@ -1,62 +1,94 @@
 """Upload a table or take a sample, and see how it was read."""
 
+from functools import partial
+
 import streamlit as st
 
+from embedder.analysis.wording import joined
+from embedder.dashboard.controls import file_chooser
+from embedder.dashboard.drafting.draft import Draft, EarlierRun
+from embedder.dashboard.drafting.editing import own_change, shown_draft
+from embedder.dashboard.drafting.reading_form import reading_form
+from embedder.dashboard.drafting.upload import Reading, Upload
 from embedder.dashboard.navigation import go_to
-from embedder.dashboard.reading_form import reading_form
-from embedder.dashboard.tags import Tags
 from embedder.dashboard.text import md, show_notes, showing_errors
 from embedder.dashboard.training import get_ready
-from embedder.dashboard.workspace import Upload, Workspace, workspace
-from embedder.reading import ReadOptions
+from embedder.dashboard.workspace import workspace
+from embedder.phrases import counted
+from embedder.reading import ReadOptions, Table, open_table
+from embedder.roles import Role
 from embedder.samples import SAMPLES, Sample
 
 N_ROWS_SHOWN = 200
 
 
-def take_upload() -> None:
-    if (file := st.session_state["upload"]) is not None:
-        workspace().take(Upload(file.name, file.getvalue()))
-
-
-def take_sample(space: Workspace, sample: Sample, target: str) -> None:
-    space.like = None
-    space.take(Upload(sample.path.name, sample.path.read_bytes()))
-    table = space.read(ReadOptions())
-    space.tags = Tags.given(
-        table, target=[target], categorical=sample.categorical, numeric=sample.numeric
-    )
-    space.first_map = sample.first_map
+def take_sample(sample: Sample, target: str) -> None:
+    upload, options = Upload(sample.path.name, sample.path.read_bytes()), ReadOptions()
+    table = open_table(upload.data, options, name=upload.name)
+    draft, earlier = Draft(upload, options, table, first_map=sample.first_map), space.earlier
+    inputs: dict[str, Role] = dict.fromkeys(sample.categorical, "categorical")
+    inputs |= dict.fromkeys(sample.numeric, "numeric")
+    if earlier is not None and draft.is_table_of(earlier.manifest):
+        space.begin(draft.like(earlier))
+    else:
+        space.begin(draft.with_roles(target, inputs))
     go_to("tag")
 
 
-def show_samples(space: Workspace) -> None:
+def show_samples() -> None:
     for place, sample in zip(st.columns(len(SAMPLES), border=True), SAMPLES, strict=True):
         place.markdown(f"**{sample.name}**  \n{sample.about}")
         for target, label in sample.targets.items():
             if place.button(label, width="stretch"):
-                take_sample(space, sample, target)
+                take_sample(sample, target)
         place.caption(sample.credit)
 
 
-def show_table(space: Workspace, upload: Upload) -> None:
-    top, rows = st.container(), st.container()
-    with top, showing_errors():
-        summary = st.container()
-        with st.expander("Change how the file is read"):
-            options = reading_form(upload, space.options, f"reading-{id(upload)}")
-        with summary:
-            with st.spinner("Reading"):
-                table = space.read(options)
-            with st.container(horizontal=True, vertical_alignment="center"):
-                size = f"{len(table):,} rows, {len(table.columns):,} columns"
-                st.markdown(f"**{md(table.name)}**: {size}", width="stretch")
-                if st.button("Next: tag the columns", type="primary"):
-                    go_to("tag")
-            show_notes(table.notes)
-            rows.dataframe(table.head(N_ROWS_SHOWN), hide_index=True, height=300, placeholder="")
-            assert space.tags is not None
-            show_notes(space.tags.reading_notes(table))
+def show_earlier(earlier: EarlierRun) -> None:
+    name = md(earlier.manifest.table_name)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.info(
+            f"A run holds no rows, so upload {name} again. It takes the same tags and settings, "
+            f"without {md(joined(earlier.without))}."
+            if earlier.without
+            else f"Upload the newer file. It takes the tags and settings used for {name}."
+        )
+        st.button("Start afresh", on_click=setattr, args=(space, "earlier", None))
+
+
+def go_back() -> None:
+    with own_change():
+        space.go_back()
+
+
+def show_refusal(refused: Reading, draft: Draft | None) -> None:
+    st.error(md(refused.refusal), icon=":material/error:")
+    if draft is not None:
+        how = ", as it was read before" if draft.upload == refused.upload else ""
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"Your table is still **{md(draft.table.name)}**{how}, with its tags.")
+            st.button("Show it", on_click=setattr, args=(space, "incoming", None))
+
+
+def show_summary(draft: Draft) -> None:
+    table, previous = draft.table, space.previous
+    with st.container(horizontal=True, vertical_alignment="center"):
+        size = f"{counted(len(table), 'row')}, {counted(len(table.columns), 'column')}"
+        st.markdown(f"**{md(table.name)}**: {size}", width="stretch")
+        if previous is not None:
+            label = f"Back to {md(previous.table.name)} as you had it"
+            st.button(label, icon=":material/undo:", on_click=go_back)
+        if st.button("Next: tag the columns", type="primary"):
+            go_to("tag")
+
+
+def show_rows(table: Table) -> None:
+    st.dataframe(
+        table.head(N_ROWS_SHOWN),
+        hide_index=True,
+        height=min(300, 38 + 35 * len(table)),
+        placeholder="",
+    )
 
 
 space = workspace()
@@ -64,21 +96,36 @@ st.title("Which of your categories behave alike?")
 st.caption(
     "Pick a column to explain, and get a map of the days, stores or products that act alike."
 )
-if space.like is not None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.info(
-            "Upload the newer file. It takes the tags and settings used for "
-            f"{md(space.like.table_name)}."
-        )
-        st.button("Start afresh", on_click=setattr, args=(space, "like", None))
-st.file_uploader(
+notices = st.container()
+coming = space.incoming or space.draft
+file_chooser(
     "Upload a table with a row for each sale, trip or case: CSV, Excel or Parquet",
-    key="upload",
-    on_change=take_upload,
+    "upload",
+    coming.upload if coming else None,
+    partial(space.offer, options=ReadOptions()),
 )
-if space.upload is not None:
-    show_table(space, space.upload)
+summary = st.container()
+with summary, st.spinner("Reading"), own_change():
+    space.read_incoming()
+with notices:
+    draft = shown_draft()
+    if space.earlier is not None:
+        show_earlier(space.earlier)
+if (shown := space.incoming or draft) is not None:
+    with summary:
+        if isinstance(shown, Draft):
+            show_summary(shown)
+        elif shown.refusal is not None:
+            show_refusal(shown, draft)
+        if shown.table is not None:
+            show_notes(shown.table.notes)
+        if isinstance(shown, Draft):
+            with showing_errors():
+                show_notes(shown.reading_notes())
+    reading_form(shown.upload, shown.options, partial(space.offer, shown.upload))
+    if shown.table is not None:
+        show_rows(shown.table)
 st.subheader("Or try a sample")
-show_samples(space)
-if space.table is not None:
+show_samples()
+if draft is not None:
     get_ready()

@@ -4,19 +4,26 @@ from functools import partial
 
 import streamlit as st
 
-from embedder.dashboard.evaluating import EVALUATION, Evaluated, choices_form, start_evaluation
+from embedder.dashboard.drafting.draft import Draft
+from embedder.dashboard.drafting.editing import shown_draft, start_button
+from embedder.dashboard.evaluating import (
+    EVALUATION,
+    Evaluated,
+    choices_form,
+    last_evaluated,
+    plan_of,
+    start_evaluation,
+)
 from embedder.dashboard.job_panel import follow, show_failure
 from embedder.dashboard.navigation import dead_end, link_to
-from embedder.dashboard.tags import Tags
-from embedder.dashboard.text import md, show_notes
+from embedder.dashboard.text import md, show_notes, showing_errors
 from embedder.dashboard.training import get_ready
-from embedder.dashboard.workspace import Workspace, workspace
+from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
 from embedder.figures.evaluation import evaluation_figure
 from embedder.figures.style import toolbar
 from embedder.outputs.names import file_name
 from embedder.outputs.spreadsheet import csv_bytes
-from embedder.reading import Table
 
 ENCODINGS_EXPLAINED = """
 A model needs numbers, and there are several ways to turn a category into them:
@@ -54,23 +61,24 @@ def show_result(evaluated: Evaluated) -> None:
         st.markdown(ENCODINGS_EXPLAINED)
 
 
-def offer_start(space: Workspace, table: Table, tags: Tags, *, again: bool) -> None:
+def offer_start(draft: Draft, *, again: bool) -> None:
     try:
-        roles = tags.checked(table)
+        draft.check()
     except EmbedderError as error:
         dead_end(md(error), "tag", "Tag the columns")
-    if not again:
-        st.markdown(ENCODINGS_EXPLAINED)
-    top = st.container(horizontal=True, vertical_alignment="center")
+    top, plan = st.container(horizontal=True, vertical_alignment="center"), None
+    with st.container(), showing_errors():
+        plan = plan_of(draft)
     with st.expander("Expert settings"):
-        settings, plan = choices_form(space, table, roles)
+        choices_form(draft)
     with top:
-        if st.button("Compare again" if again else "Compare", type="primary"):
-            start_evaluation(space, table, roles, settings, plan)
+        if start_button("Compare again" if again else "Compare", disabled=not plan):
+            start_evaluation(draft)
             st.rerun()
+        where = f", where {md(draft.roles.where_phrase)}" if draft.where else ""
         st.caption(
-            f"Predicts {md(roles.target)} in {md(table.name)}, with the columns as tagged. "
-            "It takes a few minutes.",
+            f"Predicts {md(draft.target)} in {md(draft.table.name)}{where}, with the columns as "
+            "tagged. It takes a few minutes.",
             width="content",
         )
         link_to("tag", "Change the tags")
@@ -79,20 +87,22 @@ def offer_start(space: Workspace, table: Table, tags: Tags, *, again: bool) -> N
 
 space = workspace()
 st.title("Do embeddings help here?")
-job = space.jobs.get(EVALUATION)
-if job is not None and not job.finished.is_set():
-    follow(job)
-    st.markdown(ENCODINGS_EXPLAINED)
-    st.stop()
-evaluated = job.result if job else None
-if evaluated is not None:
-    show_result(evaluated)
-elif job is not None:
-    show_failure(job)
-if space.table is None or space.tags is None:
+draft, started, is_busy = shown_draft(), space.jobs.get(EVALUATION), space.is_busy(EVALUATION)
+evaluated = last_evaluated()
+with st.container():
+    if started and is_busy:
+        follow(started.job)
+    elif started and started.job.error and started.revision == space.revision:
+        show_failure(started.job)
+    if evaluated is not None:
+        show_result(evaluated)
+    elif draft is not None:
+        st.markdown(ENCODINGS_EXPLAINED)
+if draft is None:
     dead_end(
         "This comparison needs rows, and a run holds none. Upload a table, or take a sample.",
         "data",
         "Choose a table",
     )
-offer_start(space, space.table, space.tags, again=evaluated is not None)
+if not is_busy:
+    offer_start(draft, again=evaluated is not None)

@@ -3,11 +3,12 @@
 import plotly.graph_objects as go
 import streamlit as st
 
-from embedder.analysis.verdicts import METRIC_NAMES, beats_baseline, score_sentence
+from embedder.analysis.verdicts import METRIC_NAMES
 from embedder.analysis.wording import number
 from embedder.dashboard.navigation import link_to
-from embedder.dashboard.runs import current_run
+from embedder.dashboard.runs import current_run, show_score
 from embedder.dashboard.text import md, show_notes
+from embedder.dashboard.training import offer_training_without
 from embedder.figures import model
 from embedder.figures.network import network_figure
 from embedder.figures.style import toolbar
@@ -103,7 +104,7 @@ def show_network(run: StoredRun) -> None:
 st.title("Model")
 run = current_run()
 manifest = run.manifest
-(st.success if beats_baseline(run) else st.warning)(md(score_sentence(run)))
+show_score(run)
 show_scores(run)
 (show_amounts if run.task == "regression" else show_classes)(run)
 most = f" These are the first {model.MAX_BARS}." * (len(manifest.importance) > model.MAX_BARS)
@@ -129,4 +130,6 @@ st.caption(
     f"({md(manifest.scores.held_out)}), each predicted by a network that was not fitted on it. "
     "Those rows also chose when to stop, so new rows may score a little worse."
 )
-link_to("predict", "Use this model on new rows", {"run": run.id})
+with st.container(horizontal=True, vertical_alignment="center"):
+    link_to("predict", "Use this model on new rows", {"run": run.id})
+    offer_training_without(run, manifest.encoder.sources)

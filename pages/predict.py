@@ -1,17 +1,21 @@
 """Predictions, or the learned vectors as features, for new rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 import streamlit as st
 
 from embedder.analysis.wording import joined
-from embedder.dashboard.reading_form import reading_form
+from embedder.dashboard.controls import bound, file_chooser, offer_file
+from embedder.dashboard.drafting.reading_form import reading_form
+from embedder.dashboard.drafting.upload import Upload
 from embedder.dashboard.runs import current_run
 from embedder.dashboard.text import md, show_notes, showing_errors
-from embedder.dashboard.workspace import Upload, Workspace, workspace
+from embedder.dashboard.undo import offer_undo
+from embedder.dashboard.workspace import workspace
 from embedder.outputs.names import file_name
 from embedder.outputs.rows import Request, table_bytes
 from embedder.phrases import counted
@@ -23,33 +27,41 @@ N_ROWS_SHOWN = 200
 MAX_COLUMNS_NAMED = 12
 
 
-@dataclass
+@dataclass(frozen=True)
 class NewRows:
-    """A visitor's file, as it was last read: by which run, and with which options."""
+    """A visitor's file and, once it has been read, the table that one run made of it."""
 
     upload: Upload
     options: ReadOptions
     run_id: str | None = None
     table: Table | None = None
-    surprises: tuple[str, ...] = ()
 
-    def read(self, run: StoredRun, options: ReadOptions) -> Table:
-        if self.table is None or (run.id, options) != (self.run_id, self.options):
-            self.run_id, self.options, self.table = run.id, options, None
-            table = run.read(self.upload.data, options, self.upload.name)
-            new_rows.require_columns(run, table)
-            found = new_rows.count_surprises(run, table)
-            self.table, self.surprises = table, tuple(new_rows.describe_surprises(found))
-        return self.table
+    def read_by(self, run: StoredRun) -> "NewRows":
+        if self.run_id == run.id:
+            return self
+        table = run.read(self.upload.data, self.options, self.upload.name)
+        new_rows.require_columns(run, table)
+        return replace(self, run_id=run.id, table=table)
 
 
-def take_upload() -> None:
-    if (file := st.session_state["new-rows"]) is not None:
-        workspace().extras[NEW_ROWS] = NewRows(Upload(file.name, file.getvalue()), ReadOptions())
+@dataclass
+class Predicting:
+    """What a visitor has set on this page."""
+
+    rows: NewRows | None = None
+    as_features: bool = False
+    vectors: View = new_rows.FEATURE_VIEW
+    mean: bool = False
+
+    def take(self, upload: Upload, options: ReadOptions) -> None:
+        before, self.rows = self.rows, NewRows(upload, options)
+        if before is not None and before.upload != upload:
+            text = f"{upload.name} took the place of {before.upload.name}."
+            offer_undo(text, partial(setattr, self, "rows", NewRows(before.upload, before.options)))
 
 
-def take_training_table(space: Workspace, upload: Upload) -> None:
-    space.extras[NEW_ROWS] = NewRows(upload, space.options)
+def control(name: str) -> dict[str, Any]:
+    return bound(f"predict-{name}", getattr(choices, name), partial(setattr, choices, name))
 
 
 def needed_columns(run: StoredRun) -> str:
@@ -61,41 +73,62 @@ def needed_columns(run: StoredRun) -> str:
 
 def choose_view() -> View | None:
     """None for predictions."""
-    kinds = ["Predictions", "Features for another model"]
-    if st.radio("Add to the rows", kinds, horizontal=True) == kinds[0]:
+    kinds = {False: "Predictions", True: "Features for another model"}
+    st.radio(
+        "Add to the rows",
+        list(kinds),
+        format_func=kinds.__getitem__,
+        horizontal=True,
+        **control("as_features"),
+    )
+    if not choices.as_features:
         return None
     return st.selectbox(
         "Vectors",
         VIEWS,
-        VIEWS.index(new_rows.FEATURE_VIEW),
         format_func=str.capitalize,
         width=130,
         help="The same three views as on the maps. The default suits most models.",
+        **control("vectors"),
     )
 
 
-def show_output(run: StoredRun, rows: NewRows, table: Table) -> None:
+def choose_mean() -> bool:
+    return st.toggle(
+        "Averages",
+        help="Off, each prediction is a typical value, the best guess for that row. On, it is an "
+        "average, which is higher and is the one to add up.",
+        **control("mean"),
+    )
+
+
+def show_output(run: StoredRun, table: Table) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = choose_view()
+        mean = view is None and new_rows.offers_means(run) and choose_mean()
         st.space("stretch")
         stem = f"{PurePath(table.name).stem} {'features' if view else 'predictions'}"
         for label in ("CSV", "Parquet"):
-            st.download_button(
-                f"Download {label}",
-                partial(table_bytes, Request(run, view, as_parquet=label == "Parquet"), table),
+            request = Request(run, view, as_parquet=label == "Parquet", mean=mean)
+            offer_file(
+                f"Make the {label} file",
                 f"{file_name(stem)}.{label.lower()}",
-                type="primary" if label == "CSV" else "secondary",
-                icon=":material/download:",
-                on_click="ignore",
+                partial(table_bytes, request, table),
+                primary=label == "CSV",
             )
-    if rows.surprises:
-        st.warning("  \n".join(map(md, rows.surprises)), icon=":material/info:")
+    if surprises := new_rows.describe_surprises(new_rows.count_surprises(run, table, view)):
+        st.warning("  \n".join(map(md, surprises)), icon=":material/info:")
+    if mean:
+        st.caption("These are averages: over many rows, they add up to about the true total.")
+    elif view is None and (note := new_rows.typical_note(run)):
+        st.caption(md(note))
     if view:
         st.caption(
             f"Each category is replaced by its learned numbers. Those have seen {md(run.target)} "
             "in the training rows, so test your own model on other rows."
         )
-    first = new_rows.annotated(run, table.take(np.arange(min(N_ROWS_SHOWN, len(table)))), view)
+    head = table.take(np.arange(min(N_ROWS_SHOWN, len(table))))
+    first = new_rows.annotated(run, head, view, mean=mean)
     # In a wide table the answer would be out of sight, so it leads here. In the file it comes last.
     answer = [] if view else list(first.columns[list(first).index("prediction") :])
     st.dataframe(
@@ -112,24 +145,27 @@ def show_output(run: StoredRun, rows: NewRows, table: Table) -> None:
 
 st.title("Predict")
 space, run = workspace(), current_run()
-st.file_uploader(
+choices: Predicting = space.extras.setdefault(NEW_ROWS, Predicting())
+rows, draft = choices.rows, space.draft
+file_chooser(
     f"Upload rows to predict **{md(run.target)}** for. They need the columns "
     f"{md(needed_columns(run))}, in any order.",
-    key="new-rows",
-    on_change=take_upload,
+    "new-rows",
+    rows.upload if rows else None,
+    partial(choices.take, options=ReadOptions()),
 )
-rows = space.extras.get(NEW_ROWS)
 if rows is not None:
-    output = st.container()
-    with showing_errors(), st.expander("Change how the file is read"):
-        options = reading_form(rows.upload, rows.options, f"new-rows-{id(rows)}")
-        with output, showing_errors():
-            with st.spinner("Reading"):
-                table = rows.read(run, options)
-            show_output(run, rows, table)
-elif space.upload is not None and space.upload.name == run.manifest.table_name:
+    with st.container(), showing_errors():
+        with st.spinner("Reading"):
+            read = rows.read_by(run)
+            if choices.rows is rows:
+                choices.rows = read
+        assert read.table is not None
+        show_output(run, read.table)
+    reading_form(rows.upload, rows.options, partial(choices.take, rows.upload))
+elif draft is not None and draft.is_table_of(run.manifest):
     st.button(
-        f"Or try it on {md(space.upload.name)}, the training table",
-        on_click=take_training_table,
-        args=(space, space.upload),
+        f"Or try it on {md(draft.upload.name)}, the training table",
+        on_click=choices.take,
+        args=(draft.upload, draft.options),
     )

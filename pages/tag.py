@@ -1,19 +1,24 @@
-"""Give each column its role, and start the training."""
+"""Give each column its role, choose the rows, and start the training."""
 
+from dataclasses import replace
 from typing import get_args
 
+import pandas as pd
 import streamlit as st
 
 from embedder.analysis.wording import joined
+from embedder.dashboard.controls import edit_grid
+from embedder.dashboard.drafting.draft import TAGS, Draft
+from embedder.dashboard.drafting.editing import edit, editing, shown_draft, start_button
+from embedder.dashboard.drafting.rows_form import filter_form, show_filter, suggest_filters
+from embedder.dashboard.drafting.settings_form import settings_form
 from embedder.dashboard.navigation import dead_end, go_to, link_to
-from embedder.dashboard.settings_form import settings_form
-from embedder.dashboard.tags import ROLES, Tags
-from embedder.dashboard.text import md, show_notes
+from embedder.dashboard.text import READING_CONTROLS, md, show_notes
 from embedder.dashboard.training import TRAINING, get_ready, start_training
-from embedder.dashboard.workspace import Workspace, workspace
+from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
-from embedder.reading import AmbiguousColumn, Table
-from embedder.roles import Task, leaking_columns, role_warnings
+from embedder.phrases import counted
+from embedder.roles import InputQuestion, Task, crowded_columns, input_questions, profile_columns
 
 TASK_NAMES = {
     "regression": "Regression: an amount",
@@ -22,111 +27,122 @@ TASK_NAMES = {
 }
 
 
-def redraw_grid() -> None:
-    st.session_state["grid-version"] = st.session_state.get("grid-version", 0) + 1
+def choose_target(draft: Draft) -> None:
+    def targeting(now: Draft, name: str | None) -> Draft:
+        return now.with_tag(name, "target") if name else now
 
-
-def ignore(tags: Tags, names: list[str]) -> None:
-    tags.roles |= dict.fromkeys(names, "ignore")
-    redraw_grid()
-
-
-def choose_target(table: Table, tags: Tags) -> None:
-    def set_target() -> None:
-        tags.set_role(table, st.session_state["target"], "target")
-        redraw_grid()
-
-    st.session_state["target"], st.session_state["task"] = tags.target, tags.current_task(table)
     st.selectbox(
         "Target: what should be explained?",
-        table.columns,
-        key="target",
-        on_change=set_target,
-        width=300,
+        draft.table.columns,
+        placeholder="Choose a column",
+        width=280,
+        **editing(draft, "target", draft.target, targeting),
     )
     st.selectbox(
         "Task",
         get_args(Task),
         format_func=TASK_NAMES.__getitem__,
-        key="task",
-        on_change=lambda: setattr(tags, "task", st.session_state["task"]),
-        width=260,
+        placeholder="Follows from the target",
+        disabled=draft.target is None,
+        width=240,
+        **editing(draft, "task", draft.task, Draft.with_task),
     )
 
 
-def show_grid(table: Table, tags: Tags) -> None:
-    key = f"grid-{id(tags)}-{st.session_state.get('grid-version', 0)}"
-
-    def apply_edits() -> None:
-        before = tags.target
-        for row, edit in st.session_state[key]["edited_rows"].items():
-            tags.set_role(table, table.columns[int(row)], edit["role"] or "ignore")
-        if tags.target != before:
-            redraw_grid()
-
-    # The grid keeps its own edits, and would jump to the top if its data changed under it.
-    if key not in st.session_state:
-        st.session_state["grid"] = tags.grid(table)
-    grid = st.session_state["grid"]
-    st.data_editor(
+def show_grid(draft: Draft) -> None:
+    # The examples come last, since they can be of any length.
+    grid = pd.DataFrame(
+        {
+            "column": profile.name,
+            "role": draft.tags[profile.name],
+            "suggested": f"{profile.role}: {profile.reason}",
+            "distinct": profile.distinct,
+            "missing": profile.missing,
+            "examples": " · ".join(profile.examples),
+        }
+        for profile in profile_columns(draft.rows)
+    )
+    edit_grid(
+        "roles",
         grid,
+        "role",
+        lambda name, tag: edit(draft, lambda now: now.with_tag(name, tag or "ignore")),
         column_config={
             "role": st.column_config.SelectboxColumn(
-                "role (click to change)", options=ROLES, required=True, width=170
+                "role (click to change)", options=TAGS, required=True, width=170
             )
         },
-        disabled=[name for name in grid if name != "role"],
-        hide_index=True,
         row_height=30,
         height=min(430, 38 + 30 * len(grid)),
-        key=key,
-        on_change=apply_edits,
     )
 
 
-def check_choices(space: Workspace, table: Table, tags: Tags) -> None:
-    roles, notes = tags.checked(table), tags.reading_notes(table)
-    wanted = space.like.roles if space.like else roles
-    for name in (*wanted.categorical, *wanted.numeric, *wanted.dates):
-        if name.casefold() not in map(str.casefold, table.columns):
-            messages.warning(f"The earlier run used {md(name)}, which this file lacks.")
-    for warning in role_warnings(table, roles):
-        messages.warning(md(warning), icon=":material/warning:")
-    if leaking := leaking_columns(table, roles):
-        messages.button(f"Leave out {md(joined(leaking))}", on_click=ignore, args=(tags, leaking))
-    show_notes(notes)
-    if "setting-Preset" not in st.session_state:
-        st.session_state["settings"] = space.settings
-    with st.expander("Expert settings"):
-        space.settings = settings_form(table, roles, st.session_state["settings"])
+def ask(draft: Draft, question: InputQuestion) -> None:
+    columns, names = question.columns, md(joined(question.columns))
+    answers = {
+        f"Leave out {names}": (question.if_left_out, lambda now: now.ignoring(columns)),
+        f"Keep {names}": (question.if_kept, lambda now: replace(now, kept=now.kept | {columns})),
+    }
+    with st.container(border=True, gap="xsmall"):
+        st.warning(f"{md(question.fact)} **{md(question.question)}**", icon=":material/help:")
+        for place, (label, (meaning, change)) in zip(st.columns(2), answers.items(), strict=True):
+            place.button(label, on_click=edit, args=(draft, change))
+            place.caption(md(meaning))
 
 
-space = workspace()
+def show_advice(draft: Draft) -> None:
+    for name in draft.earlier.inputs if draft.earlier else ():
+        if not draft.find(name):
+            st.warning(f"The earlier run used {md(name)}, which this file lacks.")
+    for warning in crowded_columns(draft.table, draft.roles):
+        st.warning(md(warning), icon=":material/warning:")
+    suggest_filters(draft)
+    for question in input_questions(draft.table, draft.roles):
+        if question.columns in draft.kept:
+            st.caption(f"You keep {md(joined(question.columns))}. {md(question.if_kept)}")
+        else:
+            ask(draft, question)
+
+
+def check(draft: Draft) -> list[str] | None:
+    """The notes on how the columns are read; or None, and the reason why it cannot train."""
+    try:
+        draft.check()
+    except EmbedderError as error:
+        (st.info if draft.target is None else st.error)(md(error))
+        if any(remedy.option in READING_CONTROLS for remedy in error.note.remedies):
+            link_to("data", "Go to the Data page")
+        return None
+    show_advice(draft)
+    return draft.reading_notes()
+
+
 st.title("Tag the columns")
-if space.table is None or space.tags is None:
+draft = shown_draft()
+if draft is None:
     dead_end("There is no table yet. Upload one, or take a sample.", "data", "Choose a table")
+some = f"{len(draft.rows):,} of its " if draft.where else ""
 st.caption(
-    f"{md(space.table.name)}, {len(space.table):,} rows. Each categorical column gets a map, and "
-    "so does each part of a date. Numeric columns help the model. Check the roles and press Train."
+    f"{md(draft.table.name)}, {some}{counted(len(draft.table), 'row')}. Each categorical column "
+    "gets a map, and so does each part of a date. Numeric columns help the model. Check the roles "
+    "and press Train."
 )
 top = st.container(horizontal=True, vertical_alignment="bottom")
-messages = st.container()
 with top:
-    choose_target(space.table, space.tags)
-show_grid(space.table, space.tags)
-ready = False
-try:
-    check_choices(space, space.table, space.tags)
-    ready = True
-except EmbedderError as error:
-    with messages:
-        st.error(md(error), icon=":material/error:")
-        if isinstance(error, AmbiguousColumn):
-            link_to("data", "Choose on the Data page, under “Change how the file is read”")
-if space.is_busy(TRAINING):
-    with top:
+    choose_target(draft)
+    filter_form(draft)
+with st.container():
+    show_filter(draft)
+    notes = check(draft)
+show_grid(draft)
+with st.container():
+    show_notes(notes or ())
+with st.expander("Expert settings"):
+    settings_form(draft)
+with top:
+    if workspace().is_busy(TRAINING):
         link_to("train", "A training is under way")
-elif top.button("Train", type="primary", disabled=not ready, width=140):
-    start_training(space)
-    go_to("train")
+    elif start_button("Train", disabled=notes is None, width=140) and notes is not None:
+        start_training(draft)
+        go_to("train")
 get_ready()

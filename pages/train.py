@@ -3,25 +3,31 @@
 import streamlit as st
 
 from embedder.analysis.findings import first_map
-from embedder.analysis.verdicts import beats_baseline, score_sentence
+from embedder.dashboard.access import library
+from embedder.dashboard.drafting.editing import shown_draft, start_button
 from embedder.dashboard.job_panel import follow, follow_loss, show_failure
 from embedder.dashboard.navigation import dead_end, go_to, link_to
-from embedder.dashboard.runs import download_run
-from embedder.dashboard.text import md
-from embedder.dashboard.training import TRAINING, Trained, start_training
+from embedder.dashboard.runs import download_run, show_score
+from embedder.dashboard.text import md, showing_errors
+from embedder.dashboard.training import TRAINING, start_training
 from embedder.dashboard.workspace import workspace
 from embedder.figures.style import toolbar
 from embedder.figures.training import loss_figure
+from embedder.workflow import Trained
 
 
 def show_result(trained: Trained, suggested: str | None) -> None:
     run = trained.run
-    if trained.not_saved:
+    if run.id in library().unsaved:
         st.error(
             f"The run is finished, but not saved. {md(trained.not_saved)} Download it to keep it."
         )
-        download_run(run, type="primary")
-    (st.success if beats_baseline(run) else st.warning)(md(score_sentence(run)))
+        with st.container(horizontal=True), showing_errors():
+            download_run(run.id, run.name, type="primary")
+            if st.button("Try to save it again"):
+                library().add(run)
+                st.rerun()
+    show_score(run)
     for note in run.notes:
         st.warning(md(note), icon=":material/info:")
     column = suggested if suggested in run.embedded else first_map(run).name
@@ -43,21 +49,28 @@ def show_result(trained: Trained, suggested: str | None) -> None:
 
 space = workspace()
 st.title("Train")
-job = space.jobs.get(TRAINING)
-if job is None and space.table is None:
+draft, started = shown_draft(), space.jobs.get(TRAINING)
+trained: Trained | None = started.job.result if started else None
+if trained is not None and trained.run.id not in library():
+    started = trained = None
+if started is not None and not started.job.finished.is_set():
+    st.caption(f"Training on {md(started.table_name)}.")
+    follow(started.job)
+    follow_loss(started.job)
+elif draft is None:
     dead_end("Nothing is training. Start with a table.", "data", "Choose a table")
-elif job is None:
-    dead_end(
-        "Nothing is training. Check the columns' roles, then press Train.", "tag", "Tag the columns"
-    )
-elif not job.finished.is_set():
-    follow(job)
-    follow_loss(job)
-elif job.result is not None:
-    show_result(job.result, space.first_map)
-else:
-    show_failure(job)
-    if st.button("Try again", type="primary"):
-        start_training(space)
+elif started and trained and (started.upload_id == draft.upload.id or trained.not_saved):
+    show_result(trained, draft.first_map)
+    if started.revision != space.revision:
+        link_to("tag", "Your tags or settings have changed since. Train with the new ones")
+elif started and not trained and started.revision == space.revision:
+    show_failure(started.job)
+    if start_button("Try again"):
+        start_training(draft)
         st.rerun()
     link_to("tag", "Change the tags or settings")
+else:
+    st.info(f"Nothing is training. Check the roles in {md(draft.table.name)}, then press Train.")
+    link_to("tag", "Tag the columns")
+    if trained is not None:
+        link_to("overview", f"Your last run: {md(trained.run.name)}", {"run": trained.run.id})

@@ -1,19 +1,19 @@
 """A visitor's evaluation: its choices, and its job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import streamlit as st
 
+from embedder.dashboard.access import library
+from embedder.dashboard.drafting.draft import Draft
+from embedder.dashboard.drafting.editing import editing
+from embedder.dashboard.drafting.settings_form import split_choice
 from embedder.dashboard.launcher import scheduler_address
-from embedder.dashboard.runs import load_run, run_titles
-from embedder.dashboard.text import md
-from embedder.dashboard.workspace import Workspace
+from embedder.dashboard.text import EVALUATION_CONTROLS, md
+from embedder.dashboard.workspace import workspace
 from embedder.evaluation import Evaluation, Plan, evaluate
-from embedder.evaluation.plan import MAX_FOLDS, MIN_ROWS_TO_EVALUATE
 from embedder.progress import Listener
-from embedder.reading import Table
-from embedder.roles import Roles
-from embedder.settings import Settings
 from embedder.training.table import TrainingTable
 
 EVALUATION = "evaluation"
@@ -28,61 +28,87 @@ class Evaluated:
     result: Evaluation
 
 
-def _declared_orders(space: Workspace, table: Table) -> dict[str, tuple[str, ...]]:
+def last_evaluated() -> Evaluated | None:
+    """It stays until another has finished."""
+    return workspace().extras.get(EVALUATION)
+
+
+def _declared_orders(draft: Draft) -> dict[str, tuple[str, ...]]:
     """Those given on the maps of the visitor's run, if it was trained on this table."""
-    if space.run_id is None or space.run_id not in run_titles():
+    run_id, runs = workspace().run_id, library()
+    if run_id is None or run_id not in runs:
         return {}
-    run = load_run(space.run_id)
-    return run.annotations.orders if run.manifest.table_name == table.name else {}
+    run = runs.load(run_id)
+    return run.annotations.orders if run.manifest.table_name == draft.table.name else {}
 
 
-def _orders_form(space: Workspace, table: Table, roles: Roles) -> dict[str, list[str]]:
-    declared, orders = _declared_orders(space, table), {}
-    for name in roles.categorical:
-        values = table.labels(name)
-        unordered = not values.ordered and 2 < len(values.categories) <= MAX_LABELS_TO_ORDER
-        if unordered or name in declared:
-            labels = values.categories.tolist()
-            orders[name] = st.multiselect(
-                f"Order of {md(name)}, for its integer codes",
-                labels,
-                [label for label in declared.get(name, ()) if label in labels],
-                placeholder="Alphabetical. If it has an order, pick from first to last.",
-                key=f"order-{id(table)}-{name}",
-            )
-    return {name: order for name, order in orders.items() if order}
+def _orders(draft: Draft) -> dict[str, list[str]]:
+    """For each column that can be given an order, the one that it has: none is alphabetical."""
+    given, orders = _declared_orders(draft) | dict(draft.evaluation.orders), {}
+    for name in draft.roles.categorical:
+        values = draft.rows.labels(name)
+        if name in given or (
+            not values.ordered and 2 < len(values.categories) <= MAX_LABELS_TO_ORDER
+        ):
+            orders[name] = [label for label in given.get(name, ()) if label in values.categories]
+    return orders
 
 
-def choices_form(space: Workspace, table: Table, roles: Roles) -> tuple[Settings, Plan]:
+def _choosing(draft: Draft, **choices: Any) -> Draft:
+    return replace(draft, evaluation=replace(draft.evaluation, **choices))
+
+
+def _count(draft: Draft, name: str, option: str, explanation: str) -> None:
+    shown = getattr(draft.evaluation, name)
+    st.number_input(
+        EVALUATION_CONTROLS[option],
+        value=None,
+        step=1,
+        placeholder=f"{getattr(Plan, name):,}",
+        help=explanation,
+        **editing(draft, name, shown, lambda now, value: _choosing(now, **{name: value})),
+    )
+
+
+def _order(draft: Draft, name: str, order: list[str]) -> None:
+    def ordered(now: Draft, labels: list[str]) -> Draft:
+        return _choosing(now, orders={**now.evaluation.orders, name: tuple(labels)})
+
+    st.multiselect(
+        f"Order of {md(name)}, for its integer codes",
+        draft.rows.labels(name).categories.tolist(),
+        placeholder="Alphabetical. If it has an order, pick from first to last.",
+        **editing(draft, f"order-{name}", order, ordered),
+    )
+
+
+def choices_form(draft: Draft) -> None:
     first, second, third = st.columns(3)
-    columns = [name for name in table.columns if name != roles.target]
-    split_by = first.selectbox(
-        "Test by time or group",
-        columns,
-        columns.index(space.settings.split_by) if space.settings.split_by in columns else None,
-        placeholder="Random rows",
-        help="A date or number tests on later rows. A category tests on whole unseen groups.",
-    )
-    n_folds = second.number_input(
-        "Folds", 2, MAX_FOLDS, Plan.n_folds, help="Each fold tests on another part of the rows."
-    )
-    max_rows = third.number_input(
-        "Most rows to use",
-        MIN_ROWS_TO_EVALUATE,
-        value=Plan.max_rows,
-        step=10_000,
-        help="A larger table is sampled.",
-    )
-    plan = Plan(n_folds, max_rows, _orders_form(space, table, roles))
-    return space.settings.model_copy(update={"split_by": split_by}), plan
+    with first:
+        split_choice(draft)
+    with second:
+        _count(draft, "n_folds", "folds", "Each fold tests on another part of the rows.")
+    with third:
+        _count(draft, "max_rows", "max_rows", "A larger table is sampled.")
+    for name, order in _orders(draft).items():
+        _order(draft, name, order)
 
 
-def start_evaluation(
-    space: Workspace, table: Table, roles: Roles, settings: Settings, plan: Plan
-) -> None:
-    def work(listener: Listener) -> Evaluated:
-        source = TrainingTable.in_memory(table)
+def plan_of(draft: Draft) -> Plan:
+    choices = draft.evaluation
+    return Plan(
+        Plan.n_folds if choices.n_folds is None else choices.n_folds,
+        Plan.max_rows if choices.max_rows is None else choices.max_rows,
+        {name: order for name, order in _orders(draft).items() if order},
+    )
+
+
+def start_evaluation(draft: Draft) -> None:
+    space, source = workspace(), TrainingTable.in_memory(draft.table)
+    name, roles, settings, plan = draft.table.name, draft.roles, draft.settings, plan_of(draft)
+
+    def work(listener: Listener) -> None:
         result = evaluate(source, roles, settings, plan, listener, scheduler_address())
-        return Evaluated(table.name, result)
+        space.extras[EVALUATION] = Evaluated(name, result)
 
-    space.start(EVALUATION, work)
+    space.start(EVALUATION, draft, work)

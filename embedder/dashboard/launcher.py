@@ -23,6 +23,10 @@ def is_read_only() -> bool:
     return _is_on(READ_ONLY)
 
 
+def first_page() -> str:
+    return "library" if is_read_only() else "data"
+
+
 def scheduler_address() -> str | None:
     return os.environ.get(SCHEDULER) or None
 

@@ -7,8 +7,10 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from embedder.app_folder import APP_FOLDER
-from embedder.dashboard.launcher import check_host, is_read_only
+from embedder.dashboard.launcher import check_host, first_page, is_read_only
+from embedder.dashboard.page_state import enter_page
 from embedder.dashboard.text import showing_errors
+from embedder.dashboard.undo import show_undo
 
 # Each page's address, which is also its file's name, with its title and icon.
 SECTIONS = {
@@ -55,28 +57,43 @@ def dead_end(message: str, name: str, label: str) -> NoReturn:
     st.stop()
 
 
+def _not_offered() -> None:
+    st.title("This server is read-only")
+    dead_end(
+        "It shows runs that were trained elsewhere, and takes no tables. So it cannot train, "
+        "predict or evaluate.",
+        "library",
+        "Go to the library",
+    )
+
+
+def _page(name: str, title: str, icon: str) -> st.Page:
+    if is_read_only() and name in TAKE_UPLOADS:
+        return st.Page(_not_offered, title=title, url_path=name, visibility="hidden")
+    return st.Page(page_path(name), title=title, icon=f":material/{icon}:", url_path=name)
+
+
 def show_page() -> None:
-    st.set_page_config("Embedder", ":material/scatter_plot:", "wide", 220)
+    # Streamlit would fetch a Material icon for the tab from a font host.
+    st.set_page_config("Embedder", Path(__file__).with_name("icon.svg"), "wide", 220)
     st.logo(Path(__file__).with_name("logo.svg"))
     st.html(Path(__file__).with_name("style.css"))
     sections = {
-        section: [
-            st.Page(page_path(name), title=title, icon=f":material/{icon}:", url_path=name)
-            for name, (title, icon) in pages.items()
-            if not (is_read_only() and name in TAKE_UPLOADS)
-        ]
+        section: [_page(name, title, icon) for name, (title, icon) in pages.items()]
         for section, pages in SECTIONS.items()
     }
-    # Streamlit gives the default page no address of its own, so the root only leads to one.
+    # Streamlit gives the default page no address of its own, so the first page is there twice.
+    # Switching from one to the other would make Back land on the first page again and again.
     home = st.Page(
-        lambda: go_to("library" if is_read_only() else "data"),
+        page_path(first_page()),
         title="Embedder",
         url_path="home",
         default=True,
         visibility="hidden",
     )
-    offered = {section: pages for section, pages in sections.items() if pages}
-    page = st.navigation({"": [home], **offered}, expanded=True)
+    page = st.navigation({**sections, "": [home]}, expanded=True)
+    enter_page(page.url_path)
+    show_undo()
     with showing_errors():
         check_host(st.get_option("server.address") or "0.0.0.0")
         page.run()

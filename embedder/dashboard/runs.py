@@ -1,16 +1,18 @@
 """Which run a page shows. The address names it by its library id, and never by a path."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from embedder.analysis.verdicts import beats_baseline, score_sentence
+from embedder.dashboard.access import library
 from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.navigation import dead_end, link_to
 from embedder.dashboard.text import md
 from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
-from embedder.library import Library
 from embedder.outputs.names import file_name
 from embedder.run import StoredRun
 from embedder.run.annotations import Annotations
@@ -19,21 +21,16 @@ from embedder.run.file import SUFFIX
 
 def run_titles() -> dict[str, str]:
     """By id, the newest first."""
-    titles = {
+    runs = library()
+    saved = {
         run.id: f"{run.name} ({run.manifest.created.astimezone():%d %b %H:%M}, id {run.id[:4]})"
-        for run in Library().listing().entries
+        for run in runs.listing().entries
     }
-    unsaved = workspace().unsaved
-    return {unsaved.id: f"{unsaved.name} (not saved)"} | titles if unsaved else titles
+    return {run.id: f"{run.name} (not saved)" for run in runs.unsaved.values()} | saved
 
 
 def load_run(run_id: str) -> StoredRun:
-    unsaved, library = workspace().unsaved, Library()
-    return (
-        unsaved
-        if unsaved and unsaved.id == run_id and run_id not in library
-        else library.load(run_id)
-    )
+    return library().load(run_id)
 
 
 def _switch() -> None:
@@ -70,16 +67,21 @@ def current_run() -> StoredRun:
 
 def annotate(run_id: str, change: Callable[[Annotations], dict[str, Any]]) -> None:
     """`change` gets the annotations as they are on disk, and returns the fields to replace."""
-    if is_read_only():
-        raise EmbedderError("This server is read-only.")
-    Library().annotate(run_id, lambda now: now.model_copy(update=change(now)))
+    library().annotate(run_id, lambda now: now.model_copy(update=change(now)))
 
 
-def download_run(run: StoredRun, **options: Any) -> None:
+def show_score(run: StoredRun) -> None:
+    (st.success if beats_baseline(run) else st.warning)(md(score_sentence(run)))
+    if where := run.manifest.roles.where_phrase:
+        st.caption(f":material/filter_alt: Only rows where {md(where)} were used.")
+
+
+def download_run(run_id: str, name: str, label: str = "Download the run", **options: Any) -> None:
+    """The run is fetched at the click, so it has its latest notes and views."""
     st.download_button(
-        "Download the run",
-        run.to_bytes,
-        f"{file_name(run.name)}{SUFFIX}",
+        label,
+        partial(library().download, run_id),
+        f"{file_name(name)}{SUFFIX}",
         icon=":material/download:",
         on_click="ignore",
         **options,

@@ -11,10 +11,10 @@ import streamlit as st
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from embedder.dashboard.launcher import scheduler_address
+from embedder.dashboard.launcher import first_page, scheduler_address
 from embedder.jobs import JobQueue
 
 COOKIE = "embedder_visitor"
@@ -43,7 +43,18 @@ async def _give_cookie(request: Request, call_next: RequestResponseEndpoint) -> 
     return response
 
 
-MIDDLEWARE = [Middleware(BaseHTTPMiddleware, dispatch=_give_cookie)]
+async def _leave_the_root(request: Request, call_next: RequestResponseEndpoint) -> Response:
+    """A redirect leaves no entry in the browser's history, so Back does not return to it."""
+    base = st.get_option("server.baseUrlPath").strip("/")
+    is_root = request.url.path == (f"/{base}/" if base else "/")
+    if is_root and "text/html" in request.headers.get("accept", ""):
+        return RedirectResponse(f"{first_page()}?{request.url.query}".rstrip("?"))
+    return await call_next(request)
+
+
+MIDDLEWARE = [
+    Middleware(BaseHTTPMiddleware, dispatch=step) for step in (_leave_the_root, _give_cookie)
+]
 # For the live map. Unlike the text of `get_plotlyjs`, a file has a date for browsers' caches.
 _PLOTLY = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
 ROUTES = [Route("/{base:path}plotly.js", lambda _: FileResponse(_PLOTLY))]

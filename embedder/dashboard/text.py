@@ -1,4 +1,7 @@
-"""Shows users' text as text. Streamlit reads labels, captions and alerts as Markdown."""
+"""Text on a page: users' text stays text, and a note names the control that mends it.
+
+Streamlit reads labels, captions and alerts as Markdown, so all of it goes through `md`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,6 +10,44 @@ from contextlib import contextmanager
 import streamlit as st
 
 from embedder.errors import EmbedderError
+from embedder.notes import Remedy, worded
+
+# The forms take their labels from here, by option, so a note cannot name a control that has gone.
+READING_FORM = "Change how the file is read"
+READING_CONTROLS = {
+    "encoding": "Encoding",
+    "separator": "Separator",
+    "header_row": "Header row",
+    "decimal": "Decimal mark",
+    "date_order": "Date order",
+    "sheet": "Sheet",
+    "keep_case": "Keep labels apart that differ only in letter case",
+}
+SETTING_CONTROLS = {
+    "preset": "Preset",
+    "split_by": "Validate by time or group",
+    "target_scale": "Target scale",
+    "loss": "Loss",
+    "members": "Members",
+    "layers": "Layers",
+    "dropout": "Dropout",
+    "epochs": "Epochs",
+    "batch_size": "Batch size",
+    "seed": "Seed",
+    "widths": "embedding width",
+}
+EVALUATION_CONTROLS = {"folds": "Folds", "max_rows": "Most rows to use"}
+ROWS_FORM = "Choose the rows"
+_PLACES = {
+    **{key: f"“{name}”, under “{READING_FORM}”" for key, name in READING_CONTROLS.items()},
+    **{key: f"“{name}”, in Tag's expert settings" for key, name in SETTING_CONTROLS.items()},
+    **{k: f"“{name}”, in Evaluate's expert settings" for k, name in EVALUATION_CONTROLS.items()},
+    **dict.fromkeys(("categorical", "numeric", "date", "ignore"), "its role, on the Tag page"),
+    "target": "“Target”, on the Tag page",
+    "task": "“Task”, on the Tag page",
+    "where": f"“{ROWS_FORM}”, on the Tag page",
+    "mean": "“Averages”, on the Predict page",
+}
 
 _MARKUP = re.compile(r"""[\\`*_{}\[\]<>()#+\-!|~$&:=@]|(?<=www)\.|^\d+\.""", re.IGNORECASE)
 # Links, emoji and arrows are made from the text after its escapes are undone. An empty span
@@ -14,8 +55,14 @@ _MARKUP = re.compile(r"""[\\`*_{}\[\]<>()#+\-!|~$&:=@]|(?<=www)\.|^\d+\.""", re.
 _REMADE = re.compile(r"(?<=\\[:@.])(?=\S)|(?<=\\[-<>~])(?=\\[->=])")
 
 
+def _as_control(remedy: Remedy) -> str:
+    return _PLACES.get(remedy.option, "on the command line")
+
+
 def md(text: object) -> str:
-    one_line = " ".join(str(text).split("\n")).strip()
+    plain = text.note if isinstance(text, EmbedderError) else text
+    words = worded(plain, _as_control) if isinstance(plain, str) else str(plain)
+    one_line = " ".join(words.split("\n")).strip()
     escaped = _MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", one_line)
     return _REMADE.sub(":red[]", escaped)
 

@@ -1,30 +1,28 @@
-"""A visitor's training job."""
+"""A visitor's training job, and training a run again."""
 
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
-from embedder.cluster import run_on_cluster
-from embedder.dashboard.launcher import scheduler_address
-from embedder.dashboard.workspace import Workspace
+import streamlit as st
+
+from embedder.dashboard.access import library
+from embedder.dashboard.drafting.draft import Draft, EarlierRun
+from embedder.dashboard.launcher import is_read_only, scheduler_address
+from embedder.dashboard.navigation import go_to
+from embedder.dashboard.text import md
+from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
-from embedder.library import Library
 from embedder.network.process import warm_up
 from embedder.progress import Listener
 from embedder.run import StoredRun
 from embedder.training.table import TrainingTable
+from embedder.workflow import Trained, train_and_save
 
 TRAINING = "training"
-
-
-@dataclass(frozen=True)
-class Trained:
-    """`not_saved` says why the library would not take the run."""
-
-    run: StoredRun
-    not_saved: str = ""
 
 
 @cache
@@ -42,25 +40,52 @@ def get_ready() -> None:
     _slow_imports()
 
 
-def start_training(space: Workspace) -> None:
-    if space.table is None or space.tags is None:
-        raise EmbedderError("There is no table to train on. Choose one on the Data page.")
-    roles = space.tags.checked(space.table)
-    source, settings = TrainingTable.in_memory(space.table), space.settings
+def start_training(draft: Draft) -> None:
+    space, runs = workspace(), library()
+    source, roles, settings = TrainingTable.in_memory(draft.table), draft.roles, draft.settings
 
-    def train_and_save(listener: Listener) -> Trained:
+    def work(listener: Listener) -> Trained:
         _slow_imports().result()
-        from embedder.training.pipeline import train_run
+        trained = train_and_save(
+            source, roles, settings, listener, library=runs, scheduler=scheduler_address()
+        )
+        if trained.not_saved:
+            runs.unsaved[trained.run.id] = trained.run
+        space.run_id = trained.run.id
+        return trained
 
-        work, scheduler = partial(train_run, source, roles, settings), scheduler_address()
-        run = run_on_cluster(scheduler, work, listener) if scheduler else work(listener)
-        space.run_id = run.id
-        try:
-            Library().add(run)
-        except EmbedderError as error:
-            space.unsaved = run
-            return Trained(run, str(error))
-        return Trained(run)
+    space.start(TRAINING, draft, work)
 
-    space.like = None
-    space.start(TRAINING, train_and_save)
+
+def ask_for_file(earlier: EarlierRun) -> NoReturn:
+    """The table in hand stays until another is read."""
+    workspace().earlier = earlier
+    go_to("data")
+
+
+def _train_without(run: StoredRun, column: str) -> NoReturn:
+    space, earlier = workspace(), EarlierRun(run.manifest, (column,))
+    if space.draft is None or not space.draft.is_table_of(run.manifest):
+        ask_for_file(earlier)
+    space.begin(draft := space.draft.like(earlier))
+    # Tag says what stands in the way.
+    with suppress(EmbedderError):
+        start_training(draft)
+        go_to("train")
+    go_to("tag")
+
+
+def offer_training_without(run: StoredRun, names: Iterable[str]) -> None:
+    """A menu of some of the run's inputs. A part of a date stands for the whole date."""
+    sources = {column.name: column.source for column in run.manifest.encoder.categorical}
+    columns = list(dict.fromkeys(sources.get(name, name) for name in names))
+    if is_read_only() or not columns:
+        return
+    column = st.menu_button(
+        "Train again without…",
+        columns,
+        format_func=md,
+        help="The maps then no longer hold that column equal. This run stays in the library.",
+    )
+    if column is not None:
+        _train_without(run, column)

@@ -1,74 +1,127 @@
-"""One visitor's work in hand. It is held in memory only, and no other visitor can reach it."""
+"""One visitor's work in hand. It is held in memory only, and no other visitor can reach it.
+
+A visitor's tabs share one workspace, and each runs on a thread of its own. So a draft is never
+changed in place, and only a method here, under the lock, puts another in its place.
+"""
 
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from embedder.dashboard.drafting.draft import Draft, EarlierRun
+from embedder.dashboard.drafting.upload import Reading, Upload
 from embedder.dashboard.server import QUEUE, visitor_key
-from embedder.dashboard.tags import Tags
+from embedder.errors import EmbedderError
 from embedder.jobs import Job
+from embedder.limits import MIN_ROWS
+from embedder.phrases import counted
 from embedder.progress import Listener
-from embedder.reading import ReadOptions, Table, open_table
+from embedder.reading import ReadOptions, Table
 from embedder.run import StoredRun
-from embedder.run.manifest import Manifest
-from embedder.settings import Settings
 
 IDLE_SECONDS = 8 * 3600
 
 
 @dataclass(frozen=True)
-class Upload:
-    name: str
-    data: bytes
+class Started:
+    """A job, with the file and the revision of the draft that it was started from."""
+
+    job: Job[Any]
+    upload_id: str
+    table_name: str
+    revision: int
 
 
 @dataclass
 class Workspace:
-    """`like` is a run whose roles and settings the next file takes. `unsaved` is a finished run
-    that the library would not take. A page keeps anything else of its own in `extras`."""
+    """`revision` counts the changes to `draft`, and `previous` is the draft that it replaced.
 
-    upload: Upload | None = None
-    options: ReadOptions = field(default_factory=ReadOptions)
-    table: Table | None = None
-    tags: Tags | None = None
-    settings: Settings = field(default_factory=Settings)
-    like: Manifest | None = None
-    first_map: str | None = None
+    `incoming` is a file that has not become the draft: it is yet to be read, or was refused. The
+    next file takes its tags and settings from `earlier`. `unsaved` holds finished runs that the
+    library would not take. A page keeps anything else of its own in `extras`.
+    """
+
+    draft: Draft | None = None
+    revision: int = 0
+    previous: Draft | None = None
+    incoming: Reading | None = None
+    earlier: EarlierRun | None = None
     run_id: str | None = None
-    unsaved: StoredRun | None = None
-    jobs: dict[str, Job[Any]] = field(default_factory=dict)
+    unsaved: dict[str, StoredRun] = field(default_factory=dict)
+    jobs: dict[str, Started] = field(default_factory=dict)
     extras: dict[str, Any] = field(default_factory=dict)
     last_seen: float = 0.0
+    lock: threading.RLock = field(default_factory=threading.RLock)
 
-    def take(self, upload: Upload) -> None:
-        self.upload, self.options = upload, ReadOptions()
-        self.table = self.tags = self.first_map = None
-        self.settings = self.like.settings if self.like else Settings()
+    def change(self, upload: Upload, change: Callable[[Draft], Draft]) -> None:
+        """Does nothing if the draft is of another file by now."""
+        with self.lock:
+            if self.draft is not None and self.draft.upload == upload:
+                self.draft = replace(change(self.draft), is_edited=True)
+                self.revision += 1
 
-    def read(self, options: ReadOptions) -> Table:
-        """Tags are kept where the columns stay the same."""
-        assert self.upload is not None
-        if self.table is None or options != self.options:
-            self.options, self.table = options, None
-            remembered = self.like.reading if self.like else None
-            name, data = self.upload.name, self.upload.data
-            self.table = open_table(data, options, name=name, remembered=remembered)
-        if self.tags is None or list(self.tags.roles) != self.table.columns:
-            self.tags = (
-                Tags.like(self.table, self.like.roles) if self.like else Tags.suggested(self.table)
-            )
-        return self.table
+    def begin(self, draft: Draft) -> None:
+        """Puts the draft in hand aside, from where `go_back` fetches it.
 
-    def start(self, kind: str, work: Callable[[Listener], Any]) -> None:
-        """A visitor has one job of each kind: a new one takes the place of the last."""
-        if kind in self.jobs:
-            self.jobs[kind].cancel()
-        self.jobs[kind] = QUEUE.submit(work)
+        Tables are large, so there is room for one. An untouched one yields to one that was edited.
+        """
+        with self.lock:
+            aside, in_hand = self.previous, self.draft
+            keeps_place = aside and aside.is_edited and in_hand and not in_hand.is_edited
+            if not keeps_place or draft is aside:
+                self.previous = in_hand
+            self.draft, self.revision = draft, self.revision + 1
+            self.incoming = self.earlier = None
+
+    def go_back(self) -> None:
+        with self.lock:
+            if self.previous is not None:
+                self.begin(self.previous)
+
+    def offer(self, upload: Upload, options: ReadOptions) -> None:
+        self.incoming = Reading(upload, options)
+
+    def read_incoming(self) -> None:
+        """The draft changes only if the file can be trained on. Read anew, it keeps its choices."""
+        offered, draft = self.incoming, self.draft
+        if offered is None or offered.is_done:
+            return
+        is_reread = draft is not None and draft.upload == offered.upload
+        earlier = draft.earlier if draft and is_reread else self.earlier
+        read = offered.done(earlier.manifest.reading if earlier else None)
+        table, options = read.table, read.options
+        with self.lock:
+            if self.incoming is not offered:
+                return
+            if table is None or len(table) < MIN_ROWS:
+                self.incoming = read if table is None else replace(read, refusal=_too_short(table))
+            elif is_reread:
+                self.incoming = None
+                self.change(read.upload, lambda now: replace(now, options=options, table=table))
+            else:
+                fresh = Draft(read.upload, options, table)
+                self.begin(fresh.like(earlier) if earlier else fresh)
+
+    def start(self, kind: str, draft: Draft, work: Callable[[Listener], Any]) -> None:
+        """A visitor has one job of each kind, and one that is under way is never put aside."""
+        with self.lock:
+            if self.is_busy(kind):
+                raise EmbedderError(f"Your last {kind} is under way. Wait for it, or cancel it.")
+            job = QUEUE.submit(work)
+            self.jobs[kind] = Started(job, draft.upload.id, draft.table.name, self.revision)
 
     def is_busy(self, kind: str) -> bool:
-        return kind in self.jobs and not self.jobs[kind].finished.is_set()
+        return kind in self.jobs and not self.jobs[kind].job.finished.is_set()
+
+
+def _too_short(table: Table) -> EmbedderError:
+    found = f"only {counted(len(table), 'row')}" if len(table) else "a header but no rows"
+    return EmbedderError(
+        f"{table.name} has {found}. Training needs at least {MIN_ROWS}, and useful maps take a "
+        "few hundred. Upload a longer table."
+    )
 
 
 _workspaces: dict[str, Workspace] = {}
@@ -76,9 +129,9 @@ _lock = threading.Lock()
 
 
 def workspace() -> Workspace:
-    now = time.monotonic()
+    now, key = time.monotonic(), visitor_key()
     with _lock:
-        own = _workspaces.setdefault(visitor_key(), Workspace())
+        own = _workspaces.setdefault(key, Workspace())
         own.last_seen = now
         for key, other in list(_workspaces.items()):
             if now - other.last_seen > IDLE_SECONDS and not any(map(other.is_busy, other.jobs)):

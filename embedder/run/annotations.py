@@ -1,5 +1,8 @@
 """What people add to a run later. It is kept beside the run, and travels with its download."""
 
+from collections.abc import Iterable
+from itertools import chain, count
+
 from pydantic import Field
 
 from embedder.records import OpenRecord
@@ -10,6 +13,30 @@ class SavedView(OpenRecord):
     name: str
     note: str = ""
     state: MapState
+
+
+def with_views(views: tuple[SavedView, ...], more: Iterable[SavedView]) -> tuple[SavedView, ...]:
+    """Views are chosen by name, so another view under a name that is taken gets a number."""
+    for view in more:
+        named = {known.name: known for known in views}
+        names = chain([view.name], (f"{view.name} ({number})" for number in count(2)))
+        copies = (view.model_copy(update={"name": name}) for name in names)
+        copy = next(copy for copy in copies if named.get(copy.name, copy) == copy)
+        views = views if copy.name in named else (*views, copy)
+    return views
+
+
+def _merged_notes(own: str, other: str) -> str:
+    """Copies of a run start with the same notes and grow apart, so each line is kept once."""
+    if other.startswith(own):
+        return other
+    known = [line.strip() for line in own.splitlines()]
+    new = [
+        line
+        for line in other.splitlines()
+        if not line.strip() or not any(mine.startswith(line.strip()) for mine in known)
+    ]
+    return "\n\n".join(filter(None, [own, "\n".join(new).strip()]))
 
 
 class Annotations(OpenRecord):
@@ -23,12 +50,11 @@ class Annotations(OpenRecord):
 
     def merged(self, other: "Annotations") -> "Annotations":
         """These, with whatever `other` has besides."""
-        notes = [self.notes] if other.notes in self.notes else [self.notes, other.notes]
         return Annotations(
             **(other.model_extra or {}) | (self.model_extra or {}),
             name=self.name or other.name,
-            notes="\n\n".join(filter(None, notes)),
-            views=(*self.views, *(view for view in other.views if view not in self.views)),
+            notes=_merged_notes(self.notes, other.notes),
+            views=with_views(self.views, other.views),
             lookups={
                 column: other.lookups.get(column, {}) | self.lookups.get(column, {})
                 for column in self.lookups | other.lookups

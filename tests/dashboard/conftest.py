@@ -1,27 +1,65 @@
+import secrets
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from streamlit import config
 from streamlit.testing.v1 import AppTest
 
+from embedder.dashboard import training, workspace
 from embedder.dashboard.navigation import page_path
+from embedder.dashboard.server import COOKIE
+from embedder.errors import EmbedderError
+from embedder.jobs import Job
 
 SCRIPT = Path(__file__).with_name("entry.py")
 
 
 @pytest.fixture
-def open_page(library):
-    """Opens a page as a new visitor, with `run` in the library and `query` in the address."""
-    config.set_option("server.address", "127.0.0.1")
+def open_page(library, monkeypatch):
+    """Opens a page with `run` in the library and `query` in the address.
 
-    def opened(name, run=None, **query):
+    It is a new visitor's, unless it is opened `beside` a page: then it is that one's second tab,
+    or its reload.
+    """
+    config.set_option("server.address", "127.0.0.1")
+    monkeypatch.setattr(training, "warm_up", lambda: None)
+
+    def opened(name, run=None, beside=None, **query):
         if run is not None:
             library.add(run)
             query["run"] = run.id
         page = AppTest.from_file(SCRIPT, default_timeout=120).switch_page(page_path(name))
+        page.session_state[COOKIE] = (
+            secrets.token_hex(24) if beside is None else beside.session_state[COOKIE]
+        )
         page.query_params.update(query)
         page.run()
         assert not page.exception
         return page
 
     return opened
+
+
+@pytest.fixture
+def jobs_at_once(monkeypatch):
+    """A job has ended by the time that its page is drawn."""
+
+    def submit(work):
+        (job := Job(work)).run()
+        return job
+
+    monkeypatch.setattr(workspace.QUEUE, "submit", submit)
+
+
+@pytest.fixture
+def orders(monkeypatch, jobs_at_once):
+    """What each press of Train hands over. Nothing is trained."""
+    given = []
+
+    def note_down(source, roles, settings, listener, **places):
+        given.append(SimpleNamespace(table=source.sample, roles=roles, settings=settings))
+        raise EmbedderError("Noted.")
+
+    monkeypatch.setattr(training, "train_and_save", note_down)
+    return given

@@ -3,28 +3,16 @@
 import pytest
 
 from embedder.dashboard.links import from_query, to_query
-from embedder.dashboard.navigation import page_path
 from embedder.run.map_state import MapState
-
-ALERTS = ("success", "info", "warning", "error")
-
-
-def text(page, *kinds):
-    elements = [e for kind in kinds or (*ALERTS, "markdown", "caption") for e in page.get(kind)]
-    return "\n".join(e.value for e in elements).replace(":red[]", "").replace("\\", "")
-
-
-def button(page, label):
-    return next(found for found in page.button if found.label == label)
+from tests.dashboard.acting import buttons, press, text, upload, visit
 
 
 def uploaded(open_page, content, name="mine.csv"):
-    page = open_page("data")
-    return page.file_uploader[0].upload(name, content).run()
+    return upload(open_page("data"), content, name)
 
 
 def tagging(page):
-    return page.switch_page(page_path("tag")).run()
+    return visit(page, "tag")
 
 
 @pytest.mark.parametrize(
@@ -48,9 +36,11 @@ def test_an_empty_page_says_how_to_fill_it(open_page, name):
 
 
 def test_an_upload_shows_its_rows_and_how_it_was_read(open_page):
-    page = uploaded(open_page, "Report;\nOrt;Preis\nKöln;1,5\nBonn;2,5\n".encode("utf-16"))
-    assert page.dataframe[0].value["Ort"].tolist() == ["Köln", "Bonn"]
-    for note in ("2 rows, 2 columns", "utf-16", "semicolon", "The header is on line 2"):
+    page = uploaded(
+        open_page, ("Report;\nOrt;Preis\n" + "Köln;1,5\nBonn;2,5\n" * 5).encode("utf-16")
+    )
+    assert page.dataframe[0].value["Ort"].tolist() == ["Köln", "Bonn"] * 5
+    for note in ("10 rows, 2 columns", "utf-16", "semicolon", "The header is on line 2"):
         assert note in text(page)
 
 
@@ -69,7 +59,7 @@ def test_a_file_that_is_no_table_gets_one_message(open_page, content, message):
 )
 def test_tags_that_cannot_train_say_why(open_page, header, row, message):
     page = tagging(uploaded(open_page, "\n".join([header, *map(row, range(40))]).encode()))
-    assert message in text(page, "error") and button(page, "Train").disabled
+    assert message in text(page, "error") and buttons(page)["Train"].disabled
 
 
 def test_the_task_follows_the_target(open_page, shops_csv):
@@ -154,10 +144,7 @@ def test_the_library_imports_searches_and_trains_again(
     page.file_uploader[0].upload("theirs.embedder", shops_run.to_bytes()).run()
     assert "sales from shops.csv" in text(page) and "bikers from" in text(page)
     assert "bikers from" not in text(page.text_input[0].input("sky").run())
-    button(page, "Train again").click().run()
-    page.switch_page(page_path("data")).run().file_uploader[0].upload(
-        "newer.csv", shops_csv.read_bytes()
-    ).run()
+    upload(press(page, "Train again"), shops_csv.read_bytes(), "newer.csv")
     assert [n.value for n in tagging(page).number_input if n.label == "Epochs"] == [30]
 
 

@@ -1,0 +1,1 @@
+"""What a visitor means to train: the draft, and the forms that show and change it."""

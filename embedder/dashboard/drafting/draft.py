@@ -1,0 +1,249 @@
+"""The draft: a table, with all that its visitor has chosen about training on it.
+
+Controls show a draft and make a changed copy of it, and training reads nothing else. So what is
+trained is what is shown. A choice that does not apply just now, such as the width of an ignored
+column, stays in the draft and counts again when it does.
+"""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from embedder.dashboard.drafting.upload import Upload
+from embedder.encoding.encoder import categorical_inputs
+from embedder.errors import EmbedderError
+from embedder.limits import MIN_ROWS
+from embedder.phrases import counted, quoted
+from embedder.reading import ReadOptions, Table
+from embedder.roles import (
+    Condition,
+    Role,
+    Roles,
+    Task,
+    assign_roles,
+    chosen_rows,
+    profile_columns,
+    suggest_target,
+    suggest_task,
+)
+from embedder.roles.assignment import target_role
+from embedder.roles.counting import count_values
+from embedder.run.manifest import Manifest
+from embedder.settings import Settings
+
+Tag = Role | Literal["target"]
+TAGS: tuple[Tag, ...] = ("categorical", "numeric", "date", "target", "ignore")
+
+
+@dataclass(frozen=True)
+class EarlierRun:
+    """A run to train again, `without` some of its input columns."""
+
+    manifest: Manifest
+    without: tuple[str, ...] = ()
+
+    @property
+    def inputs(self) -> dict[str, Role]:
+        roles = self.manifest.roles
+        by_role: dict[Role, tuple[str, ...]] = {
+            "categorical": roles.categorical,
+            "numeric": roles.numeric,
+            "date": roles.dates,
+        }
+        return {n: role for role, names in by_role.items() for n in names if n not in self.without}
+
+
+@dataclass(frozen=True)
+class EvaluationChoices:
+    """None takes the default. `orders` lists a column's labels from first to last."""
+
+    n_folds: int | None = None
+    max_rows: int | None = None
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The `chosen_` fields hold what the visitor said; the rest follows the suggestions.
+
+    `chosen_settings` and `layers` are as typed, and are checked only by `settings`. `kept` names
+    the groups of inputs that the visitor was asked about, and wants.
+    """
+
+    upload: Upload
+    options: ReadOptions
+    table: Table
+    chosen_target: str | None = None
+    chosen_task: Task | None = None
+    chosen_roles: Mapping[str, Role] = field(default_factory=dict)
+    chosen_settings: Settings = field(default_factory=Settings)
+    layers: str = ""
+    where: tuple[Condition, ...] = ()
+    kept: frozenset[tuple[str, ...]] = frozenset()
+    evaluation: EvaluationChoices = field(default_factory=EvaluationChoices)
+    earlier: EarlierRun | None = None
+    first_map: str | None = None
+    is_edited: bool = False
+
+    @cached_property
+    def rows(self) -> Table:
+        """Those that the filter keeps; all of them where it fails, which `roles` then reports."""
+        with suppress(EmbedderError):
+            return chosen_rows(self.table, self.where)
+        return self.table
+
+    @cached_property
+    def target(self) -> str | None:
+        if self.chosen_target in self.table.columns:
+            return self.chosen_target
+        suggested = suggest_target(self.table, profile_columns(self.table))
+        return None if suggested in self.chosen_roles else suggested
+
+    @cached_property
+    def task(self) -> Task | None:
+        if self.target is None:
+            return None
+        if self.chosen_task and self.target == self.chosen_target:
+            return self.chosen_task
+        with suppress(EmbedderError):
+            return suggest_task(self.rows, self.target)
+        return None
+
+    @cached_property
+    def tags(self) -> dict[str, Tag]:
+        """Every column's, in the table's order."""
+        return {
+            p.name: "target" if p.name == self.target else self.chosen_roles.get(p.name, p.role)
+            for p in profile_columns(self.rows)
+        }
+
+    @property
+    def split_by(self) -> str | None:
+        name = self.chosen_settings.split_by
+        return name if name in self.table.columns and name != self.target else None
+
+    @cached_property
+    def roles(self) -> Roles:
+        """Raises, with the reason, where the tags cannot be trained on."""
+        if self.target is None:
+            raise EmbedderError("Choose a target: the column that the others should explain.")
+        named: dict[str, Any] = {
+            role: [name for name, tag in self.tags.items() if tag == role]
+            for role in TAGS
+            if role != "target"
+        }
+        roles = assign_roles(self.table, self.target, task=self.task, where=self.where, **named)
+        if (n_rows := self.n_usable_rows(roles)) < MIN_ROWS:
+            raise EmbedderError(
+                f"Training needs at least {MIN_ROWS} rows with a value in {quoted(roles.target)}, "
+                f"and has {counted(n_rows, 'row')}. Choose another target, or use more rows."
+            )
+        return roles
+
+    @cached_property
+    def widths(self) -> dict[str, int | None]:
+        """Of each column that would be embedded. None is automatic."""
+        typed = self.chosen_settings.widths
+        inputs = categorical_inputs(self.rows, self.roles)
+        return {name: typed.get(name, typed.get(source)) for name, (source, _) in inputs.items()}
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Raises where one is out of range."""
+        try:
+            layers = tuple(int(size) for size in self.layers.replace(",", " ").split())
+        except ValueError:
+            raise EmbedderError(
+                f"Layers are whole numbers, such as 128, 64, not {quoted(self.layers)}."
+            ) from None
+        applying = {
+            "layers": layers or None,
+            "split_by": self.split_by,
+            "widths": {name: width for name, width in self.widths.items() if width is not None},
+        }
+        return Settings.checked(**dict(self.chosen_settings) | applying)
+
+    def check(self) -> None:
+        """Raises, with the reason, if it cannot be trained."""
+        _ = self.roles, self.reading_notes(), self.settings
+
+    def n_usable_rows(self, roles: Roles) -> int:
+        rows = chosen_rows(self.table, roles.where)
+        return len(rows) - count_values(rows, roles.target, target_role(roles.task))[1]
+
+    def reading_notes(self) -> list[str]:
+        """What is done to read each column in its role. Raises where one cannot be read so."""
+        as_target = target_role(self.task or "multiclass")
+        return [
+            note
+            for name, tag in self.tags.items()
+            for note in self.rows.column_notes(name, as_target if tag == "target" else tag)
+        ]
+
+    def with_tag(self, name: str, tag: Tag) -> Self:
+        """There is one target: the last one goes back to the role that it had before."""
+        if tag == self.tags.get(name, tag):
+            return self
+        if tag != "target":
+            target = None if name == self.target else self.chosen_target
+            return replace(
+                self, chosen_target=target, chosen_roles={**self.chosen_roles, name: tag}
+            )
+        return replace(self, chosen_target=name, chosen_task=None)
+
+    def with_task(self, task: Task | None) -> Self:
+        return replace(self, chosen_target=self.target, chosen_task=task)
+
+    def ignoring(self, names: Iterable[str]) -> Self:
+        return replace(self, chosen_roles={**self.chosen_roles, **dict.fromkeys(names, "ignore")})
+
+    def with_setting(self, name: str, value: Any) -> Self:
+        """None puts it back to its default."""
+        value = getattr(Settings(), name) if value is None else value
+        return replace(self, chosen_settings=self.chosen_settings.model_copy(update={name: value}))
+
+    def with_width(self, name: str, width: int | None) -> Self:
+        # A width that was given to a date becomes its parts' own, so that one can be cleared.
+        sources = {source for source, _ in categorical_inputs(self.rows, self.roles).values()}
+        others = {n: w for n, w in self.chosen_settings.widths.items() if n not in sources}
+        widths = others | self.widths | {name: width}
+        return self.with_setting("widths", {n: w for n, w in widths.items() if w is not None})
+
+    def with_roles(self, target: str, inputs: Mapping[str, Role]) -> Self:
+        """Columns that the table lacks are passed over, and those not named are ignored."""
+        roles: dict[str, Role] = dict.fromkeys(self.table.columns, "ignore")
+        roles |= {found: role for name, role in inputs.items() if (found := self.find(name))}
+        return replace(self, chosen_target=self.find(target), chosen_roles=roles)
+
+    def like(self, earlier: EarlierRun) -> Self:
+        """The same table, with that run's roles, filter and settings and no other choice."""
+        roles, settings = earlier.manifest.roles, earlier.manifest.settings
+        fresh = type(self)(
+            self.upload,
+            self.options,
+            self.table,
+            chosen_task=roles.task,
+            chosen_settings=settings,
+            layers=", ".join(map(str, settings.layers or ())),
+            where=roles.where,
+            earlier=earlier,
+        )
+        split_by = settings.split_by and self.find(settings.split_by)
+        return fresh.with_roles(roles.target, earlier.inputs).with_setting("split_by", split_by)
+
+    def is_table_of(self, manifest: Manifest) -> bool:
+        """A run holds no rows, so this goes by the table's name, columns and number of rows."""
+        with suppress(EmbedderError):
+            return (
+                self.table.name == manifest.table_name
+                and all(map(self.find, manifest.encoder.sources))
+                and self.n_usable_rows(manifest.roles) == manifest.n_rows
+            )
+        return False
+
+    def find(self, name: str) -> str | None:
+        with suppress(EmbedderError):
+            return self.table.find(name)
+        return None
