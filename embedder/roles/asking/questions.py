@@ -136,10 +136,6 @@ def role_warnings(table: Table, roles: Roles) -> list[str]:
     return [warning.for_the_run for warning in warnings_about(table, roles)]
 
 
-def leaking_columns(table: Table, roles: Roles) -> list[str]:
-    return [name for asked in input_questions(table, roles) for name in asked.columns]
-
-
 def _crowded(table: Table, roles: Roles) -> list[RoleWarning]:
     warnings = []
     for name in roles.categorical:
