@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import pandas as pd
 
+from embedder.analysis.findings import findings
+from embedder.analysis.profiles import profile_table
 from embedder.reading import Table
 from embedder.run import DEFAULT_VIEW, StoredRun, View, new_rows
 
@@ -30,14 +32,19 @@ class Run(StoredRun):
             "where": [str(condition) for condition in self.manifest.roles.where],
             "metrics": self.metrics,
             "baseline": self.baseline,
+            "beats_guessing": self.manifest.scores.beats_guessing,
             "notes": self.notes,
             "columns": {
                 name: {
                     "categories": len(column),
+                    "association": column.facts.association,
                     "signal": column.facts.signal,
                     "stability": column.facts.stability["effect"],
+                    "replication": column.facts.replication["effect"],
                     "importance": column.importance,
                     "determines": list(column.facts.determines),
+                    "held_equal": list(column.facts.held_equal),
+                    "findings": findings(column),
                 }
                 for name, column in self.embedded.items()
             },
@@ -52,6 +59,13 @@ class Run(StoredRun):
             index=pd.Index(found.labels, name="category"),
             columns=[f"v{axis + 1}" for axis in range(vectors.shape[1])],
         )
+
+    def profile(self, column: str, across: str | None = None) -> pd.DataFrame:
+        """Each category's rows and plain mean beside its figure with the other inputs held equal.
+
+        With `across`, the same for each level of that other column.
+        """
+        return profile_table(self.column(column), across)
 
     def predict(self, data: Any, *, mean: bool = False) -> pd.DataFrame:
         """`prediction` for each row, and `probability_<class>` for classes.

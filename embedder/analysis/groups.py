@@ -6,6 +6,7 @@ A set is cut in two only where a direction shows a clear gap, and each part is t
 from functools import cache
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from embedder.analysis.memo import remembered
 from embedder.run import Column, View
@@ -20,6 +21,7 @@ MIN_SEPARATION = 4.5
 MANY = 30
 MIN_SHARE_OF_RADIUS = 0.3
 MAX_VALLEY = 0.25
+MIN_KEPT = 0.85
 
 
 def _best_cut(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -102,9 +104,25 @@ def find_groups(vectors: np.ndarray) -> np.ndarray:
     return groups
 
 
+def _hold_up(vectors: np.ndarray, noise: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether other rows would leave nearly every category nearest to its own group."""
+    centres = np.array(
+        [vectors[groups == number].mean(axis=0) for number in range(groups.max() + 1)]
+    )
+    kept = [
+        cdist(vectors + sign * np.sqrt(2) * noise, centres).argmin(axis=1)
+        == cdist(vectors, centres).argmin(axis=1)
+        for sign in (1, -1)
+    ]
+    return bool(np.mean(kept) >= MIN_KEPT)
+
+
 def column_groups(column: Column, view: View) -> np.ndarray:
-    """Rare categories join no group, and a column with no signal has none."""
+    """Rare categories join no group. A map that is noise has none, and nor has a shaky one."""
     groups, placed = np.full(len(column), NO_GROUP), ~column.rare
-    if column.facts.signal != "none" and placed.any():
-        groups[placed] = remembered(find_groups, column.vectors(view)[placed].astype(np.float64))
+    if column.is_readable and placed.any():
+        vectors, noise = column.vectors(view)[placed].astype(np.float64), column.noise(view)
+        found = remembered(find_groups, vectors)
+        if noise is None or found.max() == NO_GROUP or _hold_up(vectors, noise[placed], found):
+            groups[placed] = found
     return groups

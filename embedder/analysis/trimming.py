@@ -1,4 +1,4 @@
-"""A copy of a run without its small categories, so that nothing made from it can name them."""
+"""A copy of a run without its small categories and cells, so that nothing can show them."""
 
 from dataclasses import replace
 
@@ -6,19 +6,36 @@ import numpy as np
 
 from embedder.run import StoredRun
 
-BY_CATEGORY = ("counts", "means", "level", "effect", "pattern", "companions")
+# Every other array of a column has the categories on its first axis.
+NOT_BY_CATEGORY = ("embedding", "breakdown")
+BY_LEVEL = ("breakdown", "cell_rows", "cell_means", "cell_adjusted")
+WITH_OVERALL = ("measured", "measured_error")
+
+
+def _keep_levels(own: dict[str, np.ndarray], shown: np.ndarray, min_rows: int) -> None:
+    for key in own.keys() & {*BY_LEVEL, *WITH_OVERALL}:
+        own[key] = own[key][:, np.append(True, shown) if key in WITH_OVERALL else shown]
+    if "cell_rows" in own:
+        small = (own["cell_rows"] > 0) & (own["cell_rows"] < min_rows)
+        for key in ("cell_rows", "cell_means", "cell_adjusted"):
+            own[key][small] = np.nan
+        for key in WITH_OVERALL:
+            own[key][:, 1:][small] = np.nan
 
 
 def without_small_categories(run: StoredRun, min_rows: int) -> StoredRun:
     """For maps and words only: the copy cannot predict, and a column may be left empty."""
     kept = {name: column.counts >= min_rows for name, column in run.embedded.items()}
-    if all(mask.all() for mask in kept.values()):
+    if min_rows <= 1:
         return run
     codes = {name: np.where(mask, np.cumsum(mask) - 1, np.nan) for name, mask in kept.items()}
     labels = {name: np.array(run.embedded[name].labels, object)[kept[name]] for name in kept}
     arrays, vocabularies, all_facts = dict(run.arrays), [], []
     for at, (name, column) in enumerate(run.embedded.items()):
-        own = {key: column.arrays[key][kept[name]] for key in BY_CATEGORY}
+        own = {
+            key: array if key in NOT_BY_CATEGORY else array[kept[name]]
+            for key, array in column.arrays.items()
+        }
         own["embedding"] = column.arrays["embedding"][:, np.append(kept[name], True)]
         for values, other in zip(own["companions"].T, column.facts.companions, strict=True):
             if other in codes:
@@ -31,7 +48,7 @@ def without_small_categories(run: StoredRun, min_rows: int) -> StoredRun:
             shown_levels += [level in allowed for level in breakdown.levels]
             levels = tuple(level for level in breakdown.levels if level in allowed)
             breakdowns.append(breakdown.model_copy(update={"levels": levels}))
-        own["breakdown"] = column.arrays["breakdown"][:, np.array(shown_levels, bool)]
+        _keep_levels(own, np.array(shown_levels, bool), min_rows)
 
         arrays |= {f"column{at}/{key}": array for key, array in own.items()}
         all_facts.append(column.facts.model_copy(update={"breakdowns": tuple(breakdowns)}))

@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from embedder.analysis.wording import distance_unit, joined, number
+from embedder.analysis.wording import distance_unit, joined, number, some
 from embedder.run import Column, StoredRun, View
 from embedder.run.column import MIN_ROWS_TO_PLACE
+from embedder.run.manifest import BEYOND_DOUBT
 
 STABLE = 0.7
 ROUGHLY_STABLE = 0.4
 FLAT = 0.05
+# The categories' standard deviation over the target's: Cohen's f, near his floors for each word.
+SIZES = ((0.4, "large"), (0.15, "moderate"), (0, "small"))
+# Below this share, always guessing the commonest class is hard to beat and says nothing.
+RARE_CLASS = 0.15
 METRIC_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
@@ -32,42 +37,83 @@ class Verdict:
         return f"{self.text} {self.figures}"
 
 
+def _what_it_does(column: Column) -> tuple[str, bool]:
+    """Both questions in one sentence, and whether the evidence is firm."""
+    facts, name, target = column.facts, column.name, column.target.name
+    if facts.signal != "none":
+        if facts.size is None or facts.signal_z is None:
+            return f"{name} matters to {target}.", facts.signal == "strong"
+        size = next(word for floor, word in SIZES if facts.size >= floor)
+        firm = facts.signal_z >= BEYOND_DOUBT
+        hidden = " that its plain means hide" * (facts.association == "none")
+        doubt = ", though the evidence is thin" * (not firm)
+        return f"{name} makes a {size} difference to {target}{hidden}{doubt}.", firm
+    firm = (facts.association_z or 0) >= BEYOND_DOUBT
+    if facts.association in ("none", None) and not facts.repeats:
+        return f"No sign that {name} affects {target}: do not read this map.", False
+    goes = f"goes with {target}, but " * (facts.association != "none")
+    if facts.repeats:
+        return f"{name} {goes}only repeats what is in {joined(facts.repeats)}.", firm
+    return f"{name} {goes}adds nothing clear to the other columns.", firm
+
+
+def _figures(column: Column, view: View) -> str:
+    facts, kept = column.facts, []
+    text = f"Signal: {facts.signal}."
+    if facts.association:
+        text = f"Association: {facts.association}. {text}"
+    if (replication := facts.replication[view]) is not None:
+        kept.append(f"{replication:.0%} on other rows")
+    if (stability := facts.stability[view]) is not None:
+        kept.append(f"{stability:.0%} in a retrain on these rows")
+    return f"{text} Nearest neighbours kept: about {joined(kept)}." if kept else text
+
+
 def verdict(column: Column, view: View) -> Verdict:
-    signal, stability = column.facts.signal, column.facts.stability[view]
-    figures = f"Signal: {signal}."
-    if stability is not None:
-        figures += f" A retrain would keep about {stability:.0%} of nearest neighbours."
-    if signal == "none":
-        text = f"No sign that {column.name} affects {column.target.name}: do not read this map."
-        return Verdict("bad", text, figures)
-    matters = f"{column.name} matters" + (" a little" if signal == "weak" else "")
+    """Whether other rows would draw the map again decides how far it may be read."""
+    (does, firm), figures = _what_it_does(column), _figures(column, view)
+    replication = column.facts.replication[view]
+    if not column.is_readable:
+        if column.facts.association in ("none", None):
+            return Verdict("bad", does, figures)
+        return Verdict("caution", f"{does} Read its actual figures, not its map.", figures)
     if len(column) < 3:
-        text = f"{matters}. With two categories, the map shows only how far apart they are."
-        return Verdict("good" if signal == "strong" else "caution", text, figures)
-    if stability is None:
-        text = f"{matters}. Train two or more members to learn whether this map would repeat."
-        return Verdict("caution", text, figures)
-    if stability >= STABLE:
-        text = f"{matters}, and this map would come out much the same again."
-        return Verdict("good" if signal == "strong" else "caution", text, figures)
-    if stability >= ROUGHLY_STABLE:
-        text = f"{matters}, but close neighbours would change in a retrain: read the broad shape."
+        return Verdict("good" if firm else "caution", does, figures)
+    if not column.is_checked:
+        trust = "Train again to learn whether other rows would draw the same map."
+    elif view == "weights":
+        trust = "This view is not checked against other rows: rely on the effect view."
+    elif replication is None:
+        trust = "Too few categories have enough rows to place: do not rely on neighbours."
+    elif replication >= STABLE:
+        text = f"{does} Other rows would draw much the same map."
+        return Verdict("good" if firm else "caution", text, figures)
+    elif replication >= ROUGHLY_STABLE:
+        trust = "Other rows would change close neighbours: read the broad shape."
     else:
-        text = f"{matters}, but this map would come out differently: do not rely on neighbours."
-    return Verdict("caution", text, figures)
+        trust = "Other rows would give other neighbours: do not rely on them."
+    return Verdict("caution", f"{does} {trust}", figures)
 
 
 def cautions(run: StoredRun, column: Column) -> list[str]:
-    found = []
-    if determined := column.facts.determines:
+    facts, found = column.facts, []
+    if facts.same_as:
+        found.append(f"{column.name} is one to one with {joined(facts.same_as)}: one map serves.")
+    if facts.owners and column.is_checked:
         found.append(
-            f"{column.name} determines {joined(determined)}, so they share their signal. "
-            "The effect and pattern views move them together."
+            f"{column.name} is determined by {some(facts.owners)}, so each category stands for the "
+            f"{facts.owners[0]} values that have it, with all else that sets them apart."
         )
-    if owners := [c.name for c in run.embedded.values() if column.name in c.facts.determines]:
+    elif facts.owners:
         found.append(
-            f"{column.name} is determined by {joined(owners)}, so they share their signal. This "
-            f"map shows only the part that the network happened to give to {column.name}."
+            f"{column.name} is determined by {some(facts.owners)}. This map and its adjusted "
+            "figures show only the part that the network happened to give it. Train again for "
+            "figures that agree with the table."
+        )
+    elif along := [name for name in facts.carried if name not in facts.same_as]:
+        found.append(
+            f"{column.name} is bound up with {some(along)}, which the table gives no way to hold "
+            "equal. The effect and pattern views move them together."
         )
     if n_rare := int(column.rare.sum()):
         found.append(
@@ -93,36 +139,56 @@ def level_hint(column: Column, view: View) -> str:
     """One large difference in level can flatten the effect view to a line."""
     effect, pattern = (column.vectors(own).var(axis=0).sum() for own in ("effect", "pattern"))
     is_flat = view == "effect" and len(column) > 3 and pattern < FLAT * effect
-    if not is_flat or (column.facts.stability["pattern"] or 0) < ROUGHLY_STABLE:
+    repeats = column.facts.replication if column.is_checked else column.facts.stability
+    if not is_flat or (repeats["pattern"] or 0) < ROUGHLY_STABLE:
         return ""
     return "These differ mostly in level. The pattern view leaves that out, and may show more."
 
 
 def beats_baseline(run: StoredRun) -> bool:
-    """By a margin, and on either measure: the average is a poor guess for a skewed target."""
-    names = ("rmse", "mae") if run.task == "regression" else ("log_loss",)
-    return any(run.metrics[name] < 0.99 * run.baseline[name] for name in names) and any(
-        column.facts.signal != "none" or run.manifest.encoder.numeric
-        for column in run.embedded.values()
+    return run.manifest.scores.beats_guessing
+
+
+def _amounts_sentence(run: StoredRun) -> str:
+    ours, guess = run.metrics, run.baseline
+    constant = "the average" if run.manifest.trained_format == 1 else "the middle value"
+    text = (
+        f"the model's prediction of {run.target} is off by {number(ours['mae'])} on average. "
+        f"Always guessing {constant} is off by {number(guess['mae'])}."
+    )
+    if beats_baseline(run) and ours["mae"] >= guess["mae"]:
+        name = "rmsle" if run.manifest.encoder.target.log and "rmsle" in ours else "rmse"
+        text += (
+            f" The model's gain is in the large misses: its {METRIC_NAMES[name]} is "
+            f"{number(ours[name])}, against {number(guess[name])}."
+        )
+    return text
+
+
+def _classes_sentence(run: StoredRun) -> str:
+    ours, guess, lift = run.metrics, run.baseline, run.manifest.scores.lift
+    is_no_better = ours["accuracy"] <= guess["accuracy"]
+    if (
+        lift
+        and beats_baseline(run)
+        and (is_no_better or (lift.share < RARE_CLASS and run.task == "binary"))
+    ):
+        text = (
+            f"the tenth that the model ranks highest for {run.target} = {lift.label} holds "
+            f"{lift.caught:.0%} of those cases. They are {number(100 * lift.top_share)}% of that "
+            f"tenth, against {number(100 * lift.share)}% of all rows."
+        )
+    else:
+        text = (
+            f"the model gets {run.target} right {ours['accuracy']:.1%} of the time. Always "
+            f"guessing the commonest class gets {guess['accuracy']:.1%}."
+        )
+    return text + (
+        f" Its AUC is {ours['auc']:.2f}, where guessing has 0.50." if "auc" in ours else ""
     )
 
 
 def score_sentence(run: StoredRun) -> str:
-    ours, guess = run.metrics, run.baseline
-    if run.task == "regression":
-        text = (
-            f"On rows that it did not learn from, the model's prediction of {run.target} is off "
-            f"by {number(ours['mae'])} on average. Always guessing the average is off by "
-            f"{number(guess['mae'])}."
-        )
-    else:
-        text = (
-            f"On rows that it did not learn from, the model gets {run.target} right "
-            f"{ours['accuracy']:.1%} of the time. Always guessing the commonest class gets "
-            f"{guess['accuracy']:.1%}."
-        )
-        if "auc" in ours:
-            text += f" Its AUC is {ours['auc']:.2f}, where guessing has 0.50."
-    if not beats_baseline(run):
-        text += " That is no real gain: these columns say little about the target."
-    return text
+    scored = _amounts_sentence(run) if run.task == "regression" else _classes_sentence(run)
+    doubt = " That is no clear gain: these columns say little, or the rows are too few."
+    return f"On rows that it did not learn from, {scored}{doubt * (not beats_baseline(run))}"

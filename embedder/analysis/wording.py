@@ -1,14 +1,17 @@
 """Numbers, distances and lists of categories as an analyst would say them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from embedder.encoding.target import Target
-from embedder.run import View
+from embedder.run import Column, View
 
 MAX_LISTED = 5
 MAX_LABEL_LENGTH = 40
+MAX_HELD_NAMED = 3
+NOT_IN_PLAIN_MEANS = ", though the plain means do not show that"
 
 
 def number(value: float) -> str:
@@ -84,3 +87,60 @@ def outcome(target: Target, output: int = 0) -> str:
 
 def amount(target: Target, value: float) -> str:
     return number(value) if target.task == "regression" else f"{value:.1%}"
+
+
+def figure(target: Target, value: float, error: float, min_digits: int = 2) -> str:
+    """Down to the digit that `error`, half the width of its interval, leaves in doubt."""
+    if not np.isfinite(value):
+        return ""
+    scale, unit = (1, "") if target.task == "regression" else (100, "%")
+    value, error = scale * value, scale * error
+    if not 1e-6 < abs(value) < 1e15:
+        return f"{value:.3g}{unit}"
+    first = math.floor(math.log10(abs(value)))
+    last = math.floor(math.log10(2 * error)) if 0 < error < np.inf else first - 2
+    last = max(min(last, first - min_digits + 1), first - 5)
+    return f"{round(value, -last):,.{max(0, -last)}f}{unit}"
+
+
+def plain_figure(target: Target, value: float, error: float) -> str:
+    """A plain mean gets a digit more, since readers will check it against their table."""
+    return figure(target, value, error, min_digits=3)
+
+
+def some(names: Sequence[str], most: int = MAX_HELD_NAMED) -> str:
+    """Such as "hour, month, weather and 4 more"."""
+    shown = list(map(shortened, names))
+    return joined(shown if len(shown) <= most + 1 else [*shown[:most], f"{len(shown) - most} more"])
+
+
+def plain_subject(target: Target, output: int = 0) -> str:
+    if target.task == "regression":
+        return f"The mean of {target.name}"
+    return f"The share with {outcome(target, output)}"
+
+
+def adjusted_subject(column: Column, output: int = 0) -> str:
+    target, facts = column.target, column.facts
+    held = list(dict.fromkeys([*facts.explaining[:1], *facts.held_equal]))
+    what = "the share" if target.task != "regression" else "it"
+    return f"With {some(held)} held equal, {'the typical value' if target.log else what}"
+
+
+def adjusted_meaning(column: Column) -> str:
+    """What the two figures of each category are, with every column that is held equal."""
+    target, facts = column.target, column.facts
+    plain = "mean" if target.task == "regression" else "share"
+    held = f", with {joined(facts.held_equal)} held equal" if facts.held_equal else ""
+    text = (
+        f"Actual is the plain {plain} of a category's rows. Adjusted is the model's figure{held}."
+    )
+    if facts.carried:
+        verb = "go" if facts.carried[1:] else "goes"
+        text += f" {joined(facts.carried)} {verb} along with the category, as in the table."
+    if target.log:
+        text += (
+            " It is a typical value (a geometric mean): about as many rows lie above it as below, "
+            "so it is lower than a mean, which a few large values pull up."
+        )
+    return text

@@ -2,7 +2,7 @@
 
 import click
 
-from embedder.cli import inspecting, maps, reuse, runs, serving, sharing, training
+from embedder.cli import figures, inspecting, maps, reuse, runs, serving, sharing, training
 from embedder.cli.group import Commands
 
 
@@ -23,6 +23,8 @@ for _command in (
     maps.vectors,
     maps.map_,
     maps.neighbors,
+    figures.profile,
+    figures.compare,
     sharing.report,
     sharing.export,
     reuse.predict,

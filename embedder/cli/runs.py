@@ -32,12 +32,13 @@ def show(run_name: str, as_json: bool) -> None:
     ]
     say_table([("score", "held out", "baseline"), *scores])
     say()
-    rows = [("column", "categories", "signal", "stability", "verdict")]
+    rows = [("column", "categories", "association", "signal", "replication", "verdict")]
     for column in sorted(run.embedded.values(), key=lambda column: -column.importance):
-        stability = column.facts.stability[DEFAULT_VIEW]
-        shown = "" if stability is None else f"{stability:.2f}"
-        sentence = verdict(column, DEFAULT_VIEW).text
-        rows.append((column.name, f"{len(column):,}", column.facts.signal, shown, sentence))
+        facts, sentence = column.facts, verdict(column, DEFAULT_VIEW).text
+        replication = facts.replication[DEFAULT_VIEW]
+        shown = "" if replication is None else f"{replication:.2f}"
+        found = (facts.association or "", facts.signal, shown)
+        rows.append((column.name, f"{len(column):,}", *found, sentence))
     say_table(rows)
     for text in run.notes:
         note(text)

@@ -53,6 +53,7 @@ def train(
     from embedder.reading import ReadOptions
     from embedder.roles import Where, assign_roles, warnings_about
     from embedder.settings import Settings
+    from embedder.training.plan import wild_rows_with_values
     from embedder.workflow import train_and_save
 
     asked: dict[str, Any] = roles | {"target": target, "task": task}
@@ -74,6 +75,7 @@ def train(
         *_reading_notes(source.sample, assigned),
         *source.notes,
         *(w.note for w in warnings),
+        *wild_rows_with_values(source, assigned),
     ):
         note(text)
     with showing_progress() as listener:

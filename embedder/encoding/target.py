@@ -16,6 +16,7 @@ from embedder.settings import Settings
 
 ClassType = Literal["text", "integer", "float", "boolean"]
 MIN_SKEW_FOR_LOG = 0.5
+TINY_SHARE = 1e-9
 
 
 def skew(values: np.ndarray) -> float:
@@ -120,6 +121,33 @@ class Target(Record):
             outputs = np.concatenate([np.zeros_like(outputs), outputs], axis=-1)
         odds = np.exp(outputs - outputs.max(axis=-1, keepdims=True))
         return odds / odds.sum(axis=-1, keepdims=True)
+
+    def levels(self, outputs: np.ndarray) -> np.ndarray:
+        """(..., n_outputs) on the scale where rows are averaged: the scaled target, or shares."""
+        if self.task == "regression":
+            return outputs
+        return self.unscale(outputs)[..., -self.n_outputs :]
+
+    def outputs_for(self, levels: np.ndarray) -> np.ndarray:
+        """The reverse of `levels`."""
+        if self.task == "regression":
+            return levels
+        shares = np.clip(levels.astype(np.float64), TINY_SHARE, 1 - TINY_SHARE)
+        if self.task == "binary":
+            return np.log(shares / (1 - shares))
+        return np.log(shares) - np.log(shares).mean(axis=-1, keepdims=True)
+
+    def observed(self, scaled: np.ndarray) -> np.ndarray:
+        """The rows' own levels, (n_rows, n_outputs), from their scaled values or class indices."""
+        if self.task == "multiclass":
+            return (scaled[:, None] == np.arange(self.n_outputs)).astype(np.float32)
+        return scaled[:, None]
+
+    def in_units(self, levels: np.ndarray) -> np.ndarray:
+        """Levels of any shape as amounts of the target, or as shares."""
+        if self.task == "regression":
+            return self.unscale(levels[..., None])
+        return np.clip(levels.astype(np.float64), 0, 1)
 
     def typed_classes(self) -> np.ndarray:
         """The classes as the user gave them: text from a file, or a data frame's own type."""

@@ -134,21 +134,13 @@ def _outcome(
         return Outcome(n_features, seconds, scoring.score(target, actual, estimates), estimates)
     known = [target.class_labels.index(c) for c in run.manifest.encoder.target.class_labels]
     # A class that this fold never saw gets the small share that the baseline gives it.
-    probabilities = _guess(fold)
+    probabilities = scoring.class_shares(target, target.read(fold.training), len(fold.test))
     probabilities[:, known] = estimates * probabilities[:, known].sum(axis=1, keepdims=True)
     shown = probabilities[:, 1] if target.task == "binary" else probabilities.max(axis=1)
     metrics = scoring.score(target, actual, probabilities)
     return Outcome(n_features, seconds, metrics, probabilities.argmax(axis=1), shown)
 
 
-def _guess(fold: Fold) -> np.ndarray:
-    return scoring.constant_guess(fold.target, fold.target.read(fold.training), len(fold.test))
-
-
 def _baseline(fold: Fold) -> dict[str, float]:
-    """For RMSLE the best constant is the mean of the logs: any model would beat the plain mean."""
-    target, actual = fold.target, fold.target.read(fold.test)
-    guess = _guess(fold)
-    if target.log:
-        guess[:] = np.expm1(np.log1p(target.read(fold.training)).mean())
-    return scoring.score(target, actual, guess)
+    target = fold.target
+    return scoring.guessed_scores(target, target.read(fold.training), target.read(fold.test))

@@ -19,7 +19,7 @@ from embedder.progress import Listener, ignore_progress
 from embedder.reading import Table, find_name, label_key
 from embedder.roles import Roles, warnings_about
 from embedder.settings import Settings
-from embedder.training.preparation import has_target
+from embedder.training.plan import has_target
 from embedder.training.table import TrainingTable
 
 

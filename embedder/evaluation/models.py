@@ -18,7 +18,8 @@ from embedder.network.spec import Rows
 from embedder.progress import Listener, Progress, ignore_progress
 from embedder.run import StoredRun
 from embedder.training.chunks import ChunkStore
-from embedder.training.preparation import EVERYONE, prepare
+from embedder.training.plan import EVERYONE
+from embedder.training.preparation import prepare
 from embedder.training.table import TrainingTable
 
 KNN = "KNN"
@@ -158,7 +159,7 @@ def network_estimates(
     """
     settings = run.manifest.settings
     prepared = prepare(source, run.manifest.roles, settings, ignore_progress)
-    prepared.chunks.close()
+    prepared.close()
     features = np.hstack([dense(categories[0]), prepared.rows.numbers])
     rows = replace(prepared.rows, codes=prepared.rows.codes[:, :0], numbers=features)
     problem = replace(

@@ -32,6 +32,8 @@ class Chunks(Protocol):
 
 @dataclass(frozen=True)
 class Fit:
+    """`weights` has the members, and then the halves if there are any."""
+
     weights: Weights
     curve: tuple[tuple[float, float, float], ...]
     best_epoch: float

@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 
 Objective = Literal["squared", "absolute", "binary", "multiclass"]
+# In `Rows.left_out`, the bits of the two networks that each learn from one half of the rows.
+HALF_BITS = (14, 15)
 
 
 @dataclass(frozen=True)
@@ -52,25 +54,32 @@ class Rows:
     codes: (n_rows, n_categorical) int32. numbers: (n_rows, n_numbers) float32.
     target: (n_rows,) float32, the scaled value or the class index.
     left_out: (n_rows,) uint16, with bit m set where member m must not train on the row.
+    weight: (n_rows,) float32, how much each row counts in training.
     """
 
     codes: np.ndarray
     numbers: np.ndarray
     target: np.ndarray
     left_out: np.ndarray
+    weight: np.ndarray
 
     def __len__(self) -> int:
         return len(self.target)
 
     def __getitem__(self, which: np.ndarray | slice) -> "Rows":
-        return Rows(
-            self.codes[which], self.numbers[which], self.target[which], self.left_out[which]
-        )
+        return Rows(*(array[which] for array in vars(self).values()))
+
+    def open_to(self, bit: int) -> np.ndarray:
+        """The numbers of the rows that the network with this bit may train on."""
+        return np.flatnonzero(~self.left_out >> bit & 1)
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`counts` has each column's rows per category; `held_out` has each member's check rows."""
+    """`counts` has each column's rows per category; `held_out` has each member's check rows.
+
+    Given check rows for them in `halves`, two more networks learn from a half of the rows each.
+    """
 
     architecture: Architecture
     recipe: Recipe
@@ -78,3 +87,4 @@ class Problem:
     held_out: tuple[Rows, ...]
     output_bias: np.ndarray
     seed: int
+    halves: tuple[Rows, ...] = ()

@@ -10,8 +10,11 @@ import numpy as np
 import tensorflow as tf
 
 from embedder.network.loop import Rates, State, compiled_epoch
-from embedder.network.spec import Problem, Rows
+from embedder.network.spec import HALF_BITS, Problem, Rows
 from embedder.network.weights import Weights
+
+# Half of the steps on half of the rows is as many passes as the members make.
+HALVES_PACE = 0.5
 
 
 def capacity(size: int) -> int:
@@ -36,56 +39,76 @@ class Trainer:
         self.problem = problem
         net, recipe = problem.architecture, problem.recipe
         self.epoch = compiled_epoch(net)
-        self.rngs = [np.random.default_rng([problem.seed, m]) for m in range(recipe.members)]
+        self.bits = [*range(recipe.members), *HALF_BITS[: len(problem.halves)]]
+        self.checks = (*problem.held_out, *problem.halves)
+        self.rngs = [np.random.default_rng([problem.seed, bit]) for bit in self.bits]
         # Each column has one more row than categories, for those that training never saw.
         self.starts = np.cumsum([0, *(len(counts) + 1 for counts in problem.counts)], dtype="i4")
         counts = np.concatenate([[], *(np.append(counts, 1) for counts in problem.counts)])
         self.rarity = padded(1 / np.maximum(counts, 1), capacity(len(counts))).astype("f4")
         self.rates = Rates(*(tf.constant(float(getattr(recipe, name))) for name in Rates._fields))
         self.teams = split_into_teams(recipe.members)
+        self.n_member_teams = len(self.teams)
+        if problem.halves:
+            # In teams of the members' own size where that can be, which share a compiled loop.
+            size = 2 - len(self.teams[0]) % 2
+            self.teams += (recipe.members + np.arange(2)).reshape(-1, size).tolist()
         self.states = [self._initial_state(team) for team in self.teams]
         self.held_out = [self._held_out(team) for team in self.teams]
         self.best = [state.average for state in self.states]
+        self.least_loss = [math.inf] * len(self.teams)
         self.noise = 1.0
 
     def load(self, rows: Rows, room: int) -> None:
         """Hold these rows as tensors. `room` is the most rows that any chunk will have."""
         self.room = capacity(room)
         self.rows = tuple(map(tf.constant, self._arrays(rows, self.room)))
-        self.usable = [np.flatnonzero(~rows.left_out >> m & 1) for m in range(len(self.rngs))]
+        self.usable = [rows.open_to(bit) for bit in self.bits]
+        self.row_weights = rows.weight if np.ptp(rows.weight) else None
 
     def train(self, n_steps: int, most_steps: int) -> tuple[float, float]:
         """Returns the training loss and the held-out loss, as means over the members."""
         penalty = tf.constant(self.rarity * self.problem.recipe.embedding_penalty * self.noise)
 
         def train_team(index: int) -> tuple[float, float]:
-            team = self.teams[index]
-            order = np.stack([self._order(member, n_steps) for member in team], axis=1)
+            team, are_halves = self.teams[index], index >= self.n_member_teams
+            own_steps = math.ceil(n_steps * HALVES_PACE) if are_halves else n_steps
+            order = np.stack([self._order(member, own_steps) for member in team], axis=1)
             self.states[index], training_loss, losses = self.epoch(
                 self.states[index],
                 self.rows,
                 tf.constant(padded(order, capacity(most_steps))),
-                tf.constant(n_steps),
+                tf.constant(own_steps),
                 self.held_out[index],
                 penalty,
                 self.rates,
                 tf.constant(self.rngs[team[0]].integers(2**31), tf.int32),
             )
-            sizes = [len(self.problem.held_out[member]) for member in team]
-            means = [row[:size].mean() for row, size in zip(losses.numpy(), sizes, strict=True)]
-            return float(training_loss), float(np.mean(means))
+            checks = [self.checks[member] for member in team]
+            means = [
+                np.average(row[: len(rows)], weights=rows.weight)
+                for row, rows in zip(losses.numpy(), checks, strict=True)
+            ]
+            loss = float(np.mean(means))
+            # With half of the rows the best point is another, so the halves keep their own.
+            if are_halves and loss < self.least_loss[index]:
+                self.least_loss[index], self.best[index] = loss, self.states[index].average
+            return float(training_loss), loss
 
         with ThreadPoolExecutor(len(self.teams)) as pool:
-            training, held_out = np.mean(list(pool.map(train_team, range(len(self.teams)))), 0)
+            losses = list(pool.map(train_team, range(len(self.teams))))
+        training, held_out = np.mean(losses[: self.n_member_teams], 0)
         if self.problem.architecture.objective in ("squared", "absolute"):
             # Like a prior, the penalty should weigh less where the rows are less noisy.
             self.noise = min(1.0, float(held_out))
         return float(training), float(held_out)
 
     def keep(self) -> None:
-        self.best = [state.average for state in self.states]
+        n = self.n_member_teams
+        self.best[:n] = [state.average for state in self.states[:n]]
 
     def weights(self) -> Weights:
+        """The members, and then the halves."""
         net = self.problem.architecture
         table, *dense = (np.concatenate(arrays) for arrays in zip(*self.best, strict=True))
         table = table.reshape(len(self.rngs), len(self.rarity), -1)
@@ -99,6 +122,11 @@ class Trainer:
 
     def _order(self, member: int, n_steps: int) -> np.ndarray:
         usable, n_batch = self.usable[member], self.problem.recipe.batch_size
+        if self.row_weights is not None:
+            # Drawing rows in proportion to their weights leaves the compiled loop as it is.
+            chances = self.row_weights[usable].astype(np.float64)
+            drawn = self.rngs[member].choice(usable, (n_steps, n_batch), p=chances / chances.sum())
+            return drawn.astype("i4")
         n_passes = math.ceil(n_steps * n_batch / len(usable))
         order = np.concatenate([self.rngs[member].permutation(usable) for _ in range(n_passes)])
         return order[: n_steps * n_batch].reshape(n_steps, n_batch).astype("i4")
@@ -108,8 +136,8 @@ class Trainer:
         return [padded(array, length) for array in arrays]
 
     def _held_out(self, team: list[int]) -> tuple[Any, ...]:
-        length = capacity(max(map(len, self.problem.held_out)))
-        members = [self._arrays(self.problem.held_out[member], length) for member in team]
+        length = capacity(max(map(len, self.checks)))
+        members = [self._arrays(self.checks[member], length) for member in team]
         return tuple(tf.constant(np.stack(arrays)) for arrays in zip(*members, strict=True))
 
     def _initial_state(self, team: list[int]) -> State:

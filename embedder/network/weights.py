@@ -34,6 +34,11 @@ class Weights:
     def n_outputs(self) -> int:
         return self.kernels[-1].shape[-1]
 
+    def first(self, n: int) -> "Weights":
+        parts = (self.embeddings, self.kernels, self.biases)
+        embeddings, kernels, biases = (tuple(array[:n] for array in part) for part in parts)
+        return Weights(embeddings, kernels, biases, self.sigmoid_output)
+
     def inputs(self, member: int, codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """Each row's vectors and numbers side by side, as the first layer takes them."""
         vectors = [table[member, codes[:, at]] for at, table in enumerate(self.embeddings)]

@@ -13,6 +13,8 @@ from embedder.reading import label_key
 from embedder.run.manifest import VIEWS, ColumnFacts, View
 
 MIN_ROWS_TO_PLACE = 10
+# The mean of fewer rows says too much about each. Five is the usual rule of official statistics.
+MIN_CELL_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,23 @@ class Column:
     def means(self) -> np.ndarray:
         """(n, n_outputs): the mean target, or the share of the second or of each class."""
         return self.arrays["means"]
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether it was tested against other rows, which a run of format 1 was not."""
+        return self.facts.association is not None
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether its map shows more than noise: its own effect, or that of what it stands for."""
+        facts = self.facts
+        stands_for_others = bool(facts.repeats) and set(facts.repeats) <= set(facts.carried)
+        return facts.signal != "none" or stands_for_others
+
+    def noise(self, view: View) -> np.ndarray | None:
+        """One draw of the error of `vectors`, as other rows would change them, if it is known."""
+        noise = self.arrays.get(f"{view}_noise")
+        return None if noise is None else noise.astype(np.float64) * self.target.spread
 
     def vectors(self, view: View) -> np.ndarray:
         """(n, n_axes). Effect and pattern are in the target's units, its log, or log-odds."""

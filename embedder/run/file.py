@@ -18,6 +18,7 @@ import numpy as np
 from embedder.errors import EmbedderError
 from embedder.run.annotations import Annotations
 from embedder.run.manifest import FORMAT_VERSION, Manifest
+from embedder.run.migration import upgraded
 
 SUFFIX = ".embedder"
 MAX_JSON_BYTES = 200 * 2**20
@@ -27,6 +28,15 @@ NPY_HEADER_BYTES = 4096
 FREE_BYTES = 16 * 2**20
 MAX_PACKING = 10
 ABANDONED_SECONDS = 3600
+# These say with NaN that the table has no such rows, or too few to show.
+MAY_BE_UNKNOWN = (
+    "companions",
+    "adjusted",
+    "measured",
+    "measured_error",
+    "cell_means",
+    "cell_adjusted",
+)
 _PARTIAL = ".embedder-{}.partial"
 
 RunFile = Path | bytes
@@ -135,14 +145,14 @@ def _json(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _manifest(archive: zipfile.ZipFile) -> Manifest:
-    text = _json(archive, "run.json")
-    version = json.loads(text)["format"]
+    description = json.loads(_json(archive, "run.json"))
+    version = description["format"]
     if version > FORMAT_VERSION:
         raise EmbedderError(
             f"This run was saved by a newer Embedder (format {version}; this one reads up to "
             f"{FORMAT_VERSION}). Upgrade Embedder to open it."
         )
-    return Manifest.model_validate_json(text)
+    return Manifest.model_validate(upgraded(description))
 
 
 def _array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.ndarray:
@@ -158,8 +168,7 @@ def _array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.nd
             raise ValueError(f"{name} has the wrong size")
         data = start.read() + file.read(n_bytes)
     array = np.frombuffer(data, dtype).reshape(shape, order="F" if by_column else "C")
-    # Only companions may be unknown, which they say with NaN.
-    known = array[~np.isnan(array)] if name.endswith("/companions") else array
+    known = array[~np.isnan(array)] if name.rpartition("/")[2] in MAY_BE_UNKNOWN else array
     if not np.isfinite(known).all() or (name.endswith("/counts") and array.min() < 1):
         raise ValueError(f"{name} holds impossible values")
     return array

@@ -12,7 +12,7 @@ from embedder.records import Record
 from embedder.roles import Roles
 from embedder.settings import MAX_MEMBERS, MAX_WIDTH, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ID_PATTERN = r"^[0-9a-f]{10}$"
 
 View = Literal["effect", "pattern", "weights"]
@@ -20,6 +20,9 @@ VIEWS: tuple[View, ...] = ("effect", "pattern", "weights")
 DEFAULT_VIEW: View = "effect"
 Signal = Literal["strong", "weak", "none"]
 Size = Annotated[int, Field(ge=1, le=4096)]
+Shares = dict[View, Annotated[float, Field(ge=0, le=1)] | None]
+# In standard errors: evidence that no number of tests could have given by chance.
+BEYOND_DOUBT = 5.0
 
 
 class Breakdown(Record):
@@ -31,14 +34,70 @@ class Breakdown(Record):
 
 
 class ColumnFacts(Record):
+    """None stands for what was not measured when the run was trained."""
+
     width: int = Field(ge=1, le=MAX_WIDTH)
     n_effect_axes: Size
     n_pattern_axes: Size
     signal: Signal
-    stability: dict[View, Annotated[float, Field(ge=0, le=1)] | None]
+    signal_z: float | None
+    association: Signal | None
+    association_z: float | None
+    association_share: float | None
+    size: float | None
+    stability: Shares
+    replication: Shares
     determines: tuple[str, ...]
+    owners: tuple[str, ...]
+    same_as: tuple[str, ...]
+    repeats: tuple[str, ...]
+    held_equal: tuple[str, ...]
+    carried: tuple[str, ...]
+    explaining: tuple[str, ...]
     companions: tuple[str, ...]
     breakdowns: tuple[Breakdown, ...]
+
+    @property
+    def other_columns(self) -> set[str]:
+        return {
+            *self.determines,
+            *self.owners,
+            *self.same_as,
+            *self.repeats,
+            *self.held_equal,
+            *self.carried,
+            *self.explaining,
+            *self.companions,
+            *(breakdown.column for breakdown in self.breakdowns),
+        }
+
+    def array_shapes(
+        self, n: int, n_outputs: int, trained_format: int
+    ) -> dict[str, tuple[int, ...]]:
+        """The arrays of a column of n categories, apart from its embedding."""
+        n_levels = sum(len(breakdown.levels) for breakdown in self.breakdowns)
+        shapes = {
+            "counts": (n,),
+            "means": (n, n_outputs),
+            "level": (n, n_outputs),
+            "effect": (n, self.n_effect_axes),
+            "pattern": (n, self.n_pattern_axes),
+            "companions": (n, len(self.companions)),
+        }
+        if trained_format == 1:
+            return shapes | {"breakdown": (self.n_effect_axes + 1, n_levels, n_outputs)}
+        return shapes | {
+            "effect_noise": shapes["effect"],
+            "pattern_noise": shapes["pattern"],
+            "adjusted": (n, n_outputs),
+            "adjusted_error": (n, n_outputs),
+            "measured": (n, 1 + n_levels, n_outputs),
+            "measured_error": (n, 1 + n_levels, n_outputs),
+            "mix": (n, len(self.explaining), n_outputs),
+            "cell_rows": (n, n_levels),
+            "cell_means": (n, n_levels, n_outputs),
+            "cell_adjusted": (n, n_levels, n_outputs),
+        }
 
 
 class Histogram(Record):
@@ -65,6 +124,16 @@ class Diagnostics(Record):
     calibration: Line | None = None
 
 
+class Lift(Record):
+    """The rarest class: its share of the held-out rows, its share of the tenth that the model
+    ranks highest, and the share of it that is in that tenth."""
+
+    label: str
+    share: float
+    top_share: float
+    caught: float
+
+
 class Scores(Record):
     metrics: dict[str, float]
     baseline: dict[str, float]
@@ -73,6 +142,8 @@ class Scores(Record):
     diagnostics: Diagnostics
     # For a log target: mean = (typical + offset) * mean_factor - offset.
     mean_factor: float | None = Field(default=None, gt=0)
+    beats_guessing: bool
+    lift: Lift | None = None
 
 
 class Network(Record):
@@ -86,6 +157,7 @@ class Network(Record):
 
 class Manifest(Record):
     format: int = FORMAT_VERSION
+    trained_format: int = Field(default=FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
     id: str = Field(pattern=ID_PATTERN)
     created: datetime
     seconds: float
@@ -121,8 +193,9 @@ class Manifest(Record):
                 for column in encoder.categorical
             )
             and all(
-                {*facts.determines, *facts.companions} <= set(names)
-                and set(facts.stability) == set(VIEWS)
+                facts.other_columns <= set(names)
+                and set(facts.same_as) <= set(names[: len(self.columns)])
+                and set(facts.stability) == set(facts.replication) == set(VIEWS)
                 for facts in self.columns
             )
         )
@@ -136,17 +209,9 @@ class Manifest(Record):
         shapes: dict[str, tuple[int, ...]] = {}
         for at, facts in enumerate(self.columns):
             n = len(self.encoder.categorical[at])
-            n_levels = sum(len(breakdown.levels) for breakdown in facts.breakdowns)
-            shapes |= {
-                f"column{at}/embedding": (members, n + 1, facts.width),
-                f"column{at}/counts": (n,),
-                f"column{at}/means": (n, n_outputs),
-                f"column{at}/level": (n, n_outputs),
-                f"column{at}/effect": (n, facts.n_effect_axes),
-                f"column{at}/pattern": (n, facts.n_pattern_axes),
-                f"column{at}/companions": (n, len(facts.companions)),
-                f"column{at}/breakdown": (facts.n_effect_axes + 1, n_levels, n_outputs),
-            }
+            own = facts.array_shapes(n, n_outputs, self.trained_format)
+            own["embedding"] = (members, n + 1, facts.width)
+            shapes |= {f"column{at}/{name}": shape for name, shape in own.items()}
         n_inputs = sum(facts.width for facts in self.columns) + self.encoder.n_numbers
         for at, (n_in, n_out) in enumerate(pairwise((n_inputs, *self.network.layers, n_outputs))):
             shapes[f"layer{at}/kernel"] = (members, n_in, n_out)

@@ -2,6 +2,8 @@
 
 import math
 import tempfile
+from collections.abc import Iterator
+from dataclasses import fields
 
 import numpy as np
 
@@ -41,6 +43,9 @@ class ChunkStore:
     def __getitem__(self, index: int) -> Rows:
         return join_rows([self._fetch(part) for part in self._parts[index]])
 
+    def __iter__(self) -> Iterator[Rows]:
+        return (self[index] for index in range(len(self.sizes)))
+
     def close(self) -> None:
         self._parts.clear()
         if self._file is not None:
@@ -65,4 +70,4 @@ class ChunkStore:
             return part
         assert self._file is not None
         self._file.seek(part)
-        return Rows(*(np.load(self._file) for _ in range(4)))
+        return Rows(*(np.load(self._file) for _ in fields(Rows)))

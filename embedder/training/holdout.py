@@ -86,11 +86,16 @@ class Split:
         return f"{len(self.groups):,} whole groups of {self.key.column}"
 
 
-def random_slices(rows: np.ndarray, n_members: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """A different tenth of these rows for each member."""
-    size = min(MAX_ROWS, max(2, int(SHARE * len(rows))))
-    shuffled = rng.permutation(rows)
-    return [
-        np.sort(shuffled.take(range(member * size, (member + 1) * size), mode="wrap"))
-        for member in range(n_members)
-    ]
+def random_slices(strata: np.ndarray, n_members: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """A different tenth of the positions for each member, with its due part of each stratum.
+
+    Left to chance, the held-out rows could miss most of a rare class.
+    """
+    n = len(strata)
+    size = min(MAX_ROWS, max(2, int(SHARE * n)))
+    order = rng.permutation(n)
+    order = order[np.argsort(strata[order], kind="stable")]
+    n_drawn = min(n, size * n_members)
+    drawn = order[((np.arange(n_drawn) + rng.random()) * n / n_drawn).astype(np.int64)]
+    turns = np.arange(size) * n_members
+    return [np.unique(drawn.take(turns + member, mode="wrap")) for member in range(n_members)]

@@ -11,17 +11,19 @@ import numpy as np
 from embedder.network.fitting import fit_network
 from embedder.network.process import warm_up
 from embedder.network.weights import Weights
+from embedder.phrases import counted
 from embedder.progress import Listener, Progress, ignore_progress
-from embedder.reading import Table
 from embedder.roles import Roles, role_warnings
 from embedder.run import StoredRun
 from embedder.run.manifest import Manifest, Network, Scores
 from embedder.settings import Settings
 from embedder.training import scoring
+from embedder.training.plan import wild_rows
 from embedder.training.preparation import Prepared, prepare
-from embedder.training.signal import weigh_columns
-from embedder.training.study import study_columns
+from embedder.training.study import Study
+from embedder.training.study.sample import averages
 from embedder.training.table import TrainingTable
+from embedder.training.wild import wild_note
 
 FITTING_SHARE = 0.9
 ROWS_FOR_MEAN = 50_000
@@ -37,30 +39,48 @@ def mean_factor(prepared: Prepared, weights: Weights) -> float:
     return float(np.sum(prepared.values[which] + target.offset) / np.sum(typical + target.offset))
 
 
-def held_out_scores(prepared: Prepared, weights: Weights) -> Scores:
-    target, plan = prepared.encoder.target, prepared.plan
+def held_out_outputs(prepared: Prepared, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
+    """The scored rows' numbers, each with the output of a member that left it out."""
     outputs = [
         weights.member_outputs(member, rows.codes, rows.numbers)
         for member, rows in enumerate(prepared.problem.held_out)
     ]
-    scored = np.concatenate(plan.scored)
-    actual, estimates = prepared.values[scored], target.unscale(np.concatenate(outputs))
-    guess = scoring.constant_guess(target, prepared.values[prepared.studied], len(actual))
+    return np.concatenate(prepared.plan.scored), np.concatenate(outputs)
+
+
+def held_out_scores(
+    prepared: Prepared, weights: Weights, scored: np.ndarray, outputs: np.ndarray
+) -> Scores:
+    target, split, scaled = prepared.encoder.target, prepared.plan.split, prepared.rows.target
+    actual, estimates = prepared.values[scored], target.unscale(outputs)
+    # A row that several members left out is still one row to a test.
+    rows, places = np.unique(scored, return_inverse=True)
+    once, objective = averages(places, outputs, len(rows)), prepared.problem.architecture.objective
     return Scores(
         metrics=scoring.score(target, actual, estimates),
-        baseline=scoring.score(target, actual, guess),
-        n_rows=len(np.unique(scored)),
-        held_out=plan.split.description() if plan.split else "rows drawn at random",
+        baseline=scoring.guessed_scores(target, prepared.values[prepared.studied], actual),
+        n_rows=len(rows),
+        held_out=split.description() if split else "rows drawn at random",
         diagnostics=scoring.diagnose(target, actual, estimates),
         mean_factor=mean_factor(prepared, weights),
+        beats_guessing=scoring.beats_guessing(
+            target, objective, scaled[prepared.studied], scaled[rows], once
+        ),
+        lift=scoring.lift(target, prepared.values[rows], target.unscale(once)),
     )
 
 
-def training_notes(table: Table, roles: Roles, prepared: Prepared) -> tuple[str, ...]:
-    notes = role_warnings(table, roles)
+def training_notes(source: TrainingTable, roles: Roles, prepared: Prepared) -> tuple[str, ...]:
+    notes = role_warnings(source.sample, roles)
     if n := prepared.n_without_target:
+        notes.append(f"Left out {counted(n, 'row')} with no value in the target '{roles.target}'.")
+    if prepared.n_wild:
+        notes.append(wild_note(roles.target, prepared.n_wild, wild_rows(source, roles)[0], None))
+    if copies := prepared.plan.copies:
         notes.append(
-            f"Left out {n:,} row{'s' * (n > 1)} with no value in the target '{roles.target}'."
+            f"{copies.n_repeats / len(source.sample):.0%} of the rows are copies of other rows, in "
+            "the target and every input. Copies were held out together, and count once in each "
+            "test. If they are a mistake, remove them and train again."
         )
     for column in prepared.encoder.categorical:
         if column.other is not None:
@@ -76,31 +96,38 @@ def training_notes(table: Table, roles: Roles, prepared: Prepared) -> tuple[str,
 
 
 def train_run(
-    source: TrainingTable, roles: Roles, settings: Settings, listener: Listener = ignore_progress
+    source: TrainingTable,
+    roles: Roles,
+    settings: Settings,
+    listener: Listener = ignore_progress,
+    row_weights: np.ndarray | None = None,
 ) -> StoredRun:
+    """`row_weights`, all above zero, say how much each row of a table in memory counts."""
     started = time.monotonic()
     warm_up()
-    prepared = prepare(source, roles, settings, listener)
-    encoder, problem = prepared.encoder, prepared.problem
-    with closing(prepared.chunks) as chunks:
-        fit = fit_network(
-            problem, chunks, lambda at: listener(replace(at, fraction=at.fraction * FITTING_SHARE))
+    with closing(prepare(source, roles, settings, listener, row_weights)) as prepared:
+        encoder, problem = (
+            prepared.encoder,
+            replace(prepared.problem, halves=prepared.half_checks()),
         )
-
-    listener(Progress("Testing which columns matter", FITTING_SHARE, fit.curve))
-    random_rows = [prepared.rows[rows] for rows in prepared.plan.random]
-    objective = problem.architecture.objective
-    evidence = weigh_columns(encoder, fit.weights, objective, random_rows, settings.seed)
-    columns = []
-    arrays: dict[str, np.ndarray] = {}
-    for at, (facts, own) in enumerate(
-        study_columns(source.sample, prepared, fit.weights, evidence)
-    ):
-        columns.append(facts)
-        arrays |= {f"column{at}/{name}": array for name, array in own.items()}
-        done = FITTING_SHARE + (1 - FITTING_SHARE) * len(columns) / len(encoder.categorical)
-        listener(Progress("Working out the maps", done, fit.curve))
-    for at, (kernel, bias) in enumerate(zip(fit.weights.kernels, fit.weights.biases, strict=True)):
+        fit = fit_network(
+            problem,
+            prepared.chunks,
+            lambda at: listener(replace(at, fraction=at.fraction * FITTING_SHARE)),
+        )
+        listener(Progress("Testing which columns matter", FITTING_SHARE, fit.curve))
+        weights, target = fit.weights.first(problem.recipe.members), encoder.target
+        scored, outputs = held_out_outputs(prepared, weights)
+        missed = target.observed(prepared.rows.target[scored]) - target.levels(outputs)
+        study = Study(source.sample, prepared, fit.weights, float(np.mean(missed**2)))
+        columns = []
+        arrays: dict[str, np.ndarray] = {}
+        for at, (facts, own) in enumerate(study.columns()):
+            columns.append(facts)
+            arrays |= {f"column{at}/{name}": array for name, array in own.items()}
+            done = FITTING_SHARE + (1 - FITTING_SHARE) * len(columns) / len(encoder.categorical)
+            listener(Progress("Working out the maps", done, fit.curve))
+    for at, (kernel, bias) in enumerate(zip(weights.kernels, weights.biases, strict=True)):
         arrays |= {f"layer{at}/kernel": kernel, f"layer{at}/bias": bias}
     for array in arrays.values():
         array.flags.writeable = False
@@ -109,8 +136,8 @@ def train_run(
         id=secrets.token_hex(5),
         created=datetime.now(UTC),
         table_name=source.sample.name,
-        n_rows=source.n_rows - prepared.n_without_target,
-        notes=training_notes(source.sample, roles, prepared),
+        n_rows=source.n_rows - prepared.n_without_target - prepared.n_wild,
+        notes=training_notes(source, roles, prepared),
         reading=source.sample.choices([*encoder.sources, roles.target]),
         roles=roles,
         settings=settings,
@@ -123,8 +150,8 @@ def train_run(
             curve=fit.curve,
             best_epoch=fit.best_epoch,
         ),
-        scores=held_out_scores(prepared, fit.weights),
-        importance={name: found.rise for name, found in evidence.items()},
+        scores=held_out_scores(prepared, weights, scored, outputs),
+        importance={name: found.share for name, found in study.signals.items()},
         columns=tuple(columns),
         seconds=time.monotonic() - started,
     )

@@ -1,5 +1,6 @@
 """Everything that happens before the network: holding out, counting, scaling and encoding."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,92 +10,53 @@ from embedder.encoding.encoder import Encoder, categorical_inputs, default_width
 from embedder.encoding.numbers import NumberScale
 from embedder.encoding.target import Target
 from embedder.errors import EmbedderError
-from embedder.limits import MAX_CLASSES, MIN_ROWS
-from embedder.network.spec import Problem, Rows
+from embedder.limits import MAX_CLASSES
+from embedder.network.spec import HALF_BITS, Problem, Rows
 from embedder.progress import Listener, Progress
 from embedder.reading import Table
 from embedder.roles import Roles
 from embedder.settings import Settings
-from embedder.training import holdout, presets
+from embedder.training import presets
 from embedder.training.chunks import ChunkStore
+from embedder.training.plan import EVERYONE, Plan, make_plan
 from embedder.training.table import TrainingTable
 
 MAX_STUDIED_ROWS = 500_000
-EVERYONE = np.uint16(0xFFFF)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Who leaves out which rows. Row numbers are those of the source's sample.
-
-    `random` rows test each column's signal. `scored` rows stop the training and give the score:
-    the same rows, unless there is a split by time or group.
-    """
-
-    random: list[np.ndarray]
-    scored: list[np.ndarray]
-    split: holdout.Split | None
-    left_out: np.ndarray
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """`rows` and `values` are the sample, encoded; `studied` numbers its training rows."""
+    """`rows` and `values` are the sample, encoded; `studied` numbers its training rows.
+
+    `chunks` hold the rows that train, and `aside` those that have a target but are held out.
+    `counts` and `means` are over both, so that they agree with a plain group-by.
+    """
 
     encoder: Encoder
     problem: Problem
     chunks: ChunkStore
+    aside: ChunkStore
     plan: Plan
     rows: Rows
     values: np.ndarray
     studied: np.ndarray
+    counts: list[np.ndarray]
     means: list[np.ndarray]
     n_without_target: int
+    n_wild: int
 
+    def all_rows(self) -> Iterator[Rows]:
+        yield from self.chunks
+        yield from self.aside
 
-def has_target(table: Table, roles: Roles) -> np.ndarray:
-    if roles.task == "regression":
-        return np.isfinite(table.numbers(roles.target))
-    return np.asarray(table.labels(roles.target).codes >= 0)
+    def half_checks(self) -> tuple[Rows, ...]:
+        """Each half is checked on rows of the other."""
+        n_rows, studied = len(self.plan.scored[0]), self.rows[self.studied]
+        return tuple(studied[studied.open_to(bit)[:n_rows]] for bit in reversed(HALF_BITS))
 
-
-def make_plan(source: TrainingTable, roles: Roles, settings: Settings) -> Plan:
-    rng, sample = np.random.default_rng(settings.seed), source.sample
-    n_members = presets.n_members(settings)
-    usable = has_target(sample, roles)
-    if usable.sum() < MIN_ROWS:
-        raise EmbedderError(
-            f"Training needs at least {MIN_ROWS} rows with a value in '{roles.target}', and this "
-            f"table has {usable.sum()}. Add more rows; useful maps take a few hundred."
-        )
-    split, scored = None, None
-    if settings.split_by:
-        key = holdout.SplitKey.of(sample, roles, settings.split_by)
-        share = min(holdout.SHARE, max(0.02, holdout.MAX_ROWS / source.n_rows))
-        with_target = sample if usable.all() else sample.take(np.flatnonzero(usable))
-        split = holdout.Split.choose(with_target, key, share, rng)
-        held = split.holds(sample)
-        scored = [np.sort(rng.permutation(np.flatnonzero(usable & held))[: holdout.MAX_ROWS])]
-        usable = usable & ~held
-        if usable.sum() < MIN_ROWS // 2:
-            raise key.refusal()
-    random = holdout.random_slices(np.flatnonzero(usable), n_members, rng)
-    left_out = np.zeros(len(sample), np.uint16)
-    for member, rows in enumerate(random):
-        left_out[rows] |= 1 << member
-    left_out[~usable | (left_out == 2**n_members - 1)] = EVERYONE
-    return Plan(random, scored * n_members if scored else random, split, left_out)
-
-
-def left_out_of(
-    batch: Table, start: int, source: TrainingTable, roles: Roles, plan: Plan
-) -> np.ndarray:
-    left_out = np.where(has_target(batch, roles), np.uint16(0), EVERYONE)
-    if plan.split:
-        left_out[plan.split.holds(batch)] = EVERYONE
-    sampled = slice(*np.searchsorted(source.positions, [start, start + len(batch)]))
-    left_out[source.positions[sampled] - start] = plan.left_out[sampled]
-    return left_out
+    def close(self) -> None:
+        self.chunks.close()
+        self.aside.close()
 
 
 def fit_encoder(
@@ -110,11 +72,11 @@ def fit_encoder(
     classes = Tally(roles.target, roles.target, None, keep_case)
     for start, batch in source.batches():
         listener(Progress("Counting categories", 0.0))
-        training = left_out_of(batch, start, source, roles, plan) != EVERYONE
+        training = plan.left_out_of(batch, start, source) != EVERYONE
         for tally in tallies:
             tally.add(batch, training)
         if roles.task != "regression":
-            classes.add(batch, has_target(batch, roles))
+            classes.add(batch, plan.counts(batch))
     training = plan.left_out != EVERYONE
     if roles.task == "regression":
         target = Target.for_numbers(roles.target, sample.numbers(roles.target)[training], settings)
@@ -133,10 +95,13 @@ def fit_encoder(
     )
 
 
-def encode(encoder: Encoder, table: Table, left_out: np.ndarray) -> tuple[Rows, np.ndarray]:
-    values = encoder.target.read(table)
+def encode(
+    encoder: Encoder, table: Table, plan: Plan, left_out: np.ndarray, weights: np.ndarray | None
+) -> tuple[Rows, np.ndarray]:
+    values = np.where(plan.counts(table), encoder.target.read(table), np.nan)
     scaled = np.clip(encoder.target.scale(values), -1e6, 1e6).astype(np.float32)
-    return Rows(encoder.codes(table), encoder.numbers(table), scaled, left_out), values
+    weights = np.ones(len(table), np.float32) if weights is None else weights.astype(np.float32)
+    return Rows(encoder.codes(table), encoder.numbers(table), scaled, left_out, weights), values
 
 
 def target_sums(target: Target, codes: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
@@ -162,45 +127,66 @@ def widths_for(encoder: Encoder, settings: Settings) -> tuple[int, ...]:
 
 
 def prepare(
-    source: TrainingTable, roles: Roles, settings: Settings, listener: Listener
+    source: TrainingTable,
+    roles: Roles,
+    settings: Settings,
+    listener: Listener,
+    row_weights: np.ndarray | None = None,
 ) -> Prepared:
+    """`row_weights` are for a table in memory."""
     plan = make_plan(source, roles, settings)
     encoder = fit_encoder(source, roles, settings, plan, listener)
     target, sizes = encoder.target, [len(column) for column in encoder.categorical]
     net = presets.architecture_for(
         settings, target, widths_for(encoder, settings), encoder.n_numbers
     )
-    sample = encode(encoder, source.sample, plan.left_out)
-    chunks = ChunkStore(
-        source.n_rows,
-        len(sizes) + encoder.n_numbers,
-        on_disk=source.path is not None,
-        seed=settings.seed,
+    sample = encode(encoder, source.sample, plan, plan.left_out, row_weights)
+    n_cells, on_disk = len(sizes) + encoder.n_numbers, source.path is not None
+    chunks, aside = (
+        ChunkStore(source.n_rows, n_cells, on_disk=on_disk, seed=settings.seed) for _ in range(2)
     )
-    counts = [np.zeros(n) for n in sizes]
-    sums = [np.zeros((n, target.n_outputs)) for n in sizes]
-    n_without_target = 0
+    # The last place is for labels that only held-out rows have.
+    trained, counts = ([np.zeros(n + 1) for n in sizes] for _ in range(2))
+    sums = [np.zeros((n + 1, target.n_outputs)) for n in sizes]
+    n_left_out = n_wild = 0
     for start, batch in source.batches():
         listener(Progress("Encoding rows", 0.0))
-        left_out = left_out_of(batch, start, source, roles, plan)
-        rows, values = sample if batch is source.sample else encode(encoder, batch, left_out)
-        n_without_target += int(np.isnan(values).sum())
-        rows, values = rows[left_out != EVERYONE], values[left_out != EVERYONE]
-        chunks.add(rows)
+        left_out = plan.left_out_of(batch, start, source)
+        is_sample = batch is source.sample
+        rows, values = sample if is_sample else encode(encoder, batch, plan, left_out, None)
+        known, trains = ~np.isnan(values), left_out != EVERYONE
+        n_left_out += int(np.sum(~known))
+        n_wild += int(plan.fence.excludes(target.read(batch)).sum())
+        chunks.add(rows[trains])
+        aside.add(rows[known & ~trains])
         for at, n in enumerate(sizes):
-            counts[at] += np.bincount(rows.codes[:, at], minlength=n)
-            sums[at] += target_sums(target, rows.codes[:, at], values, n)
+            codes = rows.codes[:, at]
+            trained[at] += np.bincount(codes[trains], minlength=n + 1)
+            counts[at] += np.bincount(codes[known], minlength=n + 1)
+            sums[at] += target_sums(target, codes[known], values[known], n + 1)
     rows, values = sample
     # The draw ignores the seed, so that a retrain studies its network on the same rows.
     studied = np.random.default_rng(0).permutation(len(rows))
-    studied = studied[plan.left_out[studied] != EVERYONE][:MAX_STUDIED_ROWS]
+    studied = studied[(plan.distinct & (plan.left_out != EVERYONE))[studied]][:MAX_STUDIED_ROWS]
     problem = Problem(
         net,
         presets.recipe_for(settings, sum(chunks.sizes), sum(sizes)),
-        tuple(counts),
+        tuple(count[:-1] for count in trained),
         tuple(rows[scored] for scored in plan.scored),
         presets.output_bias(target, values[studied]),
         settings.seed,
     )
-    means = [total / count[:, None] for total, count in zip(sums, counts, strict=True)]
-    return Prepared(encoder, problem, chunks, plan, rows, values, studied, means, n_without_target)
+    return Prepared(
+        encoder=encoder,
+        problem=problem,
+        chunks=chunks,
+        aside=aside,
+        plan=plan,
+        rows=rows,
+        values=values,
+        studied=studied,
+        counts=[count[:-1] for count in counts],
+        means=[total[:-1] / count[:-1, None] for total, count in zip(sums, counts, strict=True)],
+        n_without_target=n_left_out - n_wild,
+        n_wild=n_wild,
+    )

@@ -5,10 +5,15 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from embedder.encoding.target import Target
-from embedder.run.manifest import Diagnostics, Histogram, Line
+from embedder.network.spec import Objective
+from embedder.roles import Task
+from embedder.run.manifest import Diagnostics, Histogram, Lift, Line
 
 N_BINS = 40
 MAX_ROC_CLASSES = 8
+# In standard errors. Chance passes it once in 160 times; more often here, since the same rows chose
+# when to stop.
+BEYOND_GUESSING = 2.5
 
 
 def regression_scores(actual: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
@@ -45,12 +50,84 @@ def score(target: Target, actual: np.ndarray, estimates: np.ndarray) -> dict[str
     return {name: float(value) for name, value in scorer(actual, estimates).items()}
 
 
-def constant_guess(target: Target, training: np.ndarray, n_rows: int) -> np.ndarray:
-    """The average, or the classes' shares, as an estimate for each of `n_rows`."""
-    if target.task == "regression":
-        return np.full(n_rows, training.mean())
+def class_shares(target: Target, training: np.ndarray, n_rows: int) -> np.ndarray:
+    """The classes' shares, as an estimate for each of `n_rows`."""
     counts = np.bincount(training.astype(np.int64), minlength=len(target.class_labels)) + 1e-3
     return np.tile(counts / counts.sum(), (n_rows, 1))
+
+
+def guessed_scores(target: Target, training: np.ndarray, actual: np.ndarray) -> dict[str, float]:
+    """Each score for the constant that suits it best, so that no gain comes from a poor guess."""
+    if target.task != "regression":
+        return score(target, actual, class_shares(target, training, len(actual)))
+    guesses = {"mae": np.median(training)}
+    if training.min() >= 0:
+        guesses["rmsle"] = np.expm1(np.log1p(training).mean())
+    if len(others := training[training != 0]):
+        guesses["mape"] = np.quantile(others, 0.5, weights=1 / abs(others), method="inverted_cdf")
+    scores = score(target, actual, np.full(len(actual), training.mean()))
+    for name in scores.keys() & guesses.keys():
+        scores[name] = score(target, actual, np.full(len(actual), guesses[name]))[name]
+    return scores
+
+
+def row_losses(task: Task, outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Squared also where training used absolute error, so that they compare between runs."""
+    outputs = outputs.astype(np.float64)
+    if task == "multiclass":
+        chosen = outputs[np.arange(len(target)), target.astype(np.int64)]
+        return np.logaddexp.reduce(outputs, axis=1) - chosen
+    if task == "binary":
+        return np.logaddexp(0, outputs[:, 0]) - target * outputs[:, 0]
+    return (outputs[:, 0] - target) ** 2
+
+
+def z_of_gain(gains: np.ndarray) -> float:
+    """The rows' mean gain, in standard errors."""
+    return float(gains.mean() / max(gains.std() / np.sqrt(max(1, len(gains) - 1)), 1e-12))
+
+
+def z_of_likelihoods(log_ratios: np.ndarray) -> float:
+    """The z that a likelihood ratio is worth.
+
+    The mean of seven rows cannot reach three standard errors, however plain the case, and a rare
+    class has no more. But by chance a ratio passes r at most once in r times (Markov's inequality).
+    """
+    return float(np.sqrt(2 * max(0.0, log_ratios.sum())))
+
+
+def beats_guessing(
+    target: Target,
+    objective: Objective,
+    training: np.ndarray,
+    rows: np.ndarray,
+    outputs: np.ndarray,
+) -> bool:
+    """On the loss that was trained. `training` and `rows` are scaled targets or class indices."""
+    if objective == "absolute":
+        gains = np.abs(rows - np.median(training)) - np.abs(rows - outputs[:, 0])
+    else:
+        guess = np.tile(target.outputs_for(target.observed(training).mean(axis=0)), (len(rows), 1))
+        gains = row_losses(target.task, guess, rows) - row_losses(target.task, outputs, rows)
+    by_likelihood = 0.0 if target.task == "regression" else z_of_likelihoods(gains)
+    return max(z_of_gain(gains), by_likelihood) >= BEYOND_GUESSING
+
+
+def lift(target: Target, actual: np.ndarray, probabilities: np.ndarray) -> Lift | None:
+    """For the rarest class among these rows: how many of it the highest ranked tenth holds."""
+    if target.task == "regression":
+        return None
+    classes, counts = np.unique(actual.astype(np.int64), return_counts=True)
+    rarest, n_top = classes[counts.argmin()], len(actual) // 10
+    if len(classes) < 2 or not n_top:
+        return None
+    top = np.argsort(-probabilities[:, rarest], kind="stable")[:n_top]
+    return Lift(
+        label=target.class_labels[rarest],
+        share=counts.min() / len(actual),
+        top_share=np.mean(actual[top] == rarest),
+        caught=np.sum(actual[top] == rarest) / counts.min(),
+    )
 
 
 def _bins(values: np.ndarray) -> np.ndarray:

@@ -1,12 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from embedder import EmbedderError, read_table
-from embedder.analysis.comparison import compare
 from embedder.analysis.differences import difference
 from embedder.analysis.findings import describe_groups, finding
 from embedder.analysis.groups import column_groups, find_groups
@@ -58,22 +55,6 @@ def test_saturday_differs_from_monday_by_hour(bikes_run):
         dict(zip(across.breakdown.levels, p, strict=True)) for p in across.predictions
     )
     assert monday["8"] > 2 * saturday["8"] and saturday["1"] > 2 * monday["1"]
-
-
-def test_a_run_compared_with_itself_has_not_changed(stores_run):
-    comparison = compare(stores_run, stores_run, "store", "effect")
-    assert comparison.changed.empty and "are alike" in comparison.summary
-    np.testing.assert_allclose(*(scene.points for scene in comparison.scenes), atol=1e-6)
-
-
-def test_stores_that_trade_places_are_the_ones_that_changed(stores_run):
-    column, effect = stores_run.column("store"), stores_run.arrays["column0/effect"].copy()
-    frequent = np.argsort(-column.counts)[:50]
-    pair = frequent[[effect[frequent, 0].argmin(), effect[frequent, 0].argmax()]]
-    effect[pair] = effect[pair[::-1]]
-    later = replace(stores_run, arrays=dict(stores_run.arrays) | {"column0/effect": effect})
-    changed = compare(stores_run, later, "store", "effect").changed
-    assert set(changed["category"]) == {column.labels[code] for code in pair}
 
 
 def test_a_look_up_file_is_joined_by_label(shops_run):

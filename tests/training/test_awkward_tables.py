@@ -118,7 +118,7 @@ def test_a_folder_read_in_batches_learns_the_same_levels(train, shops, tmp_path,
     """Each file holds one store, so the rows must be shuffled across the files."""
     for at, (_, rows) in enumerate(shops.groupby("store")):
         rows.to_parquet(tmp_path / f"{at}.parquet")
-    monkeypatch.setattr("embedder.reading.batches._LARGE_CELLS", 100)
+    monkeypatch.setattr("embedder.reading.read._LARGE_CELLS", 100)
     monkeypatch.setitem(embedder.reading.read_batches.__kwdefaults__, "batch_rows", 100)
     monkeypatch.setattr(chunks, "MAX_CHUNK_ROWS", 320)
     monkeypatch.delattr("embedder.api.open_table")

@@ -1,0 +1,227 @@
+"""Which categories of a column changed from one run to another, by more than other rows would.
+
+The test does not use the maps, whose axes differ from run to run. It sets each category's measured
+figures, overall and at each level of the other columns, against their standard errors.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import orthogonal_procrustes
+from scipy.special import chdtrc, chdtri
+
+from embedder.analysis import wording
+from embedder.analysis.profiles import cells, level_places, main_output, profile
+from embedder.errors import EmbedderError
+from embedder.reading import label_key
+from embedder.run import Column, View
+
+# The chance of flagging anything where nothing changed, shared among all tests (Bonferroni).
+FALSE_ALARMS = 0.02
+# In the target's standard deviations, or in shares: what two models differ by, however many rows.
+MODEL_ERROR = 0.01
+# From so many categories on, the middle one shows whether the errors were understated.
+MIN_TO_CALIBRATE = 12
+
+
+@dataclass(frozen=True)
+class Changes:
+    """`table` has category, rows, distance, changed and how, for each shared category.
+
+    `codes` is (2, n_shared): their codes in each run.
+    """
+
+    codes: np.ndarray
+    table: pd.DataFrame
+    summary: str
+
+
+@dataclass(frozen=True)
+class _Gaps:
+    """The second run less the first, and the variance of that: (n, n_levels, n_outputs)."""
+
+    values: np.ndarray
+    variances: np.ndarray
+
+    @property
+    def common(self) -> np.ndarray:
+        """What all categories share: a median, so that those which changed do not move it."""
+        known = np.isfinite(self.values + self.variances)
+        weights = np.where(known, np.nan_to_num(self.variances, nan=1) ** -0.5, 1e-12)
+        values = np.where(known, self.values, 0)
+        return np.quantile(values, 0.5, axis=0, weights=weights, method="inverted_cdf")
+
+    def own(self) -> "_Gaps":
+        precision = np.nansum(self.variances**-0.5, axis=0)
+        n_known = np.isfinite(self.variances).sum(axis=0)
+        median_variance = np.pi / 2 * n_known / np.maximum(precision, 1e-12) ** 2
+        return _Gaps(self.values - self.common, self.variances + median_variance)
+
+    def chances(self, *, apart_from_level: bool) -> np.ndarray:
+        """(n,): the chance of gaps as large, by a chi-squared test."""
+        weights = np.where(np.isfinite(self.values + self.variances), 1 / self.variances, 0)
+        values, freedom = np.nan_to_num(self.values), np.sum(weights > 0, axis=1)
+        if apart_from_level:
+            total = np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+            values = values - np.sum(weights * values, axis=1, keepdims=True) / total
+            freedom = freedom - 1
+        statistics, tested = np.sum(weights * values**2, axis=1), freedom > 0
+        freedom = np.maximum(freedom, 1)
+        if tested.any(axis=1).sum() >= MIN_TO_CALIBRATE:
+            # Genomic control (Devlin and Roeder 1999): most categories are taken to be unchanged.
+            statistics /= max(1, np.median((statistics / chdtri(freedom, 0.5))[tested]))
+        return np.where(tested, chdtrc(freedom, statistics), 1).min(axis=1) * values.shape[2]
+
+
+def shared_codes(one: Column, other: Column) -> np.ndarray:
+    """(2, n_shared): the codes of the same categories in each."""
+    return _pairs(one.labels, other.labels, one.categories.keep_case or other.categories.keep_case)
+
+
+def _pairs(ours: tuple[str, ...], theirs: tuple[str, ...], keep_case: bool) -> np.ndarray:
+    places = {label_key(label, keep_case): at for at, label in enumerate(theirs)}
+    pairs = [(at, places.get(label_key(label, keep_case))) for at, label in enumerate(ours)]
+    return np.array([pair for pair in pairs if pair[1] is not None], int).reshape(-1, 2).T
+
+
+def _shared_levels(first: Column, second: Column) -> dict[str, np.ndarray]:
+    """For each other column of both runs, the places of the levels that both have."""
+    theirs, found = {b.column: b for b in second.facts.breakdowns}, {}
+    for ours in first.facts.breakdowns:
+        if other := theirs.get(ours.column):
+            pairs = _pairs(ours.levels, other.levels, keep_case=False)
+            if pairs.shape[1] > 1:
+                found[ours.column] = pairs
+    return found
+
+
+def _outputs(first: Column, second: Column) -> np.ndarray:
+    """(2, n): the outputs to set against each other. Different targets give their main ones."""
+    if first.target.task == second.target.task == "multiclass":
+        pairs = _pairs(first.target.class_labels, second.target.class_labels, keep_case=False)
+        if pairs.size:
+            return pairs
+    return np.array([[main_output(first)], [main_output(second)]])
+
+
+def _on_first_scale(first: Column, second: Column, levels: np.ndarray) -> np.ndarray:
+    """One target is compared in its own units. Two are compared each in its standard deviations."""
+    one, other = first.target, second.target
+    if one.name != other.name or "regression" not in {one.task} & {other.task}:
+        return levels
+    amounts = other.in_units(levels)
+    return one.scale(np.maximum(amounts, 0) if one.log else amounts)
+
+
+def _measured(columns: list[Column], codes: np.ndarray, places: np.ndarray) -> _Gaps:
+    values, errors = (
+        [
+            column.arrays[name][np.ix_(*picks)].astype(float)
+            for column, *picks in zip(columns, codes, places, _outputs(*columns), strict=True)
+        ]
+        for name in ("measured", "measured_error")
+    )
+    later, above = (_on_first_scale(columns[0], columns[1], values[1] + e) for e in (0, errors[1]))
+    return _Gaps(later - values[0], errors[0] ** 2 + (above - later) ** 2 + MODEL_ERROR**2)
+
+
+def _chances(columns: list[Column], codes: np.ndarray, view: View) -> pd.DataFrame:
+    """A column for each way to change, each already multiplied by its share of the tests."""
+    shared, found = _shared_levels(*columns), {}
+    n_kinds = (view != "pattern") + bool(shared)
+    if view != "pattern":
+        level = _measured(columns, codes, np.zeros((2, 1), int)).own()
+        found["in level"] = level.chances(apart_from_level=False) * n_kinds
+    for name, pairs in shared.items():
+        starts = [[1 + level_places(column)[name].start] for column in columns]
+        gaps = _measured(columns, codes, pairs + starts).own()
+        found[f"across {name}"] = gaps.chances(apart_from_level=True) * n_kinds * len(shared)
+    return pd.DataFrame(found, index=range(codes.shape[1]))
+
+
+def _distances(columns: list[Column], codes: np.ndarray, view: View) -> np.ndarray:
+    """How far each moved apart from what all share, in the units of the view's vectors."""
+    first, second = columns
+    if view == "weights":
+        vectors = [
+            c.vectors(view)[own].astype(float) for c, own in zip(columns, codes, strict=True)
+        ]
+        width = max(each.shape[1] for each in vectors)
+        one, other = (
+            np.pad(v - v.mean(axis=0), [(0, 0), (0, width - v.shape[1])]) for v in vectors
+        )
+        return np.linalg.norm(other @ orthogonal_procrustes(other, one)[0] - one, axis=1)
+    outputs = _outputs(first, second)[:, 0]
+
+    def gaps(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        values = _on_first_scale(first, second, other[codes[1]]) - one[codes[0]]
+        return values - _Gaps(values, np.ones_like(values)).common
+
+    levels = (
+        profile(column, output).level for column, output in zip(columns, outputs, strict=True)
+    )
+    squares = np.nan_to_num(gaps(*levels)) ** 2 * (view != "pattern")
+    for name, pairs in _shared_levels(first, second).items():
+        grids = [
+            cells(c, name, o).level[:, own]
+            for c, o, own in zip(columns, outputs, pairs, strict=True)
+        ]
+        squares += pd.DataFrame(gaps(*grids)).var(axis=1, ddof=0).fillna(0).to_numpy()
+    return np.sqrt(squares) * first.target.spread
+
+
+def _common_shift(columns: list[Column], codes: np.ndarray) -> str:
+    first, second = columns
+    if first.target.name != second.target.name or first.target.task != second.target.task:
+        return "The runs have different targets, so each is taken on its own scale."
+    outputs = _outputs(first, second)[:, 0]
+    means = [
+        wording.amount(
+            column.target, np.average(column.means[own, output], weights=column.counts[own])
+        )
+        for column, own, output in zip(columns, codes, outputs, strict=True)
+    ]
+    return (
+        f"{wording.plain_subject(first.target, outputs[0])} is {means[0]} in the first run and "
+        f"{means[1]} in the second; a change that all categories share is not counted."
+    )
+
+
+def changes(first: Column, second: Column, view: View) -> Changes:
+    columns, codes = [first, second], shared_codes(first, second)
+    if codes.shape[1] < 2:
+        raise EmbedderError(
+            f"These runs share fewer than two categories of '{first.name}'. Choose another column "
+            "or run."
+        )
+    tested = np.flatnonzero(~first.rare[codes[0]] & ~second.rare[codes[1]])
+    how = pd.Series("", range(codes.shape[1]), dtype="str")
+    if not (first.is_checked and second.is_checked):
+        said = "Train both runs again to test which categories changed: one predates that test."
+    elif len(tested) < 2:
+        said = "Fewer than two shared categories have enough rows in both runs to be tested."
+    else:
+        flagged = _chances(columns, codes[:, tested], view) < FALSE_ALARMS / len(tested)
+        for at in np.flatnonzero(flagged.any(axis=1)):
+            how[tested[at]] = wording.joined(list(flagged.columns[flagged.loc[at]]))
+        n_changed = int(np.sum(how != ""))
+        said = (
+            f"{f'{n_changed:,}' if n_changed else 'None'} of the {len(tested):,} categories with "
+            "enough rows in both runs changed by more than other rows would explain."
+        )
+    sentences = [said, _common_shift(columns, codes)]
+    if unlike := sorted(set(first.facts.held_equal) ^ set(second.facts.held_equal)):
+        sentences.append(f"Only one run holds {wording.some(unlike)} equal, which can move them.")
+    if lone := len(first) + len(second) - 2 * codes.shape[1]:
+        sentences.append(f"Categories found in one run only are left out: {lone:,}.")
+    table = pd.DataFrame(
+        {
+            "category": pd.array([first.labels[code] for code in codes[0]], dtype="str"),
+            "rows": np.minimum(first.counts[codes[0]], second.counts[codes[1]]),
+            "distance": _distances(columns, codes, view),
+            "changed": how != "",
+            "how": how,
+        }
+    )
+    return Changes(codes, table, " ".join(sentences))

@@ -1,0 +1,137 @@
+"""Each category's plain figure beside its adjusted one: overall, and across another column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from embedder.encoding.target import Target
+from embedder.errors import EmbedderError
+from embedder.reading import name_key
+from embedder.run import Column, migration
+from embedder.run.manifest import Breakdown
+
+# Standard errors to each side of an interval that holds the truth 19 times in 20.
+INTERVAL = 1.96
+
+
+@dataclass(frozen=True)
+class Profile:
+    """By code, in the target's units or as a class's share. NaN where the table has no such rows.
+
+    `level` and `error` are the adjusted figure and its standard error on the model's own scale.
+    """
+
+    rows: np.ndarray
+    actual: np.ndarray
+    adjusted: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    level: np.ndarray
+    error: np.ndarray
+
+    @property
+    def margin(self) -> np.ndarray:
+        return (self.high - self.low) / 2
+
+
+@dataclass(frozen=True)
+class Cells:
+    """(n_categories, n_levels). `actual` is NaN in very small cells too, and `rows` if unknown."""
+
+    breakdown: Breakdown
+    rows: np.ndarray
+    actual: np.ndarray
+    adjusted: np.ndarray
+    level: np.ndarray
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return self.breakdown.levels
+
+    @property
+    def ordered(self) -> bool:
+        return self.breakdown.ordered
+
+
+def in_units(target: Target, levels: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    """Levels are stored in single precision, which must not turn a plain 0 into -0.0002."""
+    amounts = target.in_units(levels)
+    if target.task != "regression":
+        return amounts
+    return np.where(np.abs(levels - target.scale(actual)) < 1e-6, actual, amounts)
+
+
+def profile(column: Column, output: int = 0) -> Profile:
+    target, arrays = column.target, column.arrays
+    figures = arrays if column.is_checked else migration.format_1_figures(target, arrays)
+    level, error = (
+        figures[name][:, output].astype(float) for name in ("adjusted", "adjusted_error")
+    )
+    actual, reach = column.means[:, output], INTERVAL * error
+    adjusted, low, high = (in_units(target, level + side, actual) for side in (0, -reach, reach))
+    return Profile(column.counts, actual, adjusted, low, high, level, error)
+
+
+def main_output(column: Column) -> int:
+    """Of several classes, the one whose share differs most among the categories."""
+    centred = column.means - np.average(column.means, axis=0, weights=column.counts)
+    return int(np.argmax(column.counts @ centred**2))
+
+
+def level_places(column: Column) -> dict[str, slice]:
+    """Where each other column's levels are, in the arrays of cells."""
+    breakdowns = column.facts.breakdowns
+    ends = np.cumsum([len(breakdown.levels) for breakdown in breakdowns], dtype=int).tolist()
+    return {
+        b.column: slice(end - len(b.levels), end) for b, end in zip(breakdowns, ends, strict=True)
+    }
+
+
+def _breakdown(column: Column, other: str) -> Breakdown:
+    breakdowns = column.facts.breakdowns
+    for is_same in (other.__eq__, lambda name: name_key(name) == name_key(other)):
+        if found := [breakdown for breakdown in breakdowns if is_same(breakdown.column)]:
+            return found[0]
+    kept = ", ".join(breakdown.column for breakdown in breakdowns)
+    raise EmbedderError(
+        f"This run has no figures of '{column.name}' across '{other}'. "
+        + (f"Choose one of: {kept}." if kept else "No other input varies within its categories.")
+    )
+
+
+def cells(column: Column, other: str, output: int = 0) -> Cells:
+    breakdown = _breakdown(column, other)
+    places, names = level_places(column)[breakdown.column], ("rows", "means", "adjusted")
+    if column.is_checked:
+        arrays = {f"cell_{name}": column.arrays[f"cell_{name}"][:, places] for name in names}
+    else:
+        arrays = migration.format_1_cells(column.target, column.arrays, places)
+    rows, means, levels = (arrays[f"cell_{name}"].astype(float) for name in names)
+    actual, level = means[..., output], levels[..., output]
+    return Cells(breakdown, rows, actual, in_units(column.target, level, actual), level)
+
+
+def profile_table(column: Column, across: str | None = None) -> pd.DataFrame:
+    """What `embedder profile` prints. With several classes, each has its own lines."""
+    labels, parts = pd.array(column.labels, dtype="str"), []
+    for output in range(column.target.n_outputs):
+        if across is None:
+            found = profile(column, output)
+            names = ("rows", "actual", "adjusted", "low", "high")
+            part = pd.DataFrame({"category": labels} | {n: getattr(found, n) for n in names})
+        else:
+            grid = cells(column, across, output)
+            part = pd.DataFrame(
+                {
+                    "category": labels.repeat(len(grid.levels)),
+                    "level": pd.array(grid.levels * len(labels), dtype="str"),
+                    "rows": pd.array(grid.rows.ravel(), dtype="Int64"),
+                    "actual": grid.actual.ravel(),
+                    "adjusted": grid.adjusted.ravel(),
+                }
+            )
+        if column.target.task == "multiclass":
+            part["class"] = column.target.class_labels[output]
+        parts.append(part)
+    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)

@@ -1,0 +1,133 @@
+"""Who learns from which rows: the members, the two halves, and nobody."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from embedder.errors import EmbedderError
+from embedder.limits import MIN_ROWS
+from embedder.network.spec import HALF_BITS
+from embedder.reading import Table
+from embedder.roles import Roles
+from embedder.settings import Settings
+from embedder.training import holdout, presets
+from embedder.training.copies import Copies, find_copies, row_keys
+from embedder.training.table import TrainingTable
+from embedder.training.wild import Fence, find_fence, wild_note
+
+EVERYONE = np.uint16(0xFFFF)
+HALF_MASKS = (1 << np.array(HALF_BITS)).astype(np.uint16)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Row numbers are those of the table's sample.
+
+    `random` rows test each column's signal. `scored` rows stop the training and give the score:
+    the same rows, unless there is a split by time or group. Neither has a row twice over, and
+    nor has `distinct`, which marks the rows that count in a statistical test.
+    """
+
+    roles: Roles
+    fence: Fence
+    copies: Copies | None
+    split: holdout.Split | None
+    random: list[np.ndarray]
+    scored: list[np.ndarray]
+    left_out: np.ndarray
+    distinct: np.ndarray
+
+    def counts(self, table: Table) -> np.ndarray:
+        """The rows that have a target, and not a wild one."""
+        return _has_target(table, self.roles, self.fence)
+
+    def left_out_of(self, batch: Table, start: int, source: TrainingTable) -> np.ndarray:
+        if batch is source.sample:
+            return self.left_out
+        left_out = np.random.default_rng(start).choice(HALF_MASKS, len(batch))
+        if self.copies:
+            keys = row_keys(batch, self.roles)
+            known = pd.Series(self.left_out, self.copies.keys)[self.distinct]
+            known = known[~known.index.duplicated()]
+            found = known.index.get_indexer(keys)
+            left_out = np.where(found < 0, HALF_MASKS[keys >> 63], known.to_numpy()[found])
+        left_out[~self.counts(batch)] = EVERYONE
+        if self.split:
+            left_out[self.split.holds(batch)] = EVERYONE
+        sampled = slice(*np.searchsorted(source.positions, [start, start + len(batch)]))
+        left_out[source.positions[sampled] - start] = self.left_out[sampled]
+        return left_out
+
+
+def _has_target(table: Table, roles: Roles, fence: Fence) -> np.ndarray:
+    if roles.task != "regression":
+        return np.asarray(table.labels(roles.target).codes >= 0)
+    values = table.numbers(roles.target)
+    return np.isfinite(values) & ~fence.excludes(values)
+
+
+def _fence(table: Table, roles: Roles) -> Fence:
+    return find_fence(table.numbers(roles.target)) if roles.task == "regression" else Fence()
+
+
+def has_target(table: Table, roles: Roles) -> np.ndarray:
+    """The rows that have a target, and not a wild one."""
+    return _has_target(table, roles, _fence(table, roles))
+
+
+def wild_rows(source: TrainingTable, roles: Roles) -> tuple[list[int], list[float]]:
+    """Those of the sample: their numbers in the user's table, and their targets."""
+    if roles.task != "regression":
+        return [], []
+    values = source.sample.numbers(roles.target)
+    rows = np.flatnonzero(find_fence(values).excludes(values))
+    return source.row_numbers[rows].tolist(), values[rows].tolist()
+
+
+def wild_rows_with_values(source: TrainingTable, roles: Roles) -> list[str]:
+    """A note for the person training, who alone may see what a row holds."""
+    numbers, values = wild_rows(source, roles)
+    return [wild_note(roles.target, len(numbers), numbers, values)] if numbers else []
+
+
+def make_plan(source: TrainingTable, roles: Roles, settings: Settings) -> Plan:
+    rng, sample = np.random.default_rng(settings.seed), source.sample
+    n_members, fence = presets.n_members(settings), _fence(sample, roles)
+    usable = _has_target(sample, roles, fence)
+    if usable.sum() < MIN_ROWS:
+        raise EmbedderError(
+            f"Training needs at least {MIN_ROWS} rows with a value in '{roles.target}', and this "
+            f"table has {usable.sum()}. Add more rows; useful maps take a few hundred."
+        )
+    copies = find_copies(sample, roles, np.flatnonzero(usable))
+    original = copies.original if copies else np.arange(len(sample))
+    distinct = usable & (original == np.arange(len(sample)))
+    split, scored = None, None
+    if settings.split_by:
+        key = holdout.SplitKey.of(sample, roles, settings.split_by)
+        share = min(holdout.SHARE, max(0.02, holdout.MAX_ROWS / source.n_rows))
+        with_target = sample if usable.all() else sample.take(np.flatnonzero(usable))
+        split = holdout.Split.choose(with_target, key, share, rng)
+        held = split.holds(sample)
+        scored = [np.sort(rng.permutation(np.flatnonzero(usable & held))[: holdout.MAX_ROWS])]
+        scored = [scored[0][np.unique(original[scored[0]], return_index=True)[1]]]
+        usable = usable & ~held
+        if np.sum(usable & distinct) < MIN_ROWS // 2:
+            raise key.refusal()
+    rows = np.flatnonzero(usable & distinct)
+    strata = np.zeros(len(sample))
+    if roles.task != "regression":
+        strata = sample.labels(roles.target).codes
+    random = [rows[own] for own in holdout.random_slices(strata[rows], n_members, rng)]
+    left_out = np.zeros(len(sample), np.uint16)
+    for member, own in enumerate(random):
+        left_out[own] |= 1 << member
+    trains = left_out[rows] != 2**n_members - 1
+    left_out[rows[~trains]] = EVERYONE
+    left_out[rng.permutation(rows[trains])] |= np.resize(HALF_MASKS, trains.sum())
+    # A copy whose original is held out by the split is held out with it.
+    left_out[~usable] = EVERYONE
+    left_out = np.where(usable, left_out[original], EVERYONE)
+    scored = scored * n_members if scored else random
+    return Plan(roles, fence, copies, split, random, scored, left_out, distinct)

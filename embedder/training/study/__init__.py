@@ -1,0 +1,143 @@
+"""Summarises, while the rows are still at hand, all that the pages will need from them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from embedder.network.weights import Weights
+from embedder.reading import Table
+from embedder.run.column import MIN_ROWS_TO_PLACE
+from embedder.run.manifest import ColumnFacts
+from embedder.training.preparation import Prepared
+from embedder.training.study import cells
+from embedder.training.study.adjusting import adjust
+from embedder.training.study.relations import MIN_ROWS, Relations, Swap, commonest
+from embedder.training.study.sample import Sample, averages
+from embedder.training.study.signal import associations, signals
+from embedder.training.study.swapping import Swapper
+from embedder.training.study.views import study_views
+
+MAX_COMPANIONS = 20
+MAX_REPEATED = 2
+
+
+class Study:
+    """`weights` has the members and then the halves. `held_out_error` is of levels, squared."""
+
+    def __init__(
+        self, table: Table, prepared: Prepared, weights: Weights, held_out_error: float
+    ) -> None:
+        self.prepared, problem = prepared, prepared.problem
+        rows = prepared.rows[prepared.studied]
+        self.sample = sample = Sample(prepared.encoder, weights, problem.recipe.members, rows)
+        self.numbers = {
+            scale.name: table.numbers(scale.name)[prepared.studied[: len(sample)]]
+            for scale in prepared.encoder.numeric
+        }
+        error = np.mean((sample.observed - sample.fitted) ** 2)
+        self.optimism = max(1.0, held_out_error / max(float(error), 1e-12))
+        self.relations = Relations(sample)
+        self.associations = associations(sample)
+        held_out = [prepared.rows[own] for own in prepared.plan.random]
+        self.signals = signals(sample, self.relations, held_out, problem.seed)
+        self.ranked = sorted(sample.names, key=self._worth, reverse=True)
+
+    def columns(self) -> Iterator[tuple[ColumnFacts, dict[str, np.ndarray]]]:
+        sample, prepared = self.sample, self.prepared
+        levels = cells.all_levels(sample, prepared.counts, self.numbers)
+        tallies = []
+        for name in sample.categorical:
+            n, others = sample.sizes[name], [levels[other] for other in self._across(name)]
+            tallies.append(
+                cells.Tally(name, n, cells.affordable(others, n * sample.target.n_outputs))
+            )
+        cells.tally_rows(sample, tallies, prepared.all_rows())
+        for at, tally in enumerate(tallies):
+            yield self._column(at, tally)
+
+    def _worth(self, name: str) -> float:
+        """What a column adds and what it says alone, each from 0 to 1."""
+        rise = max(0.0, self.signals[name].share)
+        return rise / (1 + rise) + max(0.0, self.associations[name].share)
+
+    def _across(self, name: str) -> list[str]:
+        """The columns by which a category can be broken down."""
+        relations = self.relations
+        bound = {name, *relations.determines[name], *relations.owners(name)}
+        return [other for other in self.ranked if other not in bound]
+
+    def _companions(self, name: str) -> dict[str, np.ndarray]:
+        """Each category's commonest code, or its mean, in other columns. NaN if unknown."""
+        sample, relations = self.sample, self.relations
+        others = dict.fromkeys([*relations.twins(name), *relations.determines[name], *self.ranked])
+        rows = sample.enough_for(name, MIN_ROWS)
+        codes, n, found = sample.bins[name][rows], sample.sizes[name], {}
+        for other in [other for other in others if other != name][:MAX_COMPANIONS]:
+            if other in sample.categorical:
+                found[other] = commonest(codes, sample.bins[other][rows], n)
+            else:
+                values = self.numbers[other][rows]
+                known = np.isfinite(values)
+                tame = np.clip(values[known, None], -1e36, 1e36)
+                found[other] = averages(codes[known], tame, n)[:, 0]
+        return found
+
+    def _repeated(self, swap: Swap, explaining: tuple[str, ...]) -> tuple[str, ...]:
+        """For a column that adds nothing: the columns that already say what it says."""
+        name, relatives = swap.name, self.relations.relatives(swap.name)
+        if self.signals[name].strength != "none":
+            return ()
+        owners = self.relations.owners(name)
+        if self.associations[name].strength == "none":
+            return tuple(owner for owner in owners if self.signals[owner].strength != "none")
+        carried = [other for other in relatives if other in swap.moved]
+        return tuple(owners or carried or explaining or relatives)[:MAX_REPEATED]
+
+    def _size(self, effect: np.ndarray, counts: np.ndarray) -> float:
+        """The categories' spread over the target's. For classes, that is the logistic curve's."""
+        placed = effect[counts >= min(MIN_ROWS_TO_PLACE, counts.max())]
+        target = self.sample.target
+        whole = self.sample.observed.std() if target.task == "regression" else np.pi / np.sqrt(3)
+        return float(np.sqrt(placed.var(axis=0).sum()) / max(whole, 1e-12))
+
+    def _column(self, at: int, tally: cells.Tally) -> tuple[ColumnFacts, dict[str, np.ndarray]]:
+        name, counts, means = tally.name, self.prepared.counts[at], self.prepared.means[at]
+        swap = self.relations.swap(name)
+        swapper = Swapper(self.sample, swap)
+        views = study_views(swapper, counts)
+        adjusted = adjust(swapper, views, tally, counts, means, self.optimism)
+        companions = self._companions(name)
+        embedding = self.sample.weights.embeddings[at][: self.sample.n_members]
+        facts = ColumnFacts(
+            width=embedding.shape[-1],
+            n_effect_axes=views.vectors["effect"].shape[1],
+            n_pattern_axes=views.vectors["pattern"].shape[1],
+            signal=self.signals[name].strength,
+            signal_z=self.signals[name].z,
+            association=self.associations[name].strength,
+            association_z=self.associations[name].z,
+            association_share=self.associations[name].share,
+            size=self._size(views.vectors["effect"], counts),
+            stability=views.stability,
+            replication=views.replication,
+            determines=self.relations.determines[name],
+            owners=self.relations.owners(name),
+            same_as=self.relations.twins(name),
+            repeats=self._repeated(swap, adjusted.explaining),
+            held_equal=tuple(other for other in self.ranked if other in swap.held),
+            carried=tuple(o for o in self.ranked if o in swap.moved and o != name),
+            explaining=adjusted.explaining,
+            companions=tuple(companions),
+            breakdowns=tuple(levels.breakdown for levels in tally.across),
+        )
+        typical = np.column_stack([np.empty((len(counts), 0)), *companions.values()])
+        return facts, {
+            "embedding": embedding,
+            "counts": counts,
+            "means": means,
+            "level": views.level,
+            **{str(view): vectors for view, vectors in views.vectors.items()},
+            **{f"{view}_noise": noise for view, noise in views.noise.items()},
+            "companions": typical.astype(np.float32),
+            **adjusted.arrays,
+        }

@@ -1,0 +1,126 @@
+"""The plain figures of each category at each level of the other columns, over all the rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from embedder.encoding.target import Target
+from embedder.network.spec import Rows
+from embedder.run.manifest import Breakdown
+from embedder.training.study.sample import Sample, positions, totals, upper_edges
+
+MAX_COLUMNS = 16
+MAX_LEVELS = 60
+N_NUMBER_BINS = 6
+# For one column, so that a run stays small enough to send.
+MAX_CELLS = 600_000
+NO_LEVEL = -1
+
+
+@dataclass(frozen=True)
+class Levels:
+    """`keys` turn a code into its level or, for a number, are the bins' upper edges."""
+
+    breakdown: Breakdown
+    keys: np.ndarray
+    is_number: bool
+
+    def __len__(self) -> int:
+        return len(self.breakdown.levels)
+
+    def of(self, found: dict[str, np.ndarray]) -> np.ndarray:
+        """Each row's level, from the rows' positions."""
+        own = found[self.breakdown.column]
+        if not self.is_number:
+            return self.keys[own]
+        return np.where(np.isfinite(own), np.searchsorted(self.keys[:-1], own), NO_LEVEL)
+
+
+def _span(values: np.ndarray) -> str:
+    ends = (np.format_float_positional(end, 6, fractional=False, trim="-") for end in values)
+    return " to ".join(dict.fromkeys(ends))
+
+
+def all_levels(
+    sample: Sample, counts: list[np.ndarray], numbers: dict[str, np.ndarray]
+) -> dict[str, Levels]:
+    """`numbers` has the sample's numeric columns as the table has them."""
+    found = {}
+    for column, own in zip(sample.encoder.categorical, counts, strict=True):
+        shown = np.sort(np.argsort(-own, kind="stable")[:MAX_LEVELS])
+        keys = np.full(len(column) + 1, NO_LEVEL)
+        keys[shown] = np.arange(len(shown))
+        labels = tuple(column.labels[code] for code in shown)
+        about = Breakdown(column=column.name, levels=labels, ordered=column.ordered)
+        found[column.name] = Levels(about, keys, is_number=False)
+    for name, values in numbers.items():
+        edges = upper_edges(sample.positions[name], N_NUMBER_BINS)
+        bins = np.searchsorted(edges, sample.positions[name])
+        labels = tuple(
+            _span(np.quantile(values[bins == at], [0, 1], method="nearest"))
+            for at in range(len(edges))
+        )
+        found[name] = Levels(Breakdown(column=name, levels=labels, ordered=True), edges, True)
+    return found
+
+
+def affordable(candidates: Iterable[Levels], n_cells_per_level: int) -> list[Levels]:
+    chosen: list[Levels] = []
+    for levels in candidates:
+        fits = (sum(map(len, chosen)) + len(levels)) * n_cells_per_level <= MAX_CELLS
+        if len(levels) > 1 and fits and len(chosen) < MAX_COLUMNS:
+            chosen.append(levels)
+    return chosen
+
+
+def cell_totals(
+    codes: np.ndarray, n: int, across: Iterable[tuple[np.ndarray, int]], values: np.ndarray
+) -> np.ndarray:
+    """(n, n_levels, 1 + k): the rows in each cell, and their sums of (n_rows, k) values.
+
+    `across` has each other column's levels by row, and their number.
+    """
+    parts = [np.zeros((n, 0, 1 + values.shape[1]))]
+    for levels, n_levels in across:
+        # One more place in front takes the rows with no level.
+        keys, size = codes * np.int64(n_levels + 1) + (levels + 1), n * (n_levels + 1)
+        sums = np.column_stack([np.bincount(keys, minlength=size), totals(keys, values, size)])
+        parts.append(sums.reshape(n, n_levels + 1, -1)[:, 1:])
+    return np.concatenate(parts, axis=1)
+
+
+@dataclass
+class Tally:
+    """One column's cells, and each category's least and greatest scaled target."""
+
+    name: str
+    n: int
+    across: list[Levels]
+    sums: np.ndarray | float = 0.0
+    ranges: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.ranges = np.full((2, self.n + 1), [[np.inf], [-np.inf]], np.float32)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.asarray(self.sums)[:-1, :, 0]
+
+    @property
+    def means(self) -> np.ndarray:
+        return np.asarray(self.sums)[:-1, :, 1:] / np.where(self.rows, self.rows, np.nan)[..., None]
+
+
+def tally_rows(sample: Sample, tallies: list[Tally], chunks: Iterable[Rows]) -> None:
+    target: Target = sample.target
+    wanted = {levels.breakdown.column: levels for tally in tallies for levels in tally.across}
+    for rows in filter(len, chunks):
+        found = positions(sample.encoder, rows)
+        by_row = {name: (levels.of(found), len(levels)) for name, levels in wanted.items()}
+        values = target.in_units(target.observed(rows.target))
+        for tally in tallies:
+            across = [by_row[levels.breakdown.column] for levels in tally.across]
+            tally.sums = tally.sums + cell_totals(found[tally.name], tally.n + 1, across, values)
+            np.minimum.at(tally.ranges[0], found[tally.name], rows.target)
+            np.maximum.at(tally.ranges[1], found[tally.name], rows.target)

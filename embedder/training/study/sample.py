@@ -1,0 +1,123 @@
+"""The rows on which a trained network is studied, with every input column in one form."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import ThreadpoolController
+
+from embedder.encoding.encoder import Encoder
+from embedder.network.spec import Rows
+from embedder.network.weights import Weights
+
+Result = TypeVar("Result")
+
+# Fine enough to show that a category keeps to a part of a number's range.
+N_BINS = 16
+MIN_ROWS = 100_000
+ROWS_PER_CATEGORY = 50
+
+_libraries = ThreadpoolController()
+
+
+def for_each_network(work: Callable[[int], Result], networks: Iterable[int]) -> list[Result]:
+    """A thread a network: BLAS's own threads would leave the element-wise half to one core."""
+    with _libraries.limit(limits=1, user_api="blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, networks))
+
+
+def totals(codes: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
+    """(n, k): the sums of (n_rows, k) values by code."""
+    if values.shape[1] == 1:
+        return np.bincount(codes, values[:, 0], n)[:, None]
+    ones = np.ones(len(codes))
+    return sparse.csc_array((ones, codes, np.arange(len(codes) + 1)), (n, len(codes))) @ values
+
+
+def averages(codes: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
+    """(n, k): their means, and NaN for a code with no rows."""
+    counts = np.bincount(codes, minlength=n)[:, None]
+    return totals(codes, values, n) / np.where(counts, counts, np.nan)
+
+
+def positions(encoder: Encoder, rows: Rows) -> dict[str, np.ndarray]:
+    """Each column's codes or, for a number, its quantile feature, with a blank as infinity."""
+    found = {c.name: rows.codes[:, at].copy() for at, c in enumerate(encoder.categorical)}
+    start = 0
+    for scale in encoder.numeric:
+        found[scale.name] = rows.numbers[:, start + 1].copy()
+        if scale.flags_blanks:
+            found[scale.name][rows.numbers[:, start + 2] > 0] = np.inf
+        start += scale.n_features
+    return found
+
+
+def upper_edges(values: np.ndarray, n_bins: int) -> np.ndarray:
+    """Of bins with about as many rows each. A few different values get a bin each."""
+    present = values[np.isfinite(values)]
+    if len(distinct := np.unique(present)) <= n_bins:
+        return distinct
+    return np.unique(np.quantile(present, np.arange(1, n_bins + 1) / n_bins, method="lower"))
+
+
+class Sample:
+    """The rows are in random order, so that any first few are a fair draw.
+
+    `weights` has the members and then the two halves. `spans` says where each column sits among
+    the first layer's inputs. `observed` and `fitted` are levels, in the sense of `Target.levels`.
+    """
+
+    def __init__(self, encoder: Encoder, weights: Weights, n_members: int, rows: Rows) -> None:
+        self.encoder, self.target = encoder, encoder.target
+        self.weights, self.n_members = weights, n_members
+        self.sizes = {column.name: len(column) for column in encoder.categorical}
+        self.categorical = tuple(self.sizes)
+        self.rows = rows[: max(MIN_ROWS, ROWS_PER_CATEGORY * max(self.sizes.values()))]
+        self.positions = positions(encoder, self.rows)
+        self.names = tuple(self.positions)
+        widths = [t.shape[-1] for t in weights.embeddings] + [s.n_features for s in encoder.numeric]
+        ends = np.cumsum(widths).tolist()
+        self.spans = {
+            name: slice(end - n, end) for name, n, end in zip(self.names, widths, ends, strict=True)
+        }
+        self._edges = {s.name: upper_edges(self.positions[s.name], N_BINS) for s in encoder.numeric}
+        self.sizes |= {name: len(edges) + 1 for name, edges in self._edges.items()}
+        self.bins = self.binned(self.positions)
+        self.observed = self.target.observed(self.rows.target)
+        self.outputs = self.in_turns(self._own_outputs, len(self.rows))
+        self.fitted = self.target.levels(self.outputs)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def binned(self, found: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return found | {n: np.searchsorted(edges, found[n]) for n, edges in self._edges.items()}
+
+    def enough_for(self, name: str, n_least: int) -> slice:
+        """The first rows, as many as it takes to see each category of this column."""
+        return slice(min(len(self), max(n_least, ROWS_PER_CATEGORY * self.sizes[name])))
+
+    def inputs_of(self, names: Iterable[str]) -> np.ndarray:
+        """Marks these columns among the first layer's inputs."""
+        marked = np.zeros(self.weights.kernels[0].shape[1], bool)
+        for name in names:
+            marked[self.spans[name]] = True
+        return marked
+
+    def in_turns(self, outputs: Callable[[int, slice], np.ndarray], n_rows: int) -> np.ndarray:
+        """Each of the first rows from one member. A mean over rows is then the ensemble's."""
+        found = np.empty((n_rows, self.target.n_outputs), np.float32)
+
+        def take_turn(member: int) -> None:
+            turn = slice(member, n_rows, self.n_members)
+            found[turn] = outputs(member, turn)
+
+        for_each_network(take_turn, range(self.n_members))
+        return found
+
+    def _own_outputs(self, network: int, which: slice) -> np.ndarray:
+        rows = self.rows[which]
+        return self.weights.member_outputs(network, rows.codes, rows.numbers)

@@ -1,0 +1,209 @@
+"""Two questions for each column: does it go with the target, and does it add to the others?
+
+For the second, the column is shuffled among held-out rows, to see whether the loss rises. A plain
+shuffle makes rows that cannot exist, on which a network does badly whether or not the column
+matters. So rows trade values only with rows that are alike in the column's closest relatives
+(conditional permutation, Strobl et al. 2008).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, ndtri, xlogy
+
+from embedder.network.spec import Rows
+from embedder.run.manifest import BEYOND_DOUBT, Signal
+from embedder.training.scoring import row_losses, z_of_gain, z_of_likelihoods
+from embedder.training.study.relations import Relations
+from embedder.training.study.sample import Sample, for_each_network, positions, totals
+
+# In standard errors. Three, since many columns are tested at once.
+BEYOND_CHANCE = 3.0
+STRONG_SHARE = 0.05
+SHUFFLED_ROWS = 10_000
+MAX_BLOCK = 8
+# Rows that trade a value should be near in the number that it follows, so those blocks are short.
+NEAR_BLOCK = 3
+MAX_STRATA = 3
+# The usual row needs so many others in its stratum; far more, if it must find near ones there.
+MIN_STRATUM, MIN_SORTED_STRATUM = 8, 64
+RARE_CLASS_ROWS = 100
+ASSOCIATION_ROWS = 50_000
+N_PERMUTATIONS = 60
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`share` is the size of what was found, as a share of the loss; `z` is how sure it is."""
+
+    share: float = 0.0
+    z: float = 0.0
+
+    @property
+    def strength(self) -> Signal:
+        if self.z < BEYOND_CHANCE:
+            return "none"
+        return "strong" if self.z >= BEYOND_DOUBT and self.share >= STRONG_SHARE else "weak"
+
+
+def associations(sample: Sample) -> dict[str, Evidence]:
+    """A log target is tried as amounts too, since it is their means that a reader will check."""
+    scaled = sample.rows.target[:ASSOCIATION_ROWS]
+    found = [_explained_alone(sample, scaled)]
+    if sample.target.log:
+        amounts = sample.target.in_units(scaled)
+        found.append(_explained_alone(sample, (amounts - amounts.mean()) / (amounts.std() or 1)))
+    return {
+        name: next((each[name] for each in found if each[name].strength != "none"), found[0][name])
+        for name in sample.names
+    }
+
+
+def _explained_alone(sample: Sample, target: np.ndarray) -> dict[str, Evidence]:
+    """The share of the variance, or of the log loss, that each column explains.
+
+    Rare categories and rare classes put the usual F and chi-squared tests far out. So a scaled
+    chi-squared is fitted to what shuffled targets give (Satterthwaite's approximation).
+    """
+    rng, task = np.random.default_rng(0), sample.target.task
+    targets = [target, *(rng.permutation(target) for _ in range(N_PERMUTATIONS))]
+    n_classes = len(sample.target.class_labels)
+
+    def loss(codes: np.ndarray, counts: np.ndarray, values: np.ndarray) -> float:
+        if task == "regression":
+            sums = totals(codes, values[:, None], len(counts))[:, 0]
+            return float(sum_of_squares - np.sum(sums**2 / np.maximum(counts, 1)))
+        cells = np.bincount(codes * n_classes + values.astype(np.int64))
+        return float(xlogy(counts, counts).sum() - xlogy(cells, cells).sum())
+
+    def test(at: int) -> Evidence:
+        codes = sample.bins[sample.names[at]][: len(target)].astype(np.int64)
+        counts = np.bincount(codes)
+        found, *by_chance = (whole - loss(codes, counts, values) for values in targets)
+        mean, variance = np.mean(by_chance), np.var(by_chance, ddof=1)
+        if min(mean, variance, whole - mean) <= 1e-9:
+            return Evidence()
+        p = chdtrc(2 * mean**2 / variance, max(0, found) * 2 * mean / variance)
+        return Evidence(float((found - mean) / (whole - mean)), float(np.clip(-ndtri(p), -9, 30)))
+
+    sum_of_squares = np.sum(target.astype(np.float64) ** 2)
+    whole = loss(np.zeros(len(target), np.int64), np.array([len(target)]), target)
+    return dict(zip(sample.names, for_each_network(test, range(len(sample.names))), strict=True))
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """`moved` columns are traded together, between rows that are alike in `given`."""
+
+    moved: tuple[str, ...]
+    given: tuple[str, ...]
+
+
+def _blocks(
+    sample: Sample,
+    found: dict[str, np.ndarray],
+    shuffle: Shuffle,
+    size: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows in an order that puts alike ones together, and each one's block: start, length."""
+    bins, name = sample.binned(found), shuffle.moved[0]
+    n_rows = len(found[name])
+    strata, near, kept = np.zeros(n_rows, np.int64), None, list[str]()
+    for other in shuffle.given:
+        if near is None and other not in sample.categorical and other not in shuffle.moved:
+            near = found[other]
+            continue
+        finer = pd.factorize(strata * sample.sizes[other] + bins[other])[0]
+        usual = np.median(np.bincount(finer)[finer])
+        if other in shuffle.moved:
+            # A store's attributes must not, between them, pin the store down.
+            pairs = pd.factorize(finer * sample.sizes[name] + bins[name])[0]
+            pinned = np.mean(np.bincount(pairs)[pairs] / np.bincount(finer)[finer]) > 0.6
+            has_room = not pinned and usual >= MIN_STRATUM and other in sample.categorical
+        else:
+            is_first = not kept and near is None
+            has_room = is_first or usual >= (MIN_STRATUM if near is None else MIN_SORTED_STRATUM)
+        if has_room and len(kept) < MAX_STRATA:
+            strata, kept = finer, [*kept, other]
+    order = np.lexsort((rng.random(n_rows), *([] if near is None else [near]), strata))
+    size = size if near is None else min(size, NEAR_BLOCK)
+    places, ranked = np.arange(n_rows), strata[order]
+    first, last = np.searchsorted(ranked, ranked), np.searchsorted(ranked, ranked, "right")
+    starts = places - (places - first) % size
+    return order, starts, np.minimum(size, last - starts)
+
+
+def _shuffled(
+    sample: Sample, held_out: list[Rows], shuffles: list[Shuffle], seed: int
+) -> list[Evidence]:
+    """Each row takes in turn the values of the others in its block.
+
+    If the column adds nothing, a row's own value is one like any other of its block, so the loss is
+    the same on average. That holds only among the rows that one member left out.
+    """
+    weights, task = sample.weights, sample.target.task
+    classes = np.concatenate([rows.target for rows in held_out])
+    is_rare = (
+        task != "regression" and np.unique(classes, return_counts=True)[1].min() < RARE_CLASS_ROWS
+    )
+
+    def shuffle_each(member: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows, rng = held_out[member], np.random.default_rng([seed, member])
+        kernel, found = weights.kernels[0][member], positions(sample.encoder, rows)
+        inputs = weights.inputs(member, rows.codes, rows.numbers)
+        sums = inputs @ kernel + weights.biases[0][member]
+        before = row_losses(task, weights.finish(member, sums.copy()), rows.target)
+        size = MAX_BLOCK if is_rare else int(np.clip(1 + SHUFFLED_ROWS // len(rows), 2, MAX_BLOCK))
+        rises, ratios = (np.zeros((len(shuffles), len(rows))) for _ in range(2))
+        for at, shuffle in enumerate(shuffles):
+            order, starts, lengths = _blocks(sample, found, shuffle, size, rng)
+            moved = sample.inputs_of(shuffle.moved)
+            shifts = inputs[order][:, moved] @ kernel[moved]
+            rest, odds = sums[order] - shifts, np.ones(len(rows))
+            for turn in range(1, lengths.max()):
+                places = np.flatnonzero(lengths > turn)
+                donors = starts[places] + (places - starts[places] + turn) % lengths[places]
+                outputs = weights.finish(member, rest[places] + shifts[donors])
+                own = order[places]
+                rise = row_losses(task, outputs, rows.target[own]) - before[own]
+                rises[at, own] += rise / (lengths[places] - 1)
+                odds[places] += np.exp(-np.clip(rise, -30, 30))
+            ratios[at] = np.log(lengths / odds)
+        return before, rises, ratios
+
+    results = for_each_network(shuffle_each, range(sample.n_members))
+    before, rises, ratios = map(np.hstack, zip(*results, strict=True))
+    return [
+        Evidence(
+            float(rise.mean() / max(before.mean(), 1e-12)),
+            max(z_of_gain(rise), 0.0 if task == "regression" else z_of_likelihoods(ratio)),
+        )
+        for rise, ratio in zip(rises, ratios, strict=True)
+    ]
+
+
+def signals(
+    sample: Sample, relations: Relations, held_out: list[Rows], seed: int
+) -> dict[str, Evidence]:
+    def tested(shuffles: dict[str, Shuffle]) -> dict[str, Evidence]:
+        found = _shuffled(sample, held_out, list(shuffles.values()), seed) if shuffles else []
+        return dict(zip(shuffles, found, strict=True))
+
+    def usual(name: str, along: tuple[str, ...] = ()) -> Shuffle:
+        moved = (name, *relations.determines[name], *along)
+        return Shuffle(moved, tuple(o for o in relations.relatives(name) if o not in along))
+
+    first_name = {n: min([n, *relations.twins(n)], key=sample.names.index) for n in sample.names}
+    owners = {name: relations.owners(name) for name in first_name.values()}
+    found = tested({name: usual(name) for name in owners if not owners[name]})
+    # A column that another determines adds nothing, unless it is all that the other has to say.
+    found |= tested(
+        {
+            name: usual(name, own)
+            for name, own in owners.items()
+            if own and all(found.get(first_name[o], Evidence()).strength == "none" for o in own)
+        }
+    )
+    return {name: found.get(first, Evidence()) for name, first in first_name.items()}

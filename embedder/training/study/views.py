@@ -1,0 +1,162 @@
+"""The effect and pattern views of a column, and how well a retrain or other rows repeat them."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations, islice
+
+import numpy as np
+
+from embedder.run.column import MIN_ROWS_TO_PLACE
+from embedder.run.manifest import View
+from embedder.run.nearness import n_neighbours, shared_neighbours
+from embedder.training.study.sample import for_each_network
+from embedder.training.study.swapping import Swapper
+
+MAX_AXES = 16
+# Further axes are kept while repeatability is measured, since the networks' noise lies along them.
+WORKING_AXES = 32
+BLOCK_CATEGORIES = 2_000
+MAX_HALVINGS = 3
+# Imagined pairs of runs have about so many categories between them.
+IMAGINED_CATEGORIES = 400
+
+
+@dataclass(frozen=True)
+class Views:
+    """`noise` is one draw of the error of `vectors`, along the same axes.
+
+    `level` is each category's mean output over the `reference` rows, (n, n_outputs), and
+    `half_levels` the same from each half.
+    """
+
+    vectors: dict[View, np.ndarray]
+    noise: dict[View, np.ndarray]
+    reference: np.ndarray
+    level: np.ndarray
+    half_levels: np.ndarray
+    stability: dict[View, float | None]
+    replication: dict[View, float | None]
+
+
+def n_reference_rows(n_categories: int, n_outputs: int) -> int:
+    affordable = np.clip(400_000 // n_categories, 32, 512)
+    return int(max(16, min(affordable, 1024 // n_outputs)))
+
+
+def principal_axes(points: np.ndarray, n_axes: int) -> np.ndarray:
+    """(n_features, at most n_axes), without the axes along which nothing varies."""
+    centred = points.astype(np.float64) - points.mean(axis=0, dtype=np.float64)
+    if len(centred) < centred.shape[1]:
+        _, lengths, rows = np.linalg.svd(centred, full_matrices=False)
+        variances, axes = lengths**2, rows.T
+    else:
+        variances, axes = (a[..., ::-1] for a in np.linalg.eigh(centred.T @ centred))
+    # Below this, what varies is float32 rounding.
+    n_real = np.sum(variances > max(1e-10 * variances[0], 1e-11 * len(points)))
+    return axes[:, : min(n_axes, n_real)] if n_real else np.zeros((len(axes), 1))
+
+
+def leading_axes(centred: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """Each turned so that the level rises along it."""
+    axes = principal_axes(centred, MAX_AXES)
+    return axes * np.where((level - level.mean()) @ centred @ axes < 0, -1, 1)
+
+
+def halvings(n_members: int) -> list[tuple[list[int], list[int]]]:
+    members = range(n_members)
+    firsts = islice(combinations(members, n_members // 2), MAX_HALVINGS if n_members > 2 else 1)
+    return [(list(first), [m for m in members if m not in first]) for first in firsts]
+
+
+def repeatability(by_member: np.ndarray, *, shared_axes: bool) -> float | None:
+    """The share of neighbours that a retrain would keep, from (n_members, n, n_axes).
+
+    Two halves of the members differ by more than two whole ensembles would. Where the members
+    share axes, the halves' difference is scaled down to that of two ensembles.
+    """
+    n_members, n = by_member.shape[:2]
+    if n_members < 2 or n < 3:
+        return None
+    shares = []
+    for first, second in halvings(n_members):
+        if shared_axes:
+            gap = by_member[first].mean(axis=0) - by_member[second].mean(axis=0)
+            noise = gap * np.sqrt(len(first) * len(second) / 2) / n_members
+            one, other = by_member.mean(axis=0) + noise, by_member.mean(axis=0) - noise
+        else:
+            one, other = np.hstack(list(by_member[first])), np.hstack(list(by_member[second]))
+        shares.append(shared_neighbours(one, other, n_neighbours(n)))
+    return float(np.mean(shares))
+
+
+def replication(vectors: np.ndarray, noise: np.ndarray, counts: np.ndarray) -> float | None:
+    """The share of neighbours that a run on as many other rows would keep.
+
+    Members that saw the same rows share those rows' accidents, so their agreement overstates it.
+    Half the difference of two networks on disjoint halves is a draw of a whole run's error. Two
+    runs then lie at plus and minus that over the root of 2 from their middle.
+    """
+    placed = counts >= MIN_ROWS_TO_PLACE
+    n = int(placed.sum())
+    if n < 3:
+        return None
+    vectors, noise = (part[placed] - part[placed].mean(axis=0) for part in (vectors, noise))
+    # The vectors hold a whole run's error, and the middle of two runs holds only half of it.
+    spread = np.maximum(vectors.var(axis=0), 1e-30)
+    middle = vectors * np.sqrt(np.clip(1 - noise.var(axis=0) / spread / 2, 0.25, 1))
+    rng, shares = np.random.default_rng(0), list[float]()
+    for _ in range(max(1, IMAGINED_CATEGORIES // n)):
+        # One draw says little of a few categories. Other signs give others that are as likely.
+        signs = rng.choice([-1, 1], (n, 1)) if shares else 1
+        apart = signs * noise / np.sqrt(2)
+        shares.append(shared_neighbours(middle + apart, middle - apart, n_neighbours(n)))
+    return float(np.mean(shares))
+
+
+def _by_network(swapper: Swapper, counts: np.ndarray, reference: np.ndarray) -> list[np.ndarray]:
+    """Level, effect and pattern, each (n_networks, n, ...), the last two on shared axes."""
+    n_members, networks = swapper.sample.n_members, range(swapper.sample.weights.n_members)
+    # The frequent categories come first, and their block sets the axes for all.
+    order = np.argsort(-counts, kind="stable")
+    axes: dict[str, np.ndarray] = {}
+    blocks: dict[str, list[np.ndarray]] = {"level": [], "effect": [], "pattern": []}
+    for categories in np.split(order, range(BLOCK_CATEGORIES, len(order), BLOCK_CATEGORIES)):
+        respond = partial(swapper.responses, categories=categories, rows=reference)
+        responses = np.stack(for_each_network(respond, networks))
+        own_level = responses.mean(axis=2, keepdims=True)
+        blocks["level"].append(own_level[:, :, 0])
+        for view, values in (("effect", responses), ("pattern", responses - own_level)):
+            # So scaled, a distance is the root mean square difference between two predictions.
+            flat = values.reshape(*values.shape[:2], -1) / np.float32(np.sqrt(values[0, 0].size))
+            if view not in axes:
+                axes[view] = _working_axes(flat[:n_members].mean(axis=0), flat[-1] - flat[-2])
+            blocks[view].append(flat @ axes[view])
+    return [np.hstack(parts)[:, np.argsort(order)] for parts in blocks.values()]
+
+
+def _working_axes(points: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """A few categories span few axes, so the noise adds the ones along which it lies."""
+    if len(points) < WORKING_AXES:
+        points = np.vstack([points - points.mean(axis=0), noise - noise.mean(axis=0)])
+        return principal_axes(points, len(points)).astype(np.float32)
+    return principal_axes(points, WORKING_AXES).astype(np.float32)
+
+
+def study_views(swapper: Swapper, counts: np.ndarray) -> Views:
+    sample, n_members = swapper.sample, swapper.sample.n_members
+    reference = np.arange(min(len(sample), n_reference_rows(len(counts), sample.target.n_outputs)))
+    levels, effect, pattern = _by_network(swapper, counts, reference)
+    level = levels[:n_members].mean(axis=0)
+    found = Views({}, {}, reference, level, levels[n_members:], {}, {"weights": None})
+    by_view: dict[View, np.ndarray] = {"effect": effect, "pattern": pattern}
+    for view, by_network in by_view.items():
+        mean, noise = by_network[:n_members].mean(axis=0), (by_network[-1] - by_network[-2]) / 2
+        centred = mean - mean.mean(axis=0, dtype=np.float64)
+        axes = leading_axes(centred, level[:, -1])
+        found.vectors[view] = (centred @ axes).astype(np.float32)
+        found.noise[view] = ((noise - np.average(noise, 0, counts)) @ axes).astype(np.float32)
+        found.stability[view] = repeatability(by_network[:n_members], shared_axes=True)
+        found.replication[view] = replication(centred, noise, counts)
+    matrices = sample.weights.embeddings[sample.categorical.index(swapper.swap.name)]
+    found.stability["weights"] = repeatability(matrices[:n_members, :-1], shared_axes=False)
+    return found
