@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 import embedder
 from embedder.cli import main
+from tests.postgres import HOW_TO_GET_ONE, programs, running_postgres
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
 STORES = ["7", "007", "8", "12", "NA", "=1+1"]
@@ -31,6 +32,15 @@ def library(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def samples():
     return SAMPLES
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The SQLAlchemy URL of a real PostgreSQL. Tests share it, so each names its own tables."""
+    if programs() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(HOW_TO_GET_ONE)
+    with running_postgres() as url:
+        yield url
 
 
 def _trained(data, target, **options):
