@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable
 from itertools import chain, count
+from typing import Literal, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from embedder.records import OpenRecord
 from embedder.run.map_state import MapState
+
+# What "alike" means for segments and matches: a view, or the plain mean.
+Alike = Literal["effect", "pattern", "actual"]
 
 
 class SavedView(OpenRecord):
@@ -15,8 +19,32 @@ class SavedView(OpenRecord):
     state: MapState
 
 
-def with_views(views: tuple[SavedView, ...], more: Iterable[SavedView]) -> tuple[SavedView, ...]:
-    """Views are chosen by name, so another view under a name that is taken gets a number."""
+class SavedSegments(OpenRecord):
+    """`segments` gives each label of the column its segment, a number from 1 into `names`."""
+
+    name: str
+    column: str
+    view: Alike
+    weighted: bool = True
+    names: tuple[str, ...]
+    segments: dict[str, int]
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        numbers = set(range(1, len(self.names) + 1))
+        if set(self.segments.values()) != numbers or len(set(self.names)) != len(numbers):
+            raise ValueError("each segment needs members and a name of its own")
+        return self
+
+    def name_of(self, label: str) -> str | None:
+        return self.names[self.segments[label] - 1] if label in self.segments else None
+
+
+Saved = TypeVar("Saved", SavedView, SavedSegments)
+
+
+def with_views(views: tuple[Saved, ...], more: Iterable[Saved]) -> tuple[Saved, ...]:
+    """Views and segments are chosen by name, so another under a taken name gets a number."""
     for view in more:
         named = {known.name: known for known in views}
         names = chain([view.name], (f"{view.name} ({number})" for number in count(2)))
@@ -45,6 +73,7 @@ class Annotations(OpenRecord):
     name: str = ""
     notes: str = ""
     views: tuple[SavedView, ...] = ()
+    segmentations: tuple[SavedSegments, ...] = ()
     lookups: dict[str, dict[str, dict[str, str | float]]] = Field(default_factory=dict)
     orders: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
@@ -55,6 +84,7 @@ class Annotations(OpenRecord):
             name=self.name or other.name,
             notes=_merged_notes(self.notes, other.notes),
             views=with_views(self.views, other.views),
+            segmentations=with_views(self.segmentations, other.segmentations),
             lookups={
                 column: other.lookups.get(column, {}) | self.lookups.get(column, {})
                 for column in self.lookups | other.lookups
