@@ -97,6 +97,19 @@ reading_options = _group(
     ),
     sheet=_flag("--sheet", "The sheet of a workbook.", metavar="NAME"),
     keep_case=_flag("--keep-case", "Keep 'Paris' and 'paris' apart.", is_flag=True),
+    missing=_flag(
+        "--missing",
+        "A text that stands for a blank. Repeatable.",
+        multiple=True,
+        default=(),
+        metavar="TEXT",
+    ),
+    bad_cells=_flag(
+        "--bad-cells",
+        "What a stray cell among numbers or dates is. Default: error.",
+        type=click.Choice(["error", "blank"]),
+    ),
+    merge_punctuation=_flag("--merge-punctuation", "Read 'Bath.' as 'Bath'.", is_flag=True),
 )
 
 # `settings` holds keywords of `Settings.checked`.

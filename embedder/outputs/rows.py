@@ -57,9 +57,26 @@ class Request:
 
     def piece(self, table: Table) -> Piece:
         frame = new_rows.annotated(self.run, table, self.view, mean=self.mean)
-        rows = _arrow(frame) if self.as_parquet else csv_bytes(frame, header=False)
+        rows = self._typed(frame, table) if self.as_parquet else csv_bytes(frame, header=False)
         surprises = new_rows.count_surprises(self.run, table, self.view)
-        return Piece(csv_bytes(frame[:0]), rows, len(frame), table.notes, surprises)
+        notes = [*table.notes, *self._blanked(table)]
+        return Piece(csv_bytes(frame[:0]), rows, len(frame), notes, surprises)
+
+    def _typed(self, frame: pd.DataFrame, table: Table) -> pa.Table:
+        """The table's own columns come first, and keep the types that Parquet stored them in."""
+        replaced = set(map(table.find, self.run.manifest.encoder.sources if self.view else ()))
+        rows = _arrow(frame)
+        for at, name in enumerate(name for name in table.columns if name not in replaced):
+            if (stored := table.stored(name)) is not None and stored.type != pa.null():
+                rows = rows.set_column(at, rows.column_names[at], stored)
+        return rows
+
+    def _blanked(self, table: Table) -> list[str]:
+        encoder = self.run.manifest.encoder
+        roles = {scale.name: "numeric" for scale in encoder.numeric}
+        roles |= {column.source: "date" for column in encoder.categorical if column.part}
+        notes = (note for name, role in roles.items() for note in table.column_notes(name, role))
+        return [note for note in notes if note.kind == "blanked-cells"]
 
 
 def writes_parquet(out: Path | None) -> bool:
@@ -133,7 +150,7 @@ def table_bytes(request: Request, table: Table) -> bytes:
 def write_pieces(pieces: Iterable[Piece], file: IO[bytes]) -> list[str]:
     """Returns the notes on how the rows were read, and on unseen categories and new blanks."""
     surprises: new_rows.Surprises = Counter()
-    notes: list[str] = []
+    notes: dict[str, None] = {}
     with ExitStack() as stack:
         writer = None
         for at, piece in enumerate(pieces):
@@ -143,7 +160,7 @@ def write_pieces(pieces: Iterable[Piece], file: IO[bytes]) -> list[str]:
                 writer = writer or stack.enter_context(ParquetWriter(file, piece.rows.schema))
                 writer.write_table(_cast(piece.rows, writer.schema))
             surprises += piece.surprises
-            notes = piece.notes
+            notes |= dict.fromkeys(piece.notes)
     return [*notes, *new_rows.describe_surprises(surprises)]
 
 

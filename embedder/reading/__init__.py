@@ -11,24 +11,30 @@ from embedder.reading.names import find_name, name_key
 from embedder.reading.options import DATE_ORDER_NAMES, SEPARATOR_NAMES, ReadOptions, Remembered
 from embedder.reading.read import is_large, open_table, read_batches, read_table
 from embedder.reading.table import Table
+from embedder.reading.values.columns import BadCells
+from embedder.reading.values.dates import NO_DAY, are_clock_times
 from embedder.reading.values.forms import AmbiguousColumn, readable_share
-from embedder.reading.values.labels import label_key
+from embedder.reading.values.labels import label_finder, label_key
 from embedder.reading.values.numbers import WITH_UNIT
 
 __all__ = [
     "DATE_ORDER_NAMES",
+    "NO_DAY",
     "SEPARATOR_NAMES",
     "WITH_UNIT",
     "AmbiguousColumn",
+    "BadCells",
     "Partition",
     "ReadOptions",
     "Remembered",
     "Table",
     "TextCells",
+    "are_clock_times",
     "as_text",
     "find_name",
     "is_large",
     "is_missing_marker",
+    "label_finder",
     "label_key",
     "matches",
     "name_key",

@@ -32,12 +32,14 @@ class TextCells:
     """`codes` (n_rows,) point into `values`, with -1 for a blank.
 
     A selection of rows keeps `values` and `counts`, so it is read as the whole column is.
+    `native_type` is that of a frame's categories, if they are booleans or numbers.
     """
 
     codes: np.ndarray
     values: pa.Array
     counts: np.ndarray
     ordered: bool = False
+    native_type: pa.DataType | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -130,7 +132,8 @@ def as_text(cells: Cells) -> TextCells:
 
 def to_series(cells: Cells) -> pd.Series:
     if isinstance(cells, TextCells):
-        return cells.to_arrow().to_pandas()
+        texts = cells.to_arrow()
+        return to_series(texts.cast(cells.native_type)) if cells.native_type else texts.to_pandas()
     if cells.null_count and pa.types.is_integer(cells.type):
         # Floats would round a long id.
         return pd.Series(pd.arrays.ArrowExtensionArray(cells))

@@ -1,6 +1,7 @@
 """Column names: making them distinct, and finding the one that a user means."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -11,7 +12,13 @@ from embedder.reading.cells import SPACES
 
 
 def name_key(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", name).strip(SPACES).casefold().split())
+    plain = without_guard(unicodedata.normalize("NFKC", name).strip(SPACES))
+    return "".join(plain.casefold().split())
+
+
+def without_guard(text: str) -> str:
+    """Our CSV files put an apostrophe before text that a spreadsheet would run as a formula."""
+    return re.sub(r"^'\s*(?=[=+\-@])", "", text)
 
 
 def check_column_count(n_columns: int) -> None:

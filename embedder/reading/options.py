@@ -1,5 +1,6 @@
 """How a file is read: the choices that a user can make, and those that a run remembers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,6 +10,7 @@ from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.records import OpenRecord
 
+EDITION = 2
 SEPARATOR_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 DATE_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _SPELLED_SEPARATORS = {name: mark for mark, name in SEPARATOR_NAMES.items()} | {"\\t": "\t"}
@@ -20,7 +22,11 @@ def refusal(fact: str, **actions: str) -> EmbedderError:
 
 
 class Remembered(OpenRecord):
-    """How a run's table was read, without any of its cells. The forms go by column."""
+    """How a run's table was read, without any of its cells. The forms go by column.
+
+    `edition` is that of the reading rules. The first took a workbook's 5% for 0.05 and the year 58
+    for 2058, and its runs go on reading new rows so.
+    """
 
     encoding: str | None = None
     separator: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$')
@@ -29,7 +35,12 @@ class Remembered(OpenRecord):
     date_order: dict[str, Literal["dmy", "mdy", "ymd"]] = Field(default_factory=dict)
     sheet: str | None = None
     keep_case: bool = False
+    missing: tuple[str, ...] = ()
+    bad_cells: Literal["error", "blank"] | None = None
+    merge_punctuation: bool = False
+    century: dict[str, Literal["past", "near", "ahead"]] = Field(default_factory=dict)
     columns: tuple[str, ...] = ()
+    edition: int = 1
 
 
 @dataclass(frozen=True)
@@ -43,8 +54,15 @@ class ReadOptions:
     date_order: str | None = None
     sheet: str | None = None
     keep_case: bool = False
+    missing: Sequence[str] = ()
+    bad_cells: str | None = None
+    merge_punctuation: bool = False
 
     def __post_init__(self) -> None:
+        markers = self.missing if isinstance(self.missing, list | tuple | set) else [self.missing]
+        object.__setattr__(self, "missing", tuple(dict.fromkeys(map(str, markers))))
+        if self.bad_cells not in (None, "error", "blank"):
+            raise EmbedderError(f'Bad cells are an "error" or "blank", not {self.bad_cells!r}.')
         try:
             "a".encode("utf-8" if self.encoding is None else self.encoding)
         except (LookupError, ValueError):
@@ -65,4 +83,5 @@ class ReadOptions:
 
     def following(self, earlier: "Remembered | ReadOptions") -> "ReadOptions":
         """With the earlier choices that no file's content can speak for or against."""
-        return replace(self, keep_case=self.keep_case or earlier.keep_case)
+        chosen = ("keep_case", "missing", "bad_cells", "merge_punctuation")
+        return replace(self, **{n: getattr(self, n) or getattr(earlier, n) for n in chosen})

@@ -14,11 +14,11 @@ from embedder.reading.cleanup.footer import FOOTER_ROWS
 from embedder.reading.cleanup.rows import Cleaner
 from embedder.reading.formats.frames import frame_grid
 from embedder.reading.formats.grid import Grid
-from embedder.reading.formats.parquet import Partition, parquet_grid, parquet_size
-from embedder.reading.formats.sources import as_source
+from embedder.reading.formats.parquet import ParquetGrid, Partition, parquet_size
+from embedder.reading.formats.sources import WORKBOOKS, as_source
 from embedder.reading.formats.text import TextGrid, text_size
 from embedder.reading.formats.workbook import SheetGrid
-from embedder.reading.options import ReadOptions, Remembered
+from embedder.reading.options import EDITION, ReadOptions, Remembered
 from embedder.reading.table import Table
 from embedder.reading.values.forms import Forms
 
@@ -36,22 +36,29 @@ def read_table(
     date_order: str | None = None,
     sheet: str | None = None,
     keep_case: bool = False,
+    missing: Sequence[str] = (),
+    bad_cells: str | None = None,
+    merge_punctuation: bool = False,
 ) -> Table:
-    """Read a CSV (also gzipped or zipped), an .xlsx workbook, Parquet or a DataFrame.
+    """Read a CSV (also gzipped or zipped), a workbook, Parquet or a DataFrame.
 
     `source` is a path, bytes, a binary file, a DataFrame or a Table. An option left at None is
     worked out from the content, and the table's `notes` say what was chosen. `header_row` counts
     lines from 1, with 0 for no header; `decimal` is "." or ","; `date_order` is "dmy", "mdy" or
-    "ymd"; `keep_case` keeps labels apart that differ only in letter case.
+    "ymd"; `keep_case` keeps labels apart that differ only in letter case, and
+    `merge_punctuation` joins those that differ only in punctuation. `missing` are texts that
+    stand for a blank. `bad_cells="blank"` reads a stray cell among numbers or dates as missing.
     """
-    options = ReadOptions(encoding, separator, header_row, decimal, date_order, sheet, keep_case)
+    layout = (encoding, separator, header_row, decimal, date_order, sheet)
+    options = ReadOptions(*layout, keep_case, missing, bad_cells, merge_punctuation)
     return open_table(source, options, name=name)
 
 
 def open_table(source: Any, options: ReadOptions, **how: Any) -> Table:
     """The whole table as one batch. It takes `name`, `remembered` and `new_rows`."""
     if isinstance(source, Table):
-        return source.with_choices(options, how.get("remembered"), how.get("name"))
+        remembered = how.get("remembered") and _rules(how["remembered"], how.get("new_rows", False))
+        return source.with_choices(options, remembered, how.get("name"))
     (table,) = read_batches(source, options, batch_rows=None, **how)
     return table
 
@@ -72,16 +79,18 @@ def read_batches(
     predicted, a row of blanks is still a row. The last batch has the notes on the whole file.
     With a `partition` of a Parquet source, only its rows are read.
     """
-    remembered = remembered or Remembered()
+    remembered = _rules(remembered, new_rows)
     grid = _grid(source, name, options, remembered, batch_rows, partition)
     cleaner = Cleaner(grid, options.header_row, remembered, new_rows)
     found = replace(options, encoding=grid.encoding, separator=grid.separator, sheet=grid.sheet)
     forms = Forms(replace(found, header_row=cleaner.header_row).following(remembered), remembered)
+    forms.guesses = grid.guesses
     n_held_back = 0 if grid.header is not None else FOOTER_ROWS
     first_row = 0
     for columns, is_last in _regrouped(cleaner.blocks, batch_rows, n_held_back):
-        cells = cleaner.clean(columns, is_last=is_last)
-        table = Table(grid.name, cells, forms, dict.fromkeys(grid.notes), first_row)
+        cells, stored = grid.finished(cleaner.clean(columns, is_last=is_last))
+        rows = range(first_row, first_row + len(next(iter(cells.values()), ())))
+        table = Table(grid.name, cells, forms, grid.notes, rows, stored).under_its_options()
         if len(table) or (is_last and not first_row):
             first_row += len(table)
             yield table
@@ -93,11 +102,18 @@ def is_large(path: str | os.PathLike[str]) -> bool:
     if Path(path).is_fifo() or Path(path).is_char_device():
         return False
     source = as_source(path)
-    if source.format == "xlsx":
+    if source.format in WORKBOOKS:
         return False
     n_cells, n_bytes = parquet_size(source) if source.format == "parquet" else text_size(source)
     is_past_limits = source.size > limits.MAX_UPLOAD_BYTES or n_bytes > limits.MAX_UNPACKED_BYTES
     return is_past_limits or n_cells > _LARGE_CELLS
+
+
+def _rules(remembered: Remembered | None, new_rows: bool) -> Remembered:
+    """A table to train on is read by today's rules, whichever run it follows."""
+    if remembered and new_rows:
+        return remembered
+    return (remembered or Remembered()).model_copy(update={"edition": EDITION})
 
 
 def _grid(
@@ -111,11 +127,11 @@ def _grid(
     if isinstance(source, pd.DataFrame):
         return frame_grid(source, name or "table")
     file = as_source(source, name)
-    if batch_rows is None or file.format == "xlsx":
+    if batch_rows is None or file.format in WORKBOOKS:
         file.check_size()
     if file.format == "parquet":
-        return parquet_grid(file, batch_rows, partition)
-    return (SheetGrid if file.format == "xlsx" else TextGrid)(file, options, remembered)
+        return ParquetGrid(file, batch_rows, partition)
+    return (SheetGrid if file.format in WORKBOOKS else TextGrid)(file, options, remembered)
 
 
 def _regrouped(

@@ -3,22 +3,21 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from embedder.errors import EmbedderError
 from embedder.notes import Note
-from embedder.phrases import counted, listed, quoted
-from embedder.reading.cells import Cells, TextCells, as_text, join_cells, to_series
+from embedder.phrases import listed, quoted
+from embedder.reading.cells import Cells, TextCells, join_cells, to_series
 from embedder.reading.names import find_name
-from embedder.reading.options import ReadOptions, Remembered
+from embedder.reading.options import EDITION, ReadOptions, Remembered
+from embedder.reading.values.columns import BadCells, read_column, without_markers
 from embedder.reading.values.forms import Forms, readable_share
-from embedder.reading.values.labels import read_labels
 
 _ROLE_OF_FORM = {"decimal": "numeric", "date_order": "date"}
 
@@ -30,14 +29,19 @@ class Table:
     """
 
     def __init__(
-        self, name: str, cells: Mapping[str, Cells], forms: Forms, notes: Iterable[str], start: int
+        self,
+        name: str,
+        cells: Mapping[str, Cells],
+        forms: Forms,
+        notes: Iterable[str],
+        rows: range | np.ndarray,
+        stored: Mapping[str, Cells],
     ) -> None:
-        self.name = name
-        self.columns = list(cells)
-        self.n_rows = len(next(iter(cells.values()), ()))
-        self.notes = list(notes)
+        self.name, self.columns, self.n_rows = name, list(cells), len(rows)
+        self.notes = list(dict.fromkeys(notes))
         self.options = forms.options
-        self._cells, self._forms, self._first_row = dict(cells), forms, start
+        # `rows` are the positions in the file. `stored` has columns as the file itself holds them.
+        self._cells, self._forms, self._rows, self._stored = dict(cells), forms, rows, dict(stored)
         self._readings: dict[tuple[str, str], tuple[Any, list[str]]] = {}
 
     def __len__(self) -> int:
@@ -57,6 +61,15 @@ class Table:
         """The column as it is held, with no reading applied."""
         return self._cells[self.find(column)]
 
+    def stored(self, column: str) -> pa.Array | pa.ChunkedArray | None:
+        """The column exactly as a Parquet file of new rows holds it. None for other tables."""
+        return None if self.options.sheet else self._stored.get(self.find(column))
+
+    @property
+    def encoding_guesses(self) -> dict[str, list[str]]:
+        """If the encoding is a guess: the words that it affects, under it and under its rivals."""
+        return self._forms.guesses
+
     def labels(self, column: str) -> pd.Categorical:
         """Text categories in natural order. A blank is missing; "NA" and "007" stay as typed."""
         return self._read(column, "categorical")[0]
@@ -69,13 +82,25 @@ class Table:
         """datetime64[s] (n_rows,), in wall-clock time as written, with NaT for what is missing."""
         return self._read(column, "date")[0]
 
-    def column_notes(self, column: str, role: str) -> list[str]:
+    def column_notes(self, column: str, role: str) -> list[Note]:
         """What was done to read the column as "categorical", "numeric" or "date"."""
         if role not in ("categorical", "numeric", "date"):
             return []
         name = quoted(self.find(column))
         notes = (n if isinstance(n, Note) else Note(n, "read") for n in self._read(column, role)[1])
         return [Note(f"Column {name}: {n.fact}.", n.kind, *n.remedies) for n in notes]
+
+    def check(self, roles: Mapping[str, str]) -> None:
+        """Raise one error that names the bad cells of all these columns, read in these roles."""
+        found: list[BadCells] = []
+        for column, role in roles.items():
+            try:
+                if role in _ROLE_OF_FORM.values():
+                    self._read(column, role)
+            except BadCells as error:
+                found.append(error)
+        if found:
+            raise BadCells.together(found)
 
     def to_frame(self) -> pd.DataFrame:
         """The cells as read: text stays text, and a blank is missing."""
@@ -89,7 +114,8 @@ class Table:
         rows = np.asarray(row_indices)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
         taken = {name: cells.take(rows) for name, cells in self._cells.items()}
-        return Table(self.name, taken, self._forms, self.notes, 0)
+        stored = {name: cells.take(rows) for name, cells in self._stored.items()}
+        return Table(self.name, taken, self._forms, self.notes, self._positions()[rows], stored)
 
     @staticmethod
     def concat(tables: Iterable["Table"]) -> "Table":
@@ -104,8 +130,9 @@ class Table:
                     f"Joined tables need the same columns, but not all have {listed(different)}."
                 )
         cells = {name: join_cells([part._cells[name] for part in parts]) for name in first.columns}
-        notes = dict.fromkeys(note for part in parts for note in part.notes)
-        return Table(first.name, cells, first._forms, notes, 0)
+        notes = (note for part in parts for note in part.notes)
+        rows = np.concatenate([part._positions() for part in parts])
+        return Table(first.name, cells, first._forms, notes, rows, {})
 
     def choices(self, columns: Sequence[str]) -> Remembered:
         """How these columns were read, to read later files alike."""
@@ -114,49 +141,56 @@ class Table:
         for name in names:
             cells = self._cells[name]
             for kind, role in _ROLE_OF_FORM.items():
-                if isinstance(cells, TextCells) and readable_share(kind, cells.values) == 1:
+                if isinstance(cells, TextCells) and readable_share(kind, cells.values) > 0.5:
                     with suppress(EmbedderError):
                         self._read(name, role)
                     if form := self._forms.settled.get((kind, name), getattr(self.options, kind)):
                         forms[kind][name] = form
-        return Remembered.model_validate({**asdict(self.options), **forms, "columns": names})
+        settled = self._forms.settled
+        forms["century"] = {n: settled["century", n] for n in names if ("century", n) in settled}
+        chosen = {**asdict(self.options), **forms, "columns": names, "edition": EDITION}
+        return Remembered.model_validate(chosen)
 
     def with_choices(
         self, options: ReadOptions, remembered: Remembered | None, name: str | None = None
     ) -> "Table":
         """The same cells under other choices. The table's own stay where none is given."""
         given = {kind: form for kind in _ROLE_OF_FORM if (form := getattr(options, kind))}
-        resolved = (
-            replace(self.options, **given).following(options).following(remembered or options)
-        )
+        resolved = replace(options.following(self.options), **{**self._layout(), **given})
+        resolved = resolved.following(remembered or resolved)
         if resolved == self.options and not remembered and name in (None, self.name):
             return self
-        forms = Forms(resolved, remembered or self._forms.remembered)
-        if resolved == self.options:
+        forms = Forms(resolved, remembered or self._forms.remembered, guesses=self._forms.guesses)
+        if resolved == self.options and forms.remembered.edition == EDITION:
             forms.settled.update(self._forms.settled)
-        return Table(name or self.name, self._cells, forms, self.notes, self._first_row)
+        table = Table(name or self.name, self._cells, forms, self.notes, self._rows, self._stored)
+        return table.under_its_options()
+
+    def under_its_options(self) -> Self:
+        """Settle what the options and the run's rules change in the cells themselves."""
+        for name, cells in self._cells.items():
+            if self.options.sheet and name in self._stored:
+                if self._forms.remembered.edition == 1:
+                    cells = self._stored[name]
+                elif not isinstance(self._stored[name], TextCells):
+                    self._forms.settled["decimal", name] = "."
+            self._cells[name], found = without_markers(cells, self.options.missing)
+            note = f"Column {quoted(name)}: {listed(found)} stands for a blank, as you chose."
+            self.notes += [note] if found and note not in self.notes else []
+        return self
+
+    def _layout(self) -> dict[str, Any]:
+        names = ("encoding", "separator", "header_row", "sheet", *_ROLE_OF_FORM)
+        return {name: getattr(self.options, name) for name in names}
+
+    def _positions(self) -> np.ndarray:
+        rows = self._rows
+        return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
 
     def _read(self, column: str, role: str) -> tuple[Any, list[str]]:
         name = self.find(column)
         if (name, role) not in self._readings:
-            self._readings[name, role] = self._reading(name, role)
+            self._readings[name, role] = read_column(
+                name, role, self._cells, self._forms, self._rows
+            )
         return self._readings[name, role]
-
-    def _reading(self, name: str, role: str) -> tuple[Any, list[str]]:
-        cells = self._cells[name]
-        if role == "categorical":
-            return read_labels(as_text(cells), self.options.keep_case)
-        is_time = not isinstance(cells, TextCells) and pa.types.is_timestamp(cells.type)
-        if role == "date" and is_time:
-            wall_clock = pc.local_timestamp(cells).to_numpy(zero_copy_only=False)
-            return wall_clock.astype("datetime64[s]"), []
-        if role == "date":
-            return self._forms.read("date_order", name, self._cells, self._first_row)
-        if isinstance(cells, TextCells) or is_time:
-            numbers, notes = self._forms.read("decimal", name, self._cells, self._first_row)
-        else:
-            numbers, notes = cells.cast("float64", safe=False).to_numpy(zero_copy_only=False), []
-        if n_infinite := int(np.isinf(numbers).sum()):
-            numbers = np.where(np.isinf(numbers), np.nan, numbers)
-            notes.append(f"{counted(n_infinite, 'infinite value')} read as missing")
-        return numbers, notes

@@ -14,6 +14,7 @@ from embedder.roles.counting import count_values
 from embedder.roles.parsing import Where, parse_conditions
 from embedder.roles.profiles import column_profile
 from embedder.roles.role import Role
+from embedder.roles.suggestion import holds_numbers
 from embedder.roles.targets import Task, suggest_task
 
 
@@ -55,6 +56,7 @@ def assign_roles(
     if len(table) == 0:
         raise EmbedderError(f"{table.name} has a header but no rows. Training needs rows of data.")
     task = task or suggest_task(table, target)
+    table.check({**role_of, target: target_role(task)} if holds_numbers(table, target) else role_of)
     _check_target(table, target, task)
     roles = replace(roles_from(role_of, target, task), where=conditions)
     if not roles.categorical and not roles.dates:
@@ -122,7 +124,8 @@ def _check_target(table: Table, target: str, task: Task) -> None:
     try:
         n_values, _ = count_values(table, target, target_role(task))
     except EmbedderError as error:
-        raise type(error)(f"Regression needs a target of numbers. {error}") from None
+        fact = f"Regression needs a target of numbers. {error.note.fact}"
+        raise type(error)(Note(fact, error.note.kind, *error.note.remedies)) from None
     if n_values < 2:
         found = "has only one value" if n_values else "is empty"
         raise EmbedderError(

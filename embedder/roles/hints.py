@@ -53,6 +53,8 @@ qty absatz *menge *betrag orders count cnt rating score yield duration value
 _PLACE = "lat latitude lon long lng longitude coord easting northing"
 _TRAIT = "age alter edad sex gender male female race ethnicity 年齢 年龄 性別 性别"
 _MOMENT = "ts epoch unix unixtime created updated modified at"
+_WRITTEN_CODE = "version ver release firmware phone *telefon telephone tel mobile fax 電話 电话"
+_SPAN = "duration *dauer elapsed spent taken worked length lap pace wait hours minutes duree"
 # English words that end as "townid" does.
 _NO_ID = r"(paid|[sl]aid|valid|humid|acid|hybrid|grid|solid|liquid|fluid|rapid|covid|lipid|oid)$"
 _DATE = "date *date datum *datum dt day ymd yyyymmdd datetime timestamp fecha 日付 日期 年月"
@@ -98,6 +100,16 @@ def names_a_year(name: str) -> bool:
 
 def names_an_id(name: str) -> bool:
     return _last_match(name, "id uuid guid") >= 0 or _ends_in_id(name)
+
+
+def names_a_written_code(name: str) -> bool:
+    """A version or a phone number, which only look like numbers."""
+    return _ends_with(name, _WRITTEN_CODE) and not _counts(name)
+
+
+def names_a_span(name: str) -> bool:
+    """A length of time, where 08:35 is no time of day."""
+    return _last_match(name, _SPAN) >= 0 or _words(name).startswith(("time on ", "time to "))
 
 
 def names_a_date(name: str) -> bool:

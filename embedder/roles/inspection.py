@@ -7,7 +7,7 @@ import numpy as np
 
 from embedder.errors import EmbedderError
 from embedder.phrases import quoted
-from embedder.reading import AmbiguousColumn, Table
+from embedder.reading import NO_DAY, AmbiguousColumn, BadCells, Table
 from embedder.roles.asking.questions import warnings_about
 from embedder.roles.assignment import input_roles, roles_from, target_role
 from embedder.roles.counting import count_values
@@ -45,6 +45,8 @@ def inspect_table(
             notes += table.column_notes(name, role)
         except EmbedderError as error:
             if is_chosen or name == target or isinstance(error, AmbiguousColumn):
+                if isinstance(error, BadCells):
+                    table.check({n: role_of[n] for n in table.columns})
                 raise
             unreadable = {"role": role, "min": None, "max": None}
             columns.append(_describe(table, name, "ignore") | unreadable)
@@ -71,7 +73,8 @@ def _describe(table: Table, name: str, role: Role) -> dict[str, Any]:
         numbers = table.numbers(name)
         facts["min"], facts["max"] = float(np.nanmin(numbers)), float(np.nanmax(numbers))
     elif role == "date":
-        days = table.dates(name).astype("datetime64[D]")
-        days = days[~np.isnat(days)]
-        facts["min"], facts["max"] = str(days.min()), str(days.max())
+        moments = table.dates(name)[~np.isnat(table.dates(name))]
+        is_clock = (moments.astype("datetime64[D]") == NO_DAY).all()
+        part = slice(11, 16) if is_clock else slice(10)
+        facts["min"], facts["max"] = str(moments.min())[part], str(moments.max())[part]
     return facts

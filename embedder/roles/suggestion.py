@@ -1,6 +1,7 @@
 """The role that a column's values speak for."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -10,6 +11,7 @@ from embedder.reading import (
     AmbiguousColumn,
     Table,
     TextCells,
+    are_clock_times,
     as_text,
     is_missing_marker,
     matches,
@@ -57,6 +59,10 @@ def suggest_role(table: Table, name: str) -> tuple[Role, str]:
         return "categorical", "ordered categories"
     if len(cells.values) < 10 and is_missing_marker(cells.values).all():
         return _label_role(table, name, cells)
+    if are_clock_times(spaced_sample(cells.values, 200)) and not hints.names_a_span(name):
+        is_on_the_clock = readable_share("date_order", cells.values) == 1
+        if is_on_the_clock and _reads_as_dates(table, name):
+            return "date", "times of day"
     if holds_numbers(table, name):
         if reason := _written_as_codes(name, cells):
             role, label_reason = _label_role(table, name, cells)
@@ -76,6 +82,14 @@ def _written_as_codes(name: str, cells: TextCells) -> str | None:
     sample = sample.filter(~is_missing_marker(sample))
     if hints.names_a_measure(name):
         return None
+    if _are_versions(name, sample):
+        return "versions"
+    # A number with an exponent has a sign, a point or a small e, as in 1E+02, 1.5E3 and 1e5.
+    if matches(sample, "^[0-9]+E[0-9]+$").any() and matches(sample, "^[0-9A-Z]+$").all():
+        return "codes"
+    is_long = matches(sample, r"^\+?[0-9][0-9 ]{6,}$").all()
+    if is_long and (hints.names_a_written_code(name) or matches(sample, r"^\+").mean() > 0.5):
+        return "phone numbers"
     if len(sample) <= _MANY_VALUES and matches(sample, WITH_UNIT).all():
         return "labels"
     if matches(sample, r"^[0-9]+[A-Za-z]$").any() and matches(sample, r"^[0-9]+[A-Z]?$").all():
@@ -86,6 +100,19 @@ def _written_as_codes(name: str, cells: TextCells) -> str | None:
     if has_leading_zeros(cells):
         return "codes with leading zeros"
     return "long codes" if matches(sample, "[0-9]{15}").all() else None
+
+
+def _are_versions(name: str, sample: pa.Array) -> bool:
+    """By the name, or where 1.1 and 1.10 both occur and the parts after the point count up.
+
+    Measurements that are written now with a last zero and now without also have 1.05 and 1.75.
+    """
+    if not matches(sample, r"^[0-9]{1,4}(\.(0|[1-9][0-9]?))?$").all():
+        return False
+    written = set(sample.to_pylist())
+    minors = [int(text.partition(".")[2]) for text in written if "." in text]
+    collide = any(f"{text}0" in written for text in written if "." in text)
+    return bool(minors) and (hints.names_a_written_code(name) or (collide and max(minors) < 25))
 
 
 def has_leading_zeros(cells: TextCells) -> bool:
@@ -103,6 +130,8 @@ def _number_role(table: Table, name: str) -> tuple[Role, str]:
     numbers = numbers[~np.isnan(numbers)]
     if len(numbers) and _are_day_counts(name, numbers):
         return "date", "a spreadsheet's count of days"
+    if len(numbers) and _are_compact_times(table, name, numbers):
+        return "date", "dates and times written without separators"
     if len(numbers) and _are_epoch_times(table, name, numbers):
         return "date", "a computer's count of time since 1970"
     if len(numbers) == 0 or (numbers != np.floor(numbers)).any():
@@ -132,6 +161,18 @@ def _are_epoch_times(table: Table, name: str, numbers: np.ndarray) -> bool:
         is_spread = max(86_400, 10 * len(numbers)) < high - low < 6e8
         is_likely = not is_named and low > 1.01e9 and high < 2e9 and is_spread
     return is_likely and _reads_as_dates(table, name)
+
+
+def _are_compact_times(table: Table, name: str, numbers: np.ndarray) -> bool:
+    """2024050109, with or without minutes and seconds."""
+    scale = 10 ** (len(f"{numbers.max():.0f}") - 4)
+    is_long = scale in (10**6, 10**8, 10**10) and numbers.min() >= 1900 * scale
+    if not is_long or hints.names_a_measure(name) or hints.names_a_code(name):
+        return False
+    if not _reads_as_dates(table, name):
+        return False
+    years = pd.DatetimeIndex(table.dates(name)).year.dropna()
+    return bool(np.array_equal(years, numbers // scale))
 
 
 def _reads_as_dates(table: Table, name: str) -> bool:

@@ -16,12 +16,12 @@ from embedder.reading import (
     read_batches,
     read_table,
 )
-from embedder.reading.formats import text
+from embedder.reading.formats import decoding
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 333)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 333)
 
 
 def batches(tmp_path, content, batch_rows=200):

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from embedder.errors import EmbedderError
-from embedder.reading import AmbiguousColumn, Table, label_key, read_table
+from embedder.reading import AmbiguousColumn, Table, label_finder, label_key, read_table
 
 NAN = np.nan
 
@@ -157,3 +157,81 @@ def test_find():
     assert (table.find("unit  price"), table.find("A")) == ("Unit Price", "A")
     with pytest.raises(EmbedderError, match=r'no column "Unit Prize". Did you mean "Unit Price"'):
         table.find("Unit Prize")
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        ("2024050109", "2024-05-01T09:00"),
+        ("202405010930", "2024-05-01T09:30"),
+        ("1714555800", "2024-05-01T09:30"),
+        ("1714555800123", "2024-05-01T09:30"),
+        ("1714555800.5", "2024-05-01T09:30"),
+        ("946684800", "2000-01-01"),
+        ("8:35", "1900-01-01T08:35"),
+        ("8:35:10 PM", "1900-01-01T20:35:10"),
+        ("9 am", "1900-01-01T09:00"),
+    ],
+)
+def test_times(cell, moment):
+    assert column([cell, "n/a"]).dates("x")[0] == np.datetime64(moment)
+
+
+def test_epoch_seconds_in_a_frame():
+    table = read_table(pd.DataFrame({"x": [1714555800, None]}))
+    assert table.dates("x")[0] == np.datetime64("2024-05-01T09:30")
+
+
+def test_durations_are_seconds():
+    assert list(column(["1:30", "48:20:05", "-0:01"]).numbers("x")) == [5400, 174005, -60]
+
+
+@pytest.mark.parametrize(
+    ("short", "years"),
+    [
+        (["58", "64", "03"], [1958, 1964, 2003]),
+        (["55", "60"], [1955, 1960]),
+        (["24", "35", "54"], [2024, 2035, 2054]),
+        (["98", "28"], [1998, 2028]),
+    ],
+)
+def test_the_century_goes_by_the_whole_column(short, years):
+    moments = column([f"25 Mar {year}" for year in short]).dates("x")
+    assert [str(moment)[:10] for moment in moments] == [f"{year}-03-25" for year in years]
+
+
+def test_own_missing_markers_hold_in_every_role():
+    text = b"shop,n\nNA,1\nA,-999.0\nB,withheld\nC,4\n"
+    table = read_table(text, missing=["NA", "-999", "Withheld"])
+    assert list(table.labels("shop").categories) == ["A", "B", "C"]
+    assert_array_equal(table.numbers("n"), [1, NAN, NAN, 4])
+    frame = pd.DataFrame({"n": [1, -999]})
+    assert_array_equal(read_table(read_table(frame), missing=[-999]).numbers("n"), [1, NAN])
+
+
+def test_a_column_of_mostly_bad_cells_is_never_blanked():
+    with pytest.raises(EmbedderError, match="and 5 more"):
+        column(["1", *"abcdefghijklmno"], bad_cells="blank").numbers("x")
+
+
+def test_errors_name_the_row_of_the_file_among_chosen_rows():
+    with pytest.raises(EmbedderError, match='row 4: "four"'):
+        column(["1", "2", "3", "four"]).take([1, 3]).take([1]).numbers("x")
+
+
+def test_labels_that_differ_only_in_punctuation():
+    distinct = ["A-", "A+", "A", "C++", "C", "1.1", "11", "-5", "5", "<5"]
+    cells = ["Bath.", "Bath", "Bath", "St. Ives", "St Ives", "St-Ives", "St Ives", *distinct]
+    (note,) = column(cells).column_notes("x", "categorical")
+    assert "3 labels" in note and '"Bath." beside "Bath"' in note
+    assert note.remedies[0].option == "merge_punctuation"
+    assert list(column(cells).labels("x")) == cells
+    merged = column(cells, merge_punctuation=True).labels("x")
+    assert list(merged) == ["Bath"] * 3 + ["St Ives"] * 4 + distinct
+
+
+def test_a_run_finds_its_labels_behind_a_guard_or_punctuation():
+    known = {"=1+1": 0, "'=x": 1, "=x": 2, "bath": 3}
+    labels = ["'=1+1", "'=x", "Bath.", "'bath"]
+    assert list(map(label_finder(known, False, False), labels)) == [0, 1, None, None]
+    assert label_finder(known, False, True)("Bath.") == 3

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from embedder.reading import AmbiguousColumn, read_table
+from embedder.reading import AmbiguousColumn, BadCells, ReadOptions, open_table, read_table
 
 INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
 
@@ -76,3 +76,96 @@ def test_awkward_labels():
     table = read_table(INPUTS / "awkward-labels.csv")
     assert table.columns == ["item (kind)", "size, cm", "item (kind) (2)", "y/x"]
     assert list(table.labels("item (kind)"))[:2] == ["=1+1", '<a href="x">link</a>']
+
+
+@pytest.mark.parametrize(
+    ("name", "n_rows", "columns"),
+    [
+        ("numbering-row-with-label.csv", 5, ["Lager", "Ort", "Paletten", "Fläche (m²)", "Wert"]),
+        (
+            "survey-two-row-header.csv",
+            6,
+            [
+                "Respondent ID",
+                "Start Date",
+                "Which site do you work at? Response",
+                "Which site do you work at? Other (please specify)",
+                "How would you rate the canteen? Food",
+                "How would you rate the canteen? Prices",
+                "Hours a week Open-Ended Response",
+            ],
+        ),
+        (
+            "three-row-header.xlsx",
+            5,
+            ["Region", "Sales 2023 Shop", "Sales 2023 Web", "Sales 2024 Shop", "Sales 2024 Web"],
+        ),
+        ("total-is-a-customer.csv", 5, ["customer", "region", "litres"]),
+    ],
+)
+def test_where_the_table_starts_and_ends(name, n_rows, columns):
+    table = read_table(INPUTS / name)
+    assert (len(table), table.columns) == (n_rows, columns)
+    again = open_table(INPUTS / name, ReadOptions(), remembered=table.choices(columns[-2:]))
+    assert (len(again), again.columns) == (n_rows, columns)
+
+
+def test_a_date_with_its_hour():
+    moments = read_table(INPUTS / "date-hour.csv").dates("Date + hour")
+    assert (str(moments.min()), str(moments.max())) == (
+        "2024-05-01T00:00:00",
+        "2024-05-03T23:00:00",
+    )
+
+
+def test_times_of_day():
+    moments = read_table(INPUTS / "clock-times.csv").dates("leaves")
+    assert (str(moments.min())[11:], str(moments.max())[11:]) == ("05:00:00", "19:11:00")
+
+
+def test_a_workbooks_durations():
+    table = read_table(INPUTS / "durations.xlsx")
+    minutes = table.numbers("time on task") / 60
+    assert (minutes.min(), minutes.max()) == (20, 2900)
+    assert 'Column "time on task": durations were read in seconds.' in table.notes
+
+
+def test_births_are_in_the_past():
+    table = read_table(INPUTS / "birth-two-digit-year.csv")
+    assert day_range(table, "born") == ("1958-03-25", "2003-05-19")
+    assert day_range(table, "joined") == ("2021-01-14", "2024-09-16")
+    assert "century: 1958 to 2003" in table.column_notes("born", "date")[-1]
+
+
+def test_percentages_settle_the_decimal_mark():
+    closes = read_table(INPUTS / "dots-settled-by-percent.csv").numbers("Fecho")
+    assert_array_equal(closes, [101_250, 101_504, 101_100, 99_980])
+
+
+def test_bad_cells_are_named_together_or_left_blank():
+    with pytest.raises(BadCells, match=r"row 5: .17/032024.*row 10: .undisclosed.*='blank'"):
+        read_table(INPUTS / "one-bad-cell.csv").check({"day": "date", "takings": "numeric"})
+    table = read_table(INPUTS / "one-bad-cell.csv", bad_cells="blank")
+    assert len(table) == 16
+    assert list(np.flatnonzero(np.isnat(table.dates("day")))) == [4]
+    assert list(np.flatnonzero(np.isnan(table.numbers("takings")))) == [9]
+    assert 'blank (row 10: "undisclosed")' in table.column_notes("takings", "numeric")[-1]
+
+
+def test_percentages_are_the_same_in_a_workbook():
+    text, sheet = (read_table(INPUTS / f"percent.{suffix}") for suffix in ("csv", "xlsx"))
+    assert list(sheet.numbers("discount")[:3]) == [5, 10, 25]
+    assert sheet.to_frame().equals(text.to_frame())
+
+
+@pytest.mark.parametrize(
+    ("name", "word"), [("pounds-1252.csv", "£2.50"), ("square-metres-1252.csv", "Area (m²)")]
+)
+def test_a_guessed_encoding_is_announced_with_its_rivals(name, word):
+    table = read_table(INPUTS / name)
+    (note,) = (n for n in table.notes if getattr(n, "kind", "") == "encoding-guess")
+    guess, *rivals = table.encoding_guesses
+    assert table.encoding_guesses["windows-1252"][0] == word
+    assert table.encoding_guesses[guess][0] in note.fact
+    assert note.remedies[0].values == tuple(rivals) != ()
+    assert not read_table(INPUTS / name, encoding="windows-1252").encoding_guesses

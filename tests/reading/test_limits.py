@@ -6,6 +6,8 @@ import sys
 import zipfile
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from embedder import limits
@@ -42,7 +44,10 @@ def test_refusals_under_a_cap_on_memory_and_time(tmp_path):
     workbook = openpyxl.Workbook()
     workbook.active["A1"] = workbook.active["ZZ100000"] = 1
     workbook.save(tmp_path / "sheet")
+    repeated = pa.DictionaryArray.from_arrays([0] * 50_000, ["x" * 90_000])
+    pq.write_table(pa.table({"text": repeated}), tmp_path / "coded", store_schema=False)
     expected = {
+        "coded": "limit is 200 MB once unpacked",
         "huge": "limit is 1,000 MB",
         "bomb": "limit is 200 MB once unpacked",
         "zip": "limit is 200 MB once unpacked",

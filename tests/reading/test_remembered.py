@@ -1,7 +1,10 @@
 """A few rows to predict are read as the training file was, unless they show otherwise."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
+from pydantic import ValidationError
 
 from embedder.reading import ReadOptions, Remembered, open_table, read_table
 
@@ -55,3 +58,42 @@ def test_short_years_stay_first():
     training = read_table(b"day,n\n24/03/01,1\n24/03/29,2\n", date_order="ymd")
     new = open_table(b"day\n24/04/15\n", ReadOptions(), remembered=training.choices(["day"]))
     assert str(new.dates("day")[0])[:10] == "2024-04-15"
+
+
+def test_training_like_a_run_leaves_out_the_same_total():
+    text = (
+        "shop,day,n\n" + "".join(f"s{n % 3},Mon,{n}\n" for n in range(1, 31)) + ",,465\n"
+    ).encode()
+    first = read_table(text)
+    again = open_table(text, ReadOptions(), remembered=first.choices(first.columns))
+    assert (len(first), len(again)) == (30, 30)
+
+
+FIRST_EDITION = {"encoding": None, "decimal": {}, "sheet": "Sheet", "columns": ["discount"]}
+
+
+def test_a_run_of_the_first_edition_reads_new_rows_as_it_did():
+    old = Remembered.model_validate(FIRST_EDITION)
+    path = Path(__file__).parents[1] / "fixtures" / "inputs" / "percent.xlsx"
+    for source in (path, read_table(path)):
+        new = open_table(source, ReadOptions(), remembered=old, new_rows=True)
+        assert (new.numbers("discount")[0], new.labels("discount")[0]) == (0.05, "0.05")
+        assert open_table(source, ReadOptions(), remembered=old).numbers("discount")[0] == 5
+    new = open_table(b"born\n25/03/58\n", ReadOptions(), remembered=old, new_rows=True)
+    assert str(new.dates("born")[0])[:4] == "2058"
+
+
+def test_the_century_and_the_markers_are_remembered():
+    training = read_table(b"ends,n\n25/03/24,-1\n25/03/54,2\n", missing=["-1"])
+    remembered = training.choices(training.columns)
+    new = open_table(b"ends,n\n25/03/54,-1\n", ReadOptions(), remembered=remembered, new_rows=True)
+    assert str(new.dates("ends")[0])[:4] == "2054"
+    assert pd.isna(new.numbers("n")[0])
+
+
+@pytest.mark.parametrize(
+    "nonsense", [{"columns": 5}, {"decimal": {"a": ";"}}, {"separator": ";;"}, {"header_row": -1}]
+)
+def test_nonsense_is_not_remembered(nonsense):
+    with pytest.raises(ValidationError):
+        Remembered.model_validate(FIRST_EDITION | nonsense)

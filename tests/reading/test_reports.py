@@ -84,3 +84,55 @@ def test_a_merged_label_belongs_to_each_of_its_rows():
     workbook.active.merge_cells("A2:A3")
     regions = read_table(saved(workbook)).to_frame()["region"].fillna("")
     assert list(regions) == ["North", "North", "South", ""]
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("id,Rate,\n,Food,Prices\n", ["id", "Rate Food", "Rate Prices"]),
+        ("id,Sales,\n,2023,2024\n", ["id", "Sales 2023", "Sales 2024"]),
+        ("id,a,b\n1,2,3\n", ["id", "a", "b"]),
+        ("Column no.,1,2\nid,a,b\n", ["id", "a", "b"]),
+        ("id,a,b\nColumn no.,1,2\n", ["id", "a", "b"]),
+        ("id,1,2\n", ["id", "1", "2"]),
+    ],
+)
+def test_numbering_rows_and_spanning_names(header, columns):
+    table = read(header + "A,4,30\nB,5,20\nC,3,35\n")
+    assert (table.columns, len(table)) == (columns, 3)
+
+
+def test_a_survey_of_words_alone_has_two_header_rows():
+    answers = "".join(f"r{n},{'Food' * (n % 2)},Prices,Yes\n" for n in range(6))
+    table = read(f"Who,What matters?,,Again?\n,Food,Prices,Response\n{answers}")
+    names = ["Who", "What matters? Food", "What matters? Prices", "Again? Response"]
+    assert (table.columns, len(table)) == (names, 6)
+
+
+def test_a_surveys_questions_are_kept_over_a_fuller_row_of_answers():
+    table = read(
+        "Id,Rate,,,\n,Food,Prices,Staff,Hours\n" + "901,4,3,5,2\n902,1,3,2,2\n903,2,2,4,1\n"
+    )
+    assert table.columns == ["Id", "Rate Food", "Rate Prices", "Rate Staff", "Rate Hours"]
+
+
+def test_formulas_without_a_value_and_escaped_line_ends():
+    workbook = openpyxl.Workbook()
+    for row in (["region", "n", "twice"], ["North_x000D_", 1, "=B2*2"], ["North", 2, 4]):
+        workbook.active.append(row)
+    table = read_table(saved(workbook))
+    assert list(table.labels("region")) == ["North", "North"]
+    assert any(
+        note.startswith('1 formula with no saved value read as blank: "C2"') for note in table.notes
+    )
+
+
+def test_a_workbooks_percentages_owe_nothing_to_a_decimal_mark():
+    workbook = openpyxl.Workbook()
+    for row in (["share", "points"], [0.01125, 3], [0.07, 4]):
+        workbook.active.append(row)
+    for row in (2, 3):
+        workbook.active[f"A{row}"].number_format = "0.0%"
+        workbook.active[f"B{row}"].number_format = '0"%"'
+    table = read_table(saved(workbook), decimal=",")
+    assert (list(table.numbers("share")), list(table.numbers("points"))) == ([1.125, 7], [3, 4])

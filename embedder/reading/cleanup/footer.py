@@ -152,8 +152,10 @@ def _is_total(columns: Columns, position: int, row: int, blank: np.ndarray, new_
     if is_exact or TOTAL.search(label):
         # The rows at hand may be only the last batch, or the top of a longer list.
         or_more = is_exact and (not new_rows or row >= FOOTER_ROWS)
-        adds_up = any(_adds_up(columns[n], above, row, or_more=or_more) for n in numbers)
-        return adds_up or (is_exact and has_gaps and not new_rows)
+        or_mean = is_exact and has_gaps and not new_rows
+        return any(
+            _adds_up(columns[n], above, row, or_mean=or_mean, or_more=or_more) for n in numbers
+        )
     if new_rows:
         return False
     if _SUMMARY.fullmatch(label):

@@ -8,6 +8,7 @@ from statistics import median_low
 from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, quoted
+from embedder.reading.cleanup.subheaders import MOST_SUBHEADERS, n_numbering, with_subheader
 from embedder.reading.formats.grid import Grid, Row, is_value, is_word, without_padding
 from embedder.reading.names import check_column_count, name_key
 from embedder.reading.options import Remembered, refusal
@@ -24,18 +25,26 @@ def find_header(grid: Grid, line: int | None, remembered: Remembered) -> tuple[R
         check_column_count(len(row if len(row) > _MOST_PADDED_COLUMNS else without_padding(row)))
     if not any(map(without_padding, rows)):
         raise EmbedderError(f"{grid.name} is empty. It needs a header and some rows.")
+    sample = _Sample([[cell.strip() for cell in row] for row in rows])
     if line is None:
-        first, has_header = _first_row([[cell.strip() for cell in row] for row in rows], remembered)
+        first, has_header = _first_row(sample, remembered)
     else:
         first, has_header = sum(start <= line for start in grid.lines[1:]), line > 0
         if has_header and not any(map(without_padding, rows[first : first + 1])):
             fact = f"The header row holds the column names, but there are none on {unit} {line}."
             raise refusal(fact, header_row=f"Choose another {unit}")
-    header, body, line = rows[first], rows[first + has_header :], grid.lines[first] * has_header
+    end = sample.end_of_header(first) if has_header else first
+    header, body, line = rows[max(first, end - 1)], rows[end:], grid.lines[first] * has_header
+    for n in range(end - 2, first - 1, -1):
+        header = with_subheader(
+            sample.rows[n], [name.strip() for name in header], remembered.columns
+        )
     if not has_header:
         header = [""] * max(_usual_length(body), len(header))
         remedy = Remedy(f"If there is one, give its {unit}", "header_row")
         grid.notes.append(Note("There is no header.", "no-header", remedy))
+    elif end - first > 1:
+        grid.notes.append(f"The names join {unit}s {line} to {grid.lines[end - 1]}.")
     elif line > 1:
         grid.notes.append(f"The header is on {unit} {line}.")
     if titles := [" ".join(row) for row in rows[:first] if without_padding(row)]:
@@ -43,7 +52,7 @@ def find_header(grid: Grid, line: int | None, remembered: Remembered) -> tuple[R
         grid.notes.append(f"Left out {n_titles} above the table, from {quoted(titles[0])}.")
     if not grid.sheet and re.match(r"# (?!of)\s*\S", header[0]):
         header = [header[0][2:], *header[1:]]
-    return _fitted(header, body), line, first + has_header
+    return _fitted(header, body), line, end
 
 
 def _fitted(header: Row, body: list[Row]) -> Row:
@@ -63,19 +72,19 @@ def _usual_length(rows: list[Row]) -> int:
     return max(lengths, key=lambda n: (n > 1, lengths[n], n), default=0)
 
 
-def _first_row(rows: list[Row], remembered: Remembered) -> tuple[int, bool]:
+def _first_row(sample: "_Sample", remembered: Remembered) -> tuple[int, bool]:
     """Return the index of the table's first row, and whether that row is a header."""
+    rows = sample.rows
     known = {name_key(name) for name in remembered.columns}
     n_known = [len(known & set(map(name_key, row))) for row in rows] if known else [0]
     if 2 * max(n_known) > len(known):
         return n_known.index(max(n_known)), True
-    sample = _Sample(rows)
     filled = [n for n, row in enumerate(rows) if any(row)]
     first = next(filter(sample.is_table_row, filled), filled[0])
     if remembered.header_row == 0:
         return first, False
     if (named := sample.row_of_names()) is not None:
-        return named - sample.is_under_spanning_names(named), True
+        return sample.top_of_header(named), True
     if first and sample.is_thin_header(first - 1):
         return first - 1, True
     return first, not sample.is_plainly_data(first)
@@ -103,9 +112,11 @@ class _Sample:
         return 2 * _n_filled(row) > self.usual_filled and len(row) >= self.length - 1
 
     def is_table_row(self, n: int) -> bool:
-        first_cell = next((cell for cell in self.rows[n] if cell), "")
-        is_remark = re.match(r"#(?:\s|#|$)\s*\S", first_cell) or first_cell.endswith((":", "："))
-        return self.is_wide(n) and not is_remark and not self._numbers_the_columns(n)
+        return self.is_wide(n) and not self._is_remark(n) and not self._numbers_the_columns(n)
+
+    def _is_remark(self, n: int) -> bool:
+        cell = next(filter(None, self.rows[n]), "")
+        return bool(re.match(r"#(?:\s|#|$)\s*\S", cell)) or cell.endswith((":", "："))
 
     def row_of_names(self) -> int | None:
         """The fullest row above the data with words where the columns hold numbers or dates."""
@@ -133,12 +144,30 @@ class _Sample:
         names_times = self._is_series(below, 2) or self._names_periods(below)
         return below if is_fuller and names_times else best
 
-    def is_under_spanning_names(self, n: int) -> bool:
-        """Whether names repeat in this row, and the row above tells them apart."""
-        row, above = self.rows[n], self.rows[n - 1]
-        fits = n > 0 and len(above) == len(row) and _n_filled(above) > 1
-        repeats = len(set(row) - {""}) < _n_filled(row)
-        return fits and repeats and not self._numbers_the_columns(n - 1)
+    def top_of_header(self, named: int) -> int:
+        """Climb from a row of names while those above complete them or tell them apart."""
+        top, names = named, self.rows[named]
+        while top > max(0, named - MOST_SUBHEADERS):
+            above = self.rows[top - 1]
+            if (
+                len(above) != len(names)
+                or self._is_remark(top - 1)
+                or self._numbers_the_columns(top - 1)
+            ):
+                break
+            repeats = len(set(names) - {""}) < _n_filled(names)
+            completes = any(upper and not name for upper, name in zip(above, names, strict=True))
+            # A lone cell is a title, unless it stands over names that span others already.
+            is_lone_top = top < named and any(above[1:]) and not above[0]
+            if not (is_lone_top or (_n_filled(above) > 1 and (repeats or completes))):
+                break
+            top, names = top - 1, with_subheader(above, names)
+        return top
+
+    def end_of_header(self, first: int) -> int:
+        named = self.row_of_names()
+        is_inside = named is not None and self.top_of_header(named) <= first < named
+        return named + 1 if named and is_inside else first + 1
 
     def is_thin_header(self, n: int) -> bool:
         """Whether `# a,b`, `a,,` or `,b` is the header after all, since data follows at once."""
@@ -195,14 +224,21 @@ class _Sample:
         return shortest == 1 and numbers[0] <= 1 and steps <= {1}
 
     def _numbers_the_columns(self, n: int) -> bool:
-        cells = [cell.strip("()[]") for cell in self.rows[n] if cell]
-        counting = [str(number) for number in range(len(cells) + 1)]
-        if len(cells) < 2 or cells not in (counting[:-1], counting[1:]):
+        if not n_numbering(self.rows[n]):
             return False
         below = next((m for m in range(n + 1, len(self.rows)) if self.is_wide(m)), None)
         if below is None:
             return False
         values = self._in_value_columns(below)
+        if n_numbering(self.rows[n]) < _n_filled(self.rows[n]):
+            # With a label, it could be data or a header, unless a full row of names follows.
+            names = self.rows[below]
+            return (
+                bool(values)
+                and all(map(is_word, values))
+                and bool(names[0])
+                and len(set(values)) == len(values)
+            )
         return any(map(is_word, values)) if values else not self._recurs(below)
 
 

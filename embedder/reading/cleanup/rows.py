@@ -1,9 +1,7 @@
 """From the rows under a header to named columns, without what is not data."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import takewhile
 from typing import cast
 
@@ -16,13 +14,13 @@ from embedder.phrases import counted, quoted
 from embedder.reading.cells import SPACES, Cells, TextCells, flags, from_codes, matches, trimmed
 from embedder.reading.cleanup.footer import TOTAL, Columns, find_footer, subtotal_rows
 from embedder.reading.cleanup.header import find_header
-from embedder.reading.formats.grid import Grid, Row, is_value, is_word
+from embedder.reading.cleanup.subheaders import subheaders, with_subheader
+from embedder.reading.formats.grid import Grid, Row
 from embedder.reading.names import check_column_count, distinct_names
 from embedder.reading.options import Remembered
 
 _LABEL_COLUMNS = 5
 _ROWS_TO_JUDGE_SUBHEADERS = 20
-_MOST_SUBHEADERS = 3
 _RULE = r"^[ +:]*[-=]{3}[-=+: ]*$"
 
 
@@ -39,6 +37,7 @@ class Cleaner:
         self.blocks = grid.below(self.header, first, new_rows=new_rows)
         self._names: dict[int, str] | None = None
         self._subheaders: list[Row] = []
+        self._known = remembered.columns
 
     def clean(self, columns: Sequence[Cells], *, is_last: bool) -> dict[str, Cells]:
         if self.grid.header is None:
@@ -47,7 +46,7 @@ class Cleaner:
         for at, column in enumerate(columns):
             if isinstance(column, TextCells) and len(column.values):
                 self._check(at, names.get(at), column)
-        return {name: self.grid.finished(columns[at]) for at, name in names.items()}
+        return {name: columns[at] for at, name in names.items()}
 
     def _data_rows(self, columns: Columns, is_last: bool) -> Columns:
         columns = self._without(columns, self._ruled_rows(columns), "ruled line")
@@ -116,15 +115,10 @@ class Cleaner:
         """Units, descriptions, tags, and names under a spanning one belong to the header."""
         first_rows = range(min(len(columns[0]), _ROWS_TO_JUDGE_SUBHEADERS))
         rows = list(takewhile(any, ([c.cell(n).strip() for c in columns] for n in first_rows)))
-        start = next((n for n, row in enumerate(rows) if any(map(is_value, row))), len(rows))
-        top = rows[: min(start, _MOST_SUBHEADERS)] if rows[start + 1 :] and columns[1:] else []
-        below = list(zip(*rows[len(top) :], strict=True))
-        subheaders = list(takewhile(lambda row: _is_subheader(row, below), top))
-        self.notes += [
-            f"Took the row {quoted(' '.join(r))} as part of the header." for r in subheaders
-        ]
-        self._subheaders = subheaders
-        return _rows(columns, np.arange(len(subheaders), len(columns[0])))
+        self._subheaders = subheaders([name.strip() for name in self.header], rows)
+        for row in rows[: len(self._subheaders)]:
+            self.notes.append(f"Took the row {quoted(' '.join(row))} as part of the header.")
+        return _rows(columns, np.arange(len(self._subheaders), len(columns[0])))
 
     def _name(self, columns: Sequence[Cells]) -> dict[int, str]:
         used = [
@@ -135,7 +129,7 @@ class Cleaner:
         if len(used) < len(columns):
             self.notes.append(f"Left out {counted(len(columns) - len(used), 'empty column')}.")
         check_column_count(len(used))
-        header = reduce(_with_subheader, self._subheaders, self.header)
+        header = reduce(partial(with_subheader, known=self._known), self._subheaders, self.header)
         return dict(zip(used, distinct_names([header[at] for at in used], self.notes), strict=True))
 
 
@@ -143,34 +137,3 @@ def _rows(columns: Columns, kept: np.ndarray) -> Columns:
     if len(kept) == len(columns[0]):
         return columns
     return [from_codes(column.codes[kept], column.values) for column in columns]
-
-
-def _is_subheader(row: Row, columns: list[tuple[str, ...]]) -> bool:
-    over_values, others = [], []
-    for cell, below in zip(row, columns, strict=True):
-        if not cell:
-            continue
-        if any(map(is_value, below)) and not any(map(is_word, below)):
-            over_values.append(cell)
-        elif cell in below:
-            return False
-        else:
-            others.append(cell)
-    words = set(filter(is_word, over_values))
-    if all(re.fullmatch(r"(?i)-|[(\[].*[)\]]|units?|#\w.*", cell) for cell in others):
-        return bool(words)
-    # One word may be a stray in a row of data, as in "Ann, absent, absent".
-    return len(words) > 1
-
-
-def _with_subheader(header: Row, subheader: Row) -> Row:
-    """Complete the names that are blank, repeated, or written once across several columns."""
-    names = [name.strip() for name in header]
-    for at in range(1, len(names)):
-        if not names[at] and subheader[at] and subheader[at - 1]:
-            names[at] = names[at - 1]
-    uses = Counter(names)
-    return [
-        f"{name} {below}".strip() if below and (not name or uses[name] > 1) else written
-        for name, written, below in zip(names, header, subheader, strict=True)
-    ]

@@ -1,13 +1,17 @@
 """Columns from a DataFrame or an Arrow table, in their own types."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedder.reading.cells import Cells, as_text, from_codes, from_strings
+from embedder.reading.cells import Cells, TextCells, as_text, from_codes, from_strings
 from embedder.reading.formats.grid import Grid
 from embedder.reading.names import check_column_count
+
+_DECIMAL_PADDING = r"\.0+$|(\.[0-9]*[1-9])0+$|^(0)E-[0-9]+$"
 
 
 def frame_grid(frame: pd.DataFrame, name: str) -> Grid:
@@ -49,15 +53,24 @@ def arrow_cells(column: pa.Array | pa.ChunkedArray) -> Cells:
     array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     kind = array.type
     if pa.types.is_dictionary(kind):
-        labels = as_text(arrow_cells(array.dictionary))
+        labels = as_text(categories := arrow_cells(array.dictionary))
         indices = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
         codes = np.append(labels.codes, -1)[indices]
-        return from_codes(codes, labels.values, ordered=kind.ordered)
+        cells = from_codes(codes, labels.values, ordered=kind.ordered)
+        is_plain = not isinstance(categories, TextCells) and not pa.types.is_timestamp(
+            categories.type
+        )
+        return replace(cells, native_type=kind.value_type) if is_plain else cells
+    if isinstance(kind, pa.BaseExtensionType) and kind.extension_name.startswith("pandas."):
+        return arrow_cells(_to_arrow(array.to_pandas()))
     if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
         return from_strings(array.cast(pa.large_string()))
     if pa.types.is_decimal(kind):
         texts = array.cast(pa.string())
-        return from_strings(texts) if kind.scale == 0 else texts.cast(pa.float64())
+        if kind.scale and (pc.max(pc.abs(numbers := texts.cast("float64"))).as_py() or 0) < 1e15:
+            return numbers
+        # A float would round long ids into one.
+        return from_strings(pc.replace_substring_regex(texts, _DECIMAL_PADDING, r"\1\2"))
     if pa.types.is_floating(kind):
         array = array.cast(pa.float32()) if pa.types.is_float16(kind) else array
         is_nan = pc.is_nan(array)

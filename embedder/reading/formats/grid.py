@@ -9,6 +9,7 @@ import pyarrow as pa
 from embedder.reading.cells import MISSING_MARKERS, Cells, from_strings
 
 Row = list[str]
+Named = dict[str, Cells]
 Blocks = Iterable[Sequence[Cells]]
 TOP_ROWS = 300
 _VALUE = re.compile(
@@ -31,6 +32,7 @@ class Grid:
 
     A format that stores its `header` has no other rows than the table's. One that is laid out for
     people gives its `top` rows for the header to be found in, and the `lines` that they start on.
+    Where the encoding is a guess, `guesses` has the words that it affects under each candidate.
     """
 
     name: str
@@ -42,14 +44,15 @@ class Grid:
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
+    guesses: dict[str, list[str]] = field(default_factory=dict)
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Blocks:
         """The rows from `top[first]` on, as wide as the header, in at least one block."""
         return self.blocks
 
-    def finished(self, column: Cells) -> Cells:
-        """A cleaned column, in the type that the format stores it in."""
-        return column
+    def finished(self, columns: Named) -> tuple[Named, Named]:
+        """The next batch's cleaned columns as they are read, and any that are stored otherwise."""
+        return columns, {}
 
 
 def is_value(cell: str) -> bool:

@@ -22,15 +22,17 @@ from embedder.phrases import listed, quoted
 _FORMATS = {
     rb"PAR1[\x00-\x1f]": "parquet",
     rb"PK(\x03\x04|\x05\x06)": "zip",
+    rb"\xd0\xcf\x11\xe0": "xls",
     rb"\x1f\x8b": "gzip",
     rb"BZh[1-9]1AY": "bzip2",
     rb"\xfd7zXZ": "xz",
 }
+_ZIPPED_WORKBOOKS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
+WORKBOOKS = ("xls", *_ZIPPED_WORKBOOKS.values())
 _UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 _NOT_TABLES = {
     rb"%PDF-": "a PDF",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*": "a picture",
-    rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
     rb"SQLite format 3": "a database",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table|svg)": "a web page or XML",
     rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:': "JSON",
@@ -61,7 +63,7 @@ class Source:
         except (OSError, ValueError, *_UNPACKING_ERRORS) as error:
             raise self.unreadable(error) from None
 
-    def unreadable(self, error: Exception) -> EmbedderError:
+    def unreadable(self, error: BaseException) -> EmbedderError:
         if isinstance(error, PermissionError):
             return EmbedderError(f"There is no permission to read {self.name}.")
         return EmbedderError(
@@ -71,7 +73,7 @@ class Source:
 
     @cached_property
     def format(self) -> str:
-        """One of text, parquet, xlsx, zip, gzip, bzip2 and xz. A folder can only be Parquet."""
+        """One of text, parquet, zip, gzip, bzip2, xz and WORKBOOKS. A folder is Parquet."""
         if isinstance(self.content, Path) and self.content.is_dir():
             return "parquet"
         with self.open() as file:
@@ -79,7 +81,7 @@ class Source:
         found = next((name for start, name in _FORMATS.items() if re.match(start, head)), "text")
         if found == "zip":
             with self.archive() as archive:
-                return "xlsx" if "xl/workbook.xml" in archive.namelist() else "zip"
+                return next(filter(None, map(_ZIPPED_WORKBOOKS.get, archive.namelist())), "zip")
         return found
 
     @contextmanager
@@ -99,9 +101,9 @@ class Source:
     def check_size(self) -> None:
         """Refuse a file that is too large to be read whole, before any of it is parsed."""
         _check_size(self.name, self.size, limits.MAX_UPLOAD_BYTES, "for a file read whole")
-        if self.format in ("zip", "xlsx"):
+        if self.format in ("zip", *_ZIPPED_WORKBOOKS.values()):
             with self.archive() as archive:
-                members = archive.filelist if self.format == "xlsx" else [self._only_table(archive)]
+                members = archive.filelist if self.format != "zip" else [self._only_table(archive)]
             self.check_unpacked_size(sum(member.file_size for member in members))
         elif self.format in _UNPACKERS:
             with self.unpacked() as file:
@@ -112,7 +114,7 @@ class Source:
 
     def _only_table(self, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            raise self.not_a_table("an office document other than an .xlsx workbook")
+            raise self.not_a_table("an office document other than a workbook")
         files = [f for f in archive.filelist if not re.search(r"/$|(^|/)\.[^/]*$", f.filename)]
         tables = [file for file in files if file.filename.lower().endswith((".csv", ".tsv"))]
         tables = tables or files

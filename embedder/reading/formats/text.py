@@ -1,7 +1,5 @@
-"""A CSV file as a grid: chardet names the encoding, Python decodes, and Arrow splits the rows."""
+"""A CSV file as a grid. Arrow splits blocks of even rows, and the others go row by row."""
 
-import codecs
-import io
 import re
 import zlib
 from collections.abc import Iterator
@@ -11,20 +9,16 @@ import pyarrow as pa
 from pyarrow import csv
 
 from embedder.notes import Note, Remedy
-from embedder.phrases import counted, quoted
+from embedder.phrases import counted, listed, quoted
 from embedder.reading.cells import Cells, from_strings
-from embedder.reading.formats.dialect import cell_too_long, sniff_dialect, whole_rows
+from embedder.reading.formats.decoding import BLOCK_BYTES, CUT_CHARACTER, decoded, guess_encodings
+from embedder.reading.formats.dialect import sniff_dialect, whole_rows
 from embedder.reading.formats.grid import NOTE, TOP_ROWS, Grid, Row, text_columns, without_padding
 from embedder.reading.formats.sources import Source
 from embedder.reading.options import SEPARATOR_NAMES, ReadOptions, Remembered, refusal
 
-_BLOCK_BYTES = 2**22
-_DETECTED_BYTES = 2**25
 _SAMPLE_CHARACTERS = 2**18
-_LONGEST_LINE = 2**23
 _MOST_CELLS_IN_A_BLOCK = 2**25
-_CUT_CHARACTER = "\ufffd"
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _LAYOUT_ACTIONS = {"separator": "Check the separator", "header_row": "Check the header row"}
 
 
@@ -32,9 +26,16 @@ class TextGrid(Grid):
     def __init__(self, source: Source, options: ReadOptions, remembered: Remembered) -> None:
         with source.unpacked() as file:
             source.check_is_text(file.read(1024))
-        encoding = options.encoding or _detect_encoding(source, remembered.encoding)
-        super().__init__(source.name, encoding=encoding)
-        self._rest = _decoded(source, encoding)
+        guesses = (
+            {options.encoding: []}
+            if options.encoding
+            else guess_encodings(source, remembered.encoding)
+        )
+        encoding, *rivals = guesses
+        super().__init__(
+            source.name, encoding=encoding, guesses=guesses if guesses[encoding] else {}
+        )
+        self._rest = decoded(source, encoding)
         text, separator = next(self._rest).removeprefix("\ufeff"), options.separator
         # A few zero bytes are the padding of fixed-width cells; UTF-16 has them everywhere.
         if text.count("\0") > len(text) / 10:
@@ -51,6 +52,12 @@ class TextGrid(Grid):
             self.notes.append(f"Unpacked a {source.format} file.")
         mark = SEPARATOR_NAMES.get(self.separator, quoted(self.separator))
         self.notes.append(f"Read as {encoding} text, with the {mark} as separator.")
+        if words := guesses[encoding]:
+            fact = f"The file is not Unicode, so {encoding} is a guess. It gives {listed(words)}."
+            remedy = Remedy(
+                "If that looks wrong, choose another encoding", "encoding", tuple(rivals)
+            )
+            self.notes.append(Note(fact, "encoding-guess", remedy))
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Iterator[list[Cells]]:
         self._header, self._new_rows, self._n_short, self._n_comments = header, new_rows, 0, 0
@@ -133,7 +140,7 @@ class TextGrid(Grid):
         """Whether the text ends inside a character or a quoted cell."""
         if text.endswith("\n"):
             return False
-        return text.endswith(_CUT_CHARACTER) or self._dialect.open_quote(text) is not None
+        return text.endswith(CUT_CHARACTER) or self._dialect.open_quote(text) is not None
 
 
 def _is_note(cells: Row, is_below_gap: bool) -> bool:
@@ -142,53 +149,11 @@ def _is_note(cells: Row, is_below_gap: bool) -> bool:
     return bool(NOTE.match(cells[0])) or (is_below_gap and is_prose)
 
 
-def _detect_encoding(source: Source, remembered: str | None) -> str:
-    import chardet
-    from chardet.registry import lookup_encoding
-
-    with source.unpacked() as file:
-        head = data = file.read(_DETECTED_BYTES)
-        # ASCII is alike in every encoding, so a file of many pieces is judged by the first other.
-        while data and data.isascii():
-            data = file.read(_DETECTED_BYTES)
-    known = lookup_encoding(remembered or "utf-8") or "utf-8"
-    only = None if known in _UNICODE else [*_UNICODE, known]
-    era = chardet.EncodingEra.ALL if only else chardet.EncodingEra.MODERN_WEB
-    n_bytes = len(data) or chardet.DEFAULT_MAX_BYTES
-    found = chardet.detect(
-        data or head, encoding_era=era, max_bytes=n_bytes, include_encodings=only
-    )
-    if found["encoding"] is None:
-        fact = f"{source.name} holds binary data, not a table. Save it as CSV, .xlsx or Parquet."
-        raise refusal(fact, encoding="If it is text, set the encoding")
-    return found["encoding"].lower().replace("ascii", "utf-8")
-
-
-def _decoded(source: Source, encoding: str) -> Iterator[str]:
-    """Yield blocks of whole lines, with every kind of line ending as a line feed."""
-    decoder = codecs.getincrementaldecoder(encoding)()
-    newlines, text, n_lines = io.IncrementalNewlineDecoder(None, translate=True), "", 1
-    with source.unpacked() as file:
-        while data := file.read(_BLOCK_BYTES):
-            if end := text.rfind("\n") + 1:
-                yield text[:end]
-                text, n_lines = text[end:], n_lines + text.count("\n")
-            if len(text) > _LONGEST_LINE:
-                raise cell_too_long(n_lines)
-            try:
-                text += newlines.decode(decoder.decode(data))
-            except UnicodeError:
-                fact = f"{source.name} has bytes that are not {encoding} text."
-                raise refusal(fact, encoding="Save it as UTF-8, or set the encoding") from None
-    # A file that breaks off inside a character loses only its last row.
-    yield text + newlines.decode(_CUT_CHARACTER if decoder.getstate()[0] else "", final=True)
-
-
 def text_size(source: Source) -> tuple[int, int]:
     """Estimate the number of cells and of unpacked bytes from the start of the file."""
     with source.unpacked() as file:
-        head = file.read(_BLOCK_BYTES)
-    if len(head) < _BLOCK_BYTES:
+        head = file.read(BLOCK_BYTES)
+    if len(head) < BLOCK_BYTES:
         return 0, len(head)
     n_packed = len(head if source.format == "text" else zlib.compress(head))
     n_cells = max(head.count(mark) for mark in b",;\t|") + head.count(b"\n")

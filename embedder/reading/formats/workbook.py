@@ -1,11 +1,10 @@
 """One sheet of a workbook as a grid."""
 
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -15,32 +14,46 @@ from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, listed, quoted
-from embedder.reading.cells import Cells, is_missing_marker
-from embedder.reading.formats.grid import TOP_ROWS, Blocks, Grid, Row, text_columns, without_padding
-from embedder.reading.formats.sources import Source, as_source
+from embedder.reading.cells import Cells, TextCells, from_strings, is_missing_marker
+from embedder.reading.formats.grid import (
+    TOP_ROWS,
+    Blocks,
+    Grid,
+    Named,
+    Row,
+    text_columns,
+    without_padding,
+)
+from embedder.reading.formats.sheets import Sheet, open_sheets
+from embedder.reading.formats.sources import WORKBOOKS, Source, as_source
 from embedder.reading.names import check_column_count, name_key
 from embedder.reading.options import ReadOptions, Remembered, refusal
 
 _EXCEL_ROWS = 2**20
-_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):\1([0-9]{1,7})"')
+# A percent sign that is quoted or escaped in a format is only text, and does not scale.
+_PERCENT_FORMAT = re.compile(r'(?:"[^"]*"|\\.|[^"\\%])*%')
+_ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
 
 
 def sheet_names(source: Any) -> list[str]:
     """The sheets of a file that is a workbook; none for any other."""
-    if (file := as_source(source)).format != "xlsx":
+    if (file := as_source(source)).format not in WORKBOOKS:
         return []
     file.check_size()
-    with _open(file) as workbook:
-        return [sheet.title for sheet in workbook.worksheets]
+    with open_sheets(file) as sheets:
+        return [sheet.title for sheet in sheets]
 
 
 class SheetGrid(Grid):
     def __init__(self, source: Source, options: ReadOptions, remembered: Remembered) -> None:
-        with _open(source) as workbook:
-            sheet = _choose(workbook, options.sheet, remembered.sheet)
-            others = [other.title for other in workbook.worksheets if other is not sheet]
-            self._rows, self._fractions = _rows(sheet)
-            self._merged = _merged_down(source, sheet)
+        # By a cell's text: its fractional number or duration, and what is stored if that differs.
+        self._numbers: dict[str, float] = {}
+        self._stored: dict[str, str] = {}
+        with open_sheets(source) as sheets:
+            sheet = _choose(sheets, options.sheet, remembered.sheet)
+            others = [other.title for other in sheets if other is not sheet]
+            self._rows = self._read(sheet)
+            self._merged, unsaved = sheet.marks()
         top = self._rows[: TOP_ROWS + (options.header_row or 0)]
         if not any(map(without_padding, top)):
             fact = f"Sheet {quoted(sheet.title)} of {source.name} has no table at its top."
@@ -48,6 +61,16 @@ class SheetGrid(Grid):
         remedies = [Remedy(f"It also has {listed(others)}", "sheet")] if others else []
         note = Note(f"Read sheet {quoted(sheet.title)} of the workbook.", "sheet", *remedies)
         super().__init__(source.name, [note], sheet=sheet.title, lines=range(1, len(top) + 2))
+        if unsaved:
+            self.notes.append(
+                f"{counted(len(unsaved), 'formula')} with no saved value read as blank: "
+                f"{listed(unsaved)}. Open the workbook in a spreadsheet and save it again."
+            )
+        if source.format != "xlsx" and any(abs(number) < 1 for number in self._numbers.values()):
+            self.notes.append(
+                f"An .{source.format} file gives numbers without their format, so a cell of 5% "
+                "is 0.05. Save it as .xlsx to read that as 5, as from a CSV file."
+            )
         width = max(map(len, self._rows))
         self.top = [row + [""] * (width - len(row)) for row in top]
 
@@ -66,100 +89,92 @@ class SheetGrid(Grid):
             self.notes.append(f"Spread {counted(n_spread, 'merged cell')} over their rows.")
         return [text_columns(rows[first:], len(header))]
 
-    def finished(self, column: Cells) -> Cells:
+    def finished(self, columns: Named) -> tuple[Named, Named]:
+        read, stored = {}, {}
+        for name, column in columns.items():
+            read[name], texts = self._native(column), column.values.to_pylist()
+            if any(text in self._stored for text in texts):
+                values = pa.array([self._stored.get(text, text) for text in texts])
+                stored[name] = self._native(from_strings(replace(column, values=values).to_arrow()))
+                if not isinstance(read[name], TextCells) and isinstance(stored[name], TextCells):
+                    self.notes.append(f"Column {quoted(name)}: durations were read in seconds.")
+        return read, stored
+
+    def _native(self, column: TextCells) -> Cells:
         """Numbers that the sheet stores as numbers owe nothing to a decimal mark."""
-        missing = is_missing_marker(column.values)
-        values = set(column.values.filter(~missing).to_pylist())
-        others = values - self._fractions
+        texts = pc.if_else(is_missing_marker(column.values), None, column.values).to_pylist()
+        values = set(filter(None, texts))
+        others = values - self._numbers.keys()
         if others == values or not all(re.fullmatch("-?[0-9]+", value) for value in others):
             return column
-        numbers = pc.if_else(missing, None, column.values).cast(pa.float64())
-        return replace(column, values=numbers).to_arrow()
+        numbers = [text and float(self._numbers.get(text, text)) for text in texts]
+        return replace(column, values=pa.array(numbers, pa.float64())).to_arrow()
+
+    def _read(self, sheet: Sheet) -> list[Row]:
+        rows: list[Row] = []
+        n_cells = width = 0
+        for cells in sheet.rows():
+            rows.append(row := without_padding([self._shown(*cell) for cell in cells]))
+            check_column_count(width := max(width, len(row)))
+            n_cells = len(rows) * width if row else n_cells
+            if n_cells > limits.MAX_SHEET_CELLS or len(rows) > _EXCEL_ROWS:
+                raise EmbedderError(
+                    f"The limit is {limits.MAX_SHEET_CELLS:,} cells in a sheet, and "
+                    f"{quoted(sheet.title)} spans more. Save it as CSV."
+                )
+        while rows and not rows[-1]:
+            rows.pop()
+        return rows
+
+    def _shown(self, value: Any, number_format: str) -> str:
+        """A cell as a CSV file of the sheet would have it, but with all its digits."""
+        shown = stored = _text(value, number_format)
+        if isinstance(value, float):
+            self._numbers[stored] = value
+        if type(value) in (int, float) and _PERCENT_FORMAT.match(number_format):
+            shown = f"{(Decimal(f'{value:.15g}') * 100).normalize():f}%"
+        elif isinstance(value, timedelta):
+            # The fraction tells it from a time of day.
+            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+            shown = f"{'-' * (value.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}.0"
+            self._numbers[shown] = value.total_seconds()
+        elif "_x00" in stored:
+            shown = _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), stored)
+            shown = re.sub("\r\n?", "\n", shown)
+        if shown != stored:
+            self._stored[shown] = stored
+        return shown
 
 
-@contextmanager
-def _open(source: Source) -> Iterator[Any]:
-    import openpyxl
-
-    with source.open() as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")
-        try:
-            with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as workbook:
-                yield workbook
-        except EmbedderError:
-            raise
-        # openpyxl has no error of its own for a damaged workbook.
-        except Exception as error:
-            raise source.unreadable(error) from None
-
-
-def _choose(workbook: Any, wanted: str | None, remembered: str | None) -> Any:
-    sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-    for sheet in sheets.values():
-        # Some programs write a wrong size for the sheet.
-        sheet.reset_dimensions()
+def _choose(sheets: list[Sheet], wanted: str | None, remembered: str | None) -> Sheet:
+    by_title = {sheet.title: sheet for sheet in sheets}
     if wanted is not None:
-        alike = [title for title in sheets if name_key(title) == name_key(wanted)]
+        alike = [sheet for sheet in sheets if name_key(sheet.title) == name_key(wanted)]
         if not alike:
             fact = f"There is no sheet {quoted(wanted)}."
-            raise refusal(fact, sheet=f"The sheets are {listed(list(sheets), 30)}")
-        return sheets[wanted if wanted in sheets else alike[0]]
-    if remembered in sheets:
-        return sheets[remembered]
-    visible = [sheet for sheet in sheets.values() if sheet.sheet_state == "visible"]
-    return next(filter(_holds_a_table, visible), (visible or workbook.worksheets)[0])
+            raise refusal(fact, sheet=f"The sheets are {listed(list(by_title), 30)}")
+        return by_title.get(wanted, alike[0])
+    if remembered in by_title:
+        return by_title[remembered]
+    visible = [sheet for sheet in sheets if sheet.is_visible]
+    return next(filter(_holds_a_table, visible), (visible or sheets)[0])
 
 
-def _holds_a_table(sheet: Any) -> bool:
+def _holds_a_table(sheet: Sheet) -> bool:
     """A cover sheet has a few lines of text, mostly in one column."""
-    top = sheet.iter_rows(max_row=50, values_only=True)
-    n_filled = [n for row in top if (n := sum(value is not None for value in row))]
+    top = islice(sheet.rows(), 50)
+    n_filled = [n for row in top if (n := sum(value not in (None, "") for value, _ in row))]
     n_wide = sum(n > 1 for n in n_filled)
     return n_wide > 1 and 2 * n_wide >= len(n_filled)
 
 
-def _rows(sheet: Any) -> tuple[list[Row], set[str]]:
-    """Return the cells as text, and those among them that were stored as fractional numbers."""
-    rows: list[Row] = []
-    fractions: set[str] = set()
-    n_cells = width = 0
-    for cells in sheet.iter_rows():
-        row = without_padding([_text(cell) for cell in cells])
-        fractions.update(_text(cell) for cell in cells if isinstance(cell.value, float))
-        check_column_count(len(row))
-        rows.append(row)
-        width = max(width, len(row))
-        n_cells = len(rows) * width if row else n_cells
-        if n_cells > limits.MAX_SHEET_CELLS or len(rows) > _EXCEL_ROWS:
-            raise EmbedderError(
-                f"The limit is {limits.MAX_SHEET_CELLS:,} cells in a sheet, and "
-                f"{quoted(sheet.title)} spans more. Save it as CSV."
-            )
-    while rows and not rows[-1]:
-        rows.pop()
-    return rows, fractions
-
-
-def _text(cell: Any) -> str:
-    value = cell.value
+def _text(value: Any, number_format: str) -> str:
     if value is None:
         return ""
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e18:
         value = int(value)
-    if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
-        return str(value).zfill(len(cell.number_format))
+    if type(value) is int and re.fullmatch("00+", number_format):
+        return str(value).zfill(len(number_format))
     return str(value)
-
-
-def _merged_down(source: Source, sheet: Any) -> list[tuple[int, int, int]]:
-    """Each span's column, first row and last row, from 0. openpyxl's stream passes over them."""
-    from openpyxl.utils import column_index_from_string as column_number
-
-    found, tail = set(), b""
-    with source.archive() as archive, archive.open(sheet._worksheet_path) as file:
-        while chunk := file.read(2**22):
-            found.update(_MERGED_DOWN.findall(tail + chunk))
-            tail = chunk[-64:]
-    return sorted((column_number(c.decode()) - 1, int(a) - 1, int(b) - 1) for c, a, b in found)

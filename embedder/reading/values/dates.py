@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedder.reading.cells import is_missing_marker, matches, trimmed
-from embedder.reading.values.numbers import Readings
+from embedder.reading.values.numbers import Readings, are_most
 
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?$"
 _WITH_TIME = (
@@ -19,9 +19,15 @@ _WITH_TIME = (
     r"(?P<zone>(?: ?(?:Z|UTC|Uhr|[A-Z]{2,4}T|MES?Z))?(?: ?[-+][0-9]{1,2}(?::?[0-9]{2})?)?"
     r"(?: [A-Z]{3,4}| ?[\[(].*[\])]| [A-Z][a-z]+/[A-Za-z_/]+)?)(?P<year> [0-9]{4})?$"
 )
+_COMPACT_DAY = r"(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
+_CLOCK = r"^([0-9]{1,2}[:時时][0-9]{2}|[0-9]{1,2} ?(?i:[ap]m)$)"
+# A time of day is set on this day, so that only its hour varies.
+NO_DAY = np.datetime64("1900-01-01", "D")
 # Other ways to write a time, and their usual spelling: compact, Oracle's, SAS's, whole hours, none.
 _RESPELLED_TIMES = {
     r"^([12][0-9]{7})T?([0-9]{2})([0-9]{2})([0-9]{2})Z?$": r"\1 \2:\3:\4",
+    rf"^({_COMPACT_DAY})[T ]?([0-9]{{2}})([0-9]{{2}})$": r"\1 \2:\3",
+    rf"^({_COMPACT_DAY})[T ]?([0-9]{{2}})$": r"\1 \2:00",
     r"^(\S+) ([0-9]{1,2})\.([0-9]{2})\.([0-9]{2})\b": r"\1 \2:\3:\4",
     r"^([0-9]{2}[A-Za-z]{3}[0-9]{2,4}):": r"\1 ",
     r"([0-9],? [0-9]{1,2}) ?((?i:[ap]m))$": r"\1:00 \2",
@@ -30,6 +36,10 @@ _RESPELLED_TIMES = {
 }
 _DAY_COUNT = r"^[2-5][0-9]{4}([.,][0-9]+)?$"
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "s")
+# Seconds since 1970, from 1973 to 2099, or thousandths, millionths or billionths of them.
+_EPOCH_COUNT = r"^([1-9][0-9]{8}|[1-3][0-9]{9}|40[0-9]{8})([0-9]{3}){0,3}(\.[0-9]+)?$"
+_BIRTH = re.compile(r"(?i)born|birth|dob\b|geb(urt|oren)|naiss|nacim|nasc|生年|出生")
+_YEARS_IN_THE_NEAR_FUTURE = 10
 _NO_DATE = r"^0000-00-00"
 ORDERS = ("dmy", "mdy", "ymd")
 # English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
@@ -81,11 +91,21 @@ def date_readings(written: pa.Array) -> Readings:
         with suppress(pa.ArrowInvalid):
             moments = pc.if_else(missing, None, texts).cast(pa.timestamp("s"))
             return _in_every_order(moments.to_numpy(zero_copy_only=False), missing, [])
-    if (matches(texts, _DAY_COUNT) | missing).all():
+    if are_most(found := matches(texts, _DAY_COUNT), missing):
         note = "numbers were read as a spreadsheet's count of days, where 45292 is 2024-01-01"
-        counts = pc.replace_substring(pc.if_else(missing, "nan", texts), ",", ".").cast("float64")
-        seconds = np.round(counts.to_numpy() * 86_400).astype("timedelta64[s]")
+        seconds = np.round(_counts(texts, found) * 86_400).astype("timedelta64[s]")
         return _in_every_order(_SPREADSHEET_EPOCH + seconds, missing, [note])
+    is_compact = are_most(matches(texts, f"^{_COMPACT_DAY}([0-9]{{2}}){{1,3}}$"), missing)
+    if not is_compact and are_most(found := matches(texts, _EPOCH_COUNT), missing):
+        counts = _counts(texts, found)
+        seconds = np.floor(counts / 1000 ** ((np.log10(counts) - 8) // 3)).astype("timedelta64[s]")
+        note = "numbers were read as a count of time since 1970, in UTC"
+        return _in_every_order(np.datetime64(0, "s") + seconds, missing, [note])
+    notes = []
+    if are_clock_times(texts):
+        texts = pc.replace_substring_regex(texts, _CLOCK, rf"{NO_DAY} \1")
+        texts = pc.replace_substring_regex(texts, " 24:00", " 00:00")
+        notes.append("read as times of day")
     texts = pc.replace_substring_regex(texts, r"\p{Zs}+", " ")
     for pattern, usual in _RESPELLED_TIMES.items():
         texts = pc.replace_substring_regex(texts, pattern, usual)
@@ -100,13 +120,48 @@ def date_readings(written: pa.Array) -> Readings:
     values = {order: by_order[day_index, n] + time for n, order in enumerate(ORDERS)}
     fits = {order: ~np.isnat(moments) | missing for order, moments in values.items()}
     unlikely = "ymd" if _year_first_is_far_fetched(values, fits) else None
-    notes = ["times are as written, not moved between zones"] if matches(zone, r"\S").any() else []
+    if matches(zone, r"\S").any():
+        notes.append("times are as written, not moved between zones")
+    short_years = ~matches(days.dictionary, "[0-9]{4}|年")[day_index]
     dotted = matches(texts, r"^[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{2}") | missing
-    return Readings(values, fits, missing, notes, "dmy" if dotted.all() else None, unlikely)
+    customary = "dmy" if dotted.all() else None
+    return Readings(values, fits, missing, notes, customary, unlikely, short_years)
+
+
+def are_clock_times(values: pa.Array) -> bool:
+    return are_most(matches(trimmed(values), _CLOCK), is_missing_marker(values))
+
+
+def likely_century(column: str, moments: np.ndarray) -> str:
+    """For dates whose years had two digits, and were read as lying between 1969 and 2068.
+
+    Births are in the past. Others reach far ahead only if they run on from the present, as the
+    ends of loans do, and are otherwise in the past or the near future.
+    """
+    if _BIRTH.search(column):
+        return "past"
+    near = in_century(moments, "near")
+    runs_on = (near == moments).any() and moments.min() >= np.datetime64("2000")
+    return "ahead" if runs_on and np.ptp(moments) < np.ptp(near) else "near"
+
+
+def in_century(moments: np.ndarray, century: str) -> np.ndarray:
+    if century == "ahead":
+        return moments
+    last_year = np.datetime64("today", "Y") + _YEARS_IN_THE_NEAR_FUTURE * (century == "near")
+    months = moments.astype("datetime64[M]")
+    earlier = months - np.timedelta64(100, "Y") + (moments - months)
+    return np.where(moments.astype("datetime64[Y]") > last_year, earlier, moments)
+
+
+def _counts(texts: pa.Array, found: np.ndarray) -> np.ndarray:
+    return (
+        pc.replace_substring(pc.if_else(found, texts, "nan"), ",", ".").cast("float64").to_numpy()
+    )
 
 
 def _in_every_order(moments: np.ndarray, missing: np.ndarray, notes: list[str]) -> Readings:
-    fits = np.ones(len(moments), dtype=bool)
+    fits = ~np.isnat(moments) | missing
     return Readings(dict.fromkeys(ORDERS, moments), dict.fromkeys(ORDERS, fits), missing, notes)
 
 

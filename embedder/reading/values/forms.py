@@ -1,4 +1,4 @@
-"""A whole column as numbers or dates, under one decimal mark or date order."""
+"""Deciding one decimal mark, date order and century for a whole column."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
-from embedder.phrases import counted, listed, quoted
-from embedder.reading.cells import Cells, TextCells, as_text, matches, spaced_sample
+from embedder.phrases import quoted
+from embedder.reading.cells import Cells, TextCells, matches, spaced_sample
 from embedder.reading.names import name_key
-from embedder.reading.options import DATE_ORDER_NAMES, ReadOptions, Remembered, refusal
-from embedder.reading.values.dates import date_readings
+from embedder.reading.options import DATE_ORDER_NAMES, ReadOptions, Remembered
+from embedder.reading.values.dates import date_readings, likely_century
 from embedder.reading.values.numbers import Readings, number_readings
 
 # Each kind of form is named as its field of ReadOptions.
@@ -20,10 +20,11 @@ READERS: dict[str, Callable[[pa.Array], Readings]] = {
     "decimal": number_readings,
     "date_order": date_readings,
 }
-_NOUNS = {"decimal": "number", "date_order": "date"}
-_ACTIONS = {"decimal": "Set the decimal mark", "date_order": "Set the date order"}
-_FORM_NAMES = {".": "with a decimal point", ",": "with a decimal comma"}
-_FORM_NAMES |= {order: f"written {name}" for order, name in DATE_ORDER_NAMES.items()}
+# A list of whole numbers has no sign, unit or point, and no padding zero.
+_NO_LIST = r"[^0-9, ]|,0[0-9]|^0,[0-9]{2}"
+ACTIONS = {"decimal": "Set the decimal mark", "date_order": "Set the date order"}
+FORM_NAMES = {".": "with a decimal point", ",": "with a decimal comma"}
+FORM_NAMES |= {order: f"written {name}" for order, name in DATE_ORDER_NAMES.items()}
 
 
 class AmbiguousColumn(EmbedderError):
@@ -37,32 +38,22 @@ class Forms:
     options: ReadOptions
     remembered: Remembered
     settled: dict[tuple[str, str], str] = field(default_factory=dict)
-    _proven: dict[str, set[str]] = field(default_factory=dict)
+    guesses: dict[str, list[str]] = field(default_factory=dict)
+    _proven: dict[str, dict[str, bool]] = field(default_factory=dict)
 
-    def read(
-        self, kind: str, column: str, table: Mapping[str, Cells], first_row: int
-    ) -> tuple[np.ndarray, list[str]]:
-        """Return each row's value, and notes. A cell that does not fit is an error."""
-        cells = as_text(table[column])
-        readings = READERS[kind](cells.values)
-        form, matters = self._decide(kind, column, readings, {**table, column: cells})
-        values = readings.values[form]
-        unfit = cells.spread(np.isnan(values) & ~readings.missing, False)
-        if unfit.any():
-            row = int(unfit.argmax())
-            fact = f"Column {quoted(column)}, row {first_row + row + 1:,}: "
-            fact += f"{quoted(cells.cell(row))} is not a {_NOUNS[kind]}"
-            if all(np.isnan(other[cells.codes[row]]) for other in readings.values.values()):
-                raise refusal(f"{fact}. Correct or empty it, or give the column another role.")
-            fact += f" {_FORM_NAMES[form]}, as the column is read. Write the whole column one way."
-            raise refusal(fact, **{kind: _ACTIONS[kind]})
-        notes = [*(_form_notes(form, cells.values) if matters else []), *readings.notes]
-        if n_marked := int(cells.spread(readings.missing, False).sum()):
-            markers = listed(cells.values.filter(readings.missing).to_pylist(), 3)
-            notes.append(f"{counted(n_marked, 'cell')} with {markers} read as missing")
-        return cells.spread(values, "nan" if kind == "decimal" else "NaT"), notes
+    def century(self, column: str, moments: np.ndarray) -> str:
+        """How far ahead the column's years of two digits may lie."""
+        earlier = "ahead" if self.remembered.edition == 1 else self._earlier("century", column)
+        return self.settled.setdefault(
+            ("century", column), earlier or likely_century(column, moments)
+        )
 
-    def _decide(
+    def _earlier(self, kind: str, column: str) -> str | None:
+        earlier = getattr(self.remembered, kind)
+        alike = (form for name, form in earlier.items() if name_key(name) == name_key(column))
+        return earlier.get(column) or next(alike, None)
+
+    def decide(
         self, kind: str, column: str, readings: Readings, table: Mapping[str, Cells]
     ) -> tuple[str, bool]:
         """Return the column's form, and whether another form would have read it otherwise."""
@@ -70,9 +61,7 @@ class Forms:
         best = [form for form, count in n_fitting.items() if count == max(n_fitting.values())]
         matters = len(best) < len(readings.fits) or _first_difference(readings, best) is not None
         form = self.settled.get((kind, column)) or getattr(self.options, kind)
-        earlier = getattr(self.remembered, kind)
-        alike = (form for name, form in earlier.items() if name_key(name) == name_key(column))
-        remembered = earlier.get(column) or next(alike, None)
+        remembered = self._earlier(kind, column)
         if readings.unlikely_form != remembered:
             best = [other for other in best if other != readings.unlikely_form] or best
         differing = _first_difference(readings, best)
@@ -85,9 +74,9 @@ class Forms:
             if form is None:
                 fact = (
                     f"Column {quoted(column)} is ambiguous: {quoted(written[differing].as_py())} "
-                    f"could be {' or '.join(_FORM_NAMES[f] for f in best)}, and no row settles it."
+                    f"could be {' or '.join(FORM_NAMES[f] for f in best)}, and no row settles it."
                 )
-                remedy = Remedy(_ACTIONS[kind], kind, tuple(best))
+                remedy = Remedy(ACTIONS[kind], kind, tuple(best))
                 raise AmbiguousColumn(Note(fact, "ambiguous", remedy))
         form = form or best[0]
         # Where two orders read every date alike, a later batch may yet tell them apart.
@@ -96,14 +85,18 @@ class Forms:
         return form, matters
 
     def _hints(
-        self, proven: set[str], remembered: str | None, readings: Readings, has_commas: np.ndarray
+        self,
+        proven: dict[str, bool],
+        remembered: str | None,
+        readings: Readings,
+        has_commas: np.ndarray,
     ) -> Iterable[str | None]:
         """Yield what speaks for one form, the strongest first."""
         separator = self.options.separator
         if separator == self.remembered.separator:
             yield remembered
         # In a comma-separated file, a list such as "1,2" next door must not make 1.234 a thousand.
-        is_disputed = separator == "," and proven == {","} and not has_commas.any()
+        is_disputed = separator == "," and proven == {",": False} and not has_commas.any()
         if len(proven) == 1 and not is_disputed:
             yield from proven
         if separator == "," and not is_disputed:
@@ -134,21 +127,16 @@ def _first_difference(readings: Readings, forms: list[str]) -> int | None:
     return None
 
 
-def _proven_forms(kind: str, table: Mapping[str, Cells]) -> set[str]:
-    proven = set()
+def _proven_forms(kind: str, table: Mapping[str, Cells]) -> dict[str, bool]:
+    """The forms that some column needs, and whether that column can be nothing but numbers."""
+    proven: dict[str, bool] = {}
     for cells in table.values():
         if isinstance(cells, TextCells) and readable_share(kind, cells.values) == 1:
             readings = READERS[kind](spaced_sample(cells.values, 5_000))
             fitting = [form for form, fits in readings.fits.items() if fits.all()]
             fitting = [form for form in fitting if form != readings.unlikely_form]
             if len(fitting) == 1:
-                proven.add(fitting[0])
+                figures = spaced_sample(cells.values, 5_000).filter(~readings.missing)
+                is_sure = bool(matches(figures, _NO_LIST).any())
+                proven[fitting[0]] = is_sure or proven.get(fitting[0], False)
     return proven
-
-
-def _form_notes(form: str, values: pa.Array) -> list[str]:
-    if form in DATE_ORDER_NAMES:
-        return [f"dates were read {DATE_ORDER_NAMES[form]}"]
-    if form == ",":
-        return ["read with a decimal comma, and any points as thousands marks"]
-    return ["commas were read as thousands marks"] if matches(values, ",").any() else []

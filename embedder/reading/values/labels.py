@@ -2,21 +2,28 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedder.limits import MAX_CATEGORIES
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, quoted
 from embedder.reading.cells import SPACES, TextCells, flags, is_missing_marker, matches, trimmed
+from embedder.reading.names import without_guard
+from embedder.reading.options import ReadOptions
 
 _WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))\.0+$"
 _WHOLE_NUMBER = r"^-?(0|[1-9][0-9]*)(\.0+)?$"
 _PLAIN_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+][0-9]+)?$"
 # Exports write ="007" to stop a spreadsheet from dropping the zeros.
 _GUARDED_CODE = r'^="([0-9]+)"$'
+# Marks that carry meaning stay: those before a digit (1.1, -5) and a grade's sign (A-, C++).
+_PUNCTUATION = re.compile(r"""[.,:;](?!\d)|['’"“”!?。、]""")
+_JOINER = re.compile(r"(?<=[^\W\d]) ?[-–_/] ?(?=[^\W\d])|[()]")
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _MONTHS = "january february march april may june july august september october november december"
 
@@ -29,9 +36,41 @@ def label_key(label: str, keep_case: bool) -> str:
     return key if keep_case else key.lower()
 
 
-def read_labels(cells: TextCells, keep_case: bool) -> tuple[pd.Categorical, list[str]]:
+def label_finder(
+    code_by_key: Mapping[str, int], keep_case: bool, merge_punctuation: bool
+) -> Callable[[str], int | None]:
+    """Finds a label of new rows among a run's, which are given by their `label_key`."""
+    by_bare_key = (
+        {_bare(key): code for key, code in code_by_key.items()} if merge_punctuation else {}
+    )
+
+    def find(label: str) -> int | None:
+        key = label_key(label, keep_case)
+        if key not in code_by_key:
+            key = without_guard(key)
+        return code_by_key.get(key, by_bare_key.get(_bare(key)) if by_bare_key else None)
+
+    return find
+
+
+def _bare(key: str) -> str:
+    return " ".join(_JOINER.sub(" ", _PUNCTUATION.sub("", key)).split()) or key
+
+
+def read_labels(cells: TextCells, options: ReadOptions) -> tuple[pd.Categorical, list[str]]:
     spellings = _spellings(cells.values)
-    group, leaders = _merge(spellings, cells.counts, keep_case)
+    keys = _keys(spellings, options.keep_case)
+    group, leaders = _merge(spellings, keys, cells.counts)
+    notes = _notes(cells.values, spellings, spellings.take(leaders).take(group))
+    if len(leaders) <= MAX_CATEGORIES and matches(keys, r"\p{P}").any():
+        bare_keys = pa.array(map(_bare, keys.to_pylist()), keys.type)
+        bare_group, bare_leaders = _merge(spellings, bare_keys, cells.counts)
+        strays = leaders[group[bare_leaders[bare_group[leaders]]] != np.arange(len(leaders))]
+        if len(strays):
+            twins = spellings.take(strays), spellings.take(bare_leaders[bare_group[strays]])
+            notes.append(_punctuation_note(*twins, options.merge_punctuation))
+        if options.merge_punctuation:
+            group, leaders = bare_group, bare_leaders
     labels = spellings.take(leaders)
     order, is_meaningful = (np.arange(len(labels)), True) if cells.ordered else _order(labels)
     row_groups = cells.spread(group, -1)
@@ -41,7 +80,7 @@ def read_labels(cells: TextCells, keep_case: bool) -> tuple[pd.Categorical, list
     rank[order] = np.arange(len(order))
     categories = pd.Index(labels.take(order).to_pandas(), dtype="str")
     result = pd.Categorical.from_codes(rank[row_groups], categories, ordered=is_meaningful)
-    return result, _notes(cells.values, spellings, labels.take(group))
+    return result, notes
 
 
 def _spellings(values: pa.Array) -> pa.Array:
@@ -56,15 +95,17 @@ def _spellings(values: pa.Array) -> pa.Array:
     return spellings
 
 
+def _keys(spellings: pa.Array, keep_case: bool) -> pa.Array:
+    if not flags(pc.string_is_ascii(spellings)).all():
+        return pa.array([label_key(text, keep_case) for text in spellings.to_pylist()])
+    keys = pc.replace_substring_regex(spellings, _WHOLE_FLOAT, r"\1")
+    return keys if keep_case else pc.ascii_lower(keys)
+
+
 def _merge(
-    spellings: pa.Array, counts: np.ndarray, keep_case: bool
+    spellings: pa.Array, keys: pa.Array, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each spelling's group, and the position of each group's commonest spelling."""
-    if flags(pc.string_is_ascii(spellings)).all():
-        keys = pc.replace_substring_regex(spellings, _WHOLE_FLOAT, r"\1")
-        keys = keys if keep_case else pc.ascii_lower(keys)
-    else:
-        keys = pa.array([label_key(text, keep_case) for text in spellings.to_pylist()])
     group = pc.dictionary_encode(keys).indices.to_numpy()
     if len(group) == 0 or group[-1] == len(group) - 1:
         return group, np.arange(len(group))
@@ -124,3 +165,13 @@ def _notes(written: pa.Array, spellings: pa.Array, labels: pa.Array) -> list[str
             remedies = [] if difference == "form" else [Remedy("Keep them apart", "keep_case")]
             notes.append(Note(f"{fact}, such as {spelling} into {label}", "merged", *remedies))
     return notes
+
+
+def _punctuation_note(strays: pa.Array, leaders: pa.Array, are_merged: bool) -> Note:
+    pairs = zip(strays[:3].to_pylist(), leaders[:3].to_pylist(), strict=True)
+    examples = ", ".join(f"{quoted(stray)} beside {quoted(leader)}" for stray, leader in pairs)
+    fact = f"{counted(len(strays), 'label')} differing from another only in punctuation"
+    if are_merged:
+        return Note(f"merged {fact}: {examples}", "merged")
+    remedy = Remedy("If they mean the same, merge them", "merge_punctuation")
+    return Note(f"kept apart {fact}: {examples}", "punctuation", remedy)

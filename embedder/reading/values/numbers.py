@@ -26,6 +26,7 @@ _DRESSED = (
 _PLAIN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 # 12,- and 12.– are prices with no cents, where 12- is a debit.
 _WHOLE_AMOUNT = r"([0-9])([.,])[-—]+"
+_DURATION = r"^(?P<sign>-?)(?P<h>[0-9]+):(?P<m>[0-5][0-9])(?::(?P<s>[0-5][0-9](?:\.[0-9]+)?))?$"
 _INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
 _COULD_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _UNITS = (
@@ -61,6 +62,7 @@ class Readings:
     notes: list[str]
     customary_form: str | None = None
     unlikely_form: str | None = None
+    short_years: np.ndarray | None = None
 
 
 def number_readings(written: pa.Array) -> Readings:
@@ -69,6 +71,8 @@ def number_readings(written: pa.Array) -> Readings:
     plain = matches(texts, _PLAIN)
     if (plain | missing).all():
         return _plain_readings(texts, plain, missing)
+    if are_most(durations := matches(texts, _DURATION), missing):
+        return _duration_readings(texts, durations, missing)
     texts, suffix_notes = _without_suffixes(_with_ascii_signs(texts), missing)
     texts = pc.replace_substring_regex(texts, _WHOLE_AMOUNT, r"\1\200")
     infinite = matches(texts, _INFINITY)
@@ -107,6 +111,20 @@ def number_readings(written: pa.Array) -> Readings:
         notes.append(f"it mixes currencies ({', '.join(signs)}), which were not converted")
     customary = "." if signs and set(signs) <= set("$£¥￥円元₹") else _mark_by_padding(digits)
     return Readings(values, fits, missing, notes, customary)
+
+
+def are_most(found: np.ndarray, missing: np.ndarray) -> bool:
+    """Whether a way of writing is the column's, so that the other cells are the strays."""
+    return bool(2 * found.sum() > (~missing).sum())
+
+
+def _duration_readings(texts: pa.Array, found: np.ndarray, missing: np.ndarray) -> Readings:
+    sign, *parts = pc.extract_regex(texts, _DURATION).flatten()
+    hours, minutes, seconds = (np.nan_to_num(_floats(part, matches(part, "."))) for part in parts)
+    total = np.where(matches(sign, "-"), -1, 1) * (3600 * hours + 60 * minutes + seconds)
+    values, fits = np.where(found, total, np.nan), found | missing
+    note = "hours and minutes were read as a number of seconds, so 1:30 is 5400"
+    return Readings(dict.fromkeys(".,", values), dict.fromkeys(".,", fits), missing, [note])
 
 
 def _plain_readings(texts: pa.Array, plain: np.ndarray, missing: np.ndarray) -> Readings:

@@ -1,0 +1,97 @@
+"""A workbook's sheets, from openpyxl for .xlsx, which has number formats, or from calamine."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from typing import Any
+
+from embedder.errors import EmbedderError
+from embedder.reading.formats.sources import Source
+
+# A cell's value and its number format, if known.
+Cell = tuple[Any, str]
+# A column's position, and the first and last row, all from 0.
+Span = tuple[int, int, int]
+
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):\1([0-9]{1,7})"')
+_UNSAVED_FORMULA = re.compile(
+    rb'c r="([A-Z]+[0-9]+)"(?![^>]*t="str")[^>]*><(?:x:)?f\b[^>]*(?:/>|>[^<]*</(?:x:)?f>)'
+    rb"(?:<(?:x:)?v ?(?:/>|></(?:x:)?v>))?</"
+)
+_LONGEST_FORMULA = 2**15
+
+
+class XlsxSheet:
+    def __init__(self, source: Source, sheet: Any) -> None:
+        self.title, self.is_visible = sheet.title, sheet.sheet_state == "visible"
+        self._source, self._sheet = source, sheet
+        # Some programs write a wrong size for the sheet.
+        sheet.reset_dimensions()
+
+    def rows(self) -> Iterator[list[Cell]]:
+        for cells in self._sheet.iter_rows():
+            yield [(cell.value, cell.number_format or "") for cell in cells]
+
+    def marks(self) -> tuple[list[Span], list[str]]:
+        """Cells merged down, and formulas with no saved value. openpyxl's stream shows neither."""
+        from openpyxl.utils import column_index_from_string as column_number
+
+        merged, unsaved, text = set(), {}, b""
+        with self._source.archive() as archive, archive.open(self._sheet._worksheet_path) as file:
+            while chunk := file.read(2**22):
+                text = text[-_LONGEST_FORMULA:] + chunk
+                merged.update(_MERGED_DOWN.findall(text))
+                unsaved.update(dict.fromkeys(_UNSAVED_FORMULA.findall(text)))
+        spans = ((column_number(c.decode()) - 1, int(a) - 1, int(b) - 1) for c, a, b in merged)
+        return sorted(spans), [cell.decode() for cell in unsaved]
+
+
+class OtherSheet:
+    def __init__(self, workbook: Any, metadata: Any) -> None:
+        self.title, self._workbook = metadata.name, workbook
+        self.is_visible = metadata.visible == type(metadata.visible).Visible
+
+    @cached_property
+    def _sheet(self) -> Any:
+        return self._workbook.get_sheet_by_name(self.title)
+
+    def rows(self) -> Iterator[list[Cell]]:
+        if self._sheet.start is not None:
+            margin = [(None, "")] * self._sheet.start[1]
+            for values in self._sheet.iter_rows():
+                yield [*margin, *((value, "") for value in values)]
+
+    def marks(self) -> tuple[list[Span], list[str]]:
+        merged = self._sheet.merged_cell_ranges or []
+        return sorted((left, top, end) for (top, left), (end, right) in merged if left == right), []
+
+
+Sheet = XlsxSheet | OtherSheet
+
+
+@contextmanager
+def open_sheets(source: Source) -> Iterator[list[Sheet]]:
+    import openpyxl
+    import python_calamine as calamine
+
+    with source.open() as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")
+        try:
+            if source.format == "xlsx":
+                with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+                    yield [XlsxSheet(source, sheet) for sheet in book.worksheets]
+            else:
+                with calamine.load_workbook(file) as other:
+                    grids = (s for s in other.sheets_metadata if s.typ == type(s.typ).WorkSheet)
+                    yield [OtherSheet(other, metadata) for metadata in grids]
+        except calamine.PasswordError:
+            raise EmbedderError(
+                f"{source.name} is protected by a password. Save a copy without one."
+            ) from None
+        except (EmbedderError, KeyboardInterrupt, SystemExit, GeneratorExit):
+            raise
+        # openpyxl has no error of its own for a damaged workbook, and calamine may panic.
+        except BaseException as error:
+            raise source.unreadable(error) from None

@@ -1,0 +1,110 @@
+"""Parquet's types, and the workbooks that are not .xlsx."""
+
+import io
+import zipfile
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from embedder.errors import EmbedderError
+from embedder.reading import ReadOptions, read_batches, read_table, sheet_names
+
+
+def parquet(columns, **options):
+    pq.write_table(pa.table(columns), file := io.BytesIO(), **options)
+    return file.getvalue()
+
+
+def test_a_warehouses_last_day():
+    ends = pa.array([datetime(9999, 12, 31)], pa.timestamp("us"))
+    data = parquet({"ends": ends}, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert str(read_table(data).dates("ends")[0]) == "9999-12-31T00:00:00"
+
+
+def test_long_ids_stored_as_decimals_stay_apart():
+    ids = ["12345678901234567890", "12345678901234567891", "0", "2.5"]
+    data = parquet({"id": pa.array(map(Decimal, ids), pa.decimal128(38, 10))})
+    assert list(read_table(data).labels("id")) == ids
+
+
+def test_periods_are_dates():
+    data = pd.DataFrame({"month": pd.period_range("2024-01", periods=2, freq="M")}).to_parquet()
+    assert [str(day)[:10] for day in read_table(data).dates("month")] == [
+        "2024-01-01",
+        "2024-02-01",
+    ]
+
+
+def test_partition_values_stay_text(tmp_path):
+    for store in ("007", "a%2Fb", "__HIVE_DEFAULT_PARTITION__"):
+        (tmp_path / f"store={store}").mkdir()
+        (tmp_path / f"store={store}" / "0.parquet").write_bytes(parquet({"n": [1]}))
+    assert list(read_table(tmp_path).to_frame()["store"].fillna("")) == ["007", "", "a/b"]
+    (tmp_path / "_delta_log").mkdir()
+    for folder in (tmp_path, tmp_path / "store=007"):
+        with pytest.raises(EmbedderError, match="is a Delta table"):
+            read_table(folder)
+
+
+def test_new_rows_keep_their_stored_columns_batch_by_batch():
+    days = [date(2024, 1, n) for n in range(1, 8)]
+    columns = pa.table(
+        {
+            "day": days,
+            "n": pa.array(range(7), pa.decimal128(20, 2)),
+            "s": [" "] * 7,
+            "tags": [["a", "b"]] * 7,
+            "who": [{"name": "x"}] * 7,
+            "pairs": pa.array([[("k", "v")]] * 7, pa.map_(pa.string(), pa.string())),
+        }
+    )
+    data = parquet(columns, row_group_size=3)
+    parts = list(read_batches(data, ReadOptions(), new_rows=True, batch_rows=2))
+    stored = [pa.table({name: part.stored(name) for name in part.columns}) for part in parts]
+    assert pa.concat_tables(stored).equals(columns)
+
+
+def test_categories_keep_their_type():
+    frame = pd.DataFrame({"flag": pd.Categorical([True, False]), "n": pd.Categorical([3, 4])})
+    assert read_table(frame).to_frame().to_dict("list") == {"flag": [True, False], "n": [3, 4]}
+
+
+def ods(rows):
+    def cell(value):
+        if isinstance(value, str):
+            text = f"<text:p>{value}</text:p>"
+            return f'<table:table-cell office:value-type="string">{text}</table:table-cell>'
+        return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr(
+            "content.xml",
+            "<office:document-content><office:body><office:spreadsheet>"
+            f'<table:table table:name="Data">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return file.getvalue()
+
+
+def test_an_open_document_sheet():
+    data = ods([["Sales"], ["shop", "share"], ["007", 1.234], ["B", 0.05]])
+    table = read_table(data, decimal=",")
+    assert (sheet_names(data), table.options.header_row) == (["Data"], 2)
+    assert table.to_frame().to_dict("list") == {"shop": ["007", "B"], "share": [1.234, 0.05]}
+    assert any("5% is 0.05" in note for note in table.notes)
+
+
+def test_an_old_excel_workbook():
+    table = read_table(Path(__file__).parents[1] / "fixtures" / "inputs" / "old-excel.xls")
+    assert (table.options.sheet, table.options.header_row) == ("Data", 3)
+    assert list(table.labels("region")) == ["North", "North", "South"]
+    assert list(table.numbers("sales")) == [10.5, 20, 31]
+    assert str(table.dates("day")[2])[:10] == "2024-02-03"
