@@ -156,3 +156,10 @@ FLAGS, CODES = rng.choice(["yes", "no"], N), rng.choice([20, 30, 60, 120], N)
 def test_suggested_target(columns, target):
     table = read_table(pd.DataFrame(columns))
     assert suggest_target(table, profile_columns(table)) == target
+
+
+@pytest.mark.parametrize("name", ["timestamp", "created_at", "q"])
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_time_since_1970_is_a_date(name, unit):
+    moments = np.linspace(1_600_000_000, 1_700_000_000, 500).astype(np.int64) * unit
+    assert profile_columns(read_table(pd.DataFrame({name: moments})))[0].role == "date"
