@@ -44,7 +44,7 @@ def show_samples() -> None:
         place.caption(sample.credit)
 
 
-def show_earlier(earlier: EarlierRun) -> None:
+def show_earlier(earlier: EarlierRun, draft: Draft | None) -> None:
     name = md(earlier.manifest.table_name)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.info(
@@ -53,7 +53,8 @@ def show_earlier(earlier: EarlierRun) -> None:
             if earlier.without
             else f"Upload the newer file. It takes the tags and settings used for {name}."
         )
-        st.button("Start afresh", on_click=setattr, args=(space, "earlier", None))
+        label = f"Go on with {md(draft.table.name)}" if draft else "Start afresh"
+        st.button(label, on_click=space.stop_waiting)
 
 
 def go_back() -> None:
@@ -67,7 +68,7 @@ def show_refusal(refused: Reading, draft: Draft | None) -> None:
         how = ", as it was read before" if draft.upload == refused.upload else ""
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"Your table is still **{md(draft.table.name)}**{how}, with its tags.")
-            st.button("Show it", on_click=setattr, args=(space, "incoming", None))
+            st.button("Show it", on_click=space.stop_waiting)
 
 
 def show_summary(draft: Draft) -> None:
@@ -110,8 +111,9 @@ with summary, st.spinner("Reading"), own_change():
 with notices:
     draft = shown_draft()
     if space.earlier is not None:
-        show_earlier(space.earlier)
-if (shown := space.incoming or draft) is not None:
+        show_earlier(space.earlier, draft)
+# While another file is awaited, the table in hand would pass for the one that gets its tags.
+if (shown := space.incoming or (None if space.earlier else draft)) is not None:
     with summary:
         if isinstance(shown, Draft):
             show_summary(shown)
@@ -122,7 +124,9 @@ if (shown := space.incoming or draft) is not None:
         if isinstance(shown, Draft):
             with showing_errors():
                 show_notes(shown.reading_notes())
-    reading_form(shown.upload, shown.options, partial(space.offer, shown.upload))
+    earlier = shown.earlier if isinstance(shown, Draft) else space.earlier
+    options = shown.options.following(earlier.manifest.reading) if earlier else shown.options
+    reading_form(shown.upload, options, partial(space.offer, shown.upload))
     if shown.table is not None:
         show_rows(shown.table)
 st.subheader("Or try a sample")

@@ -40,6 +40,12 @@ has seen.
 
 def show_result(evaluated: Evaluated) -> None:
     result = evaluated.result
+    if evaluated.revision != workspace().revision:
+        st.warning(
+            f"This result is for {md(result.target.name)} in {md(evaluated.table_name)}, with your "
+            "earlier choices. Compare again for the present ones.",
+            icon=":material/history:",
+        )
     (st.success if result.embeddings_win() else st.info)(f"**{md(result.conclusion())}**")
     left, right = st.columns([10, 11])
     right.dataframe(result.grid(), hide_index=True, row_height=25, height="content")

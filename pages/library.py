@@ -62,8 +62,8 @@ def delete(entry: Entry) -> None:
 def train_again(entry: Entry, draft: Draft) -> None:
     name, earlier = md(draft.table.name), EarlierRun(entry.manifest)
     st.markdown(
-        f"You are working on **{name}**. Either way, the Data page can take you back to it as you "
-        "have it now."
+        f"You are working on **{name}**. Either way, the Data page can take you back to the tags "
+        "that you have given it."
     )
     if st.button("Upload another file", type="primary"):
         ask_for_file(earlier)

@@ -162,7 +162,8 @@ if rows is not None:
                 choices.rows = read
         assert read.table is not None
         show_output(run, read.table)
-    reading_form(rows.upload, rows.options, partial(choices.take, rows.upload))
+    options = rows.options.following(run.manifest.reading)
+    reading_form(rows.upload, options, partial(choices.take, rows.upload))
 elif draft is not None and draft.is_table_of(run.manifest):
     st.button(
         f"Or try it on {md(draft.upload.name)}, the training table",

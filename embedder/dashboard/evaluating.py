@@ -22,9 +22,10 @@ MAX_LABELS_TO_ORDER = 30
 
 @dataclass(frozen=True)
 class Evaluated:
-    """It names its table, since the visitor may have gone on to another."""
+    """It names its table and the draft's revision, since the visitor may have gone on."""
 
     table_name: str
+    revision: int
     result: Evaluation
 
 
@@ -106,9 +107,10 @@ def plan_of(draft: Draft) -> Plan:
 def start_evaluation(draft: Draft) -> None:
     space, source = workspace(), TrainingTable.in_memory(draft.table)
     name, roles, settings, plan = draft.table.name, draft.roles, draft.settings, plan_of(draft)
+    revision = space.revision
 
     def work(listener: Listener) -> None:
         result = evaluate(source, roles, settings, plan, listener, scheduler_address())
-        space.extras[EVALUATION] = Evaluated(name, result)
+        space.extras[EVALUATION] = Evaluated(name, revision, result)
 
     space.start(EVALUATION, draft, work)

@@ -73,7 +73,7 @@ class Workspace:
             if not keeps_place or draft is aside:
                 self.previous = in_hand
             self.draft, self.revision = draft, self.revision + 1
-            self.incoming = self.earlier = None
+            self.stop_waiting()
 
     def go_back(self) -> None:
         with self.lock:
@@ -82,6 +82,10 @@ class Workspace:
 
     def offer(self, upload: Upload, options: ReadOptions) -> None:
         self.incoming = Reading(upload, options)
+
+    def stop_waiting(self) -> None:
+        """Gives up on another file, and leaves the draft as it is."""
+        self.incoming = self.earlier = None
 
     def read_incoming(self) -> None:
         """The draft changes only if the file can be trained on. Read anew, it keeps its choices."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -179,6 +180,11 @@ def count_surprises(run: StoredRun, table: Table, view: View | None = None) -> S
             margin = _RANGE_MARGIN * (high - low)
             outside = (values < low - margin) | (values > high + margin)
             found[scale.name, OUT_OF_RANGE] = int(outside.sum())
+    for condition in run.manifest.roles.where:
+        # New rows need not have a column that only chose the training rows.
+        with suppress(EmbedderError):
+            kind = f"a value that training left out, as it kept to {condition}."
+            found[condition.column, kind] = int((~condition.holds(table)).sum())
     return +found
 
 

@@ -1,5 +1,6 @@
 """From Data to Train: what is trained is what is shown, and no work is dropped."""
 
+import io
 import random
 from dataclasses import replace
 
@@ -101,6 +102,14 @@ def test_a_refused_file_is_told_on_data_and_costs_nothing(tagging, content, mess
     assert "Next: tag the columns" not in buttons(page)
     assert shown(visit(page, "tag"), "role")["shop"] == "ignore"
     assert "mine.csv, 140 rows" in text(page)
+
+
+def test_a_damaged_workbook_is_named(open_page):
+    pd.DataFrame({"shop": range(500)}).to_excel(workbook := io.BytesIO(), index=False)
+    whole = workbook.getvalue()
+    for content in (whole[:-100], whole[:2000] + bytes(900) + whole[2900:]):
+        page = upload(open_page("data"), content, "spring.xlsx")
+        assert len(page.error) == 1 and "spring.xlsx" in text(page, "error")
 
 
 def test_a_replaced_table_comes_back_with_its_tags(open_page, tagging):
@@ -223,11 +232,18 @@ def test_a_run_is_trained_again_without_a_column(
     page.menu_button[0].click("price").run()
     if not has_table:
         assert not orders and "upload shops.csv again" in text(visit(page, "data"), "info")
+        assert "Next: tag the columns" not in buttons(page)
         press(visit(upload(page, shops_csv.read_bytes(), "shops.csv"), "tag"), "Train")
     (order,) = orders
     assert order.roles == replace(filtered_run.manifest.roles, numeric=())
     assert order.settings == filtered_run.manifest.settings and len(order.table) == 600
     assert "Back to shops.csv as you had it" in buttons(visit(page, "data"))
+
+
+def test_new_rows_outside_a_runs_filter_are_counted(open_page, filtered_run):
+    page = open_page("predict", filtered_run)
+    page.file_uploader[0].upload("new.csv", b"price,sky,store\n2,sun,7\n5,sun,7\n").run()
+    assert "1 row has a value that training left out, as it kept to price > 2" in text(page)
 
 
 SETTINGS = {

@@ -100,6 +100,9 @@ def test_a_cancelled_evaluation_leaves_the_finished_one(
     assert "Cancelled." in text(press(page, "Compare again"), "info")
     assert page.dataframe[0].value.equals(grid)
     assert visit(visit(page, "tag"), "evaluate").number_input("n_folds").value == 2
+    assert not page.warning
+    visit(upload(page, shops_csv.read_bytes(), "other.csv"), "evaluate")
+    assert "This result is for sales in mine.csv" in text(page, "warning")
 
 
 def test_a_read_only_server_says_why_it_cannot_train(open_page, monkeypatch):
