@@ -19,6 +19,8 @@ from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
 from embedder.phrases import counted
 from embedder.roles import InputQuestion, Task, crowded_columns, input_questions, profile_columns
+from embedder.training.plan import wild_rows_with_values
+from embedder.training.table import TrainingTable
 
 TASK_NAMES = {
     "regression": "Regression: an amount",
@@ -94,7 +96,9 @@ def show_advice(draft: Draft) -> None:
     for name in draft.earlier.inputs if draft.earlier else ():
         if not draft.find(name):
             st.warning(f"The earlier run used {md(name)}, which this file lacks.")
-    for warning in crowded_columns(draft.table, draft.roles):
+    rows = TrainingTable.in_memory(draft.table).where(draft.where)
+    wild = wild_rows_with_values(rows, draft.roles)
+    for warning in (*rows.doubts, *wild, *crowded_columns(draft.table, draft.roles)):
         st.warning(md(warning), icon=":material/warning:")
     suggest_filters(draft)
     for question in input_questions(draft.table, draft.roles):

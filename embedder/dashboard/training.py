@@ -75,7 +75,7 @@ def _train_without(run: StoredRun, column: str) -> NoReturn:
     go_to("tag")
 
 
-def offer_training_without(run: StoredRun, names: Iterable[str]) -> None:
+def offer_training_without(run: StoredRun, names: Iterable[str], key: str = "without") -> None:
     """A menu of some of the run's inputs. A part of a date stands for the whole date."""
     sources = {column.name: column.source for column in run.manifest.encoder.categorical}
     columns = list(dict.fromkeys(sources.get(name, name) for name in names))
@@ -85,6 +85,7 @@ def offer_training_without(run: StoredRun, names: Iterable[str]) -> None:
         "Train again without…",
         columns,
         format_func=md,
+        key=key,
         help="The maps then no longer hold that column equal. This run stays in the library.",
     )
     if column is not None:

@@ -211,6 +211,16 @@ def test_an_input_that_may_be_a_result_is_asked_about(tagging, orders, answer, n
     assert orders[0].roles.numeric == numeric
 
 
+def test_a_wild_target_is_shown_with_its_row_and_value(tagging):
+    frame = pd.read_csv(io.BytesIO(table(0, 700)))
+    frame.loc[41, "sales"] = 999_999
+    page = tagging(frame.to_csv(index=False).encode())
+    page.multiselect("filter-values-shop").set_value([frame["shop"][41]])
+    before, after = text(page, "warning"), text(press(page, "Add the filter"), "warning")
+    for warning in (before, after):
+        assert "42" in warning and "999,999" in warning
+
+
 def test_with_no_likely_target_none_is_chosen(tagging):
     page = tagging(csv(shop=np.resize(list("ABCDE"), 70), weekday=np.resize(DAYS, 70)))
     assert page.selectbox("target").value is None and buttons(page)["Train"].disabled

@@ -29,9 +29,9 @@ from embedder.roles import (
     suggest_task,
 )
 from embedder.roles.assignment import target_role
-from embedder.roles.counting import count_values
 from embedder.run.manifest import Manifest
 from embedder.settings import Settings
+from embedder.training.plan import has_target
 
 Tag = Role | Literal["target"]
 TAGS: tuple[Tag, ...] = ("categorical", "numeric", "date", "target", "ignore")
@@ -170,8 +170,7 @@ class Draft:
         _ = self.roles, self.reading_notes(), self.settings
 
     def n_usable_rows(self, roles: Roles) -> int:
-        rows = chosen_rows(self.table, roles.where)
-        return len(rows) - count_values(rows, roles.target, target_role(roles.task))[1]
+        return int(has_target(chosen_rows(self.table, roles.where), roles).sum())
 
     def reading_notes(self) -> list[str]:
         """What is done to read each column in its role. Raises where one cannot be read so."""
