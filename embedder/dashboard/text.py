@@ -22,6 +22,9 @@ READING_CONTROLS = {
     "date_order": "Date order",
     "sheet": "Sheet",
     "keep_case": "Keep labels apart that differ only in letter case",
+    "merge_punctuation": "Merge labels that differ only in punctuation",
+    "missing": "Texts that mean blank",
+    "bad_cells": "Cells that are no number or date",
 }
 SETTING_CONTROLS = {
     "preset": "Preset",

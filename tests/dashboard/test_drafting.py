@@ -159,6 +159,15 @@ def test_a_remedy_names_a_control_and_no_flag(tagging):
     assert "--" not in message and "date_order" not in message
 
 
+def test_a_stray_cell_is_mended_by_the_control_that_its_error_names(tagging, orders):
+    page = tagging(table(0, weight=["heavy", "-999", *(f"{n}.5" for n in range(138))]))
+    assert "“Cells that are no number or date”" in text(page, "error")
+    visit(page, "data").selectbox("read-bad_cells").select("blank").run()
+    page.multiselect("read-missing").set_value(["-999"]).run()
+    press(visit(page, "tag"), "Train")
+    assert np.isnan(orders[0].table.numbers("weight")).nonzero()[0].tolist() == [0, 1]
+
+
 def test_the_reasons_come_before_the_examples(tagging):
     names = list(tagging(table(0)).dataframe[0].value)
     assert names[:3] == ["column", "role", "suggested"] and names[-1] == "examples"

@@ -16,6 +16,7 @@ from embedder.reading import DATE_ORDER_NAMES, SEPARATOR_NAMES, ReadOptions, she
 
 ENCODINGS = ("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "cp932", "gb18030")
 DECIMAL_NAMES = {".": "point: 1,234.5", ",": "comma: 1.234,5"}
+BAD_CELL_NAMES = {"error": "Stop and name them", "blank": "Treat them as blank"}
 AUTOMATIC = "Work it out"
 
 
@@ -42,16 +43,17 @@ def reading_form(
             write(latest)
 
     def control(name: str) -> dict[str, Any]:
-        arguments = bound(f"read-{name}", getattr(options, name), lambda value: change(name, value))
+        shown = list(options.missing) if name == "missing" else getattr(options, name)
+        arguments = bound(f"read-{name}", shown, lambda value: change(name, value))
         return {"label": READING_CONTROLS[name], **arguments}
 
-    def choice(name: str, names: dict[str, str], **more: Any) -> None:
+    def choice(name: str, names: dict[str, str], empty: str = AUTOMATIC, **more: Any) -> None:
         now = getattr(options, name)
         st.selectbox(
             options=list(names if now is None else names | {now: now}),
             index=None,
             format_func=lambda value: names.get(value, value),
-            placeholder=AUTOMATIC,
+            placeholder=empty,
             **control(name),
             **more,
         )
@@ -61,9 +63,16 @@ def reading_form(
         with first:
             choice("encoding", {name: name for name in ENCODINGS}, accept_new_options=True)
             choice("decimal", DECIMAL_NAMES)
+            choice("bad_cells", BAD_CELL_NAMES, BAD_CELL_NAMES["error"])
         with second:
             choice("separator", SEPARATOR_NAMES)
             choice("date_order", DATE_ORDER_NAMES)
+            st.multiselect(
+                options=options.missing,
+                accept_new_options=True,
+                placeholder="Type one, such as -999",
+                **control("missing"),
+            )
         with third:
             st.number_input(
                 value=None,
@@ -75,3 +84,4 @@ def reading_form(
             if sheets := _sheets(upload):
                 choice("sheet", {name: name for name in sheets})
         st.toggle(**control("keep_case"))
+        st.toggle(**control("merge_punctuation"))
