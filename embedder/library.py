@@ -53,6 +53,7 @@ class Added:
     is_new: bool = True
     has_notes: bool = False
     n_views: int = 0
+    n_segmentations: int = 0
     n_lookups: int = 0
     n_orders: int = 0
 
@@ -130,6 +131,7 @@ class Library:
             is_new=False,
             has_notes=new.notes != old.notes,
             n_views=len(new.views) - len(old.views),
+            n_segmentations=len(new.segmentations) - len(old.segmentations),
             n_lookups=sum(map(len, new.lookups.values())) - sum(map(len, old.lookups.values())),
             n_orders=len(new.orders) - len(old.orders),
         )

@@ -77,7 +77,12 @@ def train_again(entry: Entry, draft: Draft) -> None:
 def import_sentence(added: Added) -> str:
     if added.is_new:
         return f"Imported “{added.name}”."
-    counts = {"saved view": added.n_views, "look-up": added.n_lookups, "order": added.n_orders}
+    counts = {
+        "saved view": added.n_views,
+        "segmentation": added.n_segmentations,
+        "look-up": added.n_lookups,
+        "order": added.n_orders,
+    }
     gains = ["notes"] * added.has_notes + [counted(n, noun) for noun, n in counts.items() if n]
     outcome = f"It gained {joined(gains)}" if gains else "The file has nothing to add"
     return f"That run is here already, as “{added.name}”. {outcome}."

@@ -40,7 +40,7 @@ class SavedSegments(OpenRecord):
         return self.names[self.segments[label] - 1] if label in self.segments else None
 
 
-Saved = TypeVar("Saved", SavedView, SavedSegments)
+Saved = TypeVar("Saved", bound=SavedView | SavedSegments)
 
 
 def with_views(views: tuple[Saved, ...], more: Iterable[Saved]) -> tuple[Saved, ...]:
