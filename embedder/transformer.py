@@ -12,19 +12,21 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from embedder.api import load, train
+from embedder.api import load
 from embedder.encoding.categories import unused_name
 from embedder.errors import EmbedderError
 from embedder.limits import MIN_ROWS
-from embedder.phrases import listed
+from embedder.network.process import warm_up
+from embedder.phrases import listed, quoted
 from embedder.public import Run
-from embedder.reading import find_name, read_table
-from embedder.roles import Task
+from embedder.reading import Table, find_name, read_table
+from embedder.roles import Task, assign_roles
 from embedder.run import VIEWS, View, new_rows
-from embedder.settings import Loss, Preset, TargetScale
+from embedder.settings import Loss, Preset, Settings, TargetScale
+from embedder.training.table import TrainingTable
 
-# Every other parameter is one of `train`.
-_OWN = ("categorical", "random_state", "view", "run")
+# Every other parameter is one of `Settings`.
+_OWN = ("categorical", "random_state", "view", "task", "keep_case", "run")
 
 
 class EntityEmbedder(TransformerMixin, BaseEstimator):
@@ -42,6 +44,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
     view : "effect", "pattern" or "weights".
     task, preset, target_scale, loss, members, layers, dropout, epochs, batch_size, widths :
         as for `embedder.train`.
+    keep_case : whether 'Paris' and 'paris' stay apart. None keeps them apart, with a warning.
     run : a trained `Run`. With one, `fit` learns nothing and keeps its vectors. See `from_run`.
 
     Attributes
@@ -65,6 +68,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         epochs: int | None = None,
         batch_size: int | None = None,
         widths: Mapping[str, int] | None = None,
+        keep_case: bool | None = None,
         run: Run | None = None,
     ) -> None:
         self.categorical = categorical
@@ -80,6 +84,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         self.epochs = epochs
         self.batch_size = batch_size
         self.widths = widths
+        self.keep_case = keep_case
         self.run = run
 
     @classmethod
@@ -90,13 +95,14 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         run = run if isinstance(run, Run) else load(run)
         return cls(view=view, run=run).fit(pd.DataFrame(columns=run.manifest.encoder.sources))
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """`sample_weight` says how much each row counts. A row with none is left out."""
         if self.view not in VIEWS:
             raise EmbedderError(f"The view is one of {listed(VIEWS)}, not {self.view!r}.")
         frame, named = _as_frame(X)
         if self.run is None:
             table = read_table(frame)
-            run = self._trained(frame.set_axis(table.columns, axis=1), y)
+            run = self._trained(frame.set_axis(table.columns, axis=1), y, sample_weight)
         else:
             run = self.run
             table = run.read(frame if named else _renamed(frame, run.manifest.encoder.sources))
@@ -144,8 +150,10 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         tags.target_tags.required = self.run is None
         return tags
 
-    def _trained(self, frame: pd.DataFrame, y: Any) -> Run | None:
-        target = _as_target(y, len(frame))
+    def _trained(self, frame: pd.DataFrame, y: Any, sample_weight: Any) -> Run | None:
+        target, weights = _as_target(y, len(frame)), _as_weights(sample_weight, len(frame))
+        if weights is not None:
+            frame, target, weights = frame[weights > 0], target[weights > 0], weights[weights > 0]
         dates = [name for name, kind in frame.dtypes.items() if _holds_dates(kind)]
         categorical = [name for name in _chosen(frame, self.categorical) if name not in dates]
         if not categorical and not dates:
@@ -159,21 +167,37 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
             raise EmbedderError(
                 f"Fitting needs at least {MIN_ROWS} rows, and X has {n} sample{'s' * (n != 1)}."
             )
-        choices = self.get_params(deep=False)
-        seed = choices["random_state"]
+        choices = {k: v for k, v in self.get_params(deep=False).items() if k not in _OWN}
+        seed = self.random_state
+        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+        settings = Settings.checked(**choices | {"widths": self.widths or {}}, seed=int(seed))
+        warm_up()
+        from embedder.training.pipeline import train_run
+
         name = unused_name("target", frame.columns)
-        return train(
-            read_table(frame.assign(**{name: target.array}), keep_case=True),
-            name,
-            categorical=categorical,
-            date=dates,
-            numeric=[column for column in frame if column not in categorical + dates],
-            seed=int(
-                seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
-            ),
-            library=False,
-            **{setting: value for setting, value in choices.items() if setting not in _OWN},
+        numeric = [column for column in frame if column not in categorical + dates]
+        frame = frame.assign(**{name: target.array})
+        table = read_table(frame, keep_case=self.keep_case is not False)
+        if self.keep_case is None:
+            _warn_of_case(table, categorical)
+        roles = assign_roles(
+            table, name, task=self.task, categorical=categorical, date=dates, numeric=numeric
         )
+        return Run.of(
+            train_run(TrainingTable.in_memory(table), roles, settings, row_weights=weights)
+        )
+
+
+def _warn_of_case(table: Table, columns: list[str]) -> None:
+    for column in columns:
+        labels = table.labels(column).categories
+        if len(alike := labels[labels.str.lower().duplicated(keep=False)]):
+            warnings.warn(
+                f"Column {quoted(column)} has labels that differ only in letter case, such as "
+                f"{listed(sorted(alike, key=str.lower)[:2])}. They are kept apart, where "
+                "`embedder.train` merges them. Choose with keep_case=True or keep_case=False.",
+                stacklevel=4,
+            )
 
 
 def _as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
@@ -207,6 +231,24 @@ def _as_target(y: Any, n_rows: int) -> pd.Series:
     return target
 
 
+def _as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (n_rows,):
+        raise EmbedderError(f"X has {n_rows:,} rows, and sample_weight the shape {weights.shape}.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise EmbedderError("Each sample weight is a number from zero up, and not all are zero.")
+    return weights
+
+
+def _holds_labels(column: pd.Series) -> bool:
+    """Databases give money as objects of `Decimal`, which are numbers all the same."""
+    is_decimal = pd.api.types.infer_dtype(column, skipna=True) == "decimal"
+    return column.dtype.kind in "OSUb" and not is_decimal
+
+
 def _holds_dates(kind: Any) -> bool:
     return bool(kind.kind == "M" or isinstance(kind, pd.PeriodDtype))
 
@@ -214,7 +256,7 @@ def _holds_dates(kind: Any) -> bool:
 def _chosen(frame: pd.DataFrame, categorical: Sequence[str | int] | None) -> list[str]:
     names = list(frame.columns)
     if categorical is None:
-        return [name for name, kind in frame.dtypes.items() if kind.kind in "OSUb"]
+        return [name for name in names if _holds_labels(frame[name])]
     chosen = []
     for column in [categorical] if isinstance(categorical, str | Integral) else categorical:
         if isinstance(column, str):

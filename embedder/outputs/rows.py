@@ -1,5 +1,6 @@
 """New rows from file to file, with predictions or vectors, a batch at a time."""
 
+import codecs
 import io
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
@@ -17,7 +18,7 @@ from pyarrow.parquet import ParquetWriter
 from embedder.cluster import run_each
 from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
-from embedder.outputs.spreadsheet import csv_bytes
+from embedder.outputs.spreadsheet import check_fits_a_sheet, csv_bytes, workbook_bytes
 from embedder.progress import Listener, Progress
 from embedder.reading import Partition, ReadOptions, Table, parquet_partitions, read_batches
 from embedder.run import StoredRun, View, new_rows
@@ -139,12 +140,23 @@ def _on_worker(
 
 
 def table_bytes(request: Request, table: Table) -> bytes:
-    """The whole output for a table in memory."""
+    """The whole output for a table in memory, as a download. A CSV file is marked for Excel."""
     starts = range(0, max(1, len(table)), request.batch_rows)
     batches = (np.arange(start, min(len(table), start + request.batch_rows)) for start in starts)
     buffer = io.BytesIO()
+    buffer.write(b"" if request.as_parquet else codecs.BOM_UTF8)
     write_pieces((request.piece(table.take(rows)) for rows in batches), buffer)
     return buffer.getvalue()
+
+
+def table_workbook(request: Request, table: Table) -> bytes:
+    """As `table_bytes`, but a workbook, in which the run's numeric inputs are numbers."""
+    check_fits_a_sheet(len(table), len(table.columns))
+    frame = new_rows.annotated(request.run, table, request.view, mean=request.mean)
+    for scale in request.run.manifest.encoder.numeric if request.view is None else ():
+        name = table.find(scale.name)
+        frame.isetitem(table.columns.index(name), table.numbers(name))
+    return workbook_bytes(frame)
 
 
 def write_pieces(pieces: Iterable[Piece], file: IO[bytes]) -> list[str]:

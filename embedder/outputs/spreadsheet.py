@@ -1,10 +1,23 @@
-"""CSV that is safe to open in a spreadsheet."""
+"""CSV files and workbooks that are safe to open in a spreadsheet."""
+
+import codecs
+import io
+import re
+from datetime import datetime
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from embedder.errors import EmbedderError
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 2**20 - 1, 2**14, 2**15 - 1
+# A spreadsheet holds 15 digits, and XML no control characters.
+_MOST_DIGITS = 15
+_PLAIN_INTEGER = rf"0|-?[1-9][0-9]{{0,{_MOST_DIGITS - 1}}}"
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _BLOCK_CELLS = 2_000_000
 # Spreadsheets skip leading spaces, and East Asian ones also take the full-width signs.
 _FORMULA = r"^[\t\r]|^[\s\p{Z}\x00\x{feff}]*[=+\-@＝＋－＠]"
@@ -24,6 +37,61 @@ def csv_bytes(frame: pd.DataFrame, *, header: bool = True) -> bytes:
         block = frame.iloc[start : start + n_rows]
         parts.append(_lines([_cells(column) for _, column in block.items()]))
     return b"".join(parts)
+
+
+def marked_csv_bytes(frame: pd.DataFrame) -> bytes:
+    """With a byte-order mark, without which Excel does not take the file for UTF-8."""
+    return codecs.BOM_UTF8 + csv_bytes(frame)
+
+
+def workbook_bytes(frame: pd.DataFrame) -> bytes:
+    """One sheet, in which text stays text: 007 keeps its zeros, and =1+1 is no formula."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    check_fits_a_sheet(*frame.shape)
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("Data")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, _CONTROL.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
+        text.data_type = "s"
+        return text
+
+    columns = [[str(name), *_sheet_values(column)] for name, column in frame.items()]
+    for row in zip(*columns, strict=True):
+        sheet.append(list(map(cell, row)))
+    workbook.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def check_fits_a_sheet(n_rows: int, n_columns: int) -> None:
+    if n_rows > _SHEET_ROWS or n_columns > _SHEET_COLUMNS:
+        raise EmbedderError(
+            f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns, and this table has "
+            f"{n_rows:,} rows of {n_columns:,}. Choose CSV instead."
+        )
+
+
+def _sheet_values(column: pd.Series) -> list[Any]:
+    values = column.astype(object).where(column.notna(), None).tolist()
+    if pd.api.types.is_float_dtype(column):
+        return [value if value is None or np.isfinite(value) else str(value) for value in values]
+    if pd.api.types.is_bool_dtype(column):
+        return values
+    if all(isinstance(value, datetime | None) for value in values):
+        return [value and value.replace(tzinfo=None) for value in values]
+    texts = column.dropna().astype("str")
+    if texts.str.len().gt(_CELL_CHARACTERS).any():
+        raise EmbedderError(
+            f"A sheet holds {_CELL_CHARACTERS:,} characters in a cell, and column "
+            f"'{column.name}' has more. Choose CSV instead."
+        )
+    kind = int if texts.str.fullmatch(_PLAIN_INTEGER).all() else str
+    return [None if value is None else kind(value) for value in values]
 
 
 def _cells(column: pd.Series) -> pa.Array:

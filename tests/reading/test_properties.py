@@ -89,29 +89,43 @@ def sound_files():
     frame.to_excel(workbook)
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
         packed.writestr("table.csv", files[0])
+    old_workbook = (Path(__file__).parents[1] / "fixtures/inputs/old-excel.xls").read_bytes()
     packed = gzip.compress(files[0], mtime=0)
-    return [*files, packed, archive.getvalue(), workbook.getvalue(), frame.to_parquet()]
+    return [
+        *files,
+        packed,
+        archive.getvalue(),
+        workbook.getvalue(),
+        frame.to_parquet(),
+        old_workbook,
+    ]
 
 
 SOUND_FILES = sound_files()
 SPLINTERS = [b"", b'"', b"\n", b",", b";", b"\0", b"\xff", b"#", b"-", b"9e99", b"Total", b" "]
 
 
-@seeded
-@given(st.integers(0, 2**32))
-def test_mangled_files_give_a_result_or_an_embedder_error(seed):
-    rng = random.Random(seed)
+def is_read_when_mangled(rng):
     data = bytearray(rng.choice(SOUND_FILES))
     for _ in range(rng.randint(1, 6)):
         start = rng.randrange(len(data) + 1)
         splinter = rng.choice([*SPLINTERS, rng.randbytes(1)])
         data[start : start + rng.choice([0, len(splinter), len(splinter), 60])] = splinter
-    with suppress(EmbedderError):
+    try:
         table = read_table(bytes(data))
-        assert table.to_frame().shape == (len(table), len(table.columns))
-        for name in table.columns:
-            for read in (table.labels, table.numbers, table.dates):
-                with suppress(EmbedderError):
-                    assert len(read(name)) == len(table)
+    except EmbedderError:
+        return False
+    assert table.to_frame().shape == (len(table), len(table.columns))
+    for name in table.columns:
+        for read in (table.labels, table.numbers, table.dates):
+            with suppress(EmbedderError):
+                assert len(read(name)) == len(table)
+    with suppress(EmbedderError):
         document = inspect_table(table, target=table.columns[-1])
         assert json.loads(json.dumps(document, allow_nan=False))["rows"] == len(table)
+    return True
+
+
+def test_most_mangled_files_are_read_and_the_others_give_an_embedder_error():
+    n_read = sum(is_read_when_mangled(random.Random(seed)) for seed in range(120))
+    assert 70 <= n_read <= 105
