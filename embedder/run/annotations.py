@@ -40,18 +40,21 @@ class SavedSegments(OpenRecord):
         return self.names[self.segments[label] - 1] if label in self.segments else None
 
 
-Saved = TypeVar("Saved", bound=SavedView | SavedSegments)
+Saved = TypeVar("Saved", SavedView, SavedSegments)
 
 
 def with_views(views: tuple[Saved, ...], more: Iterable[Saved]) -> tuple[Saved, ...]:
     """Views and segments are chosen by name, so another under a taken name gets a number."""
+    named = {view.name: view for view in views}
+    added = []
     for view in more:
-        named = {known.name: known for known in views}
         names = chain([view.name], (f"{view.name} ({number})" for number in count(2)))
         copies = (view.model_copy(update={"name": name}) for name in names)
         copy = next(copy for copy in copies if named.get(copy.name, copy) == copy)
-        views = views if copy.name in named else (*views, copy)
-    return views
+        if copy.name not in named:
+            named[copy.name] = copy
+            added.append(copy)
+    return views + tuple(added)
 
 
 def _merged_notes(own: str, other: str) -> str:
