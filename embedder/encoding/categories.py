@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from embedder.limits import MAX_CATEGORIES
-from embedder.reading import Table, label_key, read_table
+from embedder.reading import Table, label_finder, label_key, read_table
 from embedder.records import Record
 
 DatePart = Literal["weekday", "month", "day", "year", "hour"]
@@ -68,11 +68,9 @@ class Categories(Record):
     def encode(self, table: Table) -> np.ndarray:
         values = read_labels(table, table.find(self.source), self.part)
         unknown = len(self) if self.other is None else self.other
-        known = self.code_by_key
-        codes = [
-            known.get(label_key(label, self.keep_case), unknown)
-            for label in values.categories.tolist()
-        ]
+        find = label_finder(self.code_by_key, self.keep_case, table.options.merge_punctuation)
+        found = map(find, values.categories.tolist())
+        codes = [unknown if code is None else code for code in found]
         # A blank has the code -1 in `values`, and so picks the entry added last.
         codes.append(len(self) if self.blank is None else self.blank)
         return np.array(codes, np.int32)[values.codes]
@@ -88,9 +86,11 @@ class Tally:
         self.overflowed = False
         self.ordered = False
         self.in_order = True
+        self.merge_punctuation = False
 
     def add(self, table: Table, training: np.ndarray) -> None:
         values = read_labels(table, self.source, self.part)
+        self.merge_punctuation = table.options.merge_punctuation
         counts = np.bincount(
             values.codes[training].astype(np.int64) + 1, minlength=len(values.categories) + 1
         )
@@ -110,7 +110,10 @@ class Tally:
         if not self.in_order:
             # Batches brought new labels. Read as one column, they are sorted and merged by case.
             frame = pd.DataFrame({"label": self.counts.sort_values(ascending=False).index})
-            merged = read_table(frame, keep_case=self.keep_case).labels("label")
+            table = read_table(
+                frame, keep_case=self.keep_case, merge_punctuation=self.merge_punctuation
+            )
+            merged = table.labels("label")
             labels, ordered = merged.categories.tolist(), bool(merged.ordered)
         special = {}
         for kind, present in (("other", self.overflowed), ("blank", self.n_blank)):

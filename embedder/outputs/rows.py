@@ -60,7 +60,7 @@ class Request:
         frame = new_rows.annotated(self.run, table, self.view, mean=self.mean)
         rows = self._typed(frame, table) if self.as_parquet else csv_bytes(frame, header=False)
         surprises = new_rows.count_surprises(self.run, table, self.view)
-        notes = [*table.notes, *self._blanked(table)]
+        notes = [*table.notes, *self.blanked(table)]
         return Piece(csv_bytes(frame[:0]), rows, len(frame), notes, surprises)
 
     def _typed(self, frame: pd.DataFrame, table: Table) -> pa.Table:
@@ -72,7 +72,8 @@ class Request:
                 rows = rows.set_column(at, rows.column_names[at], stored)
         return rows
 
-    def _blanked(self, table: Table) -> list[str]:
+    def blanked(self, table: Table) -> list[str]:
+        """Notes on the bad cells of the inputs that were read as blank."""
         encoder = self.run.manifest.encoder
         roles = {scale.name: "numeric" for scale in encoder.numeric}
         roles |= {column.source: "date" for column in encoder.categorical if column.part}

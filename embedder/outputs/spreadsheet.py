@@ -68,8 +68,12 @@ def workbook_bytes(frame: pd.DataFrame) -> bytes:
     return file.getvalue()
 
 
+def fits_a_sheet(n_rows: int, n_columns: int) -> bool:
+    return n_rows <= _SHEET_ROWS and n_columns <= _SHEET_COLUMNS
+
+
 def check_fits_a_sheet(n_rows: int, n_columns: int) -> None:
-    if n_rows > _SHEET_ROWS or n_columns > _SHEET_COLUMNS:
+    if not fits_a_sheet(n_rows, n_columns):
         raise EmbedderError(
             f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns, and this table has "
             f"{n_rows:,} rows of {n_columns:,}. Choose CSV instead."

@@ -169,7 +169,8 @@ def _array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.nd
         data = start.read() + file.read(n_bytes)
     array = np.frombuffer(data, dtype).reshape(shape, order="F" if by_column else "C")
     known = array[~np.isnan(array)] if name.rpartition("/")[2] in MAY_BE_UNKNOWN else array
-    if not np.isfinite(known).all() or (name.endswith("/counts") and array.min() < 1):
+    is_no_count = name.endswith("/counts") and not 1 <= array.min() <= array.max() <= 2**53
+    if not np.isfinite(known).all() or is_no_count:
         raise ValueError(f"{name} holds impossible values")
     return array
 

@@ -136,3 +136,13 @@ def test_a_workbooks_percentages_owe_nothing_to_a_decimal_mark():
         workbook.active[f"B{row}"].number_format = '0"%"'
     table = read_table(saved(workbook), decimal=",")
     assert (list(table.numbers("share")), list(table.numbers("points"))) == ([1.125, 7], [3, 4])
+
+
+@pytest.mark.parametrize(("n_formatted", "numbers"), [(2, [10, 25, 5]), (1, [0.1, 0.25, 0.05])])
+def test_a_column_of_partly_formatted_percentages_has_one_scale(n_formatted, numbers):
+    workbook = openpyxl.Workbook()
+    for row in (["shop", "share"], ["a", 0.1], ["b", 0.25], ["c", 0.05]):
+        workbook.active.append(row)
+    for row in range(n_formatted):
+        workbook.active.cell(row + 2, 2).number_format = "0%"
+    assert list(read_table(saved(workbook)).numbers("share")) == numbers

@@ -3,17 +3,15 @@
 import io
 import json
 import pickle
+import random
 import subprocess
 import sys
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import embedder
 from embedder import EmbedderError, Run
@@ -59,7 +57,9 @@ def test_a_stored_run_gives_its_stored_vectors_and_predictions(path):
             np.testing.assert_allclose(found, list(vectors.values()), atol=1e-5)
     predicted = run.predict(pd.DataFrame(expected["rows"]))
     pd.testing.assert_frame_equal(predicted, pd.DataFrame(expected["predictions"]), atol=1e-4)
-    assert run.annotations.model_dump(mode="json") == expected["annotations"]
+    assert run.annotations.model_dump(mode="json") == expected["annotations"] | {
+        "segmentations": []
+    }
 
 
 def test_a_run_opens_without_tensorflow(shops_run, shops_run_file):
@@ -107,35 +107,45 @@ def test_a_member_with_a_path_is_never_written(library, tmp_path):
     assert members(library.path(run.id).read_bytes()).keys() == members().keys()
 
 
-def use(data):
-    with suppress(EmbedderError):
+def opens(data):
+    """Whether the file opens. One that does must work throughout."""
+    try:
         run = Run.from_file(data)
-        assert run.summary()["columns"].keys() == set(run.columns)
-        assert score_sentence(run)
-        for column in run.embedded.values():
-            assert len(run.vectors(column.name)) == len(column.labels)
-            assert isinstance(finding(column), str)
+    except EmbedderError:
+        return False
+    assert run.summary()["columns"].keys() == set(run.columns)
+    assert score_sentence(run)
+    for column in run.embedded.values():
+        assert len(run.vectors(column.name)) == len(column.labels)
+        assert isinstance(finding(column), str)
+    return True
 
 
-@settings(max_examples=200, deadline=None, derandomize=True, database=None)
-@given(
-    st.sampled_from([None, *members()]), st.floats(0, 1), st.integers(0, 40), st.binary(max_size=8)
-)
-def test_mangled_bytes_give_a_run_or_an_embedder_error(name, place, n_cut, inserted):
+def with_mangled_bytes(rng):
+    name = rng.choice([None, *members()])
     data = members().get(name, ORIGINAL)
-    at = int(place * len(data))
-    data = data[:at] + inserted + data[at + n_cut :]
-    use(repacked({name: data}) if name else data)
+    at, inserted = rng.randrange(len(data)), rng.randbytes(rng.randint(1, 8))
+    data = data[:at] + inserted + data[at + rng.choice([len(inserted), rng.randint(0, 40)]) :]
+    return repacked({name: data}) if name else data
 
 
-@settings(max_examples=300, deadline=None, derandomize=True, database=None)
-@given(st.randoms(), st.sampled_from([None, -1, 0, 10**12, 0.5, "", "x", [], {}, [[]], True]))
-def test_a_mangled_description_gives_a_run_or_an_embedder_error(random, value):
+def with_a_mangled_description(rng):
     holder = description = json.loads(members()["run.json"])
     while True:
-        key = random.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
-        if not (isinstance(holder[key], dict | list) and holder[key] and random.random() < 0.85):
+        key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        if not (isinstance(holder[key], dict | list) and holder[key] and rng.random() < 0.85):
             break
         holder = holder[key]
-    holder[key] = value
-    use(repacked({"run.json": json.dumps(description)}))
+    holder[key] = rng.choice([None, -1, 0, 10**12, 0.5, "", "x", [], {}, [[]], True])
+    return repacked({"run.json": json.dumps(description)})
+
+
+@pytest.mark.parametrize("mangle", [with_mangled_bytes, with_a_mangled_description])
+def test_a_mangled_file_gives_a_run_or_an_embedder_error(mangle):
+    n_opened = sum(opens(mangle(random.Random(seed))) for seed in range(250))
+    assert 35 <= n_opened <= 125
+
+
+def test_nonsense_about_the_reading_is_refused():
+    with pytest.raises(EmbedderError, match="damaged"):
+        Run.from_file(repacked(described(reading={"columns": 5})))

@@ -41,9 +41,10 @@ def find_footer(columns: Columns, blank: np.ndarray, *, new_rows: bool) -> tuple
         first = next(n for n, cell in enumerate(cells) if cell)
         first = next((n for n, cell in enumerate(cells) if TOTAL.fullmatch(cell)), first)
         label = cells[first]
-        is_unique = not (columns[first].codes[:row] == columns[first].codes[row]).any()
+        earlier = np.flatnonzero(columns[first].codes[:row] == columns[first].codes[row])
+        is_unique = not len(earlier)
         is_alone = n_filled[row] == 1 and last_full < len(blank)
-        if is_unique and _is_total(columns, first, row, blank, new_rows):
+        if (earlier == row - 1).all() and _is_total(columns, first, row, blank, new_rows):
             notes.append(f"Left out the total row {quoted(label)} at the bottom.")
         elif is_alone and is_unique and _is_footnote(columns, first, row, n_filled, new_rows):
             footnotes.append(label)
@@ -153,6 +154,8 @@ def _is_total(columns: Columns, position: int, row: int, blank: np.ndarray, new_
         # The rows at hand may be only the last batch, or the top of a longer list.
         or_more = is_exact and (not new_rows or row >= FOOTER_ROWS)
         or_mean = is_exact and has_gaps and not new_rows
+        if or_mean and blank[row - 1] and not blank[: row - 1].any():
+            return True
         return any(
             _adds_up(columns[n], above, row, or_mean=or_mean, or_more=or_more) for n in numbers
         )
@@ -175,6 +178,6 @@ def _adds_up(
                 summaries = [above.sum(), above.mean()] if or_mean else [above.sum()]
                 if np.isclose(summaries, numbers[row], rtol=0.002, atol=0).any():
                     return True
-                if or_more and len(above) > 3 and numbers[row] > np.abs(above).sum():
+                if or_more and len(body) > 3 and numbers[row] > np.abs(above).sum():
                     return True
     return False

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import pyarrow as pa
@@ -32,6 +32,7 @@ from embedder.reading.options import ReadOptions, Remembered, refusal
 _EXCEL_ROWS = 2**20
 # A percent sign that is quoted or escaped in a format is only text, and does not scale.
 _PERCENT_FORMAT = re.compile(r'(?:"[^"]*"|\\.|[^"\\%])*%')
+_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?(e-\d+)?")
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
 
 
@@ -92,13 +93,26 @@ class SheetGrid(Grid):
     def finished(self, columns: Named) -> tuple[Named, Named]:
         read, stored = {}, {}
         for name, column in columns.items():
-            read[name], texts = self._native(column), column.values.to_pylist()
+            texts = column.values.to_pylist()
+            read[name] = self._native(self._on_one_scale(name, column, texts))
             if any(text in self._stored for text in texts):
-                values = pa.array([self._stored.get(text, text) for text in texts])
-                stored[name] = self._native(from_strings(replace(column, values=values).to_arrow()))
+                stored[name] = self._native(_respelled(column, self._stored))
                 if not isinstance(read[name], TextCells) and isinstance(stored[name], TextCells):
                     self.notes.append(f"Column {quoted(name)}: durations were read in seconds.")
         return read, stored
+
+    def _on_one_scale(self, name: str, column: TextCells, texts: list[str]) -> TextCells:
+        """A column's cells may differ in format, but 0.05 beside a 10% is 5%. Most cells decide."""
+        is_percent = [text.endswith("%") and text in self._stored for text in texts]
+        is_plain = [bool(_PLAIN_NUMBER.fullmatch(text)) for text in texts]
+        if not (any(is_percent) and any(is_plain)):
+            return column
+        if column.counts[is_percent].sum() < column.counts[is_plain].sum():
+            return _respelled(column, self._stored)
+        self.notes.append(
+            f"Column {quoted(name)}: numbers among its percentages were read as such."
+        )
+        return _respelled(column, {t: _percent(float(t)) for t in compress(texts, is_plain)})
 
     def _native(self, column: TextCells) -> Cells:
         """Numbers that the sheet stores as numbers owe nothing to a decimal mark."""
@@ -132,7 +146,7 @@ class SheetGrid(Grid):
         if isinstance(value, float):
             self._numbers[stored] = value
         if type(value) in (int, float) and _PERCENT_FORMAT.match(number_format):
-            shown = f"{(Decimal(f'{value:.15g}') * 100).normalize():f}%"
+            shown = _percent(value)
         elif isinstance(value, timedelta):
             # The fraction tells it from a time of day.
             minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
@@ -144,6 +158,15 @@ class SheetGrid(Grid):
         if shown != stored:
             self._stored[shown] = stored
         return shown
+
+
+def _percent(fraction: float) -> str:
+    return f"{(Decimal(f'{fraction:.15g}') * 100).normalize():f}%"
+
+
+def _respelled(column: TextCells, spellings: dict[str, str]) -> TextCells:
+    values = pa.array([spellings.get(text, text) for text in column.values.to_pylist()])
+    return from_strings(replace(column, values=values).to_arrow())
 
 
 def _choose(sheets: list[Sheet], wanted: str | None, remembered: str | None) -> Sheet:

@@ -91,6 +91,7 @@ def date_readings(written: pa.Array) -> Readings:
         with suppress(pa.ArrowInvalid):
             moments = pc.if_else(missing, None, texts).cast(pa.timestamp("s"))
             return _in_every_order(moments.to_numpy(zero_copy_only=False), missing, [])
+    texts = pc.replace_substring_regex(texts, r"^([0-9]{6,})\.0+$", r"\1")
     if are_most(found := matches(texts, _DAY_COUNT), missing):
         note = "numbers were read as a spreadsheet's count of days, where 45292 is 2024-01-01"
         seconds = np.round(_counts(texts, found) * 86_400).astype("timedelta64[s]")
