@@ -11,7 +11,7 @@ from embedder.library import Library
 from embedder.network.process import warm_up
 from embedder.progress import Listener, ignore_progress
 from embedder.public import Run
-from embedder.reading import ReadOptions, Remembered, is_large, open_table
+from embedder.reading import ReadOptions, Remembered, Snapshot, fetched, is_large, open_table
 from embedder.roles import Task, assign_roles
 from embedder.settings import Loss, Preset, Settings, TargetScale
 from embedder.training.table import TrainingTable
@@ -27,6 +27,8 @@ def train(
     numeric: Sequence[str] = (),
     date: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    table: str | None = None,
+    query: str | None = None,
     where: str | Sequence[str] = (),
     preset: Preset = "balanced",
     seed: int = 0,
@@ -44,7 +46,7 @@ def train(
     """Learn an embedding for each categorical column of `data`: anything `read_table` takes.
 
     Naming any input column leaves the unnamed ones out; otherwise the suggested roles apply.
-    `where` chooses rows, as in "Open = 1".
+    `where` chooses rows, as in "Open = 1". Of a database, `table` or `query` is read.
     The run is added to the library unless `library` is false. docs/python.md has the settings.
     """
     settings = Settings.checked(
@@ -62,7 +64,7 @@ def train(
     )
     # TensorFlow loads in its own process while this one reads and imports scikit-learn.
     warm_up()
-    source = open_source(data, ReadOptions(), ignore_progress).where(where)
+    source = open_source(data, ReadOptions(table=table, query=query), ignore_progress).where(where)
     for doubt in source.doubts:
         warnings.warn(doubt, stacklevel=2)
     roles = assign_roles(
@@ -99,7 +101,9 @@ def load(run: str | os.PathLike[str]) -> Run:
 def open_source(
     data: Any, options: ReadOptions, listener: Listener, remembered: Remembered | None = None
 ) -> TrainingTable:
-    """The rows in memory or, for a path to a large file or Parquet folder, in batches."""
-    if isinstance(data, str | os.PathLike) and is_large(data):
-        return TrainingTable.on_disk(Path(data), options, listener, remembered)
+    """The rows in memory or, for a large file, Parquet folder or query, in batches."""
+    data = fetched(data, options, listener, remembered)
+    data = Path(data) if isinstance(data, str | os.PathLike) else data
+    if isinstance(data, Path | Snapshot) and is_large(data):
+        return TrainingTable.on_disk(data, options, listener, remembered)
     return TrainingTable.in_memory(open_table(data, options, remembered=remembered))

@@ -1,6 +1,7 @@
 """How a command is chosen, and how it ends."""
 
 import errno
+import re
 import signal
 import threading
 from typing import Any
@@ -33,6 +34,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except EmbedderError as error:
             message = error.note.worded(as_flag)
+        except click.UsageError as error:
+            if (message := _without_password(error.message)) == error.message:
+                raise
+            raise click.UsageError(message, error.ctx) from None
         except MemoryError:
             message = "Memory ran out. Try again with fewer rows or columns."
         except KeyboardInterrupt:
@@ -44,4 +49,9 @@ class Commands(click.Group):
                 raise
             subject = f": {error.filename}" if error.filename else ""
             message = f"{error.strerror or error}{subject}. Put that right and try again."
-        raise click.ClickException(harmless(message))
+        raise click.ClickException(harmless(_without_password(message)))
+
+
+def _without_password(message: str) -> str:
+    """A database's URL in the wrong place is repeated in the message, as any argument is."""
+    return re.sub(r"(:/+[^:/\s]+:)(?!password@)\S+@", r"\1***@", message)

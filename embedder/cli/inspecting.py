@@ -26,7 +26,7 @@ _N_EXAMPLES = 4
 @reading_options
 @json_option
 def inspect(
-    file: Path,
+    file: Path | str,
     target: str | None,
     roles: dict[str, Any],
     where: tuple[str, ...],

@@ -14,7 +14,15 @@ Decorator = Callable[[Command], Command]
 PATH = click.Path(path_type=Path, readable=False)
 VIEWS = click.Choice(["effect", "pattern", "weights"])
 
-file_argument = click.argument("file", type=PATH)
+
+class _File(click.Path):
+    """A path or, as a string, a database's URL: a `Path` would join its slashes."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        return value if "://" in str(value) else super().convert(value, param, ctx)
+
+
+file_argument = click.argument("file", type=_File(path_type=Path, readable=False))
 run_argument = click.argument("run_name", metavar="RUN")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 view_option = click.option(
@@ -96,6 +104,8 @@ reading_options = _group(
         "--date-order", "How 01/02/03 is meant.", type=click.Choice(["dmy", "mdy", "ymd"])
     ),
     sheet=_flag("--sheet", "The sheet of a workbook.", metavar="NAME"),
+    table=_flag("--table", "The table or view, where FILE is a database.", metavar="NAME"),
+    query=_flag("--query", "A SELECT, where FILE is a database.", metavar="SQL"),
     keep_case=_flag("--keep-case", "Keep 'Paris' and 'paris' apart.", is_flag=True),
     missing=_flag(
         "--missing",

@@ -66,7 +66,7 @@ class _StandardOutput(io.BytesIO):
 
 def _write_rows(
     run_name: str,
-    file: Path,
+    file: Path | str,
     out: Path | None,
     view: "View | None",
     scheduler: str | None,
@@ -78,7 +78,7 @@ def _write_rows(
     from embedder.api import load
     from embedder.outputs import rows
     from embedder.progress import ignore_progress
-    from embedder.reading import ReadOptions
+    from embedder.reading import ReadOptions, fetched
     from embedder.run.file import replacing
     from embedder.run.new_rows import typical_note
 
@@ -87,7 +87,9 @@ def _write_rows(
     with showing_progress() as listener:
         # Rows on standard output are their own sign of progress.
         shown = listener if out or scheduler else ignore_progress
-        pieces = rows.file_pieces(request, file, ReadOptions(**reading), shown, scheduler)
+        chosen = ReadOptions(**reading)
+        source = fetched(file, chosen, listener)
+        pieces = rows.file_pieces(request, source, chosen, shown, scheduler)
         with closing(pieces):
             if out is None:
                 notes = rows.write_pieces(pieces, _StandardOutput())
@@ -134,7 +136,7 @@ def _orders(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> di
 @options.settings_options
 @options.reading_options
 def evaluate(
-    file: Path,
+    file: Path | str,
     target: str,
     roles: dict[str, Any],
     where: tuple[str, ...],

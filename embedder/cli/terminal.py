@@ -81,7 +81,7 @@ def check_out(out: Path | None, *inputs: str | Path) -> None:
         return
     if out.is_dir():
         raise EmbedderError(f"--out names a file, and {out} is a folder. Add a file name.")
-    if out.is_file() and any(Path(path).exists() and out.samefile(path) for path in inputs):
+    if out.is_file() and any(_is_same_file(out, source) for source in inputs):
         raise EmbedderError(f"--out {out} would replace the input. Choose another name.")
     if out.exists() and not out.is_file():
         return
@@ -89,6 +89,13 @@ def check_out(out: Path | None, *inputs: str | Path) -> None:
         raise EmbedderError(f"There is no folder {out.parent} for --out. Create it first.")
     if not os.access(out.parent, os.W_OK):
         raise EmbedderError(f"The folder {out.parent} cannot be written to. Choose another --out.")
+
+
+def _is_same_file(out: Path, source: str | Path) -> bool:
+    from embedder.reading import as_database
+
+    path = database.path if (database := as_database(source)) else Path(source)
+    return path is not None and path.exists() and out.samefile(path)
 
 
 @contextmanager

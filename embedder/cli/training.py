@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 @options.settings_options
 @options.reading_options
 def train(
-    file: Path,
+    file: Path | str,
     target: str | None,
     task: str | None,
     roles: dict[str, Any],

@@ -5,11 +5,20 @@
 """
 
 from embedder.reading.cells import TextCells, as_text, is_missing_marker, matches, spaced_sample
+from embedder.reading.databases.address import Database, as_database, named_connection
+from embedder.reading.databases.fetching import fetch, table_names
+from embedder.reading.databases.snapshot import Snapshot
 from embedder.reading.formats.parquet import Partition, parquet_partitions
 from embedder.reading.formats.workbook import sheet_names
 from embedder.reading.names import find_name, name_key
-from embedder.reading.options import DATE_ORDER_NAMES, SEPARATOR_NAMES, ReadOptions, Remembered
-from embedder.reading.read import is_large, open_table, read_batches, read_table
+from embedder.reading.options import (
+    DATE_ORDER_NAMES,
+    SEPARATOR_NAMES,
+    Origin,
+    ReadOptions,
+    Remembered,
+)
+from embedder.reading.read import fetched, is_large, open_table, read_batches, read_table
 from embedder.reading.table import Table
 from embedder.reading.values.columns import BadCells
 from embedder.reading.values.dates import NO_DAY, are_clock_times
@@ -24,13 +33,19 @@ __all__ = [
     "WITH_UNIT",
     "AmbiguousColumn",
     "BadCells",
+    "Database",
+    "Origin",
     "Partition",
     "ReadOptions",
     "Remembered",
+    "Snapshot",
     "Table",
     "TextCells",
     "are_clock_times",
+    "as_database",
     "as_text",
+    "fetch",
+    "fetched",
     "find_name",
     "is_large",
     "is_missing_marker",
@@ -38,6 +53,7 @@ __all__ = [
     "label_key",
     "matches",
     "name_key",
+    "named_connection",
     "open_table",
     "parquet_partitions",
     "read_batches",
@@ -45,4 +61,5 @@ __all__ = [
     "readable_share",
     "sheet_names",
     "spaced_sample",
+    "table_names",
 ]

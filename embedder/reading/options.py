@@ -21,6 +21,18 @@ def refusal(fact: str, **actions: str) -> EmbedderError:
     return EmbedderError(Note(fact, "unreadable", *map(Remedy, actions.values(), actions)))
 
 
+class Origin(OpenRecord):
+    """The `table` or `query` that gave the rows. It never holds a password.
+
+    The database is at `url`, or is a server's named `connection`. With neither, it was uploaded.
+    """
+
+    url: str | None = None
+    connection: str | None = None
+    table: str | None = None
+    query: str | None = None
+
+
 class Remembered(OpenRecord):
     """How a run's table was read, without any of its cells. The forms go by column.
 
@@ -40,6 +52,7 @@ class Remembered(OpenRecord):
     merge_punctuation: bool = False
     century: dict[str, Literal["past", "near", "ahead"]] = Field(default_factory=dict)
     columns: tuple[str, ...] = ()
+    origin: Origin | None = None
     edition: int = 1
 
 
@@ -57,6 +70,8 @@ class ReadOptions:
     missing: Sequence[str] = ()
     bad_cells: str | None = None
     merge_punctuation: bool = False
+    table: str | None = None
+    query: str | None = None
 
     def __post_init__(self) -> None:
         markers = self.missing if isinstance(self.missing, list | tuple | set) else [self.missing]

@@ -9,16 +9,22 @@ from typing import Any
 import pandas as pd
 
 from embedder import limits
+from embedder.errors import EmbedderError
+from embedder.notes import Note, Remedy
+from embedder.progress import Listener, ignore_progress
 from embedder.reading.cells import Cells, join_cells, slice_cells
 from embedder.reading.cleanup.footer import FOOTER_ROWS
 from embedder.reading.cleanup.rows import Cleaner
+from embedder.reading.databases.address import as_database
+from embedder.reading.databases.fetching import fetch
+from embedder.reading.databases.snapshot import Snapshot, SnapshotGrid
 from embedder.reading.formats.frames import frame_grid
 from embedder.reading.formats.grid import Grid
 from embedder.reading.formats.parquet import ParquetGrid, Partition, parquet_size
 from embedder.reading.formats.sources import WORKBOOKS, as_source
 from embedder.reading.formats.text import TextGrid, text_size
 from embedder.reading.formats.workbook import SheetGrid
-from embedder.reading.options import EDITION, ReadOptions, Remembered
+from embedder.reading.options import EDITION, ReadOptions, Remembered, refusal
 from embedder.reading.table import Table
 from embedder.reading.values.forms import Forms
 
@@ -29,6 +35,8 @@ def read_table(
     source: Any,
     *,
     name: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     header_row: int | None = None,
@@ -40,9 +48,10 @@ def read_table(
     bad_cells: str | None = None,
     merge_punctuation: bool = False,
 ) -> Table:
-    """Read a CSV (also gzipped or zipped), a workbook, Parquet or a DataFrame.
+    """Read a CSV (also gzipped or zipped), a workbook, Parquet, a DataFrame or a database.
 
-    `source` is a path, bytes, a binary file, a DataFrame or a Table. An option left at None is
+    `source` is a path, bytes, a binary file, a DataFrame or a Table; or a database's SQLAlchemy URL
+    or file, with the `table` or the `query` to read. An option left at None is
     worked out from the content, and the table's `notes` say what was chosen. `header_row` counts
     lines from 1, with 0 for no header; `decimal` is "." or ","; `date_order` is "dmy", "mdy" or
     "ymd"; `keep_case` keeps labels apart that differ only in letter case, and
@@ -50,12 +59,13 @@ def read_table(
     stand for a blank. `bad_cells="blank"` reads a stray cell among numbers or dates as missing.
     """
     layout = (encoding, separator, header_row, decimal, date_order, sheet)
-    options = ReadOptions(*layout, keep_case, missing, bad_cells, merge_punctuation)
+    options = ReadOptions(*layout, keep_case, missing, bad_cells, merge_punctuation, table, query)
     return open_table(source, options, name=name)
 
 
 def open_table(source: Any, options: ReadOptions, **how: Any) -> Table:
     """The whole table as one batch. It takes `name`, `remembered` and `new_rows`."""
+    source = fetched(source, options, name=how.get("name"), in_memory=True)
     if isinstance(source, Table):
         remembered = how.get("remembered") and _rules(how["remembered"], how.get("new_rows", False))
         return source.with_choices(options, remembered, how.get("name"))
@@ -80,11 +90,12 @@ def read_batches(
     With a `partition` of a Parquet source, only its rows are read.
     """
     remembered = _rules(remembered, new_rows)
+    source = fetched(source, options, name=name)
     grid = _grid(source, name, options, remembered, batch_rows, partition)
     cleaner = Cleaner(grid, options.header_row, remembered, new_rows)
     found = replace(options, encoding=grid.encoding, separator=grid.separator, sheet=grid.sheet)
     forms = Forms(replace(found, header_row=cleaner.header_row).following(remembered), remembered)
-    forms.guesses = grid.guesses
+    forms.guesses, forms.origin = grid.guesses, grid.origin
     n_held_back = 0 if grid.header is not None else FOOTER_ROWS
     first_row = 0
     for columns, is_last in _regrouped(cleaner.blocks, batch_rows, n_held_back):
@@ -96,8 +107,40 @@ def read_batches(
             yield table
 
 
-def is_large(path: str | os.PathLike[str]) -> bool:
+def fetched(
+    source: Any,
+    options: ReadOptions,
+    listener: Listener = ignore_progress,
+    earlier: Remembered | None = None,
+    *,
+    name: str | None = None,
+    in_memory: bool = False,
+) -> Any:
+    """A database's rows as a `Snapshot`, and any other source as it is.
+
+    Where the options name no rows, the table of an `earlier` run is taken. Its query is only shown,
+    since the run may be someone else's.
+    """
+    table, query = options.table, options.query
+    is_named = table is not None or query is not None
+    if (database := as_database(source, name)) is None:
+        if is_named and not isinstance(source, Snapshot):
+            fact = "A table or a query is given, and the source is no database or database URL."
+            raise refusal(fact, **{"query" if table is None else "table": "Leave it out"})
+        return source
+    if not is_named and earlier and (origin := earlier.origin):
+        if origin.query is not None:
+            remedy = Remedy("Read it, and if you trust it, give it again", "query", (origin.query,))
+            raise EmbedderError(Note("The run's rows came from a query.", "no-table", remedy))
+        table = origin.table
+    return fetch(database, table, query, listener, in_memory=in_memory)
+
+
+def is_large(path: str | os.PathLike[str] | Snapshot) -> bool:
     """A quick guess at whether the table should be read in batches."""
+    if isinstance(path, Snapshot):
+        n_cells = path.n_rows * len(path.header)
+        return n_cells > _LARGE_CELLS or path.n_bytes > limits.MAX_UPLOAD_BYTES
     # A pipe can be read only once.
     if Path(path).is_fifo() or Path(path).is_char_device():
         return False
@@ -126,6 +169,8 @@ def _grid(
 ) -> Grid:
     if isinstance(source, pd.DataFrame):
         return frame_grid(source, name or "table")
+    if isinstance(source, Snapshot):
+        return SnapshotGrid(source, name, batch_rows)
     file = as_source(source, name)
     if batch_rows is None or file.format in WORKBOOKS:
         file.check_size()

@@ -149,7 +149,8 @@ class Table:
         settled = self._forms.settled
         forms["century"] = {n: settled["century", n] for n in names if ("century", n) in settled}
         chosen = {**asdict(self.options), **forms, "columns": names, "edition": EDITION}
-        return Remembered.model_validate(chosen)
+        del chosen["table"], chosen["query"]
+        return Remembered.model_validate(chosen | {"origin": self._forms.origin})
 
     def with_choices(
         self, options: ReadOptions, remembered: Remembered | None, name: str | None = None
@@ -161,6 +162,7 @@ class Table:
         if resolved == self.options and not remembered and name in (None, self.name):
             return self
         forms = Forms(resolved, remembered or self._forms.remembered, guesses=self._forms.guesses)
+        forms.origin = self._forms.origin
         if resolved == self.options and forms.remembered.edition == EDITION:
             forms.settled.update(self._forms.settled)
         table = Table(name or self.name, self._cells, forms, self.notes, self._rows, self._stored)

@@ -11,7 +11,7 @@ from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, listed, quoted
 from embedder.progress import Listener, Progress, ignore_progress
-from embedder.reading import ReadOptions, Remembered, Table, read_batches
+from embedder.reading import ReadOptions, Remembered, Snapshot, Table, read_batches
 from embedder.roles.conditions import Condition, chosen_rows, joined, meets, no_rows_error
 from embedder.roles.parsing import Where, parse_conditions
 
@@ -32,7 +32,7 @@ class TrainingTable:
     row_numbers: np.ndarray
     n_rows: int
     n_read: int
-    path: Path | None = None
+    path: Path | Snapshot | None = None
     options: ReadOptions | None = None
     remembered: Remembered | None = None
     conditions: tuple[Condition, ...] = ()
@@ -45,7 +45,7 @@ class TrainingTable:
     @classmethod
     def on_disk(
         cls,
-        path: Path,
+        path: Path | Snapshot,
         options: ReadOptions,
         listener: Listener,
         remembered: Remembered | None = None,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from embedder.reading.cells import MISSING_MARKERS, Cells, from_strings
+from embedder.reading.options import Origin
 
 Row = list[str]
 Named = dict[str, Cells]
@@ -44,6 +45,7 @@ class Grid:
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
+    origin: Origin | None = None
     guesses: dict[str, list[str]] = field(default_factory=dict)
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Blocks:

@@ -11,7 +11,7 @@ from embedder.notes import Note, Remedy
 from embedder.phrases import quoted
 from embedder.reading.cells import Cells, TextCells, matches, spaced_sample
 from embedder.reading.names import name_key
-from embedder.reading.options import DATE_ORDER_NAMES, ReadOptions, Remembered
+from embedder.reading.options import DATE_ORDER_NAMES, Origin, ReadOptions, Remembered
 from embedder.reading.values.dates import date_readings, likely_century
 from embedder.reading.values.numbers import Readings, number_readings
 
@@ -39,6 +39,7 @@ class Forms:
     remembered: Remembered
     settled: dict[tuple[str, str], str] = field(default_factory=dict)
     guesses: dict[str, list[str]] = field(default_factory=dict)
+    origin: Origin | None = None
     _proven: dict[str, dict[str, bool]] = field(default_factory=dict)
 
     def century(self, column: str, moments: np.ndarray) -> str:

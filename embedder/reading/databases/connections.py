@@ -1,0 +1,260 @@
+"""Opening each kind of database so that nothing can be changed, and running a query on it.
+
+Nothing is ever committed. A confined query must also stay inside its database: SQLite and DuckDB
+run in this process and are shut in, and PostgreSQL's account must have no right to files.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any, ClassVar
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from embedder import limits
+from embedder.errors import EmbedderError
+from embedder.phrases import quoted
+from embedder.reading.databases.address import Database
+from embedder.reading.databases.columns import as_column
+
+Block = list[pa.Array]
+Tables = Iterator[tuple[str | None, str]]
+CONNECT_SECONDS = 10
+# Drivers give each cell as a Python object of 30 to 100 bytes, so a block stays near 20 MB.
+_BLOCK_CELLS = 200_000
+_FIRST_ROWS = 100
+_SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
+
+
+class Connection:
+    """Any database that SQLAlchemy has a driver for."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        engine = sa.create_engine(self.url(), poolclass=sa.NullPool, **self.engine_options())
+        self.sql = engine.connect()
+        self.driver: Any = self.sql.connection.driver_connection
+
+    def url(self) -> sa.URL:
+        return self.database.url
+
+    def engine_options(self) -> dict[str, Any]:
+        return {}
+
+    def restrict(self) -> None:
+        if self.database.kind in ("mysql", "mariadb", "oracle"):
+            self.sql.exec_driver_sql("SET TRANSACTION READ ONLY")
+
+    def check_may_query(self) -> None:
+        """Raises where a confined query could not be kept inside the database."""
+
+    def interrupt(self) -> None:
+        """Called from another thread."""
+        self.driver.cancel()
+
+    def tables(self) -> Tables:
+        """Each schema and name. The default schema comes first, as None."""
+        inspector = sa.inspect(self.sql)
+        others = set(inspector.get_schema_names()) - {inspector.default_schema_name}
+        for schema in (None, *sorted(s for s in others if s.lower() not in _SYSTEM_SCHEMAS)):
+            yield from ((schema, name) for name in sorted(self.names_in(inspector, schema)))
+
+    def names_in(self, inspector: Any, schema: str | None) -> list[str]:
+        return inspector.get_table_names(schema) + inspector.get_view_names(schema)
+
+    def whole_table(self, schema: str | None, name: str) -> sa.Select:
+        return sa.select(sa.text("*")).select_from(sa.table(name, schema=schema))
+
+    def run(self, query: str | sa.Select) -> tuple[list[str], Iterator[Block]]:
+        """The columns' names, and the rows in blocks. The first is small, for a preview."""
+        result = self.execute(query)
+        names = list(result.keys())
+
+        def blocks() -> Iterator[Block]:
+            n_rows = _FIRST_ROWS
+            with closing(result):
+                while rows := result.fetchmany(n_rows):
+                    block = [as_column(values) for values in zip(*rows, strict=True)]
+                    # A long text counts as many cells.
+                    n_cells = len(names) + sum(array.nbytes for array in block) // len(rows) // 50
+                    n_rows = max(1, _BLOCK_CELLS // n_cells)
+                    yield block
+
+        return names, blocks()
+
+    def execute(self, query: str | sa.Select) -> sa.CursorResult:
+        if isinstance(query, str):
+            # Without parameters, a % or a :name in the query stays as typed.
+            as_typed = {"stream_results": True, "no_parameters": True}
+            return self.sql.exec_driver_sql(query, execution_options=as_typed)
+        return self.sql.execute(query, execution_options={"stream_results": True})
+
+
+class PostgreSQL(Connection):
+    _REACHES_FILES = """
+        SELECT bool_or(pg_has_role(session_user, oid, 'MEMBER')) FROM pg_catalog.pg_roles
+        WHERE rolsuper OR rolname IN
+            ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program')"""
+
+    def url(self) -> sa.URL:
+        url = self.database.url
+        if not url.get_driver_name().startswith("psycopg"):
+            return url
+        # Without probes, a connection that falls silent would be waited on for hours.
+        patience = {"connect_timeout": str(CONNECT_SECONDS), "keepalives_idle": "30"}
+        return url.set(query=patience | {"keepalives_interval": "10", **url.query})
+
+    def restrict(self) -> None:
+        self.sql.exec_driver_sql("SET TRANSACTION READ ONLY")
+        # A scan could otherwise join another half-way, and give the rows in another order.
+        self.sql.execute(
+            sa.text(
+                "SELECT set_config(name, 'off', true) FROM pg_settings "
+                "WHERE name = 'synchronize_seqscans'"
+            )
+        )
+        if self.sql.dialect.driver == "psycopg":
+            for name in ("date", "timestamp", "timestamptz"):
+                self._read_infinity_as_blank(name)
+
+    def _read_infinity_as_blank(self, type_name: str) -> None:
+        """It is PostgreSQL's "no end", and Python has no such date."""
+        from psycopg.adapt import Loader
+        from psycopg.pq import Format
+
+        adapters = self.driver.adapters
+        usual = adapters.get_loader(adapters.types[type_name].oid, Format.TEXT)
+
+        class Finite(Loader):
+            def __init__(self, oid: int, context: Any = None) -> None:
+                self.load_finite = usual(oid, context).load
+
+            def load(self, data: Any) -> Any:
+                return None if data[-8:] == b"infinity" else self.load_finite(data)
+
+        adapters.register_loader(type_name, Finite)
+
+    def check_may_query(self) -> None:
+        if self.sql.exec_driver_sql(self._REACHES_FILES).scalar():
+            raise EmbedderError(
+                f"The account of {self.database.name} may read files on its server, so it gives "
+                "whole tables and runs no queries. Choose a table, or ask whoever runs this "
+                "dashboard to give the connection an ordinary account."
+            )
+
+    def names_in(self, inspector: Any, schema: str | None) -> list[str]:
+        others = (inspector.get_materialized_view_names, inspector.get_foreign_table_names)
+        return super().names_in(inspector, schema) + [n for names in others for n in names(schema)]
+
+
+class SQLite(Connection):
+    _PRAGMAS = ("data_version", "database_list", "page_size", "table_info", "table_xinfo")
+    _FUNCTIONS_THAT_LOAD_CODE = ("fts3_tokenizer", "load_extension")
+    _DECLARED: ClassVar = {"BOOL": pa.bool_(), "DATETIME": pa.timestamp("us")}
+    _DECLARED |= {"TIMESTAMP": pa.timestamp("us"), "DATE": pa.date32()}
+
+    def url(self) -> sa.URL:
+        return sa.URL.create("sqlite")
+
+    def engine_options(self) -> dict[str, Any]:
+        return {"creator": self._open}
+
+    def _open(self) -> sqlite3.Connection:
+        if (path := self.database.path) is not None:
+            return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)
+        opened = sqlite3.connect(":memory:")
+        if content := self.database.content:
+            # Bytes 18 and 19 may ask for a write-ahead log, which a copy in memory cannot have.
+            opened.deserialize(b"".join([content[:18], b"\1\1", memoryview(content)[20:]]))
+            # An upload is never written to disk, even to be sorted, so its memory needs a bound.
+            most = limits.MAX_UPLOAD_BYTES + limits.MAX_UNPACKED_BYTES
+            opened.executescript(f"PRAGMA temp_store = MEMORY; PRAGMA hard_heap_limit = {most}")
+        return opened
+
+    def restrict(self) -> None:
+        self.driver.execute("PRAGMA trusted_schema = OFF")
+        if self.database.is_confined:
+            self.driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 10 * limits.MAX_CELL_CHARACTERS)
+        self.driver.set_authorizer(self._authorize)
+
+    def _authorize(self, action: int, first: str | None, second: str | None, *_: Any) -> int:
+        is_refused = (
+            action == sqlite3.SQLITE_ATTACH
+            or (action == sqlite3.SQLITE_PRAGMA and first not in self._PRAGMAS)
+            or (action == sqlite3.SQLITE_FUNCTION and second in self._FUNCTIONS_THAT_LOAD_CODE)
+        )
+        return sqlite3.SQLITE_DENY if is_refused else sqlite3.SQLITE_OK
+
+    def interrupt(self) -> None:
+        self.driver.interrupt()
+
+    def run(self, query: str | sa.Select) -> tuple[list[str], Iterator[Block]]:
+        """SQLite holds dates as text and booleans as numbers, and only a view tells which are."""
+        text = query if isinstance(query, str) else str(query.compile(self.sql))
+        self.execute(f"CREATE TEMP VIEW embedder_result AS {text}")
+        described = self.execute("PRAGMA temp.table_info(embedder_result)")
+        declared = [column.type.upper() for column in described]
+        names, blocks = super().run(text)
+        return names, (list(map(self._as_declared, block, declared)) for block in blocks)
+
+    def _as_declared(self, column: pa.Array, declared: str) -> pa.Array:
+        kind = next((k for start, k in self._DECLARED.items() if declared.startswith(start)), None)
+        if kind == pa.bool_():
+            fits = set(column.unique().to_pylist()) <= {0, 1, None}
+        else:
+            fits = kind is not None and column.type == pa.string()
+        with suppress(pa.ArrowException):
+            return column.cast(kind) if fits else column
+        return column
+
+
+class DuckDB(Connection):
+    def url(self) -> sa.URL:
+        path = self.database.path
+        return self.database.url.set(database=str(path)) if path else self.database.url
+
+    def engine_options(self) -> dict[str, Any]:
+        shut_in = {"enable_external_access": False, "autoload_known_extensions": False}
+        config = shut_in if self.database.is_confined else {}
+        return {"connect_args": {"read_only": self.database.path is not None, "config": config}}
+
+    def interrupt(self) -> None:
+        self.driver.interrupt()
+
+    def tables(self) -> Tables:
+        found = self.sql.exec_driver_sql(
+            "SELECT nullif(table_schema, current_schema()), table_name "
+            "FROM information_schema.tables WHERE table_catalog = current_database() "
+            "ORDER BY 1 NULLS FIRST, 2"
+        )
+        yield from ((schema, name) for schema, name in found.all())
+
+    def run(self, query: str | sa.Select) -> tuple[list[str], Iterator[Block]]:
+        text = query if isinstance(query, str) else str(query.compile(self.sql))
+        batches = self.driver.sql(text).to_arrow_reader(_BLOCK_CELLS // 10)
+        return batches.schema.names, (batch.columns for batch in batches)
+
+
+_KINDS = {"postgresql": PostgreSQL, "sqlite": SQLite, "duckdb": DuckDB}
+_EXTRAS = {"postgresql": "postgres", "postgresql+psycopg": "postgres", "duckdb": "duckdb"}
+
+
+def connect(database: Database) -> Connection:
+    if database.path is not None and not database.path.is_file():
+        shown = database.label or str(database.path)
+        raise EmbedderError(
+            f"There is no database file {quoted(shown, 300)}. Check the path: in a URL, an "
+            "absolute one follows three slashes, which makes four."
+        )
+    driver = database.url.drivername
+    try:
+        return _KINDS.get(database.kind, Connection)(database)
+    except (ImportError, sa.exc.NoSuchModuleError) as error:
+        if extra := _EXTRAS.get(driver):
+            advice = f"Install it with: pip install 'entity-embedder[{extra}]'"
+        elif module := getattr(error, "name", None):
+            advice = f"Install the package that has the Python module {module}."
+        else:
+            advice = "Install its SQLAlchemy dialect. If the URL is a file's, download it first."
+        raise EmbedderError(f"No database driver for {driver} is installed. {advice}") from None
