@@ -94,6 +94,7 @@ class Relations:
         self.sample = sample
         self.tells: dict[str, dict[str, float]] = {}
         self.determines: dict[str, tuple[str, ...]] = {}
+        self._known_apart: dict[str, list[str]] = {}
         for name in sample.names:
             self._relate(name)
 
@@ -142,24 +143,23 @@ class Relations:
 
     def swap(self, name: str) -> Swap:
         fixed = {name, *self.determines[name]}
-        moved = fixed | {o for o in self.relatives(name) if not self._overlaps(name, o)}
+        moved = self._with_all_bound(fixed)
         gaps = {o: self._gaps(name, o) for o in self.sample.names if o not in moved}
         while True:
-            moved = self._with_all_bound(moved)
             gaps = {o: marked for o, marked in gaps.items() if o not in moved and marked.any()}
             if (narrowest := self._narrowest(name, gaps)) is None:
                 break
-            moved.add(narrowest)
+            moved = self._with_all_bound(moved | {narrowest})
         held = tuple(other for other in self.sample.names if other not in moved)
         along = tuple(other for other in self.sample.names if other in moved)
         return Swap(name, along, held, moved != fixed, gaps)
 
     def _with_all_bound(self, moved: set[str]) -> set[str]:
-        """What goes along takes its own owners and dependants with it, or those would clash."""
+        """What goes along takes with it all that it is bound to in turn, or those would clash."""
         moved, waiting = set(moved), list(moved)
         while waiting:
             column = waiting.pop()
-            bound = {*self.determines[column], *self.owners(column)} - moved
+            bound = {*self.determines[column], *self.owners(column), *self._apart(column)} - moved
             moved |= bound
             waiting += bound
         return moved
@@ -175,6 +175,14 @@ class Relations:
         if stranded.mean() <= MAX_STRANDED:
             return None
         return max(unfit, key=lambda other: unfit[other][stranded].mean())
+
+    def _apart(self, name: str) -> list[str]:
+        """The columns in which this one's categories, or bins, have too little in common."""
+        if name not in self._known_apart:
+            self._known_apart[name] = [
+                o for o in self.relatives(name) if not self._overlaps(name, o)
+            ]
+        return self._known_apart[name]
 
     def _overlaps(self, name: str, other: str) -> bool:
         """Against a shuffle, since rare categories overlap little even where nothing ties them."""

@@ -1,0 +1,108 @@
+"""Generated tables, each with a trap that real tables set. The tests use them too."""
+
+import numpy as np
+import pandas as pd
+
+from sample_data.stores import WEEKDAYS
+
+BASKETS = {"a": 9.0, "b": 5.0, "c": 8.5, "d": 11.5}
+
+
+def chain(seed: int = 0, n_rows: int = 12_000) -> pd.DataFrame:
+    """Stores of type b have the most customers and the smallest baskets. Only they open on
+    Sundays, closed days sell nothing, and a promotion brings customers."""
+    rng = np.random.default_rng(seed)
+    kinds = np.tile(list(BASKETS), 15)
+    footfall = rng.lognormal(6.3, 0.3, len(kinds)) * np.where(kinds == "b", 2.6, 1)
+    store, weekday = rng.integers(len(kinds), size=n_rows), rng.integers(7, size=n_rows)
+    is_open = ((weekday < 6) | (kinds[store] == "b")) & (rng.random(n_rows) > 0.04)
+    promotion = (rng.random(n_rows) < 0.5) & (weekday < 5)
+    customers = (is_open * footfall[store] * 1.3**promotion * rng.lognormal(0, 0.3, n_rows)).round()
+    basket = pd.Series(kinds).map(BASKETS) * rng.lognormal(0, 0.06, len(kinds))
+    sales = customers * basket.to_numpy()[store] * 1.07**promotion * rng.lognormal(0, 0.04, n_rows)
+    return pd.DataFrame(
+        {
+            "store": [f"S{number:02d}" for number in store],
+            "name": [f"Branch {(7 * number) % len(kinds)}" for number in store],
+            "type": kinds[store],
+            "weekday": WEEKDAYS[weekday],
+            "open": np.where(is_open, "open", "closed"),
+            "promotion": np.where(promotion, "yes", "no"),
+            "customers": customers,
+            "sales": sales.round(),
+        }
+    )
+
+
+def salaries(seed: int = 0, n_rows: int = 5_000) -> pd.DataFrame:
+    """Each title keeps to two departments and to a few years of service, which set the pay."""
+    rng = np.random.default_rng(seed)
+    title = rng.integers(80, size=n_rows)
+    department = (title + rng.integers(2, size=n_rows)) % 10
+    years = (rng.uniform(2, 30, 80)[title] + rng.normal(0, 1.5, n_rows)).round(1)
+    logs = 10.3 + rng.normal(0, 0.1, 80)[title] + rng.normal(0, 0.2, 10)[department] + 0.03 * years
+    return pd.DataFrame(
+        {
+            "title": [f"T{number:02d}" for number in title],
+            "department": [f"D{number}" for number in department],
+            "site": rng.choice(["north", "south", "east"], n_rows),
+            "years": years,
+            "salary": np.exp(logs + rng.normal(0, 0.03, n_rows)).round(),
+        }
+    )
+
+
+def deliveries(seed: int = 0, n_rows: int = 4_000) -> pd.DataFrame:
+    """The courier follows the shop nine times in ten, and the band follows the weight. Only the
+    shop and the weight set the hours."""
+    rng = np.random.default_rng(seed)
+    shop, weight = rng.integers(20, size=n_rows), rng.uniform(1, 21, n_rows).round(2)
+    courier = np.where(rng.random(n_rows) < 0.9, shop % 5, rng.integers(5, size=n_rows))
+    hours = 30 + rng.normal(0, 4, 20)[shop] + 2 * (shop % 5) + 0.5 * weight
+    return pd.DataFrame(
+        {
+            "shop": [f"S{number:02d}" for number in shop],
+            "courier": np.array(list("ABCDE"))[courier],
+            "weight": weight,
+            "band": pd.cut(weight + rng.normal(0, 1, n_rows), 4, labels=list("SMLX")).astype(str),
+            "hours": (hours + rng.normal(0, 2, n_rows)).round(1),
+        }
+    )
+
+
+def noise(
+    seed: int = 0, n_rows: int = 600, *, copies: int = 1, classes: bool = False
+) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "shop": [f"S{number:02d}" for number in rng.integers(40, size=n_rows)],
+            "weekday": rng.choice(WEEKDAYS, n_rows),
+            "price": rng.uniform(1, 9, n_rows).round(2),
+            "y": rng.lognormal(3, 0.7, n_rows).round(2),
+        }
+    )
+    if classes:
+        frame["y"] = np.where(rng.random(n_rows) < 0.33, "yes", "no")
+    return frame.loc[rng.permutation(frame.index.repeat(copies))].reset_index(drop=True)
+
+
+def rare_fraud(seed: int = 0) -> pd.DataFrame:
+    """19 cases in 20,000 rows, all in one shop."""
+    frame = noise(seed, 20_000).assign(y="no")
+    frame.loc[frame.index[frame["shop"] == "S07"][:19], "y"] = "yes"
+    return frame
+
+
+def halves(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    shuffled = frame.sample(frac=1, random_state=seed).reset_index(drop=True)
+    return shuffled[: len(frame) // 2], shuffled[len(frame) // 2 :].reset_index(drop=True)
+
+
+def with_changed_stores(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, set[str]]:
+    """In the stores sample: five sell a quarter more, and five sell 40% more at weekends."""
+    counts = frame["store"].value_counts()
+    chosen = np.random.default_rng(seed).choice(counts.index[counts >= 50], 10, replace=False)
+    factor = np.where(frame["store"].isin(chosen[:5]), 1.25, 1.0)
+    factor[frame["store"].isin(chosen[5:]) & frame["weekday"].isin(["Sat", "Sun"])] = 1.4
+    return frame.assign(sales=(frame["sales"] * factor).round()), set(chosen)

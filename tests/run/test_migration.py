@@ -1,0 +1,70 @@
+"""A run of format 1 opens whole, and says to train again only for what it did not measure."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import embedder
+from embedder.analysis.changes import changes
+from embedder.analysis.trimming import without_small_categories
+from embedder.analysis.verdicts import verdict
+from embedder.run.annotations import Annotations
+
+RELEASED = sorted((Path(__file__).parents[1] / "fixtures/runs").glob("format-1-*.embedder"))
+pytestmark = pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+
+
+def stored(path, name):
+    with zipfile.ZipFile(path) as archive:
+        data = archive.read(name)
+    return np.load(io.BytesIO(data)) if name.endswith(".npy") else json.loads(data)
+
+
+def test_it_keeps_its_facts_and_has_null_for_the_new_ones(path):
+    run = embedder.load(path)
+    for facts, old in zip(
+        run.summary()["columns"].values(), stored(path, "run.json")["columns"], strict=True
+    ):
+        assert (facts["signal"], facts["stability"]) == (old["signal"], old["stability"]["effect"])
+        assert facts["association"] is None and facts["replication"] is None
+    assert run.summary()["beats_guessing"] is True
+
+
+def test_its_profiles_have_its_stored_figures_and_no_made_up_ones(path):
+    run = embedder.load(path)
+    column = run.column(run.columns[0])
+    found = run.profile(column.name)
+    np.testing.assert_allclose(found["actual"], stored(path, "column0/means.npy").ravel())
+    assert found["adjusted"].notna().all() and found[["low", "high"]].isna().all(axis=None)
+    across = run.profile(column.name, column.facts.breakdowns[0].column)
+    assert across["adjusted"].notna().all() and across[["rows", "actual"]].isna().all(axis=None)
+    limit = int(column.counts.max())
+    assert len(without_small_categories(run, limit).column(column.name)) == np.sum(
+        column.counts == limit
+    )
+
+
+def test_it_says_to_train_again_where_a_fact_is_missing(path):
+    run = embedder.load(path)
+    column = max((c for c in run.embedded.values() if c.is_readable), key=len)
+    assert "Train again to learn whether other rows" in verdict(column, "effect").text
+    found = changes(column, column, "effect")
+    assert "Train both runs again" in found.summary and len(found.table) == len(column)
+
+
+def test_saved_again_it_is_the_same_run_with_the_annotations_of_a_later_release(path, library):
+    run = embedder.load(path)
+    later = run.annotations.model_dump(mode="json") | {"pins": [{"at": 3}]}
+    library.add(run)
+    library.annotate(run.id, lambda _: Annotations.model_validate(later))
+    library.annotate(run.id, lambda now: now.model_copy(update={"name": "Renamed"}))
+    again = embedder.Run.from_file(library.load(run.id).to_bytes())
+    assert (
+        again.annotations.model_dump()["pins"] == [{"at": 3}] and again.summary() == run.summary()
+    )
+    pd.testing.assert_frame_equal(again.profile(run.columns[0]), run.profile(run.columns[0]))
