@@ -8,10 +8,10 @@ from embedder.analysis.wording import joined
 from embedder.dashboard.controls import file_chooser
 from embedder.dashboard.drafting.draft import Draft, EarlierRun
 from embedder.dashboard.drafting.editing import own_change, shown_draft
-from embedder.dashboard.drafting.reading_form import reading_form
+from embedder.dashboard.drafting.reading_form import reading_form, show_reading_notes
 from embedder.dashboard.drafting.upload import Reading, Upload
 from embedder.dashboard.navigation import go_to
-from embedder.dashboard.text import md, show_notes, showing_errors
+from embedder.dashboard.text import md
 from embedder.dashboard.training import get_ready
 from embedder.dashboard.workspace import workspace
 from embedder.phrases import counted
@@ -120,10 +120,9 @@ if (shown := space.incoming or (None if space.earlier else draft)) is not None:
         elif shown.refusal is not None:
             show_refusal(shown, draft)
         if shown.table is not None:
-            show_notes(shown.table.notes)
-        if isinstance(shown, Draft):
-            with showing_errors():
-                show_notes(shown.reading_notes())
+            by_column = shown.reading_notes if isinstance(shown, Draft) else list
+            write = partial(space.offer, shown.upload)
+            show_reading_notes(shown.table, by_column, shown.options, write)
     earlier = shown.earlier if isinstance(shown, Draft) else space.earlier
     options = shown.options.following(earlier.manifest.reading) if earlier else shown.options
     reading_form(shown.upload, options, partial(space.offer, shown.upload))

@@ -1,9 +1,8 @@
 """Do embeddings help here? Four encodings by four models, on the visitor's own table."""
 
-from functools import partial
-
 import streamlit as st
 
+from embedder.dashboard.downloads import download_table
 from embedder.dashboard.drafting.draft import Draft
 from embedder.dashboard.drafting.editing import shown_draft, start_button
 from embedder.dashboard.evaluating import (
@@ -22,8 +21,6 @@ from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
 from embedder.figures.evaluation import evaluation_figure
 from embedder.figures.style import toolbar
-from embedder.outputs.names import file_name
-from embedder.outputs.spreadsheet import csv_bytes
 
 ENCODINGS_EXPLAINED = """
 A model needs numbers, and there are several ways to turn a category into them:
@@ -54,13 +51,11 @@ def show_result(evaluated: Evaluated) -> None:
         st.caption(
             f"{md(result.target.name)} in {md(evaluated.table_name)}: {md(result.footnote())}"
         )
-        st.download_button(
+        download_table(
+            result.predictions,
+            f"{result.target.name} evaluation",
             "Download the predictions",
-            partial(csv_bytes, result.predictions),
-            f"{file_name(f'{result.target.name} evaluation')}.csv",
-            help="A line for each tested row, with its number in your table and every prediction.",
-            icon=":material/download:",
-            on_click="ignore",
+            "A line for each tested row, with its number in your table and every prediction.",
         )
     show_notes(result.notes)
     with st.expander("What is compared"):

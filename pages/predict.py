@@ -17,12 +17,13 @@ from embedder.dashboard.text import md, show_notes, showing_errors
 from embedder.dashboard.undo import offer_undo
 from embedder.dashboard.workspace import workspace
 from embedder.outputs.names import file_name
-from embedder.outputs.rows import Request, table_bytes
+from embedder.outputs.rows import Request, table_bytes, table_workbook
 from embedder.phrases import counted
 from embedder.reading import ReadOptions, Table
 from embedder.run import VIEWS, StoredRun, View, new_rows
 
 NEW_ROWS = "new rows"
+FILES = {"CSV file": "csv", "workbook": "xlsx", "Parquet file": "parquet"}
 N_ROWS_SHOWN = 200
 MAX_COLUMNS_NAMED = 12
 
@@ -108,13 +109,13 @@ def show_output(run: StoredRun, table: Table) -> None:
         mean = view is None and new_rows.offers_means(run) and choose_mean()
         st.space("stretch")
         stem = f"{PurePath(table.name).stem} {'features' if view else 'predictions'}"
-        for label in ("CSV", "Parquet"):
-            request = Request(run, view, as_parquet=label == "Parquet", mean=mean)
+        for label, suffix in FILES.items():
+            request = Request(run, view, as_parquet=suffix == "parquet", mean=mean)
             offer_file(
-                f"Make the {label} file",
-                f"{file_name(stem)}.{label.lower()}",
-                partial(table_bytes, request, table),
-                primary=label == "CSV",
+                f"Make the {label}",
+                f"{file_name(stem)}.{suffix}",
+                partial(table_workbook if suffix == "xlsx" else table_bytes, request, table),
+                primary=suffix == "csv",
             )
     if surprises := new_rows.describe_surprises(new_rows.count_surprises(run, table, view)):
         st.warning("  \n".join(map(md, surprises)), icon=":material/info:")
@@ -140,7 +141,8 @@ def show_output(run: StoredRun, table: Table) -> None:
         placeholder="",
     )
     cut = f" The first {N_ROWS_SHOWN} are shown." * (len(table) > N_ROWS_SHOWN)
-    show_notes([f"{table.name} has {counted(len(table), 'row')}.{cut}", *table.notes])
+    size = f"{table.name} has {counted(len(table), 'row')}.{cut}"
+    show_notes([size, *table.notes, *Request(run).blanked(table)])
 
 
 st.title("Predict")

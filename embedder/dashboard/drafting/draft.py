@@ -175,11 +175,9 @@ class Draft:
     def reading_notes(self) -> list[str]:
         """What is done to read each column in its role. Raises where one cannot be read so."""
         as_target = target_role(self.task or "multiclass")
-        return [
-            note
-            for name, tag in self.tags.items()
-            for note in self.rows.column_notes(name, as_target if tag == "target" else tag)
-        ]
+        roles = {name: as_target if tag == "target" else tag for name, tag in self.tags.items()}
+        self.rows.check(roles)
+        return [note for name, role in roles.items() for note in self.rows.column_notes(name, role)]
 
     def with_tag(self, name: str, tag: Tag) -> Self:
         """There is one target: the last one goes back to the role that it had before."""

@@ -1,6 +1,6 @@
 """The controls for how a file is read, for every page that takes one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,9 +10,11 @@ import streamlit as st
 from embedder.dashboard.controls import bound
 from embedder.dashboard.drafting.upload import Upload
 from embedder.dashboard.page_state import page_state
-from embedder.dashboard.text import READING_CONTROLS, READING_FORM, showing_errors
+from embedder.dashboard.text import READING_CONTROLS, READING_FORM, md, show_notes, showing_errors
 from embedder.errors import EmbedderError
-from embedder.reading import DATE_ORDER_NAMES, SEPARATOR_NAMES, ReadOptions, sheet_names
+from embedder.notes import Note
+from embedder.phrases import listed
+from embedder.reading import DATE_ORDER_NAMES, SEPARATOR_NAMES, ReadOptions, Table, sheet_names
 
 ENCODINGS = ("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "cp932", "gb18030")
 DECIMAL_NAMES = {".": "point: 1,234.5", ",": "comma: 1.234,5"}
@@ -28,6 +30,54 @@ def _sheets(upload: Upload) -> list[str]:
         with suppress(EmbedderError):
             known[upload.id] = sheet_names(upload.data)
     return known[upload.id]
+
+
+def _offers(note: Note, table: Table) -> dict[str, dict[str, Any]]:
+    """The buttons that answer a note: each label, and the options that it sets."""
+    offers: dict[str, dict[str, Any]] = {}
+    for remedy in note.remedies:
+        if note.kind == "encoding-guess":
+            for name in remedy.values:
+                words = listed(table.encoding_guesses[name][:2])
+                offers[f"Read as {words} ({name})"] = {"encoding": name}
+        elif note.kind == "ambiguous":
+            names = {**DECIMAL_NAMES, **DATE_ORDER_NAMES}
+            offers |= {f"Read as {names[form]}": {remedy.option: form} for form in remedy.values}
+        elif remedy.option == "bad_cells":
+            offers["Treat these as blank"] = {"bad_cells": "blank"}
+        elif remedy.option == "merge_punctuation":
+            offers["Merge them"] = {"merge_punctuation": True}
+    return offers
+
+
+def show_reading_notes(
+    table: Table,
+    column_notes: Callable[[], Iterable[str]],
+    options: ReadOptions,
+    write: Callable[[ReadOptions], None],
+) -> None:
+    """Notes that ask for a decision come first, each with its answers one click away."""
+    notes, refusal = list(table.notes), None
+    try:
+        notes += column_notes()
+    except EmbedderError as error:
+        notes.insert(0, refusal := error.note)
+    plain = []
+    for at, note in enumerate(notes):
+        offers = _offers(note, table) if isinstance(note, Note) else {}
+        text = md(note.fact if offers and isinstance(note, Note) else note)
+        if note is refusal:
+            st.error(text, icon=":material/error:")
+        elif offers:
+            st.warning(text, icon=":material/help:")
+        else:
+            plain.append(note)
+        if offers:
+            with st.container(horizontal=True):
+                for label, changes in offers.items():
+                    chosen = (replace(options, **changes),)
+                    st.button(md(label), key=f"offer-{at}-{changes}", on_click=write, args=chosen)
+    show_notes(plain)
 
 
 def reading_form(
