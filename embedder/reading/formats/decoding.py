@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from embedder.reading.formats.dialect import cell_too_long
+from embedder import limits
+from embedder.errors import EmbedderError
 from embedder.reading.formats.sources import Source
 from embedder.reading.options import refusal
 
 BLOCK_BYTES = 2**22
 CUT_CHARACTER = "\ufffd"
-_DETECTED_BYTES = 2**25
 _LONGEST_LINE = 2**23
 _MOST_GUESSES = 4
 _MOST_WORDS = 5
@@ -28,10 +28,10 @@ def guess_encodings(source: Source, remembered: str | None) -> dict[str, list[st
     from chardet.registry import lookup_encoding
 
     with source.unpacked() as file:
-        head = data = file.read(_DETECTED_BYTES)
+        head = data = file.read(BLOCK_BYTES)
         # ASCII is alike in every encoding, so a file of many pieces is judged by the first other.
         while data and data.isascii():
-            data = file.read(_DETECTED_BYTES)
+            data = file.read(BLOCK_BYTES)
     known = lookup_encoding(remembered or "utf-8") or "utf-8"
     only = None if known in _UNICODE else [*_UNICODE, known]
     found = chardet.detect_all(
@@ -62,14 +62,17 @@ def guess_encodings(source: Source, remembered: str | None) -> dict[str, list[st
 def decoded(source: Source, encoding: str) -> Iterator[str]:
     """Yield blocks of whole lines, with every kind of line ending as a line feed."""
     decoder = codecs.getincrementaldecoder(encoding)()
-    newlines, text, n_lines = io.IncrementalNewlineDecoder(None, translate=True), "", 1
+    newlines, text = io.IncrementalNewlineDecoder(None, translate=True), ""
     with source.unpacked() as file:
         while data := file.read(BLOCK_BYTES):
             if end := text.rfind("\n") + 1:
                 yield text[:end]
-                text, n_lines = text[end:], n_lines + text.count("\n")
+                text = text[end:]
             if len(text) > _LONGEST_LINE:
-                raise cell_too_long(n_lines)
+                raise EmbedderError(
+                    f"The limit is {limits.MAX_CELL_CHARACTERS:,} characters in a cell, and "
+                    f"{source.name} has a line of over {_LONGEST_LINE:,}. Put each row on its own."
+                )
             try:
                 text += newlines.decode(decoder.decode(data))
             except UnicodeError:

@@ -57,20 +57,23 @@ class Dialect:
                 raise unclosed_quote(first_line + text.count("\n", 0, found.start()))
 
 
-def whole_rows(blocks: Iterable[str], dialect: Dialect, line: int) -> Iterator[tuple[int, str]]:
-    """Yield the first line and the text of blocks that never end inside a quoted cell."""
+def whole_rows(
+    blocks: Iterable[str], dialect: Dialect, line: int
+) -> Iterator[tuple[int, int, str]]:
+    """Yield the first line, length in lines and text of blocks that end outside any quotes."""
     text, quote = "", None
     for block in blocks:
         text += block
         if (quote := dialect.open_quote(text)) is None:
-            yield line, text
-            line, text = line + text.count("\n"), ""
+            n_lines = text.count("\n") + (not text.endswith("\n"))
+            yield line, n_lines, text
+            line, text = line + n_lines, ""
         elif len(text) - quote > 2 * limits.MAX_CELL_CHARACTERS:
             raise cell_too_long(line + text.count("\n", 0, quote))
     if quote is not None:
         if "\n" in text[quote:].rstrip("\n"):
             raise unclosed_quote(line + text.count("\n", 0, quote))
-        yield line, text
+        yield line, text.count("\n") + (not text.endswith("\n")), text
 
 
 def sniff_dialect(sample: str, separator: str | None, preferred: str | None) -> Dialect:

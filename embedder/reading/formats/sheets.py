@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import Any
+from xml.parsers import expat
 
+from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.reading.formats.sources import Source
 
@@ -32,7 +34,7 @@ class XlsxSheet:
 
     def rows(self) -> Iterator[list[Cell]]:
         for cells in self._sheet.iter_rows():
-            yield [(cell.value, cell.number_format or "") for cell in cells]
+            yield [(c.value, (c.data_type == "n" and c.number_format) or "") for c in cells]
 
     def marks(self) -> tuple[list[Span], list[str]]:
         """Cells merged down, and formulas with no saved value. openpyxl's stream shows neither."""
@@ -71,6 +73,36 @@ class OtherSheet:
 Sheet = XlsxSheet | OtherSheet
 
 
+def check_cell_count(n_cells: int, name: str) -> None:
+    if n_cells > limits.MAX_SHEET_CELLS:
+        raise EmbedderError(
+            f"The limit is {limits.MAX_SHEET_CELLS:,} cells in a sheet, and {name} spans more. "
+            "Save it as CSV."
+        )
+
+
+def _check_repeats(source: Source) -> None:
+    """An .ods file can repeat a cell millions of times in a few bytes, and calamine makes them."""
+    n_earlier = n_cells = height = width = column = 0
+
+    def count(tag: str, given: dict[str, str]) -> None:
+        nonlocal n_earlier, n_cells, height, width, column
+        if tag == "table:table":
+            n_earlier, height, width = n_cells, 0, 0
+        elif tag == "table:table-row":
+            height, column = height + int(given.get("table:number-rows-repeated", 1)), 0
+        elif tag.endswith("table-cell"):
+            column += int(given.get("table:number-columns-repeated", 1))
+            if any("value" in attribute for attribute in given):
+                width = max(width, column)
+                check_cell_count(n_cells := n_earlier + height * width, source.name)
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = count
+    with source.archive() as archive, archive.open("content.xml") as file:
+        parser.ParseFile(file)
+
+
 @contextmanager
 def open_sheets(source: Source) -> Iterator[list[Sheet]]:
     import openpyxl
@@ -83,6 +115,8 @@ def open_sheets(source: Source) -> Iterator[list[Sheet]]:
                 with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
                     yield [XlsxSheet(source, sheet) for sheet in book.worksheets]
             else:
+                if source.format == "ods":
+                    _check_repeats(source)
                 with calamine.load_workbook(file) as other:
                     grids = (s for s in other.sheets_metadata if s.typ == type(s.typ).WorkSheet)
                     yield [OtherSheet(other, metadata) for metadata in grids]

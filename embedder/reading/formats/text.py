@@ -70,8 +70,7 @@ class TextGrid(Grid):
         n_above = self.lines[first] - 1
         texts = filter(None, chain(self._start.split("\n", n_above)[n_above:], self._rest))
         yield text_columns([], len(header))
-        for line, text in whole_rows(texts, self._dialect, n_above + 1):
-            n_lines = text.count("\n") + (not text.endswith("\n"))
+        for line, n_lines, text in whole_rows(texts, self._dialect, n_above + 1):
             could_be_even = n_lines * (len(header) - 1) <= 2 * len(text)
             columns = self._even_block(text) if could_be_even else None
             if columns is None or len(columns[0]) < n_lines:

@@ -10,7 +10,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, listed, quoted
@@ -24,7 +23,7 @@ from embedder.reading.formats.grid import (
     text_columns,
     without_padding,
 )
-from embedder.reading.formats.sheets import Sheet, open_sheets
+from embedder.reading.formats.sheets import Sheet, check_cell_count, open_sheets
 from embedder.reading.formats.sources import WORKBOOKS, Source, as_source
 from embedder.reading.names import check_column_count, name_key
 from embedder.reading.options import ReadOptions, Remembered, refusal
@@ -126,16 +125,13 @@ class SheetGrid(Grid):
 
     def _read(self, sheet: Sheet) -> list[Row]:
         rows: list[Row] = []
-        n_cells = width = 0
-        for cells in sheet.rows():
+        width = 0
+        for cells in islice(sheet.rows(), _EXCEL_ROWS + 1):
             rows.append(row := without_padding([self._shown(*cell) for cell in cells]))
             check_column_count(width := max(width, len(row)))
-            n_cells = len(rows) * width if row else n_cells
-            if n_cells > limits.MAX_SHEET_CELLS or len(rows) > _EXCEL_ROWS:
-                raise EmbedderError(
-                    f"The limit is {limits.MAX_SHEET_CELLS:,} cells in a sheet, and "
-                    f"{quoted(sheet.title)} spans more. Save it as CSV."
-                )
+            check_cell_count(len(rows) * width if row else 0, quoted(sheet.title))
+        if len(rows) > _EXCEL_ROWS:
+            raise EmbedderError(f"Sheet {quoted(sheet.title)} has more rows than a sheet can hold.")
         while rows and not rows[-1]:
             rows.pop()
         return rows
@@ -145,7 +141,11 @@ class SheetGrid(Grid):
         shown = stored = _text(value, number_format)
         if isinstance(value, float):
             self._numbers[stored] = value
-        if type(value) in (int, float) and _PERCENT_FORMAT.match(number_format):
+        if (
+            "%" in number_format
+            and type(value) in (int, float)
+            and _PERCENT_FORMAT.match(number_format)
+        ):
             shown = _percent(value)
         elif isinstance(value, timedelta):
             # The fraction tells it from a time of day.
