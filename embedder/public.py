@@ -1,14 +1,22 @@
 """The public `Run`."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any, Self
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from embedder.analysis.findings import findings
 from embedder.analysis.profiles import profile_table
+from embedder.errors import EmbedderError
+from embedder.library import Library
 from embedder.reading import Table
 from embedder.run import DEFAULT_VIEW, StoredRun, View, new_rows
+from embedder.run.annotations import Alike
+from embedder.segments import matching, saved
+from embedder.segments.segmentation import segment
+from embedder.segments.space import space_of
 
 
 class Run(StoredRun):
@@ -67,6 +75,66 @@ class Run(StoredRun):
         """
         return profile_table(self.column(column), across)
 
+    def segments(
+        self,
+        column: str,
+        count: int | None = None,
+        view: Alike | None = None,
+        *,
+        min_size: int | None = None,
+        use: str | None = None,
+        source: "Run | None" = None,
+        save: str | None = None,
+        details: bool = False,
+    ) -> pd.DataFrame:
+        """Each category's segment and its name; with `details`, how sure its place is too.
+
+        `use` takes saved segments, of this run or of an earlier `source`, and makes no new ones.
+        `save` keeps them under a name: in this object, and in the library if the run is there.
+        """
+        if use is None and source is None:
+            space = space_of(self.column(column), view or "effect")
+            found = segment(space, count, 1 if min_size is None else min_size)
+        elif use is None or (count, view, min_size) != (None,) * 3:
+            raise EmbedderError("Saved segments are named by `use`, with no count, view or size.")
+        else:
+            known = saved.saved_named(source or self, use)
+            found = saved.apply(known, self.column(column)).segmentation
+        for caution in found.space.cautions():
+            warnings.warn(caution, stacklevel=2)
+        if save is not None:
+            kept = saved.to_saved(found, save)
+            # The model is frozen. What people add to it is not.
+            object.__setattr__(self, "annotations", saved.with_saved(self.annotations, kept))
+            if self.id in (library := Library()):
+                library.annotate(self.id, lambda now: saved.with_saved(now, kept))
+        table = found.table(details=details)
+        table.attrs["notes"] = found.notes()
+        return table
+
+    def match(
+        self,
+        column: str,
+        categories: str | Iterable[object],
+        count: int = matching.DEFAULT_COUNT,
+        view: Alike = "effect",
+        *,
+        same: str | None = None,
+        once: bool = False,
+        exclude: str | Iterable[object] = (),
+        details: bool = False,
+    ) -> pd.DataFrame:
+        """Controls for each test category; with `details`, whether each is a good one too.
+
+        Unknown labels, and test categories with no good match, are named in warnings.
+        """
+        tests, barred = (own if is_list_like(own) else [own] for own in (categories, exclude))
+        space = space_of(self.column(column), view)
+        found = matching.match(self, space, tests, count, same=same, once=once, exclude=barred)
+        for note in found.notes:
+            warnings.warn(note, stacklevel=2)
+        return found.table(details=details)
+
     def predict(self, data: Any, *, mean: bool = False) -> pd.DataFrame:
         """`prediction` for each row, and `probability_<class>` for classes.
 
@@ -77,10 +145,19 @@ class Run(StoredRun):
         table = self.read(data)
         return self._noted(new_rows.predictions(self, table, mean=mean), table, data, None)
 
-    def transform(self, data: Any, view: View = new_rows.FEATURE_VIEW) -> pd.DataFrame:
-        """Each categorical column replaced by its vector, with the numeric columns after them."""
+    def transform(
+        self, data: Any, view: View = new_rows.FEATURE_VIEW, *, segments: str | None = None
+    ) -> pd.DataFrame:
+        """Each categorical column replaced by its vector, with the numeric columns after them.
+
+        `segments` names saved ones, and adds each row's segment and its name.
+        """
         table = self.read(data)
-        return self._noted(new_rows.features(self, table, view), table, data, view)
+        result = new_rows.features(self, table, view)
+        if segments is not None:
+            known = saved.saved_named(self, segments)
+            result = new_rows.beside(result, saved.segments_of_rows(self, known, table))
+        return self._noted(result, table, data, view)
 
     def _noted(
         self, result: pd.DataFrame, table: Table, data: Any, view: View | None

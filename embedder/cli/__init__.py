@@ -2,7 +2,17 @@
 
 import click
 
-from embedder.cli import figures, inspecting, maps, reuse, runs, serving, sharing, training
+from embedder.cli import (
+    figures,
+    inspecting,
+    maps,
+    reuse,
+    runs,
+    segments,
+    serving,
+    sharing,
+    training,
+)
 from embedder.cli.group import Commands
 
 
@@ -25,6 +35,8 @@ for _command in (
     maps.neighbors,
     figures.profile,
     figures.compare,
+    segments.segments,
+    segments.match,
     sharing.report,
     sharing.export,
     reuse.predict,

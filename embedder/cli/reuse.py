@@ -51,6 +51,9 @@ def predict(**arguments: Any) -> None:
 @options.file_argument
 @rows_out_option
 @options.view_option
+@click.option(
+    "--segments", metavar="NAME", help="Add each row's segment, from those saved as NAME."
+)
 @scheduler_option
 @options.reading_options
 def transform(**arguments: Any) -> None:
@@ -72,6 +75,7 @@ def _write_rows(
     scheduler: str | None,
     reading: dict[str, Any],
     mean: bool = False,
+    segments: str | None = None,
 ) -> None:
     from contextlib import closing
 
@@ -81,9 +85,12 @@ def _write_rows(
     from embedder.reading import ReadOptions, fetched
     from embedder.run.file import replacing
     from embedder.run.new_rows import typical_note
+    from embedder.segments.saved import saved_named
 
     check_out(out, file, run_name)
-    request = rows.Request(load(run_name), view, rows.writes_parquet(out), mean)
+    run = load(run_name)
+    saved = None if segments is None else saved_named(run, segments)
+    request = rows.Request(run, view, rows.writes_parquet(out), mean, saved)
     with showing_progress() as listener:
         # Rows on standard output are their own sign of progress.
         shown = listener if out or scheduler else ignore_progress

@@ -20,8 +20,17 @@ from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.outputs.spreadsheet import check_fits_a_sheet, csv_bytes, workbook_bytes
 from embedder.progress import Listener, Progress
-from embedder.reading import Partition, ReadOptions, Table, parquet_partitions, read_batches
+from embedder.reading import (
+    Partition,
+    ReadOptions,
+    Snapshot,
+    Table,
+    parquet_partitions,
+    read_batches,
+)
 from embedder.run import StoredRun, View, new_rows
+from embedder.run.annotations import SavedSegments
+from embedder.segments.saved import segments_of_rows
 
 MAX_BATCH_ROWS = 200_000
 BATCH_CELLS = 8_000_000
@@ -41,12 +50,13 @@ class Piece:
 
 @dataclass(frozen=True)
 class Request:
-    """Predictions, typical or `mean`, or, given a view, vectors."""
+    """Predictions, typical or `mean`, or, given a view, vectors and any `segments`."""
 
     run: StoredRun
     view: View | None = None
     as_parquet: bool = False
     mean: bool = False
+    segments: SavedSegments | None = None
 
     @property
     def batch_rows(self) -> int:
@@ -58,6 +68,8 @@ class Request:
 
     def piece(self, table: Table) -> Piece:
         frame = new_rows.annotated(self.run, table, self.view, mean=self.mean)
+        if self.segments is not None:
+            frame = new_rows.beside(frame, segments_of_rows(self.run, self.segments, table))
         rows = self._typed(frame, table) if self.as_parquet else csv_bytes(frame, header=False)
         surprises = new_rows.count_surprises(self.run, table, self.view)
         notes = [*table.notes, *self.blanked(table)]
@@ -91,7 +103,11 @@ def writes_parquet(out: Path | None) -> bool:
 
 
 def file_pieces(
-    request: Request, path: Path, options: ReadOptions, listener: Listener, scheduler: str | None
+    request: Request,
+    path: Path | Snapshot,
+    options: ReadOptions,
+    listener: Listener,
+    scheduler: str | None,
 ) -> Generator[Piece, None, None]:
     if scheduler is None:
         n_rows = 0
@@ -100,8 +116,9 @@ def file_pieces(
             listener(Progress(f"{n_rows:,} rows so far", 0.0))
             yield piece
         return
-    partitions = parquet_partitions(path.absolute(), request.batch_rows)
-    if not partitions:
+    if not isinstance(path, Path) or not (
+        partitions := parquet_partitions(path.absolute(), request.batch_rows)
+    ):
         raise EmbedderError(
             Note(
                 f"A cluster works on Parquet partitions, and {path.name} is neither a Parquet "
@@ -117,7 +134,7 @@ def file_pieces(
 
 
 def _read_pieces(
-    request: Request, path: Path, options: ReadOptions, partition: Partition | None
+    request: Request, path: Path | Snapshot, options: ReadOptions, partition: Partition | None
 ) -> Iterator[Piece]:
     remembered, n_rows = request.run.manifest.reading, request.batch_rows
     for table in read_batches(

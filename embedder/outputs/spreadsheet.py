@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -17,7 +18,9 @@ _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 2**20 - 1, 2**14, 2**15 - 1
 # A spreadsheet holds 15 digits, and XML no control characters.
 _MOST_DIGITS = 15
 _PLAIN_INTEGER = rf"0|-?[1-9][0-9]{{0,{_MOST_DIGITS - 1}}}"
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+# Those are written as _x000D_, so text that already looks like that has its underscore escaped.
+_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_WIDEST = 100
 _BLOCK_CELLS = 2_000_000
 # Spreadsheets skip leading spaces, and East Asian ones also take the full-width signs.
 _FORMULA = r"^[\t\r]|^[\s\p{Z}\x00\x{feff}]*[=+\-@＝＋－＠]"
@@ -45,25 +48,34 @@ def marked_csv_bytes(frame: pd.DataFrame) -> bytes:
 
 
 def workbook_bytes(frame: pd.DataFrame) -> bytes:
-    """One sheet, in which text stays text: 007 keeps its zeros, and =1+1 is no formula."""
+    """One sheet, in which a column of text that is all plain whole numbers becomes numbers."""
+    return sheets_bytes({"Data": frame}, reads_integers=True)
+
+
+def sheets_bytes(sheets: Mapping[str, pd.DataFrame], *, reads_integers: bool = False) -> bytes:
+    """A workbook in which text stays text: 007 keeps its zeros, and =1+1 is no formula."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
 
-    check_fits_a_sheet(*frame.shape)
-    workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet("Data")
-    sheet.freeze_panes = "A2"
-
-    def cell(value: Any) -> Any:
+    def cell(sheet: Any, value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        text = WriteOnlyCell(sheet, _CONTROL.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
+        text = WriteOnlyCell(sheet, _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
         text.data_type = "s"
         return text
 
-    columns = [[str(name), *_sheet_values(column)] for name, column in frame.items()]
-    for row in zip(*columns, strict=True):
-        sheet.append(list(map(cell, row)))
+    workbook = Workbook(write_only=True)
+    for title, frame in sheets.items():
+        check_fits_a_sheet(*frame.shape)
+        columns = [[str(name), *_sheet_values(own, reads_integers)] for name, own in frame.items()]
+        sheet = workbook.create_sheet(title)
+        sheet.freeze_panes = "A2"
+        for place, values in enumerate(columns, start=1):
+            longest = max(10 if isinstance(v, float) else len(str(v)) for v in values[:100])
+            sheet.column_dimensions[get_column_letter(place)].width = min(longest + 2, _WIDEST)
+        for row in zip(*columns, strict=True):
+            sheet.append([cell(sheet, value) for value in row])
     workbook.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -80,7 +92,7 @@ def check_fits_a_sheet(n_rows: int, n_columns: int) -> None:
         )
 
 
-def _sheet_values(column: pd.Series) -> list[Any]:
+def _sheet_values(column: pd.Series, reads_integers: bool) -> list[Any]:
     values = column.astype(object).where(column.notna(), None).tolist()
     if pd.api.types.is_float_dtype(column):
         return [value if value is None or np.isfinite(value) else str(value) for value in values]
@@ -94,7 +106,8 @@ def _sheet_values(column: pd.Series) -> list[Any]:
             f"A sheet holds {_CELL_CHARACTERS:,} characters in a cell, and column "
             f"'{column.name}' has more. Choose CSV instead."
         )
-    kind = int if texts.str.fullmatch(_PLAIN_INTEGER).all() else str
+    may_be_numbers = reads_integers or pd.api.types.is_integer_dtype(column)
+    kind = int if may_be_numbers and texts.str.fullmatch(_PLAIN_INTEGER).all() else str
     return [None if value is None else kind(value) for value in values]
 
 

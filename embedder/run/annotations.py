@@ -20,14 +20,17 @@ class SavedView(OpenRecord):
 
 
 class SavedSegments(OpenRecord):
-    """`segments` gives each label of the column its segment, a number from 1 into `names`."""
+    """`segments` gives each label of the column its segment, a number from 1 into `names`.
+
+    `pinned` labels were put there against the figures, and stay there on a later run.
+    """
 
     name: str
     column: str
     view: Alike
-    weighted: bool = True
     names: tuple[str, ...]
     segments: dict[str, int]
+    pinned: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

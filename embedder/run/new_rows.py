@@ -141,8 +141,11 @@ def features(run: StoredRun, table: Table, view: View) -> pd.DataFrame:
 
 
 def beside_input(table: Table, added: pd.DataFrame, *, without: list[str]) -> pd.DataFrame:
+    return beside(table.to_frame().drop(columns=without).reset_index(drop=True), added)
+
+
+def beside(own: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """The table's own columns, then the new ones. An input whose name is taken is renamed."""
-    own = table.to_frame().drop(columns=without).reset_index(drop=True)
     taken = {*own.columns, *added.columns}
     clashes = {name: unused_name(f"{name} (input)", taken) for name in own if name in added}
     return pd.concat([own.rename(columns=clashes), added], axis=1)

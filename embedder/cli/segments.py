@@ -1,0 +1,173 @@
+"""The commands that turn a column into a decision: segments and matches."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from embedder.cli.maps import column_argument
+from embedder.cli.options import PATH, run_argument
+from embedder.cli.terminal import check_out, note, write
+from embedder.errors import EmbedderError
+
+if TYPE_CHECKING:
+    from embedder.run.annotations import SavedSegments
+
+ALIKE = click.Choice(["effect", "pattern", "actual"])
+DIALECTS = click.Choice(["postgres", "postgresql", "sqlite", "duckdb", "snowflake", "bigquery"])
+ALIKE_HELP = "What alike means. Default: effect."
+
+out_option = click.option("--out", type=PATH, metavar="FILE", help="Default: standard output.")
+
+
+def _format(given: str | None, out: Path | None, offered: tuple[str, ...]) -> str:
+    """The file's suffix says it too. One that promises another format is refused."""
+    suffix = out.suffix.lower().lstrip(".") if out else ""
+    chosen = given or (suffix if suffix in offered else "csv")
+    if suffix != chosen and suffix in ("csv", "xlsx", "sql", "xls", "json", "parquet", "tsv"):
+        raise EmbedderError(
+            f"This would write {chosen} into a .{suffix} file. Name the file "
+            f"{' or '.join(f'.{own}' for own in ((given,) if given else offered))}."
+        )
+    if chosen == "xlsx" and out is None:
+        raise EmbedderError("A workbook is a file. Name it with --out, such as --out result.xlsx.")
+    return chosen
+
+
+def _save(run_name: str, saved: "SavedSegments") -> None:
+    """Into the run that was named: its file, or the library's annotations."""
+    from dataclasses import replace
+
+    from embedder.api import load
+    from embedder.library import Library
+    from embedder.segments.saved import with_saved
+
+    run, library, path = load(run_name), Library(), Path(run_name).expanduser()
+    if path.is_file() and path.resolve() != library.path(run.id).resolve():
+        replace(run, annotations=with_saved(run.annotations, saved)).save(path)
+    else:
+        library.annotate(run.id, lambda now: with_saved(now, saved))
+    note(f"Saved in {run_name} as '{saved.name}'.")
+
+
+@click.command()
+@run_argument
+@column_argument
+@click.option("--count", type=int, metavar="N", help="Default: the number that the curve suggests.")
+@click.option("--view", type=ALIKE, help=ALIKE_HELP)
+@click.option("--min-size", type=int, metavar="N", help="The fewest categories in a segment.")
+@click.option("--use", metavar="NAME", help="Take these saved segments, and make no new ones.")
+@click.option("--from", "source", metavar="RUN", help="The earlier run that has those of --use.")
+@click.option("--save", metavar="NAME", help="Keep them in the run under this name.")
+@click.option(
+    "--show",
+    type=click.Choice(["members", "details", "profiles", "curve", "moves"]),
+    default="members",
+    help="Which table the CSV holds. Default: members.",
+)
+@click.option("--format", "form", type=click.Choice(["csv", "xlsx", "sql"]), help="Default: csv.")
+@click.option("--dialect", type=DIALECTS, help="For SQL. Default: postgres.")
+@click.option("--table", metavar="NAME", help="For SQL. Default: the column's name and _segments.")
+@out_option
+def segments(
+    run_name: str,
+    column_name: str,
+    count: int | None,
+    view: str | None,
+    min_size: int | None,
+    use: str | None,
+    source: str | None,
+    save: str | None,
+    show: str,
+    form: str | None,
+    dialect: str | None,
+    table: str | None,
+    out: Path | None,
+) -> None:
+    """Cut a column into named segments. CSV: category,rows,segment,name."""
+    check_out(out, run_name, source or run_name)
+    form = _format(form or ("sql" if dialect or table else None), out, ("csv", "xlsx", "sql"))
+    for is_wrong, rule in (
+        (use and (count, view, min_size) != (None,) * 3, "--use takes no --count, --view or size."),
+        (not use and (source or show == "moves"), "--from and --show moves need --use NAME."),
+        (form != "csv" and show != "members", "--show chooses a table for CSV only."),
+        (form != "sql" and (dialect or table), "--dialect and --table are for --format sql."),
+    ):
+        if is_wrong:
+            raise click.UsageError(rule)
+    from embedder.api import load
+    from embedder.outputs import segment_files
+    from embedder.outputs.spreadsheet import csv_bytes
+    from embedder.segments import profiles, saved, segmentation
+    from embedder.segments.space import space_of
+
+    run, min_size = load(run_name), 1 if min_size is None else min_size
+    column = run.column(column_name)
+    if use:
+        applied = saved.apply(saved.saved_named(load(source) if source else run, use), column)
+        found, notes = applied.segmentation, [applied.summary] * bool(source)
+    else:
+        found, notes = segmentation.segment(space_of(column, view or "effect"), count, min_size), []
+    tables = {
+        "members": found.table,
+        "details": lambda: found.table(details=True),
+        "profiles": lambda: profiles.profile_table(profiles.segment_profiles(run, found)),
+        "curve": lambda: segmentation.curve(found.space, len(found.names), min_size).table(),
+        "moves": lambda: applied.moves,
+    }
+    if form == "sql":
+        own = "postgres" if dialect in (None, "postgresql") else dialect
+        data = segment_files.segments_sql(found, own, table)
+    elif form == "xlsx":
+        data = segment_files.segments_workbook(run, found)
+    else:
+        data = csv_bytes(tables[show]())
+    for text in (*found.notes(), *notes):
+        note(text)
+    if save is not None:
+        _save(run_name, saved.to_saved(found, save))
+    write(data, out)
+
+
+# Unknown options pass as arguments, since a category may be called -5.
+@click.command(context_settings={"ignore_unknown_options": True})
+@run_argument
+@column_argument
+@click.argument("categories", metavar="CATEGORY...", nargs=-1, required=True)
+@click.option("--count", type=int, default=5, metavar="K", help="Controls for each. Default: 5.")
+@click.option("--view", type=ALIKE, default="effect", help=ALIKE_HELP)
+@click.option("--same", metavar="COL", help="A column or look-up whose value a control must share.")
+@click.option("--once", is_flag=True, help="Use each control for one test category only.")
+@click.option("--exclude", multiple=True, metavar="CATEGORY", help="Never a control. Repeatable.")
+@click.option("--format", "form", type=click.Choice(["csv", "xlsx"]), help="Default: csv.")
+@out_option
+def match(
+    run_name: str,
+    column_name: str,
+    categories: tuple[str, ...],
+    count: int,
+    view: str,
+    same: str | None,
+    once: bool,
+    exclude: tuple[str, ...],
+    form: str | None,
+    out: Path | None,
+) -> None:
+    """Find controls for test categories. CSV: category,match,rank,distance."""
+    check_out(out, run_name)
+    form = _format(form, out, ("csv", "xlsx"))
+    from embedder.api import load
+    from embedder.outputs.segment_files import matches_workbook
+    from embedder.outputs.spreadsheet import csv_bytes
+    from embedder.segments import matching
+    from embedder.segments.space import space_of
+
+    run = load(run_name)
+    space = space_of(run.column(column_name), view)
+    for flag in matching.find_codes(space.column, categories)[1]:
+        if flag.startswith("--"):
+            raise click.NoSuchOption(flag)
+    found = matching.match(run, space, categories, count, same=same, once=once, exclude=exclude)
+    for text in (*matching.meaning(space), *found.notes):
+        note(text)
+    write(matches_workbook(run, found) if form == "xlsx" else csv_bytes(found.table()), out)

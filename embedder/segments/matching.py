@@ -1,0 +1,240 @@
+"""Controls for test categories: those that are likely to behave as each one does."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from embedder.analysis.attributes import companion
+from embedder.errors import EmbedderError
+from embedder.notes import Note, Remedy
+from embedder.phrases import counted, listed, quoted
+from embedder.reading import label_key, name_key
+from embedder.run import Column, StoredRun
+from embedder.run.column import MIN_ROWS_TO_PLACE
+from embedder.segments.profiles import known_values
+from embedder.segments.space import Space
+
+DEFAULT_COUNT = 5
+# In shares of the distance between two categories taken at random. A quarter of the spread is the
+# usual caliper in matched studies (Rosenbaum and Rubin 1985).
+GOOD, FAIR = 0.25, 0.5
+# The distances that an assignment may hold: 160 MB, and some seconds.
+MAX_ASSIGNED = 20_000_000
+# Controls are balanced among this many times their number of the nearest.
+POOL = 6
+# What a control's own distance counts for, beside the distance of the controls' average. Anything
+# from 0.2 to 0.5 did as well on held-out rows.
+OWN_WEIGHT = 0.3
+
+
+@dataclass(frozen=True)
+class Matches:
+    """`controls[test]` are codes, the nearest first, and `distances[test]` their distances."""
+
+    space: Space
+    controls: dict[int, np.ndarray]
+    distances: dict[int, np.ndarray]
+    notes: list[str]
+
+    def table(self, *, details: bool = False) -> pd.DataFrame:
+        labels = pd.array(self.space.column.labels, dtype="str")
+        sizes = [len(own) for own in self.controls.values()]
+        distances = np.concatenate(list(self.distances.values()))
+        table = pd.DataFrame(
+            {
+                "category": labels.take(np.repeat(list(self.controls), sizes)),
+                "match": labels.take(np.concatenate(list(self.controls.values()))),
+                "rank": np.concatenate([np.arange(1, size + 1) for size in sizes]),
+                "distance": distances,
+            }
+        )
+        if details:
+            table["difference"] = [self.space.distance_text(each) for each in distances]
+            table["quality"] = quality(self.space, distances)
+        return table
+
+
+def typical_distance(space: Space) -> float:
+    return float(np.sqrt(2 * space.variance))
+
+
+def quality(space: Space, distances: np.ndarray) -> np.ndarray:
+    limits = [distances <= share * typical_distance(space) for share in (GOOD, FAIR)]
+    return np.select(limits, ["good", "fair"], "poor")
+
+
+def shared_values(run: StoredRun, column: Column) -> dict[str, pd.Series]:
+    """By name, what a control can be required to share with its test category."""
+    others = [name for name in column.facts.companions if name in run.embedded]
+    saved = {
+        each.name: pd.Series(map(each.name_of, column.labels), dtype="str")
+        for each in run.annotations.segmentations
+        if each.column == column.name
+    }
+    known = known_values(run, column)
+    commonest = {name: companion(run, column, name) for name in others if name not in known}
+    return known | {name: own for name, own in (saved | commonest).items() if name not in known}
+
+
+def _strata(run: StoredRun, column: Column, same: str | None) -> tuple[np.ndarray, list[str]]:
+    """A number for each code, equal where `same` is, and -1 where it is unknown."""
+    if same is None:
+        return np.zeros(len(column), int), []
+    values = shared_values(run, column)
+    names = [name for name in values if name_key(name) == name_key(same)]
+    if not names:
+        fact = f"No column or look-up {quoted(same)} has a value for each {column.name}."
+        choice = Remedy("Choose another, or add a look-up", "same", tuple(values)[:8])
+        raise EmbedderError(Note(fact, "unknown-same", choice))
+    name = same if same in names else names[0]
+    varies = name in run.embedded and name not in known_values(run, column)
+    note = f"{name} varies within a {column.name}, so each one's commonest value is compared."
+    return pd.factorize(values[name])[0], [note] * varies
+
+
+def find_codes(column: Column, labels: Iterable[object]) -> tuple[list[int], list[str]]:
+    """The codes of these labels, each once, and the labels that the column lacks."""
+    exact, about = {label: code for code, label in enumerate(column.labels)}, column.categories
+    found = {
+        label: exact.get(label, about.code_by_key.get(label_key(label, about.keep_case)))
+        for label in map(str, labels)
+    }
+    codes = dict.fromkeys(code for code in found.values() if code is not None)
+    return list(codes), [label for label, code in found.items() if code is None]
+
+
+def _distances(space: Space, test: int, others: np.ndarray) -> np.ndarray:
+    """The root of the expected squared gap: what the run measured, plus both sides' errors.
+
+    Among many, the nearest are often those that chance moved closer. Counting the errors prefers
+    the controls that are known best.
+    """
+    squares = np.sum((space.points[others] - space.points[test]) ** 2, axis=1)
+    if space.variances is not None:
+        squares += space.variances[others] + space.variances[test]
+    return np.sqrt(squares)
+
+
+def _balanced(space: Space, test: int, others: np.ndarray, count: int) -> np.ndarray:
+    """Near controls whose average is near too. A test is read against that average, and the very
+    nearest may all lie on one side (Abadie and L'Hour 2021, here with equal weights)."""
+    distances = _distances(space, test, others)
+    pool = np.argsort(distances, kind="stable")[: POOL * count]
+    gaps, chosen = space.points[others[pool]] - space.points[test], np.arange(min(count, len(pool)))
+    own = OWN_WEIGHT * distances[pool] ** 2 / count
+    # The nearest always stays. Each other place in turn goes to whichever control serves best.
+    for place in 2 * list(range(len(chosen) - 1, 0, -1)):
+        rest = np.delete(chosen, place)
+        costs = np.sum((gaps[rest].sum(axis=0) + gaps) ** 2, axis=1) / count**2 + own
+        costs[rest] = np.inf
+        chosen[place] = costs.argmin()
+    return others[pool[np.sort(chosen)]]
+
+
+def _each_once(space: Space, tests: list[int], others: np.ndarray, count: int) -> list[np.ndarray]:
+    """The least total distance. If controls run short, no test gets two more than another."""
+    from scipy.optimize import linear_sum_assignment
+
+    count = max(1, min(count, -(-len(others) // len(tests))))
+    if len(tests) * count * len(others) > MAX_ASSIGNED:
+        fact = (
+            f"Sharing {len(others):,} controls among {len(tests):,} test categories, {count} each, "
+            f"needs more than the limit of {MAX_ASSIGNED:,} distances."
+        )
+        raise EmbedderError(Note(fact, "too-many", Remedy("Let controls serve twice", "once")))
+    distances = np.array([_distances(space, test, others) for test in tests])
+    costs = np.repeat(distances, count, axis=0)
+    # Every test's last place costs more than any rearrangement could save, so those stay empty.
+    costs[count - 1 :: count] += distances.max(initial=0) * len(costs) + 1
+    places, taken = linear_sum_assignment(costs)
+    own = (taken[places // count == at] for at in range(len(tests)))
+    return [others[each[np.argsort(distances[at, each])]] for at, each in enumerate(own)]
+
+
+def _verdicts(found: Matches, count: int) -> list[str]:
+    space, column = found.space, found.space.column
+
+    def among(text: str, codes: Iterable[int]) -> list[str]:
+        labels = [column.labels[code] for code in codes]
+        return [text.format(listed(labels, 20))] if labels else []
+
+    sizes, typical = (
+        {test: len(own) for test, own in found.controls.items()},
+        typical_distance(space),
+    )
+    best = {test: own[0] for test, own in found.distances.items() if len(own)}
+    involved = dict.fromkeys([*found.controls, *np.concatenate(list(found.controls.values()))])
+    return [
+        *among("No control meets the conditions for {}.", (t for t in sizes if not sizes[t])),
+        *among(
+            f"Fewer than {counted(count, 'control')} meet the conditions for {{}}.",
+            (test for test in sizes if 0 < sizes[test] < count),
+        ),
+        *among("No good match exists for {}.", (t for t in best if best[t] > GOOD * typical)),
+        *among(
+            f"With under {MIN_ROWS_TO_PLACE} rows, any match of {{}} is a guess.",
+            (code for code in involved if column.rare[code]),
+        ),
+    ]
+
+
+def meaning(space: Space) -> list[str]:
+    """How to read the matches."""
+    typical = typical_distance(space)
+    sentences = [
+        space.meaning(),
+        "A distance allows for the errors of both sides. Two categories taken at random are "
+        f"{space.distance_text(typical)} apart, so up to {space.distance_text(GOOD * typical)} is "
+        f"good, and up to {space.distance_text(FAIR * typical)} is fair.",
+    ]
+    if space.view == "pattern":
+        sentences.append("These controls differ in level: compare changes, and not amounts.")
+    return sentences
+
+
+def match(
+    run: StoredRun,
+    space: Space,
+    categories: Iterable[object],
+    count: int = DEFAULT_COUNT,
+    *,
+    same: str | None = None,
+    once: bool = False,
+    exclude: Iterable[object] = (),
+) -> Matches:
+    column = space.column
+    if count < 1:
+        fact = f"Each test category needs 1 control or more, not {count}."
+        raise EmbedderError(Note(fact, "control-count", Remedy("Choose another number", "count")))
+    (tests, unknown), (excluded, strays) = (
+        find_codes(column, categories),
+        find_codes(column, exclude),
+    )
+    if not tests:
+        raise EmbedderError(
+            f"{column.name} has no category {listed(unknown, 20)}. " * bool(unknown)
+            + f"Name the test categories by their labels, such as {listed(column.labels[:3], 3)}."
+        )
+    strata, notes = _strata(run, column, same)
+    for role, labels in (("matched", unknown), ("excluded", strays)):
+        if labels:
+            names = ", ".join(map(quoted, labels))
+            notes.append(f"Not {role}, since {column.name} has no such category: {names}.")
+    # The blank and the pooled rare labels are no categories that anyone could use as a control.
+    special = [c for c in (column.categories.blank, column.categories.other) if c is not None]
+    is_free = strata >= 0
+    is_free[[*tests, *excluded, *special]] = False
+    controls: dict[int, np.ndarray] = dict.fromkeys(tests, np.empty(0, int))
+    for stratum in set(strata[tests]):
+        own = [test for test in tests if strata[test] == stratum]
+        others = np.flatnonzero(is_free & (strata == stratum))
+        if once:
+            controls.update(zip(own, _each_once(space, own, others, count), strict=True))
+        else:
+            controls.update({test: _balanced(space, test, others, count) for test in own})
+    distances = {test: _distances(space, test, own) for test, own in controls.items()}
+    found = Matches(space, controls, distances, [*notes, *space.cautions()])
+    found.notes.extend(_verdicts(found, count))
+    return found

@@ -1,0 +1,146 @@
+"""A column's categories as points, by one meaning of "alike", with how far each may be off."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from embedder.analysis import wording
+from embedder.analysis.differences import as_levels
+from embedder.analysis.groups import NO_GROUP, column_groups, find_groups
+from embedder.analysis.memo import remembered
+from embedder.analysis.profiles import cells
+from embedder.errors import EmbedderError
+from embedder.run import Column
+from embedder.run.annotations import Alike
+
+ALIKE: tuple[Alike, ...] = ("effect", "pattern", "actual")
+TINY = 1e-24
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """`points` is (n, n_axes), in the target's units, its log, log-odds or shares.
+
+    Other rows would move point i with the covariance `variances[i] * error_shape`, where the shape
+    has a trace of 1. A run of format 1 does not know its variances.
+    """
+
+    column: Column
+    view: Alike
+    points: np.ndarray
+    variances: np.ndarray | None
+    error_shape: np.ndarray
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """A category counts by its rows, so that a rare one's accidents do not steer anything."""
+        return np.maximum(self.column.counts, 1) / max(1, self.column.counts.sum())
+
+    @cached_property
+    def variance(self) -> float:
+        return _variance(self.points, self.weights)
+
+    @property
+    def is_noise(self) -> bool:
+        if self.view == "actual":
+            return self.column.facts.association == "none"
+        return not self.column.is_readable
+
+    def natural_groups(self) -> np.ndarray:
+        """The groups that clear gaps divide, as the map has them. NO_GROUP if there are none."""
+        if self.view != "actual":
+            return column_groups(self.column, self.view)
+        groups, placed = np.full(len(self.points), NO_GROUP), ~self.column.rare
+        if placed.any() and not self.is_noise:
+            groups[placed] = remembered(find_groups, self.points[placed])
+        return groups
+
+    def distance_text(self, distance: float) -> str:
+        if self.view == "actual" and self.column.target.task != "regression":
+            return f"{wording.number(100 * distance)} points"
+        return wording.distance_text(self.column.target, "effect", distance)
+
+    def meaning(self) -> str:
+        target, held = self.column.target, self.column.facts.held_equal
+        if self.view == "actual":
+            plain = "mean" if target.task == "regression" else "shares"
+            return f"Alike means much the same plain {plain} of {target.name}, nothing held equal."
+        if self.view == "pattern":
+            return "Alike means responding alike to the other columns, whatever the level."
+        equal = f", with {wording.some(held)} held equal" if held else ""
+        return f"Alike means much the same {target.name} in the same circumstances{equal}."
+
+    def cautions(self) -> list[str]:
+        column = self.column
+        if self.is_noise and column.facts.association in ("none", None):
+            return [
+                f"There is no sign that {column.name} affects {column.target.name}, so these "
+                "differences are noise. Do not act on them."
+            ]
+        if self.is_noise:
+            return [
+                f"{column.name} adds nothing clear to the other columns, so its {self.view} is "
+                "noise. Go by its actual means instead."
+            ]
+        if self.variances is None:
+            return ["Train again to learn how sure these are: this run did not measure its errors."]
+        return []
+
+
+def _variance(points: np.ndarray, weights: np.ndarray) -> float:
+    centred = points - np.average(points, axis=0, weights=weights)
+    return float(np.average(np.sum(centred**2, axis=1), weights=weights))
+
+
+def _level_variances(column: Column) -> np.ndarray:
+    """(n,): the squared standard error of a regression's level, as each one's own rows give it."""
+    arrays = column.arrays
+    measured, adjusted = arrays["measured_error"][:, 0, 0], arrays["adjusted_error"][:, 0]
+    errors = np.where(np.isfinite(measured), measured, adjusted).astype(float)
+    return np.nan_to_num(errors * column.target.spread) ** 2
+
+
+def _actual_space(column: Column) -> Space:
+    target, counts = column.target, np.maximum(column.counts, 1)
+    points = as_levels(target, column.means.astype(float)) * target.spread
+    variances: np.ndarray | None = None
+    if target.task != "regression":
+        # Two imagined rows keep a share of 0 or 1 from passing for certain (Laplace's rule).
+        shares = (points * counts[:, None] + 1) / (counts[:, None] + 2)
+        variances = np.sum(shares * (1 - shares), axis=1) / counts
+    elif column.is_checked:
+        # A plain mean also moves with which circumstances its rows happen to come from.
+        variances = _level_variances(column)
+        for breakdown in column.facts.breakdowns:
+            grid = cells(column, breakdown.column)
+            gaps = np.nan_to_num(grid.level * target.spread - points)
+            variances += np.sum(np.nan_to_num(grid.rows) * gaps**2, axis=1) / counts**2
+    return Space(column, "actual", points, variances, np.eye(points.shape[1]) / points.shape[1])
+
+
+def space_of(column: Column, view: str) -> Space:
+    """The run holds one draw of the vectors' error, which says little of any one category. So the
+    draw sets the size and shape of the errors, and each one's own rows set its share of them."""
+    if view == "actual":
+        return _actual_space(column)
+    own: Alike
+    if view == "effect":
+        own = "effect"
+    elif view == "pattern":
+        own = "pattern"
+    else:
+        raise EmbedderError(f"There is no view '{view}' here. Choose one of: {', '.join(ALIKE)}.")
+    points, noise = column.vectors(own), column.noise(own)
+    if noise is None:
+        return Space(column, own, points, None, np.eye(points.shape[1]) / points.shape[1])
+    is_amount = column.target.task == "regression"
+    shares = _level_variances(column) if is_amount else 1 / np.maximum(column.counts, 1)
+    # The network pulls a rare category to the middle, so its draw understates what is unknown.
+    seen = ~column.rare if np.sum(~column.rare) > 1 else np.ones(len(column), bool)
+    covariance = noise[seen].T @ noise[seen] / max(float(shares[seen].sum()), TINY)
+    size = max(float(np.trace(covariance)), TINY)
+    # However few its rows, a category is no less known than one drawn at random from the column.
+    prior = max(_variance(points, column.counts + 1), size * float(np.median(shares)), TINY)
+    variances = size * shares * prior / (size * shares + prior)
+    return Space(column, own, points, variances, covariance / size)
