@@ -12,7 +12,7 @@ from benchmarks.features import GRADES
 from benchmarks.printing import print_header, print_row
 from benchmarks.tasks import TASKS, has_rossmann
 from embedder import Run
-from embedder.analysis.projection import project
+from embedder.maps.projection import project
 from embedder.run import VIEWS, View
 from embedder.run.nearness import n_neighbours, shared_neighbours
 from embedder.samples import SAMPLES

@@ -5,38 +5,17 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from playwright.sync_api import Page, expect, sync_playwright
 
 import embedder
 from benchmarks.measuring import measure
 from benchmarks.printing import print_header, print_row
-from embedder import Run
-from embedder.analysis.scene import build_scene
-from embedder.figures.maps import map_figure
 from embedder.library import Library
-from embedder.run.map_state import MapState
 from sample_data import stores
-from tests.browser.driving import MAP, Server, labels, launch_chromium, press, settle
+from tests.browser.driving import Server, labels, launch_chromium, press, settle
 
 TAGGING_SECONDS = 5
-# From the click or key in the page to the first frame with other labels or colours.
-STOPWATCH = """([selector, event]) => {
-    const drawn = () => {
-        const plots = document.querySelectorAll(selector), layout = plots[0]?._fullLayout;
-        return plots.length == 1 && layout && JSON.stringify(
-            [layout.annotations.map(note => note.text), plots[0].data.at(-1).text,
-             layout.coloraxis?.colorbar.title.text]);
-    };
-    const before = drawn();
-    window.waited = null;
-    const watch = clicked => requestAnimationFrame(() => {
-        if (drawn() && drawn() != before) window.waited = (performance.now() - clicked) / 1000;
-        else watch(clicked);
-    });
-    addEventListener(event, () => watch(performance.now()), {capture: true, once: true});
-}"""
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -53,34 +32,8 @@ def train_to_map(page: Page) -> None:
 
 def open_map(page: Page, address: str) -> None:
     page.goto(address)
-    page.locator(f"{MAP} .main-svg").first.wait_for()
+    labels(page).first.wait_for()
     settle(page)
-
-
-def search(page: Page, label: str) -> float:
-    box = page.get_by_role("textbox", name="Find a category")
-    box.fill(label)
-    return answer(page, "keydown", lambda: box.press("Enter"))
-
-
-def colour(page: Page, name: str) -> float:
-    page.get_by_role("combobox", name="Colour by").click()
-    option = page.get_by_role("option", name=name, exact=True)
-    option.wait_for()
-    return answer(page, "pointerup", option.click)
-
-
-def answer(page: Page, event: str, act: Callable[[], None]) -> float:
-    page.evaluate(STOPWATCH, [MAP, event])
-    act()
-    seconds = page.wait_for_function("window.waited", timeout=30_000).json_value()
-    settle(page)
-    page.wait_for_timeout(1000)
-    return float(seconds)
-
-
-def draw_on_server(run: Run, state: MapState) -> None:
-    map_figure(build_scene(run, state)).to_json()
 
 
 def print_first_maps(page: Page, server: Server) -> None:
@@ -99,18 +52,6 @@ def print_crowded_map(page: Page, server: Server, n: int) -> None:
     for method in ("pca", "tsne"):
         address = server.url("maps", run=run.id, column="store", method=method)
         print_row(f"{title}: first {method} map", f"{timed(partial(open_map, page, address)):.1f}")
-    searches = [search(page, name) for name in run.column("store").labels[:5]]
-    print_row(f"{title}: light up a category's neighbours", f"{median(searches):.2f}")
-    page.get_by_role("button", name="Style").click()
-    colours = [colour(page, name) for name in ("row count", "mean sales") * 3]
-    print_row(f"{title}: change the colouring", f"{median(colours):.2f}")
-    states = [
-        MapState(column="store", method="pca", focus=x) for x in run.column("store").labels[:5]
-    ]
-    work = [timed(partial(draw_on_server, run, state)) for state in states]
-    print_row(
-        f"{title}: the server's part, to work out and write the figure", f"{median(work):.2f}"
-    )
 
 
 def main() -> None:

@@ -3,36 +3,41 @@
 import streamlit as st
 
 from embedder.analysis.findings import by_importance, finding
-from embedder.analysis.scene import build_scene, quick_state
 from embedder.analysis.verdicts import score_sentence
 from embedder.dashboard.links import to_query
-from embedder.dashboard.map_chart import show_verdict
+from embedder.dashboard.map_view import show_basis, show_map, show_verdict
 from embedder.dashboard.navigation import link_to
 from embedder.dashboard.runs import current_run
 from embedder.dashboard.text import md, show_notes
-from embedder.figures.maps import map_figure
+from embedder.maps.scene import build_scene, quick_state
 from embedder.run import Column, StoredRun
+from embedder.viewer.payload import MAX_SMALL_POINTS
 
 N_ACROSS = 3
 N_AT_FIRST = 24
 
 
 def show_card(run: StoredRun, column: Column) -> None:
-    state = quick_state(column)
+    state, names = quick_state(column, MAX_SMALL_POINTS), (column.name, *column.facts.same_as)
     link_to(
         "maps",
-        f"**{md(column.name)}** · {len(column):,} categories",
+        f"**{md(' = '.join(names))}** · {len(column):,} categories",
         to_query(run, state),
         icon_position="right",
     )
-    figure = map_figure(build_scene(run, state), width=310, height=190, small=True)
-    st.plotly_chart(figure, config={"staticPlot": True}, key=f"small-{column.name}")
+    show_map(
+        build_scene(run, state),
+        f"small-{run.columns.index(column.name)}",
+        layout="small",
+        height=220,
+    )
+    if len(column) > MAX_SMALL_POINTS:
+        st.caption(f"The {MAX_SMALL_POINTS:,} with the most rows are drawn here.")
     show_verdict(column, state.view, brief=True)
     if found := finding(column):
         st.markdown(md(found))
-    related = [c.name for c in run.embedded.values() if column.name in c.facts.determines]
-    if related := list(dict.fromkeys([*related, *column.facts.determines])):
-        st.caption(f"Shares its signal with {md(', '.join(related))}.")
+    if related := [n for n in (*column.facts.owners, *column.facts.determines) if n not in names]:
+        st.caption(f"Bound up with {md(', '.join(dict.fromkeys(related)))}.")
 
 
 run = current_run()
@@ -42,6 +47,7 @@ if run.annotations.notes:
     st.text(run.annotations.notes)
 show_notes(run.notes)
 columns = by_importance(run)
+show_basis(run, list(dict.fromkeys(name for c in columns for name in c.facts.held_equal)))
 if len(columns) > N_AT_FIRST and not st.toggle(f"Show all {len(columns):,} columns"):
     columns = columns[:N_AT_FIRST]
 for start in range(0, len(columns), N_ACROSS):

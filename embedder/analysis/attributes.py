@@ -1,11 +1,22 @@
 """What is known of each category, to colour and size its point by."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from embedder.analysis.groups import NO_GROUP, column_groups
+from embedder.analysis.profiles import main_output, profile
+from embedder.analysis.wording import outcome
 from embedder.encoding.categories import unused_name
-from embedder.run import Column, StoredRun, View
+from embedder.run import DEFAULT_VIEW, Column, StoredRun, View
+from embedder.run.annotations import SavedSegments
+
+# Two stores may share a name. Where more than a tenth do, the text is a kind and not a name.
+MIN_DISTINCT_NAMES = 0.9
+# As in "JFK" or "SKU-17".
+MAX_CODE_LETTERS = 4
+RANGE = ("adjusted, from", "adjusted, to")
 
 
 def mean_titles(column: Column) -> list[str]:
@@ -16,14 +27,25 @@ def mean_titles(column: Column) -> list[str]:
     return [f"share with {target.name} {label}" for label in labels]
 
 
+def _adjusted_title(column: Column) -> str:
+    return f"adjusted {outcome(column.target, main_output(column))}"
+
+
+def _segmentations(run: StoredRun, column: Column) -> dict[str, SavedSegments]:
+    return {s.name: s for s in run.annotations.segmentations if s.column == column.name}
+
+
 def attribute_titles(run: StoredRun, column: Column) -> dict[str, str]:
     """Each attribute's key, as a link carries it, and its title."""
     titles = {f"mean:{at}" if at else "mean": t for at, t in enumerate(mean_titles(column))}
+    titles["adjusted"] = _adjusted_title(column)
     titles |= {"rows": "row count", "group": "group"}
     titles |= {f"lookup:{name}": name for name in run.annotations.lookups.get(column.name, {})}
+    titles |= {f"segments:{name}": name for name in _segmentations(run, column)}
     for name in column.facts.companions:
         kind = "commonest" if name in run.embedded else "mean"
-        titles[f"column:{name}"] = name if name in column.facts.determines else f"{kind} {name}"
+        is_fixed = name in (*column.facts.determines, *column.facts.same_as)
+        titles[f"column:{name}"] = name if is_fixed else f"{kind} {name}"
     return titles
 
 
@@ -40,12 +62,17 @@ def attribute(run: StoredRun, column: Column, view: View, key: str) -> pd.Series
     kind, _, name = key.partition(":")
     if kind == "mean":
         values = pd.Series(column.means[:, int(name or 0)], dtype=float)
+    elif kind == "adjusted":
+        values = pd.Series(profile(column, main_output(column)).adjusted)
     elif kind == "rows":
         values = pd.Series(column.counts)
     elif kind == "group":
         groups = column_groups(column, view)
         names = np.char.add("Group ", (groups + 1).astype(str))
         values = pd.Series(names, dtype="str").mask(groups == NO_GROUP)
+    elif kind == "segments":
+        saved = _segmentations(run, column)[name]
+        values = pd.Series(pd.Categorical(list(map(saved.name_of, column.labels)), saved.names))
     elif kind == "column":
         values = companion(run, column, name)
     else:
@@ -55,13 +82,48 @@ def attribute(run: StoredRun, column: Column, view: View, key: str) -> pd.Series
     return values.rename(attribute_titles(run, column)[key])
 
 
+def name_keys(run: StoredRun, column: Column) -> list[str]:
+    """The attributes that can label the points: text that is different for nearly every one."""
+    keys = []
+    for name, known in run.annotations.lookups.get(column.name, {}).items():
+        texts = {value for value in known.values() if isinstance(value, str)}
+        if texts and len(texts) >= MIN_DISTINCT_NAMES * len(known):
+            keys.append(f"lookup:{name}")
+    twins = [name for name in column.facts.same_as if name in column.facts.companions]
+    return keys + [f"column:{name}" for name in twins if name in run.embedded]
+
+
+def _wordiness(labels: Sequence[str]) -> float:
+    """The letters in a typical label: none in "17", one in "S017", many in "High Street"."""
+    return float(np.median([sum(map(str.isalpha, label)) for label in labels[:200]]))
+
+
+def usual_label(run: StoredRun, column: Column) -> str:
+    """Codes give way to a look-up's names, or to those of a twin, where these say more."""
+    own = _wordiness(column.labels)
+    for key in name_keys(run, column) if own <= MAX_CODE_LETTERS else ():
+        names = attribute(run, column, DEFAULT_VIEW, key).dropna().tolist()
+        if names and _wordiness(names) > own:
+            return key
+    return "none"
+
+
 def category_table(run: StoredRun, column: Column, view: View) -> pd.DataFrame:
-    """A row for each category, indexed by code."""
+    """A row for each category, indexed by code. Of several classes, one has adjusted figures."""
     table = pd.DataFrame({"category": column.labels, "rows": column.counts})
+    output, names = main_output(column), name_keys(run, column)
     for key in attribute_titles(run, column):
         kind, _, name = key.partition(":")
-        if kind in ("mean", "group", "lookup") or name in column.facts.determines:
+        is_described = kind in ("mean", "adjusted", "group", "lookup", "segments") or key in names
+        if is_described or name in column.facts.determines:
             values = attribute(run, column, view, key)
             if values.notna().any():
                 table[unused_name(str(values.name), table)] = values
+            if kind == "adjusted" and np.isfinite((found := profile(column, output)).low).any():
+                table[RANGE[0]], table[RANGE[1]] = found.low, found.high
     return table
+
+
+def figure_titles(column: Column, table: pd.DataFrame) -> list[str]:
+    """The columns of a `category_table` that are in the target's units, or are shares."""
+    return [t for t in (*mean_titles(column), _adjusted_title(column), *RANGE) if t in table]

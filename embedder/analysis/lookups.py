@@ -54,3 +54,15 @@ def read_lookup(column: Column, table: Table) -> Lookup:
             labels = [column.labels[int(code)] for code in pairs["code"]]
             lookup[name] = dict(zip(labels, pairs["value"].tolist(), strict=True))
     return lookup
+
+
+def first_colouring(lookup: Lookup) -> str | None:
+    """The column that sorts the categories into the fewest kinds. One kind, or a name for each,
+    would say nothing."""
+    kinds = {}
+    for name, known in lookup.items():
+        values = set(known.values())
+        is_names = len(values) == len(known) and any(isinstance(value, str) for value in values)
+        if len(values) > 1 and not is_names:
+            kinds[name] = len(values)
+    return min(kinds, key=kinds.__getitem__, default=None)

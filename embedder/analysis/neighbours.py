@@ -9,6 +9,7 @@ import pandas as pd
 from embedder.analysis.wording import distance_text, in_units
 from embedder.errors import EmbedderError
 from embedder.run import Column, View
+from embedder.run.column import MIN_ROWS_TO_PLACE
 
 N_LISTED = 10
 MAX_HEAT_MAP = 40
@@ -23,22 +24,35 @@ def matching_labels(column: Column, typed: str, n_most: int) -> list[str]:
     return list(islice((label for label in ranked if text and text in label.casefold()), n_most))
 
 
-def nearest_codes(
-    column: Column, view: View, code: int, k: int, among: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
+def _candidates(column: Column, code: int) -> np.ndarray:
+    """A rare category's place is a guess, so it is nobody's neighbour while there are others."""
+    others = np.delete(np.arange(len(column)), code)
+    return others if column.rare[others].all() else others[~column.rare[others]]
+
+
+def rarity_notes(column: Column, label: str) -> list[str]:
+    """What a list of this category's neighbours must say about those too rare to place."""
+    code, few = column.code(label), f"under {MIN_ROWS_TO_PLACE} rows, too few to place"
+    listed = _candidates(column, code)
+    notes = [f"'{column.labels[code]}' has {few}: take this as a guess."] * int(column.rare[code])
+    if n_left_out := len(column) - 1 - len(listed):
+        notes.append(f"Categories left out for having {few}: {n_left_out:,}.")
+    elif column.rare[listed].any():
+        notes.append(f"All the other categories have {few}.")
+    return notes
+
+
+def nearest_codes(column: Column, view: View, code: int, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The codes of the k nearest other categories, the nearest first, and their distances."""
-    vectors = column.vectors(view)
-    others = np.setdiff1d(np.arange(len(column)) if among is None else among, [code])
+    vectors, others = column.vectors(view), _candidates(column, code)
     distances = np.linalg.norm(vectors[others] - vectors[code], axis=1)
     order = np.argsort(distances, kind="stable")[:k]
     return others[order], distances[order]
 
 
-def neighbours(
-    column: Column, view: View, label: str, k: int = N_LISTED, among: np.ndarray | None = None
-) -> pd.DataFrame:
+def neighbours(column: Column, view: View, label: str, k: int = N_LISTED) -> pd.DataFrame:
     """category, rows, distance between the vectors, and that distance in the target's units."""
-    codes, distances = nearest_codes(column, view, column.code(label), k, among)
+    codes, distances = nearest_codes(column, view, column.code(label), k)
     return pd.DataFrame(
         {
             "category": [column.labels[code] for code in codes],

@@ -65,9 +65,9 @@ def map_(
             f"A map is saved as CSV or .html, not {suffix}. Save it as .html and use the "
             "picture's toolbar, or save PNG and SVG from the dashboard."
         )
-    from embedder.analysis.projection import project
     from embedder.analysis.verdicts import cautions, verdict
     from embedder.api import load
+    from embedder.maps.projection import project
     from embedder.outputs.spreadsheet import csv_bytes
     from embedder.outputs.tables import coordinate_table
 
@@ -98,12 +98,13 @@ def map_(
 @click.option("--count", type=click.IntRange(1), default=10, metavar="N", help="Default: 10.")
 def neighbors(run_name: str, column_name: str, category: str, view: "View", count: int) -> None:
     """Print a category's nearest neighbours as CSV, the nearest first."""
-    from embedder.analysis.neighbours import neighbours
+    from embedder.analysis.neighbours import neighbours, rarity_notes
     from embedder.analysis.verdicts import verdict
     from embedder.api import load
     from embedder.outputs.spreadsheet import csv_bytes
 
     column = load(run_name).column(column_name)
     nearest = neighbours(column, view, category, count)
-    note(str(verdict(column, view)))
+    for text in (str(verdict(column, view)), *rarity_notes(column, category)):
+        note(text)
     write(csv_bytes(nearest))

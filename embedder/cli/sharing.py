@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--out", type=PATH, required=True, metavar="FILE.html", help="Where to save it.")
 @click.option("--column", "columns", multiple=True, metavar="COL", help="Default: all. Repeatable.")
 @click.option("--title", default="", help="Default: the run's name.")
-@click.option("--notes", default="", help="Your own words, shown at the top.")
+@click.option("--notes", help="Your own words, shown at the top. Default: the run's notes.")
 @click.option(
     "--min-rows",
     type=click.IntRange(0),
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     help="Leave out the categories with fewer rows.",
 )
 def report(
-    run_name: str, out: Path, columns: tuple[str, ...], title: str, notes: str, min_rows: int
+    run_name: str, out: Path, columns: tuple[str, ...], title: str, notes: str | None, min_rows: int
 ) -> None:
     """Write a report as one HTML file that opens offline.
 

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from embedder.analysis.attributes import attribute_titles
+from embedder.analysis.attributes import attribute_titles, name_keys
 from embedder.analysis.findings import first_map
-from embedder.analysis.scene import codes_of
+from embedder.maps.scene import codes_of
 from embedder.run import Column, StoredRun
 from embedder.run.map_state import MapState
 
 ALWAYS_NAMED = ("column", "view", "method", "dims", "colour")
 SETS = ("selection", "isolated")
+NUMBER_LISTS = ("zoom", "ranked_zoom", "camera")
 
 
 def _packed(column: Column, labels: tuple[str, ...]) -> str:
@@ -37,13 +38,23 @@ def to_query(run: StoredRun, state: MapState) -> dict[str, str]:
     for name, field in MapState.model_fields.items():
         value = getattr(state, name)
         if name in ALWAYS_NAMED or value != field.default:
-            query[name] = _packed(run.column(state.column), value) if name in SETS else str(value)
+            query[name] = _text(run.column(state.column), name, value)
     return query
+
+
+def _text(column: Column, name: str, value: Any) -> str:
+    if name in SETS:
+        return _packed(column, value)
+    return "_".join(map(str, value)) if name in NUMBER_LISTS else str(value)
 
 
 def _value(run: StoredRun, column: Column, name: str, text: str) -> Any:
     if name in SETS:
         return _unpacked(column, text)
+    if name in NUMBER_LISTS:
+        return tuple(map(float, text.split("_")))
+    if name == "label" and text not in ("auto", "none", *name_keys(run, column)):
+        raise ValueError("no such names")
     if name == "focus":
         return column.labels[column.code(text)]
     if name in ("colour", "size") and text not in ("none", *attribute_titles(run, column)):

@@ -1,20 +1,19 @@
-"""What people add to a map, and take from it: look-up files, an order, saved views, pictures."""
+"""What people add to a map, and take from it: look-up files, an order, saved views, a page."""
 
 from functools import partial
 from urllib.parse import urlencode
 
 import streamlit as st
 
-from embedder.analysis.lookups import read_lookup
-from embedder.analysis.scene import MAX_LINE_POINTS, Scene
+from embedder.analysis.lookups import Lookup, first_colouring, read_lookup
 from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.links import to_query
 from embedder.dashboard.map_controls import Address
 from embedder.dashboard.runs import annotate
 from embedder.dashboard.text import md, showing_errors
+from embedder.dashboard.undo import offer_undo
 from embedder.errors import EmbedderError
-from embedder.figures.maps import titled_map
-from embedder.figures.style import toolbar
+from embedder.maps.scene import MAX_LINE_POINTS, Scene
 from embedder.outputs.names import file_name
 from embedder.outputs.report import map_html
 from embedder.reading import read_table
@@ -25,6 +24,13 @@ MAX_LOOKUP_MB = 20
 
 def _lookup_form(address: Address) -> None:
     run, column = address.run, address.column
+
+    def add(lookup: Lookup) -> None:
+        def joined(known: dict[str, Lookup]) -> dict[str, Lookup]:
+            return known | {column.name: known.get(column.name, {}) | lookup}
+
+        annotate(run.id, lambda now: {"lookups": joined(now.lookups)})
+
     file = st.file_uploader(
         f"A look-up file: a column of {md(column.name)}, and others such as a region or a name",
         max_upload_size=MAX_LOOKUP_MB,
@@ -36,21 +42,17 @@ def _lookup_form(address: Address) -> None:
         st.caption(
             f"It has {md(', '.join(found))} for {n_matched:,} of {len(column):,} categories."
         )
-        if st.button("Add it, and colour the map by it", type="primary"):
-            annotate(
-                run.id,
-                lambda now: {
-                    "lookups": now.lookups | {column.name: now.lookups.get(column.name, {}) | found}
-                },
-            )
-            coarsest = min(found, key=lambda name: len(set(found[name].values())))
-            address.change(colour=f"lookup:{coarsest}")
+        if st.button("Add it to the map", type="primary"):
+            add(found)
+            if name := first_colouring(found):
+                address.change(colour=f"lookup:{name}")
             st.rerun()
     if (known := run.annotations.lookups.get(column.name)) and st.button(
         f"Remove {md(', '.join(known))}"
     ):
         annotate(run.id, lambda now: {"lookups": now.lookups | {column.name: {}}})
-        address.change(colour="mean", size="none")
+        offer_undo(f"Removed the look-up of {column.name}.", partial(add, known))
+        address.change(colour="mean", size="none", label="auto")
         st.rerun()
 
 
@@ -58,6 +60,10 @@ def _order_form(address: Address) -> None:
     run, column = address.run, address.column
     if len(column) > MAX_LINE_POINTS:
         return
+
+    def save(labels: list[str]) -> None:
+        annotate(run.id, lambda now: {"orders": now.orders | {column.name: tuple(labels)}})
+
     declared = [x for x in run.annotations.orders.get(column.name, ()) if x in column.labels]
     with st.form(f"order-{run.id}-{column.name}", border=False):
         order = st.multiselect(
@@ -66,7 +72,9 @@ def _order_form(address: Address) -> None:
             declared,
         )
         if st.form_submit_button("Save the order"):
-            annotate(run.id, lambda now: {"orders": now.orders | {column.name: tuple(order)}})
+            save(order)
+            if declared and order != declared:
+                offer_undo(f"Replaced the order of {column.name}.", partial(save, declared))
             address.change(line=bool(order))
             st.rerun()
 
@@ -77,22 +85,6 @@ def additions_panel(address: Address, scene: Scene) -> None:
         _lookup_form(address)
     with right, showing_errors():
         _order_form(address)
-
-
-@st.dialog("Save this map", width="large")
-def _picture_dialog(address: Address, scene: Scene) -> None:
-    left, right = st.columns([3, 1], vertical_alignment="bottom")
-    title = left.text_input("Title", placeholder="Optional", max_chars=90)
-    kind = right.segmented_control("Format", ["PNG", "SVG", "HTML"], default="PNG", required=True)
-    stem = file_name(title or scene.column.name)
-    if kind == "HTML":
-        page = partial(map_html, address.run, address.state, title=title)
-        st.download_button(
-            "Download", page, f"{stem}.html", "text/html", on_click="ignore", type="primary"
-        )
-    camera = {"modeBarButtons": [["toImage"]], "displayModeBar": kind != "HTML"}
-    figure = titled_map(scene, title)
-    st.plotly_chart(figure, theme=None, config=toolbar(stem, kind.lower()) | camera, key="picture")
 
 
 def _save_view(address: Address) -> None:
@@ -113,12 +105,18 @@ def _save_view(address: Address) -> None:
             st.success("Saved. It is on the Share page, and goes into the report.")
 
 
-def save_menu(address: Address, scene: Scene) -> None:
-    if st.button("Picture", icon=":material/download:", help="Save as PNG, SVG or HTML."):
-        _picture_dialog(address, scene)
+def link_menu(address: Address) -> None:
     with st.popover("Link", icon=":material/link:"):
         st.caption("A link to this very picture, for anyone who can reach this server:")
         query = urlencode(to_query(address.run, address.state))
         st.code(f"{st.context.url or ''}?{query}", None, width=340)
+        st.download_button(
+            "Save as a web page",
+            partial(map_html, address.run, address.state),
+            f"{file_name(address.column.name)}.html",
+            "text/html",
+            on_click="ignore",
+            icon=":material/download:",
+        )
         if not is_read_only():
             _save_view(address)

@@ -6,13 +6,11 @@ from typing import Any
 
 import streamlit as st
 
-from embedder.analysis.attributes import attribute_titles
 from embedder.analysis.findings import by_importance
-from embedder.analysis.flattening import fitting_perplexity
-from embedder.analysis.projection import METHOD_NAMES, MIN_TSNE_POINTS
-from embedder.analysis.scene import category_order
 from embedder.dashboard.links import from_query, to_query
 from embedder.dashboard.text import md
+from embedder.maps.flattening import fitting_perplexity
+from embedder.maps.projection import METHOD_NAMES, MIN_TSNE_POINTS
 from embedder.run import VIEWS, Column, StoredRun
 from embedder.run.map_state import MapState
 
@@ -21,6 +19,15 @@ ABOUT_VIEWS = (
     "**Pattern**: the same, apart from each one's overall level.\n\n"
     "**Weights**: the network's own learned matrix."
 )
+ABOUT_METHODS = (
+    "How the vectors are flattened. Auto takes the picture that shows the groups, or else the more "
+    "faithful one. Where categories differ only in level, it ranks them."
+)
+
+
+def _last_maps() -> dict[str, MapState]:
+    """By run. It outlasts a visit to other pages, which empties the address."""
+    return st.session_state.setdefault("last-maps", {})
 
 
 @dataclass(frozen=True)
@@ -33,14 +40,12 @@ class Address:
         return self.run.column(self.state.column)
 
     def go(self, state: MapState) -> None:
+        _last_maps()[self.run.id] = state
         st.query_params.from_dict(to_query(self.run, state))
 
     def change(self, **changes: Any) -> None:
-        """Starts from the address as it is now, since two controls may change in one rerun."""
-        now, _ = from_query(self.run, st.query_params)
-        if changes.get("column", now.column) != now.column:
-            now = MapState(column=now.column, view=now.view, method=now.method, dims=now.dims)
-        self.go(now.model_copy(update=changes))
+        """Starts from the latest state, which the browser's address may not have caught up with."""
+        self.go(_last_maps().get(self.run.id, self.state).changed(**changes))
 
     def bind(self, name: str, shown: Any = None) -> dict[str, Any]:
         """A widget's arguments, to make it show and set one part of the state."""
@@ -50,15 +55,18 @@ class Address:
 
 
 def read_address(run: StoredRun) -> Address:
-    state, mangled = from_query(run, st.query_params)
-    if mangled:
+    query, last = st.query_params.to_dict(), _last_maps().get(run.id)
+    is_return = last is not None and not query.keys() & MapState.model_fields.keys()
+    state, mangled = from_query(run, to_query(run, last) if last and is_return else query)
+    _last_maps()[run.id] = state
+    if mangled and not is_return:
         st.warning(
             f"Part of this link does not fit this run: {md(', '.join(mangled))}. "
             "The defaults are shown instead; carry on from here.",
             icon=":material/link_off:",
         )
     address = Address(run, state)
-    if st.query_params.to_dict() != to_query(run, state):
+    if query != to_query(run, state):
         address.go(state)
     return address
 
@@ -71,44 +79,39 @@ def _switch(
     )
 
 
-def _appearance(address: Address) -> None:
-    run, column, state = address.run, address.column, address.state
-    titles = {"none": "nothing"} | attribute_titles(run, column)
-    st.selectbox(
-        "Colour by", list(titles), format_func=titles.__getitem__, **address.bind("colour")
+def _perplexity(address: Address) -> None:
+    state = address.state
+    n_points = len(state.isolated or address.column.labels)
+    if state.method == "pca" or n_points < MIN_TSNE_POINTS:
+        return
+    st.popover("Perplexity").slider(
+        "t-SNE perplexity",
+        1.0,
+        fitting_perplexity(n_points, 100),
+        step=1.0,
+        format="%d",
+        width=260,
+        help="About how many neighbours each point keeps close. It starts fitted to the count.",
+        **address.bind("perplexity", fitting_perplexity(n_points, state.perplexity)),
     )
-    st.selectbox("Size by", list(titles), format_func=titles.__getitem__, **address.bind("size"))
-    st.toggle(
-        "Hide categories with too few rows",
-        disabled=not column.rare.any(),
-        **address.bind("hide_rare"),
-    )
-    st.toggle(
-        "Join the points in order",
-        disabled=not len(category_order(run, column)),
-        help="For hours, months and the like. Declare any other order under the map, in Add.",
-        **address.bind("line"),
-    )
-    n_points = len(state.isolated or column.labels)
-    if state.method != "pca" and n_points >= MIN_TSNE_POINTS:
-        st.slider(
-            "t-SNE perplexity",
-            1.0,
-            fitting_perplexity(n_points, 100),
-            step=1.0,
-            format="%d",
-            help="About how many neighbours each point keeps close. It starts fitted to the count.",
-            **address.bind("perplexity", fitting_perplexity(n_points, state.perplexity)),
-        )
+
+
+def column_titles(run: StoredRun, chosen: str) -> dict[str, str]:
+    """One entry for each map. Columns that are one to one share it, under the name in use."""
+    titles = {}
+    for column in by_importance(run):
+        names = sorted((column.name, *column.facts.same_as), key=lambda name: name != chosen)
+        titles[names[0]] = " = ".join(names)
+    return titles
 
 
 def map_controls(address: Address) -> None:
     """Call it inside a horizontal container."""
-    names = [column.name for column in by_importance(address.run)]
-    st.selectbox("Column", names, width=170, **address.bind("column"))
+    titles = column_titles(address.run, address.column.name)
+    st.selectbox(
+        "Column", list(titles), format_func=titles.__getitem__, width=190, **address.bind("column")
+    )
     _switch(address, "View", "view", VIEWS, str.capitalize, help=ABOUT_VIEWS)
-    about_methods = "How the vectors are flattened. Auto takes the more faithful picture."
-    _switch(address, "Method", "method", METHOD_NAMES, METHOD_NAMES.__getitem__, help=about_methods)
+    _switch(address, "Method", "method", METHOD_NAMES, METHOD_NAMES.__getitem__, help=ABOUT_METHODS)
     _switch(address, "Axes", "dims", (2, 3), "{}D".format)
-    with st.popover("Style", icon=":material/palette:"):
-        _appearance(address)
+    _perplexity(address)

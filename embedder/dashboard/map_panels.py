@@ -1,4 +1,4 @@
-"""The panels beside and below a map: neighbours, the selection, differences and groups."""
+"""The panels below a map: its table, differences, groups and distances."""
 
 from functools import partial
 from typing import Any
@@ -6,21 +6,29 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from embedder.analysis.attributes import category_table
-from embedder.analysis.differences import difference, explain
+from embedder.analysis.attributes import category_table, figure_titles
+from embedder.analysis.differences import difference, explain, side_by_side
 from embedder.analysis.findings import describe_groups
-from embedder.analysis.neighbours import MAX_HEAT_MAP, distance_table, neighbours
-from embedder.analysis.scene import Scene
-from embedder.analysis.wording import distance_unit
+from embedder.analysis.neighbours import MAX_HEAT_MAP, distance_table
+from embedder.analysis.profiles import main_output, profile
+from embedder.analysis.wording import (
+    adjusted_meaning,
+    distance_unit,
+    named,
+    plain_figure,
+    plain_subject,
+)
 from embedder.dashboard.category_picker import category_picker
 from embedder.dashboard.map_controls import Address
 from embedder.dashboard.text import md
-from embedder.figures.contrasts import difference_figure, heat_map
+from embedder.figures.contrasts import difference_figure, heat_map, warned
 from embedder.figures.style import toolbar
+from embedder.maps.scene import Scene
 from embedder.outputs.names import file_name
 from embedder.outputs.spreadsheet import csv_bytes
-
-NO_SIGNAL = "This column shows no signal, so any difference between its categories is noise."
+from embedder.run import Column
+from embedder.run.column import MIN_CELL_ROWS
+from embedder.viewer.words import warning
 
 
 def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
@@ -35,67 +43,35 @@ def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
     )
 
 
-def search_panel(address: Address, scene: Scene) -> None:
-    column, state = scene.column, scene.state
-    category_picker(
-        "Find a category",
-        column,
-        state.focus,
-        lambda label: address.change(focus=label),
-        placeholder="Type, or click a point" if state.dims == 2 else "Type its name",
+def table_panel(address: Address, scene: Scene) -> None:
+    column, is_selection = scene.column, bool(len(scene.selection))
+    table = category_table(address.run, column, scene.state.view)
+    hint = "" if is_selection else " Lasso some points to list only those."
+    st.caption(md(adjusted_meaning(column)) + hint)
+    show_table(
+        table.loc[scene.selection if is_selection else scene.shown],
+        f"{column.name} {'selection' if is_selection else 'categories'}",
+        column_config=figure_formats(column, table),
     )
-    if state.focus is None:
-        return
-    if scene.focus not in scene.points.index:
-        st.caption("It is not among the isolated categories.")
-    near = neighbours(column, state.view, state.focus, among=scene.codes)
-    st.markdown(f"**Nearest to {md(state.focus)}**")
-    st.dataframe(
-        near[["category", "difference", "rows"]].rename(columns={"difference": "distance"}),
-        hide_index=True,
-        row_height=28,
-        height="content",
-    )
-    st.caption("From the vectors, not from the picture.")
 
 
-def selection_panel(address: Address, scene: Scene) -> None:
-    state, table = scene.state, category_table(address.run, scene.column, scene.state.view)
-    if not len(scene.selection):
-        st.caption(
-            "Choose the lasso or the box in the toolbar of the 2D map to select some of these."
-        )
-        show_table(table.loc[scene.codes], f"{state.column} categories")
-        return
-    show_table(table.loc[scene.selection], f"{state.column} selection")
-
-
-def selection_buttons(address: Address, scene: Scene) -> None:
-    state = scene.state
-    if len(scene.selection):
-        st.markdown(f"**{len(scene.selection):,} selected**, listed under the map.")
-        with st.container(horizontal=True):
-            isolate = {"isolated": state.selection, "selection": (), "perplexity": None}
-            st.button(
-                "Isolate",
-                on_click=address.change,
-                kwargs=isolate,
-                disabled=len(scene.selection) < 2,
-                help="Show only these, and project them again.",
-            )
-            st.button("Clear", on_click=address.change, kwargs={"selection": ()})
-    if state.isolated:
-        st.markdown(f"Showing {len(state.isolated):,} of {len(scene.column):,}, projected again.")
-        st.button("Show all", on_click=address.change, kwargs={"isolated": (), "perplexity": None})
+def figure_formats(column: Column, table: pd.DataFrame) -> dict[str, Any]:
+    """A grid has one format for a column, so its digits are those of a category in the middle."""
+    found, is_share = profile(column, main_output(column)), column.target.task != "regression"
+    values, margins = (pd.Series(part).abs().median() for part in (found.actual, found.margin))
+    decimals = len(plain_figure(column.target, values, margins).rstrip("%").partition(".")[2])
+    step = 10.0 ** -min(8, decimals + 2 * is_share)
+    form = st.column_config.NumberColumn(format="percent" if is_share else "localized", step=step)
+    return dict.fromkeys(figure_titles(column, table), form)
 
 
 def difference_panel(address: Address, scene: Scene) -> None:
     column = scene.column
-    if column.facts.signal == "none" or len(column) < 2:
-        st.info(NO_SIGNAL)
+    if len(column) < 2:
+        st.info("This column has only one category.")
         return
     pair = st.session_state.setdefault(
-        f"pair-{address.run.id}-{column.name}-{scene.focus}",
+        f"pair-{address.run.id}-{column.name}-{scene.state.focus}",
         [column.labels[code] for code in _pair_to_start_with(scene)],
     )
     *sides, third = st.columns(3)
@@ -108,28 +84,41 @@ def difference_panel(address: Address, scene: Scene) -> None:
         return
     codes = [column.code(first), column.code(second)]
     found = difference(column, codes[:1], codes[1:])
-    st.markdown(md(explain(column, found, first, second)))
+    if column.is_readable:
+        st.markdown(md(explain(column, found, first, second)))
+    else:
+        plain, _ = side_by_side(column, found, *(named(column.name, label) for label in pair))
+        st.markdown(md(f"{plain_subject(column.target, found.output)} is {plain}."))
     if column.rare[codes].any():
         st.caption("One of these has too few rows to place, so take this as a guess.")
     if options := {across.breakdown.column: across for across in found.across}:
         across = options[third.selectbox("Across", list(options))]
         shares = column.target.task != "regression"
         figure = difference_figure(across, (first, second), found.outcome, shares=shares)
-        st.plotly_chart(figure, config=toolbar("difference"), key="difference")
+        st.plotly_chart(
+            warned(figure, warning(column)), config=toolbar("difference"), key="difference"
+        )
+        st.caption(
+            f"A gap means that the table has no such rows. Under {MIN_CELL_ROWS} rows, "
+            "no actual figure is kept."
+            if column.is_checked
+            else "Train again to see the actual figures too, and where the table has no such rows."
+        )
 
 
 def _pair_to_start_with(scene: Scene) -> tuple[int, int]:
     """A pair worth comparing: the searched category, or one end of the map, and the farthest."""
-    placed = scene.points[~scene.column.rare[scene.codes]]
+    placed = pd.DataFrame(scene.projection.points, scene.codes)[~scene.column.rare[scene.codes]]
     if len(placed) < 2:
         return 0, 1
-    first = next((c for c in placed.index if c == scene.focus), placed["x"].idxmin())
+    searched = (code for code in placed.index if scene.column.labels[code] == scene.state.focus)
+    first = next(searched, placed[0].idxmin())
     return int(first), int((placed - placed.loc[first]).pow(2).sum(axis=1).idxmax())
 
 
 def groups_panel(address: Address, scene: Scene) -> None:
-    if scene.column.facts.signal == "none":
-        st.info(NO_SIGNAL)
+    if not scene.column.is_readable:
+        st.info("This column has no effect of its own, so any groups in its map are noise.")
         return
     groups = describe_groups(address.run, scene.column, scene.state.view)
     if not groups:
@@ -143,7 +132,7 @@ def groups_panel(address: Address, scene: Scene) -> None:
 
 
 def distances_panel(address: Address, scene: Scene) -> None:
-    codes = scene.selection if len(scene.selection) > 1 else scene.codes
+    codes = scene.selection if len(scene.selection) > 1 else scene.shown
     if not 2 <= len(codes) <= MAX_HEAT_MAP:
         st.info(f"The heat map shows 2 to {MAX_HEAT_MAP} categories. Select some with the lasso.")
         return
@@ -151,4 +140,6 @@ def distances_panel(address: Address, scene: Scene) -> None:
     figure = heat_map(
         distance_table(scene.column, view, codes), distance_unit(scene.column.target, view)
     )
-    st.plotly_chart(figure, config=toolbar("distances"), key="distances")
+    st.plotly_chart(
+        warned(figure, warning(scene.column)), config=toolbar("distances"), key="distances"
+    )

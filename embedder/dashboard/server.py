@@ -1,20 +1,18 @@
-"""What all visitors share: the job queue, Plotly's script, and the cookie that tells them apart."""
+"""What all visitors share: the job queue, the map's files and the cookie that tells them apart."""
 
 import re
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 
-import plotly
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
-from starlette.responses import FileResponse, RedirectResponse, Response
-from starlette.routing import Route
+from starlette.responses import RedirectResponse, Response
 
 from embedder.dashboard.launcher import first_page, scheduler_address
+from embedder.dashboard.map_assets import ASSET_ROUTE
 from embedder.jobs import JobQueue
 
 COOKIE = "embedder_visitor"
@@ -55,9 +53,7 @@ async def _leave_the_root(request: Request, call_next: RequestResponseEndpoint) 
 MIDDLEWARE = [
     Middleware(BaseHTTPMiddleware, dispatch=step) for step in (_leave_the_root, _give_cookie)
 ]
-# For the live map. Unlike the text of `get_plotlyjs`, a file has a date for browsers' caches.
-_PLOTLY = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
-ROUTES = [Route("/{base:path}plotly.js", lambda _: FileResponse(_PLOTLY))]
+ROUTES = [ASSET_ROUTE]
 
 
 @asynccontextmanager

@@ -1,11 +1,13 @@
 """Figures that set categories against each other: the distance heat map, and two predictions."""
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from embedder.analysis.differences import Across
 from embedder.analysis.wording import shortened
-from embedder.figures.style import LEGEND, SCALE, label_ticks, new_figure, plain
+from embedder.figures.style import LEGEND, PALETTE, SCALE, label_ticks, new_figure, plain
+from embedder.phrases import counted
 
 
 def heat_map(distances: pd.DataFrame, unit: str) -> go.Figure:
@@ -27,17 +29,29 @@ def heat_map(distances: pd.DataFrame, unit: str) -> go.Figure:
 def difference_figure(
     across: Across, names: tuple[str, str], outcome: str, *, shares: bool
 ) -> go.Figure:
-    levels, form = list(across.breakdown.levels), ".1%" if shares else ",.4~r"
+    """Each side's adjusted figures as a line or bars, and its actual ones as diamonds."""
+    levels, form = list(across.breakdown.levels), ".1%" if shares else ",.3~r"
     as_line = across.breakdown.ordered and len(levels) > 2
-    traces = [
-        (go.Scatter if as_line else go.Bar)(
-            y=values.tolist(),
-            name=plain(shortened(name)),
-            hovertext=list(map(plain, levels)),
-            hovertemplate=f"%{{hovertext}}: %{{y:{form}}}",
+    traces = []
+    for side, name in enumerate(names):
+        rows = ["" if np.isnan(n) else f" ({counted(int(n), 'row')})" for n in across.rows[side]]
+        shared = {
+            "x": np.arange(len(levels)) + (0 if as_line else 0.4 * side - 0.2),
+            "legendgroup": str(side),
+            "hovertext": [plain(level) + n for level, n in zip(levels, rows, strict=True)],
+            "hovertemplate": f"%{{hovertext}}: %{{y:{form}}}",
+        }
+        name, colour = plain(shortened(name)), PALETTE[side]
+        own = {"y": across.predictions[side].tolist(), "name": f"{name}, adjusted", **shared}
+        traces.append(
+            go.Scatter(mode="lines+markers", marker_size=4, line_color=colour, **own)
+            if as_line
+            else go.Bar(width=0.38, marker_color=colour, opacity=0.6, **own)
         )
-        for name, values in zip(names, across.predictions, strict=True)
-    ]
+        if np.isfinite(across.actual[side]).any():
+            diamond = {"symbol": "diamond-open", "size": 8, "color": colour, "line_width": 2}
+            actual = {"y": across.actual[side].tolist(), "name": f"{name}, actual", **shared}
+            traces.append(go.Scatter(mode="markers", marker=diamond, **actual))
     return new_figure(
         *traces,
         height=300,
@@ -47,4 +61,14 @@ def difference_figure(
             "tickformat": ".0%" if shares else None,
         },
         legend=LEGEND,
+        barmode="overlay",
     )
+
+
+def warned(figure: go.Figure, warning: str) -> go.Figure:
+    """A warning inside the figure goes wherever its picture goes."""
+    if warning:
+        place = {"xref": "paper", "yref": "paper", "x": 0.5, "y": 1, "showarrow": False}
+        look = {"bgcolor": "#b3261e", "font_color": "white", "borderpad": 4}
+        figure.add_annotation(text=f"<b>{plain(warning)}</b>", **place, **look)
+    return figure

@@ -4,8 +4,8 @@ import io
 import zipfile
 from typing import Literal, get_args
 
-from embedder.analysis.projection import project
 from embedder.errors import EmbedderError
+from embedder.maps.projection import project
 from embedder.outputs.keras_export import keras_files
 from embedder.outputs.names import distinct_file_names
 from embedder.outputs.projector import projector_files

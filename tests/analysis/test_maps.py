@@ -4,30 +4,19 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from embedder.analysis.flattening import fitting_perplexity, pca
-from embedder.analysis.neighbours import distance_table, neighbours
-from embedder.analysis.projection import project
-from embedder.analysis.scene import build_scene
-from embedder.figures.labels import place_labels
-from embedder.figures.maps import map_figure
-from embedder.run import VIEWS
+from embedder.analysis.attributes import category_table, usual_label
+from embedder.analysis.changes import changes
+from embedder.analysis.groups import NO_GROUP, column_groups
+from embedder.analysis.lookups import first_colouring
+from embedder.analysis.neighbours import distance_table, neighbours, rarity_notes
+from embedder.maps.axes import axis_names
+from embedder.maps.comparison import aligned_scenes
+from embedder.maps.flattening import fitting_perplexity, pca
+from embedder.maps.projection import project
+from embedder.maps.scene import build_scene, category_order, opening_chart
 from embedder.run.annotations import Annotations
 from embedder.run.map_state import MapState
-
-
-def shown_labels(figure):
-    notes = figure.layout.annotations or figure.layout.scene.annotations
-    return [note.text for note in notes] or list(figure.data[-1].text)
-
-
-@pytest.mark.parametrize("dims", [2, 3])
-@pytest.mark.parametrize("method", ["pca", "tsne"])
-@pytest.mark.parametrize("view", VIEWS)
-def test_every_kind_of_map_labels_its_points(bikes_run, view, method, dims):
-    for name in ("holiday", "weekday"):
-        scene = build_scene(bikes_run, MapState(column=name, view=view, method=method, dims=dims))
-        assert scene.points.shape == (len(scene.column), dims)
-        assert sorted(shown_labels(map_figure(scene))) == sorted(scene.column.labels)
+from embedder.run.nearness import nearest
 
 
 def test_pca_keeps_flat_distances_and_faces_one_way():
@@ -54,7 +43,7 @@ def test_perplexity_fits_the_count():
 
 
 def test_neighbours_come_from_the_vectors(stores_run):
-    vectors = stores_run.vectors("store")
+    vectors = stores_run.vectors("store")[~stores_run.column("store").rare]
     distances = np.sqrt(((vectors - vectors.loc["S010"]) ** 2).sum(axis=1)).sort_values()[1:11]
     found = neighbours(stores_run.column("store"), "effect", "s010")
     assert found["category"].tolist() == distances.index.tolist()
@@ -66,31 +55,75 @@ def test_the_heat_map_puts_the_weekend_together(bikes_run):
     assert {"Sat", "Sun"} in (set(order[:2]), set(order[-2:]))
 
 
-def test_rare_categories_can_be_hidden(stores_run):
-    scene = build_scene(stores_run, MapState(column="store", method="pca", hide_rare=True))
-    counts = scene.column.counts
-    assert counts.min() < 10 and list(scene.codes) == list(np.flatnonzero(counts >= 10))
+def test_neighbours_leave_out_the_rare_and_say_so(stores_run):
+    column = stores_run.column("store")
+    rare = [column.labels[code] for code in np.flatnonzero(column.rare)]
+    everyone = neighbours(column, "effect", "S010", k=1000)["category"]
+    assert set(everyone) == set(column.labels) - {"S010", *rare} and rare
+    assert rarity_notes(column, "S010")[0].endswith(f"too few to place: {len(rare)}.")
+    assert "take this as a guess" in rarity_notes(column, rare[0])[0]
+
+
+def test_auto_shows_the_groups_that_the_text_speaks_of(stores_run):
+    column = stores_run.column("store")
+    groups, picture = column_groups(column, "effect"), project(column, "effect")
+    placed = groups != NO_GROUP
+    beside = groups[placed][nearest(picture.points[placed], 5)]
+    assert groups.max() == 3 and np.mean(beside == groups[placed, None]) > 0.95
 
 
 def test_the_line_follows_the_natural_or_the_declared_order(bikes_run):
     seasons = ("winter", "spring", "summer", "autumn")
     run = replace(bikes_run, annotations=Annotations(orders={"season": seasons}))
     for name, order in (("season", seasons), ("hour", tuple(map(str, range(24))))):
-        scene = build_scene(run, MapState(column=name, method="pca", line=True))
-        assert tuple(scene.column.labels[code] for code in scene.path) == order
+        column = run.column(name)
+        assert tuple(column.labels[code] for code in category_order(run, column)) == order
 
 
-def test_a_crowded_map_labels_the_searched_and_the_most_frequent(stores_run):
-    column = stores_run.column("store")
-    rarest, commonest = (
-        column.labels[at] for at in (column.counts.argmin(), column.counts.argmax())
-    )
-    scene = build_scene(stores_run, MapState(column="store", method="pca", focus=rarest))
-    assert f"<b>{rarest}</b>" in shown_labels(map_figure(scene))
-    shown = shown_labels(map_figure(scene.without_focus()))
-    assert commonest in shown and len(shown) <= 60
+def test_axes_are_named_for_what_was_planted(stores_run):
+    def names(name, view):
+        scene = build_scene(stores_run, MapState(column=name, view=view, method="pca"))
+        return axis_names(scene.column, view, scene.projection, scene.codes)
+
+    assert names("store", "effect")[0] == "higher sales →"
+    first, second = names("store", "pattern")
+    assert {first.split()[3], second.split()[3]} == {"weekday", "promotion"}
+    assert all("of variance" in name for name in names("store", "weights"))
+    assert all("of variance" in name for name in names("lottery", "effect"))
 
 
-def test_labels_do_not_pile_up_on_one_spot():
-    sides = place_labels(np.zeros((50, 2)), ["label"] * 50, 1, 50)
-    assert 1 < len(sides) == len(set(sides.values())) <= 8
+def test_a_ranking_opens_where_a_map_would_say_nothing(shops_run, stores_run):
+    def chart(run, name, **state):
+        return opening_chart(run.column(name), MapState(column=name, **state))
+
+    assert chart(shops_run, "store") == chart(shops_run, "sky") == "ranked"
+    assert chart(stores_run, "lottery") == "ranked"
+    assert chart(stores_run, "store") == chart(shops_run, "store", method="pca") == "map"
+
+
+def test_compared_maps_face_the_same_way(bikes_run, binary_run):
+    found = changes(bikes_run.column("hour"), binary_run.column("hour"), "effect")
+    first, second = aligned_scenes((bikes_run, binary_run), "hour", "effect", found)
+    assert np.corrcoef(first.projection.points[:, 0], second.projection.points[:, 0])[0, 1] > 0.8
+    assert set(first.state.selection) == set(found.table.query("changed")["category"])
+
+
+def test_a_look_up_gives_names_and_never_colours_by_a_constant(stores_run):
+    labels = stores_run.column("store").labels
+    lookup = {
+        "country": dict.fromkeys(labels, "Spain"),
+        "name": {label: f"Calle {label[1:]} de Mayo" for label in labels},
+        "region": {label: "NSEW"[at % 4] for at, label in enumerate(labels)},
+    }
+    run = replace(stores_run, annotations=Annotations(lookups={"store": lookup}))
+    assert first_colouring(lookup) == "region"
+    assert first_colouring({"country": lookup["country"], "name": lookup["name"]}) is None
+    assert usual_label(run, run.column("store")) == "lookup:name"
+
+
+def test_the_table_has_actual_beside_adjusted(shops, shops_run):
+    table = category_table(shops_run, shops_run.column("store"), "effect").set_index("category")
+    plain = shops.groupby("store")["sales"].mean()[table.index]
+    np.testing.assert_allclose(table["mean sales"], plain, rtol=1e-5)
+    np.testing.assert_allclose(table["adjusted sales"], plain, atol=2)
+    assert table["adjusted sales"].between(table["adjusted, from"], table["adjusted, to"]).all()

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import pdist
 from threadpoolctl import threadpool_info
 
-from embedder.analysis.flattening import fitting_perplexity, pca, tsne
+from embedder.maps.flattening import fitting_perplexity, pca, tsne
 from embedder.progress import ignore_progress
 from embedder.run.nearness import n_neighbours, shared_neighbours
 

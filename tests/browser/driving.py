@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import psutil
 from playwright.sync_api import expect
 
-MAP = ".st-key-map .js-plotly-plot"
+MAP = ".embedder-map"
 PATIENCE = 120
 
 
@@ -102,43 +102,51 @@ def choose(page, label, option):
 
 
 def labels(page, plot=MAP):
-    return page.locator(f"{plot} .textpoint text")
+    return page.locator(f"{plot} .overlay .label")
+
+
+def painted(page, expression, plot=MAP):
+    """Something of what a map has on the screen, once it has caught up with every input."""
+    script = f"""selector => {{
+        const root = document.querySelector(selector);
+        if (!root?.painted) return null;
+        const {{ drawing, pixels }} = root.painted;
+        const box = root.querySelector(".stage").getBoundingClientRect();
+        return [{expression}];
+    }}"""
+    return page.wait_for_function(script, arg=plot).json_value()[0]
 
 
 def points(page, plot=MAP):
-    """Each point's label, with its place in the data and on the screen, and its opacity."""
-    found = page.wait_for_function(
-        """selector => {
-            const [plot, replacement] = document.querySelectorAll(selector);
-            if (!plot?._fullLayout || replacement) return null;
-            const {xaxis, yaxis} = plot._fullLayout, box = plot.getBoundingClientRect();
-            const text = html => new DOMParser().parseFromString(html, "text/html")
-                .querySelector("b").textContent;
-            return Object.fromEntries(plot._fullData.filter(trace => trace.customdata).flatMap(
-                trace => trace.hovertext.map((html, at) => [text(html), {
-                    x: trace.x[at], y: trace.y[at], opacity: trace.marker.opacity,
-                    left: box.left + xaxis._offset + xaxis.l2p(trace.x[at]),
-                    top: box.top + yaxis._offset + yaxis.l2p(trace.y[at]),
-                }])));
-        }""",
-        arg=plot,
-    )
-    return found.json_value()
+    """Each shown point's label, with its place in the data and on the screen, and its look."""
+    expression = """Object.fromEntries(drawing.arrangement.shown.map(code => [
+        drawing.data.labels[code], {
+            x: drawing.arrangement.axes[0][code], y: drawing.arrangement.axes[1][code],
+            left: box.left + pixels.x[code], top: box.top + pixels.y[code],
+            colour: drawing.styling.marks[drawing.styling.markOf[code]].colour,
+        }]))"""
+    return painted(page, expression, plot)
 
 
 def lit(page, plot=MAP):
-    return {label for label, point in points(page, plot).items() if point["opacity"] > 0.5}
+    return set(painted(page, "drawing.lit.map(code => drawing.data.labels[code])", plot))
+
+
+def find(page, text):
+    box = page.get_by_role("combobox", name="Find a category").first
+    box.fill(text)
+    box.press("Enter")
 
 
 def click_point(page, label, plot=MAP):
     point = points(page, plot)[label]
     page.mouse.move(point["left"], point["top"], steps=3)
-    expect(page.locator(f"{plot} .hovertext")).to_contain_text(label)
+    expect(page.locator(f"{plot} .tip b")).to_contain_text(label)
     page.mouse.click(point["left"], point["top"])
 
 
 def lasso(page, names):
-    page.locator(f"{MAP} [data-title='Lasso Select']").click()
+    press(page, "Lasso")
     chosen = [point for label, point in points(page).items() if label in names]
     across, down = ([point[side] for point in chosen] for side in ("left", "top"))
     left, right, top, bottom = min(across) - 12, max(across) + 12, min(down) - 12, max(down) + 12
@@ -147,3 +155,15 @@ def lasso(page, names):
     for corner in ((right, top), (right, bottom), (left, bottom), (left, top)):
         page.mouse.move(*corner, steps=5)
     page.mouse.up()
+
+
+def downloaded(page, trigger):
+    with page.expect_download() as download:
+        trigger.click()
+    return download.value
+
+
+def wait_for_address(page, *names):
+    """The address follows a moment behind the map."""
+    wait_until(lambda: page.wait_for_timeout(1) or set(names) <= query(page).keys())
+    settle(page)

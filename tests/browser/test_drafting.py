@@ -172,6 +172,16 @@ def sharing(page, server, shops_run):
     library.delete(shops_run.id)
 
 
+def test_the_report_is_as_set_just_before_the_click(page, sharing):
+    first = downloaded_report(page)
+    assert "Not for the board" in first and "=1+1" in first
+    expect(page.get_by_role("button", name="Download the report")).to_have_count(0)
+    page.get_by_label("Your notes").fill("")
+    page.get_by_label("Leave out categories with fewer rows than").fill("101")
+    second = downloaded_report(page)
+    assert "Not for the board" not in second and "=1+1" not in second
+
+
 def test_a_double_click_removes_one_view_and_it_can_be_restored(page, sharing):
     page.get_by_role("button", name="Remove", exact=True).first.hover()
     for _ in range(2):

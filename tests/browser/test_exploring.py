@@ -8,14 +8,17 @@ from tests.browser.driving import (
     MAP,
     choose,
     click_point,
+    downloaded,
+    find,
     labels,
     lasso,
-    lit,
+    painted,
     points,
     press,
+    query,
     settle,
     switch,
-    wait_until,
+    wait_for_address,
 )
 
 
@@ -27,35 +30,36 @@ def weekdays(page, server, bikes_run):
     return page
 
 
-def downloaded(page, trigger):
-    with page.expect_download() as download:
-        trigger.click()
-    return download.value
-
-
-def test_search_lists_the_neighbours_and_dims_the_rest(weekdays):
-    choose(weekdays, "Find a category", "Sat")
-    expect(weekdays.get_by_text("Nearest to Sat")).to_be_visible()
-    expect(weekdays.get_by_test_id("glide-cell-0-0").first).to_have_text("Sun")
-    wait_until(lambda: len(lit(weekdays)) == 3)
-    assert {"Sat", "Sun"} < lit(weekdays) and len(points(weekdays)) == 7
-
-
-def test_a_click_does_the_same(weekdays):
-    click_point(weekdays, "Sun")
-    expect(weekdays.get_by_text("Nearest to Sun")).to_be_visible()
-    expect(weekdays.get_by_test_id("glide-cell-0-0").first).to_have_text("Sat")
-
-
-def test_a_lasso_fills_a_table_and_can_be_isolated(weekdays):
+def test_a_lasso_fills_a_table_and_isolating_keeps_the_colours(weekdays):
+    before = points(weekdays)
     lasso(weekdays, ["Sat", "Sun"])
-    expect(weekdays.get_by_text("2 selected")).to_be_visible()
-    settle(weekdays)
-    table = downloaded(weekdays, weekdays.get_by_test_id("stDownloadButton").get_by_role("button"))
+    wait_for_address(weekdays, "selection")
+    expect(weekdays.get_by_text("Lasso some points")).to_have_count(0)
+    table = downloaded(weekdays, weekdays.get_by_role("button", name="Download as CSV").last)
     assert pd.read_csv(table.path())["category"].tolist() == ["Sat", "Sun"]
     press(weekdays, "Isolate")
     expect(labels(weekdays)).to_have_count(2)
-    expect(weekdays.locator(f"{MAP} .xtitle")).to_have_text(["PC1 (100% of variance)"])
+    expect(weekdays.locator(".axis-name").first).to_have_text("PC1 (100% of variance)")
+    assert all(point["colour"] == before[day]["colour"] for day, point in points(weekdays).items())
+    find(weekdays, "Sat")
+    expect(weekdays.locator(".neighbours tbody tr")).to_have_count(6)
+    press(weekdays, "Show all")
+    expect(labels(weekdays)).to_have_count(7)
+
+
+def test_the_zoom_and_the_card_outlast_the_servers_controls(weekdays):
+    click_point(weekdays, "Sun")
+    press(weekdays, "Zoom out")
+    zoom = painted(weekdays, "drawing.state.zoom")
+    switch(weekdays, "Pattern")
+    expect(weekdays.locator(".caption")).to_contain_text("whatever their level")
+    wait_for_address(weekdays, "zoom", "focus")
+    assert painted(weekdays, "drawing.state.zoom") == zoom and query(weekdays)["view"] == "pattern"
+    for name in ("Overview", "Maps"):
+        weekdays.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
+        expect(weekdays.locator(f"{MAP}.full")).to_have_count(int(name == "Maps"))
+    expect(weekdays.get_by_text("Nearest to Sun")).to_be_visible()
+    assert painted(weekdays, "drawing.state.zoom") == zoom
 
 
 def test_two_categories_are_compared_by_hour(weekdays):
@@ -64,7 +68,9 @@ def test_two_categories_are_compared_by_hour(weekdays):
         settle(weekdays)
         choose(weekdays, label, day)
     expect(weekdays.get_by_text("Against Mon, Sat stands highest when hour is")).to_be_visible()
-    expect(weekdays.locator(".st-key-difference .legendtext")).to_have_text(["Sat", "Mon"])
+    expect(weekdays.locator(".st-key-difference .legendtext")).to_have_text(
+        [f"{day}, {kind}" for day in ("Sat", "Mon") for kind in ("adjusted", "actual")]
+    )
 
 
 def test_a_look_up_file_colours_the_map(weekdays):
@@ -72,20 +78,8 @@ def test_a_look_up_file_colours_the_map(weekdays):
     content = b"weekday,kind\nSat,rest\nSun,rest\nMon,work\n"
     file = {"name": "kinds.csv", "mimeType": "text/csv", "buffer": content}
     weekdays.locator("input[type=file]").set_input_files(file)
-    press(weekdays, "Add it, and colour the map by it")
-    expect(weekdays.locator(f"{MAP} .legendtext")).to_have_text(["rest", "work", "(none)"])
-
-
-def test_a_saved_picture_carries_its_verdict(weekdays):
-    weekdays.get_by_role("button", name="Picture").first.click()
-    camera = weekdays.locator(".st-key-picture .modebar-btn")
-    assert downloaded(weekdays, camera).path().read_bytes().startswith(b"\x89PNG")
-    switch(weekdays, "SVG")
-    weekdays.wait_for_function(
-        "document.querySelector('.st-key-picture .js-plotly-plot')"
-        "?._context?.toImageButtonOptions.format == 'svg'"
-    )
-    assert "weekday matters" in downloaded(weekdays, camera).path().read_text()
+    press(weekdays, "Add it to the map")
+    expect(weekdays.locator(f"{MAP} .legend .key")).to_have_text(["rest", "work", "(none)"])
 
 
 def test_japanese_and_chinese_labels_show_in_2d_and_3d(page, server, shops, small):
@@ -96,7 +90,8 @@ def test_japanese_and_chinese_labels_show_in_2d_and_3d(page, server, shops, smal
         shops.assign(store=shops["store"].map(cities)), "sales", library=False, **small
     )
     Library(server.library).add(run)
-    for dims, shown in ((2, labels(page)), (3, page.locator(f"{MAP} .annotation-text"))):
+    shown = labels(page)
+    for dims in (2, 3):
         page.goto(server.url("maps", run=run.id, column="store", dims=dims))
         expect(shown).to_have_count(6)
         assert set(shown.all_text_contents()) == set(cities.values())

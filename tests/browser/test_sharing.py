@@ -8,7 +8,6 @@ from embedder.library import Library
 from embedder.outputs.report import report_html
 from tests.browser.driving import (
     MAP,
-    choose,
     click_point,
     labels,
     lasso,
@@ -18,6 +17,7 @@ from tests.browser.driving import (
     query,
     settle,
     switch,
+    wait_for_address,
     wait_until,
 )
 
@@ -46,12 +46,9 @@ def test_a_report_works_from_disk_with_no_network(visitor, server, bikes_run, tm
     section = reader.locator("#map-1")
     expect(section.locator("h2")).to_have_text("The weekend")
     expect(labels(reader, "#map-1")).to_have_count(7)
-    section.get_by_role("searchbox").fill("sat")
-    expect(section.locator(".neighbours caption")).to_have_text("Nearest to Sat")
-    expect(section.locator(".neighbours td").first).to_have_text("Sun")
-    section.locator(".map").scroll_into_view_if_needed()
-    click_point(reader, "Fri", "#map-1 .map")
-    expect(section.locator(".neighbours caption")).to_have_text("Nearest to Fri")
+    section.locator(".stage").scroll_into_view_if_needed()
+    click_point(reader, "Fri", f"#map-1 {MAP}")
+    expect(section.get_by_text("Nearest to Fri")).to_be_visible()
     assert requests == [path.as_uri()]
 
 
@@ -62,10 +59,11 @@ def test_a_link_shows_the_same_picture_after_a_restart(visitor, own_server, bike
         expect(labels(mine)).to_have_count(7)
         switch(mine, name)
         wait_until(lambda part=part: mine.wait_for_timeout(1) or part in query(mine).values())
-    expect(mine.locator(f"{MAP} .xtitle")).to_have_text(["t-SNE 1"])
+    expect(mine.locator(f"{MAP} .caption")).to_contain_text("This t-SNE picture")
     settle(mine)
     lasso(mine, ["Sat", "Sun"])
-    wait_until(lambda: lit(mine) == {"Sat", "Sun"})
+    press(mine, "Zoom out")
+    wait_for_address(mine, "selection", "zoom", "tool")
     link, picture = mine.url, points(mine)
     mine.close()
     own_server.stop()
@@ -74,23 +72,17 @@ def test_a_link_shows_the_same_picture_after_a_restart(visitor, own_server, bike
     theirs = visitor()
     theirs.goto(link)
     expect(labels(theirs)).to_have_count(7)
-    expect(theirs.locator(f"{MAP} .legendtext")).to_have_text(["Group 1", "Group 2"])
+    expect(theirs.locator(f"{MAP} .legend .key")).to_have_text(["Group 1", "Group 2"])
     for label, point in points(theirs).items():
-        for part in ("x", "y", "opacity"):
-            assert point[part] == pytest.approx(picture[label][part])
+        for part in ("x", "y", "left", "top"):
+            assert point[part] == pytest.approx(picture[label][part], abs=0.1)
+    assert lit(theirs) == {"Sat", "Sun"}
+    expect(theirs.get_by_role("button", name="Lasso")).to_have_attribute("aria-pressed", "true")
 
 
-def test_awkward_labels_show_as_typed_in_the_pages(page, server, awkward_run):
-    page.goto(server.url("maps", run=awkward_run.id, column="item (kind)"))
-    expect(labels(page)).to_have_count(6)
-    assert sorted(labels(page).all_text_contents()) == sorted(AWKWARD)
-    for label in AWKWARD:
-        settle(page)
-        choose(page, "Find a category", label)
-        expect(page.get_by_text(f"Nearest to {label}", exact=True)).to_be_visible()
-        expect(page.locator(MARKUP)).to_have_count(0)
+def test_awkward_labels_are_no_markup_in_the_overview(page, server, awkward_run):
     page.goto(server.url("overview", run=awkward_run.id))
-    expect(labels(page, ".js-plotly-plot").first).to_be_attached()
+    expect(labels(page).first).to_be_attached()
     settle(page)
     expect(page.locator(MARKUP)).to_have_count(0)
 
@@ -100,13 +92,8 @@ def test_awkward_labels_show_as_typed_in_the_report(page, awkward_run, tmp_path)
     (path := tmp_path / "report.html").write_text(html)
     page.goto(path.as_uri())
     expect(page.locator("h1")).to_have_text(AWKWARD[3])
-    expect(labels(page, ".map")).to_have_count(6)
-    for shown in (labels(page, ".map"), page.locator(".categories td:first-child")):
-        assert sorted(shown.all_text_contents()) == sorted(AWKWARD)
-    for label in AWKWARD:
-        page.get_by_role("searchbox").fill(label)
-        expect(page.locator(".annotation-text")).to_have_text(label)
-        expect(page.locator(MARKUP)).to_have_count(0)
+    assert sorted(page.locator(".categories td:first-child").all_text_contents()) == sorted(AWKWARD)
+    expect(page.locator(MARKUP)).to_have_count(0)
 
 
 def test_a_run_is_renamed_and_then_deleted_after_confirming(page, server, shops_run):

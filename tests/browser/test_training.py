@@ -33,10 +33,10 @@ def test_from_an_uploaded_file_to_the_weekday_map(page, server, samples):
     press(page, "See the hour map")
     expect(labels(page).first).to_be_attached()
     choose(page, "Column", "weekday")
-    for method, axis in (("t-SNE", "t-SNE 1"), ("PCA", "% of variance")):
+    for method in ("t-SNE", "PCA"):
         settle(page)
         switch(page, method)
-        expect(page.locator(f"{MAP} .xtitle")).to_contain_text([axis])
+        expect(page.locator(f"{MAP} .caption")).to_contain_text(f"This {method} picture")
         expect(page.locator(MAP)).to_have_count(1)
         expect(labels(page)).to_have_count(7)
         assert sorted(labels(page).all_text_contents()) == sorted(DAYS)

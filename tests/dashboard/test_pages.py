@@ -79,7 +79,15 @@ def test_the_overview_ranks_the_columns_and_finds_nothing_in_chance(open_page, s
 def test_a_state_survives_its_link(awkward_run):
     labels = awkward_run.column(name := awkward_run.columns[0]).labels
     state = MapState(
-        column=name, view="pattern", dims=3, focus=labels[0], selection=labels[1:4], line=True
+        column=name,
+        view="pattern",
+        dims=3,
+        focus=labels[0],
+        selection=labels[1:4],
+        line=True,
+        zoom=(-0.25, 0.5, 0, 1e-5),
+        tool="lasso",
+        camera=tuple(range(9)),
     )
     assert from_query(awkward_run, to_query(awkward_run, state)) == (state, [])
 
@@ -87,7 +95,35 @@ def test_a_state_survives_its_link(awkward_run):
 def test_a_mangled_link_shows_the_map_with_a_message(open_page, bikes_run):
     page = open_page("maps", bikes_run, column="weekday", dims="9", selection="%%", focus="Sat")
     assert "dims, selection" in text(page, "warning")
-    assert page.dataframe[0].value["category"][0] == "Sun"
+    assert page.query_params["focus"] == "Sat" and "selection" not in page.query_params
+
+
+def test_the_map_is_the_same_after_a_visit_to_the_overview(open_page, bikes_run):
+    page = open_page("maps", bikes_run, column="weekday", view="pattern", focus="Sat")
+    address = dict(page.query_params)
+    for name in ("overview", "maps"):
+        page.query_params.clear()
+        visit(page, name)
+    assert dict(page.query_params) == address and page.selectbox("map-column").value == "weekday"
+
+
+def test_the_address_of_a_comparison_opens_the_same(
+    open_page, library, bikes_run, binary_run, multiclass_run
+):
+    for run in (binary_run, multiclass_run):
+        library.add(run)
+    page = open_page("compare", bikes_run)
+    other = next(
+        r.id for r in (binary_run, multiclass_run) if r.id != page.selectbox("compare-with").value
+    )
+    page.selectbox("compare-with").set_value(other).run()
+    page.selectbox("compare-column").set_value("month").run()
+    copy = open_page("compare", **(page.query_params | {"run": bikes_run}))
+    assert [copy.selectbox(f"compare-{name}").value for name in ("with", "column")] == [
+        other,
+        "month",
+    ]
+    assert text(copy) == text(page)
 
 
 def test_an_address_opens_no_path(open_page, shops_run_file):
@@ -126,7 +162,8 @@ def test_the_model_page_fits_the_task(open_page, request, run, scores, charts):
 def test_two_targets_are_compared(open_page, library, bikes_run, binary_run):
     library.add(binary_run)
     page = open_page("compare", bikes_run)
-    assert "of the 24 shared categories" in text(page) and len(page.get("plotly_chart")) == 2
+    assert "of the 24 categories" in text(page) and len(page.get("bidi_component")) == 2
+    assert sorted(map(int, page.dataframe[0].value["category"])) == list(range(24))
 
 
 def test_new_rows_are_predicted_and_surprises_counted(open_page, shops_run):

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -30,3 +31,28 @@ def test_small_categories_are_named_nowhere(stores_run):
 def test_a_count_that_leaves_nothing_is_refused(shops_run):
     with pytest.raises(EmbedderError, match="Choose a lower count"):
         report_html(shops_run, min_rows=10_000)
+
+
+def annotated(run, *views, notes=""):
+    saved = tuple(SavedView(name=name, state=MapState(**state)) for name, state in views)
+    return replace(run, annotations=Annotations(views=saved, notes=notes))
+
+
+def test_empty_notes_are_no_notes_and_the_default_is_the_runs(shops_run):
+    run = annotated(shops_run, notes="Not for the board")
+    assert "Not for the board" in report_html(run)
+    assert "Not for the board" not in report_html(run, notes="")
+
+
+def test_only_the_chosen_columns_bring_their_saved_views(shops_run):
+    run = annotated(shops_run, ("Stores", {"column": "store"}), ("Skies", {"column": "sky"}))
+    html = report_html(run, columns=["sky"], views=["Stores", "Skies"])
+    assert re.findall("<h2>(.*?)</h2>", html) == ["Skies", "sky", "Score and settings"]
+
+
+def test_a_view_of_small_categories_only_is_left_out_with_a_note(stores_run):
+    column = stores_run.column("store")
+    rare = tuple(column.labels[code] for code in column.counts.argsort()[:2])
+    run = annotated(stores_run, ("Tiny", {"column": "store", "isolated": rare}))
+    html = report_html(run, columns=["store"], min_rows=150)
+    assert "<h2>Tiny</h2>" not in html and "“Tiny” is left out" in html

@@ -4,26 +4,26 @@ from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.offline import get_plotlyjs
 
 from embedder.analysis.findings import by_importance
-from embedder.analysis.scene import quick_state
 from embedder.analysis.trimming import without_small_categories
 from embedder.analysis.verdicts import score_sentence
 from embedder.errors import EmbedderError
+from embedder.maps.scene import codes_of, quick_state
 from embedder.outputs.report.method import score_rows, setting_rows
 from embedder.outputs.report.sections import map_section
 from embedder.run import StoredRun
 from embedder.run.map_state import MapState
+from embedder.viewer import assets
 
 WHAT_IT_HOLDS = (
-    "The report holds no rows of the table. It does hold each category's label, row count, mean "
-    "target, vector and look-up values, and the mean of a category of one row is that row's value."
+    "The report holds no rows of the table. It does hold each category's label, row count, means, "
+    "vector and look-up values, and the mean of a category of one row is that row's value."
 )
 MAX_TSNE_CATEGORIES = 1_500
 
 
-def _page(run: StoredRun, **contents: Any) -> str:
+def _page(template: str, run: StoredRun, **contents: Any) -> str:
     templates = Environment(
         loader=PackageLoader(__name__, "templates"),
         autoescape=True,
@@ -31,9 +31,30 @@ def _page(run: StoredRun, **contents: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template("page.html").render(
-        manifest=run.manifest, score=score_sentence(run), plotly=get_plotlyjs(), **contents
+    return templates.get_template(template).render(
+        manifest=run.manifest,
+        score=score_sentence(run),
+        files=assets.files(),
+        import_map=assets.import_map(),
+        **contents,
     )
+
+
+def _names_of(run: StoredRun, name: str) -> set[str]:
+    return {run.column(name).name, *run.column(name).facts.same_as}
+
+
+def _one_name_a_map(run: StoredRun, names: Sequence[str]) -> list[str]:
+    found: list[str] = []
+    for name in names:
+        if not _names_of(run, name).intersection(found):
+            found.append(run.column(name).name)
+    return found
+
+
+def _has_categories(run: StoredRun, state: MapState) -> bool:
+    column = run.column(state.column)
+    return bool(len(codes_of(column, state.isolated)) if state.isolated else len(column))
 
 
 def report_html(
@@ -41,12 +62,13 @@ def report_html(
     *,
     columns: Sequence[str] | None = None,
     title: str = "",
-    notes: str = "",
+    notes: str | None = None,
     min_rows: int = 0,
     views: Sequence[str] | None = None,
 ) -> str:
-    """`views` names saved views; by default, all those of the chosen columns go in."""
-    names = [run.column(name).name for name in columns or [c.name for c in by_importance(run)]]
+    """`notes` are by default the run's own. `views` names saved views, by default all; only those
+    of the chosen columns go in."""
+    names = _one_name_a_map(run, columns or [c.name for c in by_importance(run)])
     shown = without_small_categories(run, min_rows)
     left_out = {name: len(run.embedded[name]) - len(shown.embedded[name]) for name in run.columns}
     drawn = [name for name in names if len(shown.embedded[name])]
@@ -55,11 +77,16 @@ def report_html(
         raise EmbedderError(
             f"No category has {min_rows:,} rows; the largest has {most:,}. Choose a lower count."
         )
+    covered = set().union(*(_names_of(run, name) for name in names))
+    chosen = [
+        view
+        for view in run.annotations.views
+        if view.state.column in covered and (views is None or view.name in views)
+    ]
     saved = [
         map_section(shown, view.state, view.name, view.note, left_out[view.state.column])
-        for view in run.annotations.views
-        if (view.state.column in names if views is None else view.name in views)
-        and len(shown.embedded.get(view.state.column, ()))
+        for view in chosen
+        if _has_categories(shown, view.state)
     ]
     usual = [
         map_section(
@@ -68,9 +95,10 @@ def report_html(
         for name in drawn
     ]
     return _page(
+        "report.html",
         run,
         title=title or run.name,
-        notes=notes or run.annotations.notes,
+        notes=run.annotations.notes if notes is None else notes,
         sections=saved + usual,
         whole={
             "scores": score_rows(run),
@@ -78,10 +106,14 @@ def report_html(
             "holds": WHAT_IT_HOLDS,
             "min_rows": min_rows,
             "empty": [name for name in names if name not in drawn],
+            "empty_views": [view.name for view in chosen if not _has_categories(shown, view.state)],
         },
     )
 
 
-def map_html(run: StoredRun, state: MapState, title: str = "") -> str:
+def map_html(run: StoredRun, state: MapState, *, bare: bool = False) -> str:
+    """`bare` leaves only the verdict and the map, for a frame inside another page."""
     section = map_section(run, state, state.column, "", 0)
-    return _page(run, title=title or run.name, notes="", sections=[section], whole=None)
+    if bare:
+        return _page("cell.html", run, title=state.column, section=section)
+    return _page("report.html", run, title=run.name, notes="", sections=[section], whole=None)

@@ -5,17 +5,20 @@ from typing import Literal
 
 import numpy as np
 
-from embedder.analysis import flattening
+from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.analysis.memo import remembered
 from embedder.errors import EmbedderError
+from embedder.maps import flattening
 from embedder.progress import Listener, ignore_progress
 from embedder.run import Column, View
 from embedder.run.map_state import Method
-from embedder.run.nearness import n_neighbours, shared_neighbours
+from embedder.run.nearness import n_neighbours, nearest, shared_neighbours
 
 METHOD_NAMES = {"auto": "Auto", "pca": "PCA", "tsne": "t-SNE"}
 MIN_TSNE_POINTS = 4
 N_PAIRED_POINTS = 400
+# One picture shows the groups better than another once it sets this many more points clear.
+CLEARER_GROUPS = 0.1
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Projection:
     def axis_titles(self) -> list[str]:
         if self.method == "tsne":
             return [f"t-SNE {axis + 1}" for axis in range(self.points.shape[1])]
+        if not self.explained:  # Once turned, the axes are no longer principal components.
+            return [""] * self.points.shape[1]
         return [f"PC{at + 1} ({share:.0%} of variance)" for at, share in enumerate(self.explained)]
 
     @property
@@ -72,6 +77,19 @@ def _faithfulness(vectors: np.ndarray, points: np.ndarray) -> tuple[float, float
     return shared_neighbours(vectors, points, n_neighbours(len(vectors))), float(agreement)
 
 
+def _groups_shown(points: np.ndarray, groups: np.ndarray) -> float:
+    """The share of grouped points whose nearest in the picture are all of their own group."""
+    grouped = np.flatnonzero(groups != NO_GROUP)
+    if len(grouped) < MIN_TSNE_POINTS:
+        return 1.0
+    points, groups = points[grouped], groups[grouped]
+    n_fellows = np.bincount(groups)[groups] - 1
+    drawn = np.random.default_rng(0).permutation(len(groups))[:N_PAIRED_POINTS]
+    k = n_neighbours(len(groups))
+    n_own = np.sum(groups[nearest(points, k, drawn)] == groups[drawn, None], axis=1)
+    return float(np.mean(n_own >= np.minimum(k, n_fellows[drawn])))
+
+
 def _pca(vectors: np.ndarray, means: np.ndarray, dims: int) -> Projection:
     points, shares = flattening.pca(vectors, means, dims)
     return Projection(points, "pca", *_faithfulness(vectors, points), tuple(shares.tolist()))
@@ -98,7 +116,11 @@ def project(
     codes: np.ndarray | None = None,
     listener: Listener = ignore_progress,
 ) -> Projection:
-    """Project all categories, or those of `codes`. `auto` takes the more faithful method."""
+    """Project all categories, or those of `codes`.
+
+    `auto` takes the method that shows the column's groups better or, where neither does, the more
+    faithful one.
+    """
     if perplexity is not None and not perplexity >= 1:
         raise EmbedderError(f"The perplexity must be 1 or more, not {perplexity:g}.")
     chosen = slice(None) if codes is None else codes
@@ -111,4 +133,11 @@ def project(
     perplexity = flattening.fitting_perplexity(len(vectors), perplexity)
     counts = column.counts[chosen]
     curved = remembered(_tsne, vectors, counts, flat.points, perplexity, listener=listener)
-    return curved if method == "tsne" or curved.faithfulness > flat.faithfulness else flat
+    if method == "tsne":
+        return curved
+    groups = column_groups(column, view)[chosen]
+
+    gain = _groups_shown(curved.points, groups) - _groups_shown(flat.points, groups)
+    if abs(gain) < CLEARER_GROUPS:
+        gain = curved.faithfulness - flat.faithfulness
+    return curved if gain > 0 else flat

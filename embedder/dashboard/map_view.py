@@ -1,0 +1,119 @@
+"""A map on a page, and its verdict. viewer/js/dashboard.js is the other end."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import streamlit as st
+
+from embedder.analysis.verdicts import verdict
+from embedder.analysis.wording import some
+from embedder.dashboard.map_assets import asset_address
+from embedder.dashboard.text import md
+from embedder.dashboard.training import offer_training_without
+from embedder.maps.scene import Scene, build_scene
+from embedder.progress import Progress
+from embedder.run import Column, StoredRun, View
+from embedder.run.map_state import IN_BROWSER, MapState
+from embedder.viewer.payload import browser_state, map_json, state_changes
+
+MAX_HELD_NAMED = 12
+TONES = {
+    "good": ("success", ":material/verified:"),
+    "caution": ("warning", ":material/warning:"),
+    "bad": ("error", ":material/block:"),
+}
+LOADER = """export default (component) => {
+  import(new URL("%s", document.baseURI).href).then(({ render }) => render(component));
+};"""
+
+Layout = Literal["full", "stacked", "small"]
+
+
+def show_verdict(column: Column, view: View, *, brief: bool = False) -> None:
+    """One verdict, with the statistics behind it folded away."""
+    judged = verdict(column, view)
+    alert, icon = TONES[judged.tone]
+    if brief:
+        getattr(st, alert)(md(judged.text), icon=icon)
+        return
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        getattr(st, alert)(f"**{md(judged.text)}**", icon=icon)
+        st.popover("Statistics", type="tertiary").markdown(md(judged.figures))
+
+
+def show_basis(run: StoredRun, held_equal: Sequence[str], key: str = "without") -> None:
+    """The rows that the run chose and the columns held equal, with a way to do without one."""
+    sentences = [f"Rows where {rows}." for rows in [run.manifest.roles.where_phrase] if rows]
+    if held_equal:
+        sentences.append(f"Held equal in adjusted figures: {some(held_equal, MAX_HELD_NAMED)}.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(md(" ".join(sentences)), width="content")
+        offer_training_without(run, held_equal, key=key)
+
+
+def scene_with_progress(run: StoredRun, state: MapState, **options: Any) -> Scene:
+    bar = st.empty()
+
+    def show(progress: Progress) -> None:
+        bar.progress(progress.fraction, f"{progress.stage}. Choose PCA for a picture at once.")
+
+    scene = build_scene(run, state, show, **options)
+    bar.empty()
+    return scene
+
+
+def _fingerprint(scene: Scene) -> str:
+    """Of all that the browser's data is made from, at a fraction of the cost of making it."""
+    parts = [
+        scene.run.id,
+        scene.run.annotations.model_dump_json(exclude={"name", "notes", "views"}),
+        scene.state.model_dump_json(exclude=set(IN_BROWSER)),
+        *(
+            f"{key} {each.name} {each.dtype!r} {each.to_json()}"
+            for key, each in scene.colourings.items()
+        ),
+    ]
+    return hashlib.sha256("\n".join(parts).encode() + scene.projection.points.tobytes()).hexdigest()
+
+
+def show_map(
+    scene: Scene,
+    key: str,
+    change: Callable[..., None] | None = None,
+    *,
+    layout: Layout = "full",
+    height: int = 440,
+    can_isolate: bool = False,
+) -> None:
+    """`change` is a callback that gets the fields of the state that the reader changed, such as
+    `selection=("Sat", "Sun")`. The next scene should have them. Without it, the map keeps them."""
+    fingerprint, subject = _fingerprint(scene), f"{scene.run.id} {scene.column.name}"
+
+    def last_report() -> dict[str, Any]:
+        return (st.session_state.get(key) or {}).get("report") or {}
+
+    def receive() -> None:
+        report = last_report()
+        if change and report.get("subject") == subject and report["changes"]:
+            change(**state_changes(scene.column, report["changes"]))
+
+    report = last_report()
+    message = {
+        "key": fingerprint,
+        "json": None
+        if report.get("has") == fingerprint
+        else map_json(scene, small=layout == "small"),
+        "subject": subject,
+        "state": browser_state(scene.column, scene.state),
+        "acknowledged": report.get("serial", 0),
+        "options": {
+            "layout": layout,
+            "height": height,
+            "canIsolate": can_isolate,
+            "reports": change is not None,
+        },
+    }
+    script = LOADER % asset_address("js/dashboard.js")
+    mount = st.components.v2.component("embedder_map", js=script, isolate_styles=False)
+    mount(key=key, data=message, on_report_change=receive)

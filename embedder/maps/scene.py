@@ -1,0 +1,99 @@
+"""What one map shows, as far as the server decides it: which categories, where, in what chart."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from embedder.analysis.verdicts import FLAT
+from embedder.maps.projection import Projection, project
+from embedder.progress import Listener, ignore_progress
+from embedder.run import Column, StoredRun
+from embedder.run.map_state import Chart, MapState
+
+MAX_LINE_POINTS = 400
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Row i of the projection belongs to `codes[i]`.
+
+    `colourings` are a page's own, besides the run's attributes. Each is indexed by code and named
+    by its title, and its key serves as the state's `colour`. A categorical one keeps its order.
+    """
+
+    run: StoredRun
+    state: MapState
+    codes: np.ndarray
+    projection: Projection
+    colourings: Mapping[str, pd.Series] = field(default_factory=dict)
+
+    @property
+    def column(self) -> Column:
+        return self.run.column(self.state.column)
+
+    @property
+    def selection(self) -> np.ndarray:
+        return np.intersect1d(codes_of(self.column, self.state.selection), self.codes)
+
+    @property
+    def shown(self) -> np.ndarray:
+        """Hiding the rare moves nothing, so they are projected all the same."""
+        return self.codes[~self.column.rare[self.codes]] if self.state.hide_rare else self.codes
+
+
+def codes_of(column: Column, labels: Iterable[str]) -> np.ndarray:
+    """In the order given. A label that the column lacks is passed over."""
+    if not (wanted := list(labels)):
+        return np.empty(0, int)
+    codes = pd.Index(column.labels).get_indexer(wanted)
+    return codes[codes >= 0]
+
+
+def category_order(run: StoredRun, column: Column) -> np.ndarray:
+    """The codes in their declared or natural order; none if the column has no order."""
+    if declared := run.annotations.orders.get(column.name):
+        return codes_of(column, declared)
+    about = column.categories
+    if not about.ordered or len(column) > MAX_LINE_POINTS:
+        return np.empty(0, int)
+    return np.array([code for code in range(len(column)) if code not in (about.blank, about.other)])
+
+
+def opening_chart(column: Column, state: MapState) -> Chart:
+    """A ranking, where a map would be a line, two dots or noise and no method was asked for."""
+    if state.method != "auto" or state.dims != 2:
+        return "map"
+    if len(column) < 3 or not column.is_readable:
+        return "ranked"
+    placed = ~column.rare if np.sum(~column.rare) > 1 else slice(None)
+    effect, pattern = (
+        column.vectors(own)[placed].var(axis=0).sum() for own in ("effect", "pattern")
+    )
+    return "ranked" if state.view == "effect" and pattern < FLAT * effect else "map"
+
+
+def quick_state(column: Column, max_tsne: int) -> MapState:
+    """The usual map, except that a page of many maps does not wait for a long t-SNE."""
+    state = MapState(column=column.name)
+    if len(column) <= max_tsne or opening_chart(column, state) == "ranked":
+        return state
+    return state.changed(method="pca")
+
+
+def build_scene(
+    run: StoredRun,
+    state: MapState,
+    listener: Listener = ignore_progress,
+    colourings: Mapping[str, pd.Series] | None = None,
+) -> Scene:
+    column = run.column(state.column)
+    isolated = np.unique(codes_of(column, state.isolated))
+    codes = isolated if len(isolated) else np.arange(len(column))
+    # Nobody should wait for a t-SNE that a ranking hides.
+    method = "pca" if opening_chart(column, state) == "ranked" else state.method
+    projection = project(
+        column, state.view, method, state.dims, state.perplexity, codes=codes, listener=listener
+    )
+    return Scene(run, state, codes, projection, colourings or {})

@@ -1,0 +1,1 @@
+"""The map in a browser: its scripts (js/), and the data that they are sent."""

@@ -1,0 +1,162 @@
+// What stands beside the picture: a category's card, the selection, or what the map shows.
+
+import { isDrawn, isRare } from "../data.js";
+import { button, html } from "../dom.js";
+import { actualText, adjustedText, counted, distanceText, facts } from "../words.js";
+import { responseChart } from "./responses.js";
+
+const MAX_SELECTED_LISTED = 50;
+
+/** @param {string} text */
+const aside = (text) => text !== "" && html("p", { class: "quiet" }, text);
+
+/**
+ * Categories as buttons, which the up and down arrows move among.
+ * @param {Drawing} drawing @param {Change} change @param {string[]} titles
+ * @param {{code: number, cells: string[]}[]} rows
+ */
+function categoryTable({ data, names }, change, titles, rows) {
+  const buttons = rows.map(({ code }) =>
+    button(names[code], () => change({ focus: code }), { class: "link" }),
+  );
+  /** @param {KeyboardEvent} event */
+  const onkeydown = (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step) return;
+    buttons[buttons.indexOf(/** @type {HTMLButtonElement} */ (event.target)) + step]?.focus();
+    event.preventDefault();
+  };
+  const lines = rows.map(({ code, cells }, at) => {
+    const remark = isRare(data, code) ? "few rows" : isDrawn(data, code) ? "" : "not shown";
+    return html(
+      "tr",
+      {},
+      html("td", {}, buttons[at], Boolean(remark) && html("small", {}, ` ${remark}`)),
+      ...[...cells, data.rows[code].toLocaleString("en")].map((cell) => html("td", {}, cell)),
+    );
+  });
+  const head = html("tr", {}, ...["", ...titles, "rows"].map((title) => html("th", {}, title)));
+  return html("table", { onkeydown }, html("thead", {}, head), html("tbody", {}, ...lines));
+}
+
+/** @param {Drawing} drawing @param {Change} change @param {number} code */
+function neighbourList(drawing, change, code) {
+  const { data, names, neighbours } = drawing;
+  if (!data.isReadable) return [aside(`${data.words.warning} Its neighbours are not listed.`)];
+  const rows = neighbours.map(({ code: near, distance }) => ({
+    code: near,
+    cells: [
+      distanceText(data, distance).replace(` ${data.words.unit}`, ""),
+      actualText(data, near),
+    ],
+  }));
+  const leavesOut =
+    !neighbours.some((near) => isRare(data, near.code)) &&
+    data.labels.some((_, other) => other !== code && isRare(data, other));
+  return [
+    html("h4", {}, `Nearest to ${names[code]}`),
+    html(
+      "div",
+      { class: "neighbours" },
+      categoryTable(drawing, change, ["distance", "actual"], rows),
+    ),
+    aside(
+      "From the vectors of all categories, not from the picture." +
+        (leavesOut ? ` Those with under ${data.minRows} rows are left out.` : ""),
+    ),
+  ];
+}
+
+/** @param {Drawing} drawing @param {Change} change @param {number} code */
+function categoryCard(drawing, change, code) {
+  const { data, state, names } = drawing;
+  const known = data.attributes.filter(
+    ({ key, levels, values }) =>
+      (key.startsWith("lookup:") || key === state.colour || key === state.size) &&
+      levels?.[values[code]] !== names[code],
+  );
+  const own = names[code] === data.labels[code] ? [] : [[data.column, data.labels[code]]];
+  const pairs = [...own, ...facts(data, code, known)];
+  const charts = data.responses.map((responses) => responseChart(data, responses, code));
+  const keys = ["actual", "adjusted", "average"].map((name) =>
+    html("span", { class: name }, name === "average" ? `all, adjusted` : name),
+  );
+  const close = button("×", () => change({ focus: null }), {
+    class: "close",
+    "aria-label": "Close the card",
+  });
+  return [
+    html("header", {}, html("h3", {}, names[code]), close),
+    isRare(data, code) && aside("It has too few rows to place, so take all this as a guess."),
+    !isDrawn(data, code) && aside("It is not among the categories shown."),
+    html(
+      "dl",
+      {},
+      ...pairs.flatMap(([title, text]) => [html("dt", {}, title), html("dd", {}, text)]),
+    ),
+    html(
+      "div",
+      { class: "details" },
+      html("div", {}, ...neighbourList(drawing, change, code)),
+      charts.some(Boolean) &&
+        html("div", {}, html("p", { class: "keys quiet" }, ...keys), ...charts),
+    ),
+    aside(data.words.adjusted),
+  ];
+}
+
+/** @param {Drawing} drawing @param {Change} change @param {Options["isolate"]} isolate */
+function selectionCard(drawing, change, isolate) {
+  const {
+    data,
+    state: { selection },
+  } = drawing;
+  const rows = selection
+    .toSorted((one, other) => data.rows[other] - data.rows[one])
+    .slice(0, MAX_SELECTED_LISTED)
+    .map((code) => ({ code, cells: [actualText(data, code), adjustedText(data, code, false)] }));
+  const nMore = selection.length - rows.length;
+  const about = {
+    title: "Show only these, and project them again.",
+    disabled: selection.length < 2,
+  };
+  return [
+    html(
+      "header",
+      {},
+      html("h3", {}, `${selection.length.toLocaleString("en")} selected`),
+      isolate ? button("Isolate", () => isolate(selection), about) : false,
+      button("Clear", () => change({ selection: [] })),
+    ),
+    categoryTable(drawing, change, ["actual", "adjusted"], rows),
+    nMore > 0 && aside(`And ${counted(nMore, "more category", "more categories")}.`),
+  ];
+}
+
+/** @param {Drawing} drawing @param {Change} change @param {Options} options */
+export function card(drawing, change, { isolate, layout }) {
+  const { data, state } = drawing;
+  const nDrawn = data.labels.filter((_, code) => isDrawn(data, code)).length;
+  const parts = [];
+  if (isolate && nDrawn < data.labels.length) {
+    const text = `Showing ${nDrawn.toLocaleString("en")} of ${data.labels.length.toLocaleString("en")}, projected again. `;
+    parts.push(
+      html(
+        "p",
+        {},
+        text,
+        button("Show all", () => isolate([])),
+      ),
+    );
+  }
+  if (state.focus !== null) parts.push(...categoryCard(drawing, change, state.focus));
+  else if (layout === "full" && state.selection.length)
+    parts.push(...selectionCard(drawing, change, isolate));
+  else if (layout === "full") {
+    parts.push(
+      html("p", { class: "finding" }, data.words.pair ? "" : data.words.finding),
+      ...data.words.notes.map(aside),
+    );
+  }
+  return parts.filter((part) => typeof part !== "boolean");
+}

@@ -1,0 +1,168 @@
+// What Python sends (viewer/payload.py), and the state that the page and the map share.
+
+/** Anything known of each category. Text comes as positions in `levels`; NaN is unknown. */
+interface Attribute {
+  key: string;
+  title: string;
+  values: Float64Array;
+  levels: string[] | null;
+  isShare: boolean;
+  /** Whether it tells the categories apart well enough to label them. */
+  isName: boolean;
+}
+
+/** Each category by the levels of another column, in 255 steps from its `low` to its `high`. */
+interface Responses {
+  column: string;
+  levels: string[];
+  ordered: boolean;
+  average: Float64Array;
+  low: Float32Array;
+  high: Float32Array;
+  actual: Uint8Array;
+  adjusted: Uint8Array;
+}
+
+interface Words {
+  title: string;
+  verdict: string;
+  /** Stamped on a map that should not be read. */
+  warning: string;
+  outcome: string;
+  finding: string;
+  pair: string;
+  adjusted: string;
+  map: string;
+  ranked: string;
+  notes: string[];
+  axes: string[];
+  /** The unit of distances: "%", the target's name, "log-odds" or none. */
+  unit: string;
+}
+
+/** Every array is by the category's code. A category that is not drawn has NaN for its point. */
+interface MapData {
+  column: string;
+  labels: string[];
+  dims: 2 | 3;
+  points: Float32Array;
+  vectors: Float32Array;
+  rows: Float64Array;
+  actual: Float64Array;
+  adjusted: Float64Array;
+  low: Float64Array;
+  high: Float64Array;
+  attributes: Attribute[];
+  responses: Responses[];
+  order: number[];
+  opensAs: Chart;
+  usualLabel: string;
+  minRows: number;
+  nLit: number;
+  nListed: number;
+  isShare: boolean;
+  isReadable: boolean;
+  hasScale: boolean;
+  words: Words;
+  colours: { palette: string[]; scale: string[]; grey: string };
+  /** The attribute that `actual` repeats. */
+  actualKey: string;
+}
+
+type Chart = "map" | "ranked";
+type Tool = "pan" | "zoom" | "lasso" | "box";
+
+/** The part of run/map_state.py that needs no new projection, with codes for labels. */
+interface State {
+  chart: Chart | "auto";
+  colour: string;
+  size: string;
+  label: string;
+  focus: number | null;
+  selection: number[];
+  hide_rare: boolean;
+  line: boolean;
+  tool: Tool;
+  zoom: number[] | null;
+  ranked_zoom: number[] | null;
+  camera: number[] | null;
+}
+
+type Change = (patch: Partial<State>) => void;
+
+interface Options {
+  /** "full" has the card beside the picture, "stacked" below it, and "small" is a still picture. */
+  layout: "full" | "stacked" | "small";
+  height: number;
+  /** Told of each change that the reader makes. */
+  onChange?: Change;
+  /** Where the host can project some categories again. */
+  isolate?: (codes: number[]) => void;
+}
+
+/** One look of a point. */
+interface Mark {
+  colour: string;
+  symbol: "circle" | "diamond" | "square";
+}
+
+interface Styling {
+  marks: Mark[];
+  /** Each category's position in `marks`. */
+  markOf: Uint8Array;
+  key: { text: string; mark: Mark }[];
+  ramp: { low: string; high: string } | null;
+  title: string;
+}
+
+/** Where the categories go, in the chart's own units. */
+interface Arrangement {
+  chart: Chart;
+  dims: 2 | 3;
+  shown: number[];
+  /** One array for each axis. */
+  axes: Float64Array[];
+  titles: string[];
+  /** A ranked chart with so few rows that each has its name in the margin. */
+  isListed: boolean;
+  isBars: boolean;
+}
+
+/** All that is drawn, worked out from the data and the state. */
+interface Drawing {
+  data: MapData;
+  state: State;
+  arrangement: Arrangement;
+  styling: Styling;
+  sizes: Float32Array;
+  names: string[];
+  /** The shown categories, those with the most rows first. */
+  ranking: number[];
+  neighbours: Neighbour[];
+  lit: number[];
+}
+
+interface Neighbour {
+  code: number;
+  distance: number;
+}
+
+interface Box {
+  left: number;
+  top: number;
+  right: number;
+  bottom: number;
+}
+
+/** Each category's place in pixels; NaN where it is not drawn or is out of view. */
+interface Pixels {
+  x: Float32Array;
+  y: Float32Array;
+  box: Box;
+  /** How many pixels a distance of 1 takes, across. */
+  perUnit: number;
+}
+
+/** Plotly's element and figures are too loosely typed to gain from declarations. */
+// biome-ignore lint/suspicious/noExplicitAny: see above
+type Loose = any;

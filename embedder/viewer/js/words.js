@@ -1,0 +1,74 @@
+// Numbers as an analyst would say them. The rules are those of analysis/wording.py.
+
+/** @param {number} value */
+export function number(value) {
+  if (Math.abs(value) >= 100 && Math.abs(value) < 1e12)
+    return Math.round(value).toLocaleString("en");
+  return String(Number(value.toPrecision(3)));
+}
+
+/** @param {number} value @param {boolean} isShare */
+export const amount = (value, isShare) =>
+  isShare ? `${(100 * value).toFixed(1)}%` : number(value);
+
+/**
+ * Down to the digit that the margin, half the width of the figure's interval, leaves in doubt.
+ * @param {number} value @param {number} margin @param {boolean} isShare @param {number} minDigits
+ */
+function figure(value, margin, isShare, minDigits) {
+  if (Number.isNaN(value)) return "";
+  const [scaled, error, unit] = isShare ? [100 * value, 100 * margin, "%"] : [value, margin, ""];
+  if (!(Math.abs(scaled) > 1e-6 && Math.abs(scaled) < 1e15)) return number(scaled) + unit;
+  const first = Math.floor(Math.log10(Math.abs(scaled)));
+  const inDoubt = error > 0 ? Math.floor(Math.log10(2 * error)) : first - 2;
+  const last = Math.max(Math.min(inDoubt, first - minDigits + 1), first - 5);
+  const digits = Math.max(0, -last);
+  const format = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+  return (Math.round(scaled / 10 ** last) * 10 ** last).toLocaleString("en", format) + unit;
+}
+
+/** @param {number} count @param {string} one @param {string} many */
+export const counted = (count, one, many) =>
+  `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+
+/** @param {MapData} data @param {number} code */
+export const actualText = ({ actual, low, high, isShare }, code) =>
+  figure(actual[code], (high[code] - low[code]) / 2, isShare, 3);
+
+/** @param {MapData} data @param {number} code */
+export function adjustedText({ adjusted, low, high, isShare }, code, withRange = true) {
+  const margin = (high[code] - low[code]) / 2;
+  const [own, from, to] = [adjusted, low, high].map((all) => figure(all[code], margin, isShare, 2));
+  return withRange && from !== to ? `${own} (${from} to ${to})` : own;
+}
+
+/**
+ * For a log target, a distance between vectors is the log of a ratio.
+ * @param {MapData} data @param {number} distance
+ */
+export function distanceText({ words: { unit } }, distance) {
+  if (unit === "%") return `${number(100 * Math.expm1(Math.min(distance, 50)))}%`;
+  return `${number(distance)} ${unit}`.trim();
+}
+
+/** @param {Attribute} attribute @param {number} code */
+export function valueText({ values, levels, isShare }, code) {
+  if (Number.isNaN(values[code])) return "";
+  return levels ? levels[values[code]] : amount(values[code], isShare);
+}
+
+/**
+ * A category's figures as pairs of a title and a text: its own, then those of `attributes`.
+ * @param {MapData} data @param {number} code @param {Attribute[]} attributes
+ */
+export function facts(data, code, attributes) {
+  const others = attributes.filter(
+    ({ key }) => ![data.actualKey, "rows", "adjusted"].includes(key),
+  );
+  return [
+    ["Rows", data.rows[code].toLocaleString("en")],
+    [`Actual ${data.words.outcome}`, actualText(data, code)],
+    ["Adjusted", adjustedText(data, code)],
+    ...others.map((each) => [each.title, valueText(each, code)]),
+  ].filter(([, text]) => text);
+}

@@ -1,0 +1,217 @@
+"""The map itself. Every test runs on the Maps page and in a report that is opened from disk."""
+
+import csv
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import embedder
+from embedder.analysis import wording
+from embedder.analysis.neighbours import neighbours
+from embedder.analysis.profiles import profile
+from embedder.dashboard.links import to_query
+from embedder.library import Library
+from embedder.outputs.report import map_html
+from embedder.run.annotations import Annotations
+from embedder.run.map_state import MapState
+from sample_data import stores
+from tests.browser.driving import (
+    MAP,
+    click_point,
+    downloaded,
+    find,
+    labels,
+    lasso,
+    lit,
+    painted,
+    points,
+    press,
+    settle,
+)
+
+with (Path(__file__).parents[1] / "fixtures/inputs/awkward-labels.csv").open() as file:
+    AWKWARD = [row[0] for row in csv.reader(file)][1:]
+MARKUP = "a[href='x'], svg a, img[src$='x.png'], .katex"
+
+
+@pytest.fixture(params=["page", "report"])
+def open_map(request, page, server, tmp_path):
+    errors = []
+    page.on("pageerror", errors.append)
+
+    def opened(run, **fields):
+        state = MapState(**fields)
+        if request.param == "report":
+            (path := tmp_path / f"{state.column[:3]}{state.dims}.html").write_text(
+                map_html(run, state)
+            )
+            page.goto(path.as_uri())
+        else:
+            Library(server.library).add(run)
+            page.goto(server.url("maps", **to_query(run, state)))
+        page.locator(f"{MAP} .stage").scroll_into_view_if_needed()
+        points(page)
+        if request.param == "page":
+            settle(page)
+        return page
+
+    yield opened
+    assert not errors
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    """Enough stores for WebGL, each with a name from a look-up."""
+    table = stores.generate(n_rows=30_000, n_stores=1_700).table
+    run = embedder.train(table, "sales", preset="fast", library=False)
+    names = {label: f"Café número {label[1:]}" for label in run.column("store").labels}
+    return replace(run, annotations=Annotations(lookups={"store": {"name": names}}))
+
+
+def listed(page):
+    return page.locator(".neighbours tbody button")
+
+
+def check_labels_are_whole_and_apart(page):
+    points(page)
+    script = "all => all.map(e => e.getBoundingClientRect().toJSON())"
+    boxes, (stage,) = (
+        found.evaluate_all(script) for found in (labels(page), page.locator(".stage"))
+    )
+    for box in boxes:
+        assert stage["left"] - 1 <= box["left"] and box["right"] <= stage["right"] + 1
+        assert stage["top"] - 1 <= box["top"] and box["bottom"] <= stage["bottom"] + 1
+    for one, other in combinations(boxes, 2):
+        across = min(one["right"], other["right"]) - max(one["left"], other["left"])
+        down = min(one["bottom"], other["bottom"]) - max(one["top"], other["top"])
+        # A box takes in the halo and the room for accents.
+        assert across < 3 or down < 5
+
+
+def test_a_category_is_found_by_keys_or_a_click_and_gets_its_card(open_map, bikes_run, samples):
+    page, column = open_map(bikes_run, column="weekday"), bikes_run.column("weekday")
+    find(page, "sat")
+    near = neighbours(column, "effect", "Sat")
+    expect(listed(page)).to_have_text(near["category"].tolist())
+    expect(page.locator(".neighbours td:nth-child(2)")).to_have_text(near["difference"].tolist())
+    assert lit(page) == {"Sat", *near["category"][:2]}
+
+    rows = pd.read_csv(samples / "bikes.csv").query("weekday == 'Sat'")["bikers"]
+    found, code = profile(column), column.code("Sat")
+    adjusted, low, high = (
+        wording.figure(column.target, part[code], found.margin[code])
+        for part in (found.adjusted, found.low, found.high)
+    )
+    figures = [f"{len(rows):,}", f"{rows.mean():.0f}", f"{adjusted} ({low} to {high})"]
+    expect(page.locator(".card dd")).to_have_text(figures)
+    expect(page.locator(".response figcaption").first).to_have_text("By hour")
+
+    for key in ("Tab", "Tab", "ArrowDown", "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_text("Nearest to Sun")).to_be_visible()
+    expect(listed(page).first).to_be_focused()
+    click_point(page, "Fri")
+    expect(page.get_by_text("Nearest to Fri")).to_be_visible()
+
+
+def test_zoom_and_tool_outlast_a_lasso_and_a_new_colouring(open_map, bikes_run):
+    page = open_map(bikes_run, column="weekday")
+    whole = points(page)
+    press(page, "Zoom out")
+    zoomed = points(page)
+    assert zoomed["Sun"]["left"] < whole["Sun"]["left"] - 20
+    lasso(page, ["Sat", "Sun"])
+    expect(page.get_by_text("2 selected")).to_be_visible()
+    page.get_by_label("Colour by").select_option("group")
+    expect(page.locator(".legend .key")).to_have_text(["Group 1", "Group 2"])
+    now = points(page)
+    assert now["Sat"]["colour"] == now["Sun"]["colour"] != now["Mon"]["colour"]
+    assert now["Sun"]["left"] == pytest.approx(zoomed["Sun"]["left"], abs=0.1)
+    assert lit(page) == {"Sat", "Sun"} and painted(page, "drawing.state.tool") == "lasso"
+    drawn = page.locator(".scatterlayer .point").evaluate_all("all => all.map(e => e.style.fill)")
+    assert sorted(map(drawn.count, set(drawn))) == [2, 5]
+
+
+def test_the_camera_outlasts_a_click(open_map, bikes_run):
+    page = open_map(bikes_run, column="weekday", method="pca", dims=3)
+    before, box = points(page)["Fri"], page.locator(".stage").bounding_box()
+    page.mouse.move(box["x"] + 60, box["y"] + 60)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 110, box["y"] + 80, steps=3)
+    page.mouse.up()
+    page.wait_for_function("document.querySelector('.embedder-map').painted?.drawing.state.camera")
+    turned = points(page)["Fri"]
+    assert abs(turned["left"] - before["left"]) + abs(turned["top"] - before["top"]) > 5
+    click_point(page, "Fri")
+    expect(page.get_by_text("Nearest to Fri")).to_be_visible()
+    assert points(page)["Fri"]["left"] == pytest.approx(turned["left"], abs=1)
+
+
+def test_a_crowd_has_names_and_more_labels_as_one_zooms(open_map, crowd):
+    page, column = open_map(crowd, column="store", method="pca"), crowd.column("store")
+    assert len(points(page)) == len(column) > 1_500
+    first = set(labels(page).all_text_contents())
+    assert f"Café número {column.labels[column.counts.argmax()][1:]}" in first
+    check_labels_are_whole_and_apart(page)
+    for _ in range(4):
+        press(page, "Zoom in")
+    check_labels_are_whole_and_apart(page)
+    assert len(set(labels(page).all_text_contents()) - first) > 10
+
+    label = column.labels[100]
+    for typed in (label.lower(), f"cafe numero {label[1:]}"):
+        page.get_by_role("combobox", name="Find a category").fill("")
+        assert not lit(page)
+        find(page, typed)
+        assert lit(page) == {label, *neighbours(column, "effect", label)["category"]}
+    page.get_by_text("Style", exact=True).click()
+    page.get_by_label("Hide categories with too few rows").check()
+    assert set(points(page)) == {label, *np.array(column.labels)[~column.rare]}
+
+
+def test_levels_open_ranked_and_two_categories_as_bars(open_map, shops_run, shops):
+    page = open_map(shops_run, column="store")
+    ranking = shops.groupby("store")["sales"].mean().sort_values()
+    expect(labels(page)).to_have_text(ranking.index.tolist())
+    traces = page.locator(".plot").evaluate("plot => plot.data")
+    actual = next(trace["x"] for trace in traces if trace.get("name") == "actual")
+    assert actual == pytest.approx(ranking.tolist(), rel=1e-5)
+    press(page, "Map")
+    expect(page.locator(".axis-name").first).to_have_text("higher sales →")
+
+    page = open_map(shops_run, column="sky")
+    expect(page.locator(".barlayer .point")).to_have_count(4)
+    sunny = shops.query("sky == 'sun'")["sales"].mean()
+    expect(page.locator(".sentence")).to_contain_text(f"{sunny:.1f}")
+
+
+def test_awkward_labels_stay_text_and_whole_on_a_phone(open_map, awkward_run, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    open_map(awkward_run, column="item (kind)", method="pca")
+    expect(labels(page)).to_have_count(6)
+    for shown in labels(page).all_text_contents():
+        assert any(label.startswith(shown.rstrip("…")) for label in AWKWARD)
+    check_labels_are_whole_and_apart(page)
+    for label in AWKWARD:
+        find(page, label)
+        expect(page.get_by_text(f"Nearest to {label}", exact=True)).to_be_attached()
+        expect(page.locator(MARKUP)).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_saved_picture_carries_its_verdict_and_warning(open_map, stores_run):
+    page = open_map(stores_run, column="lottery", method="pca")
+    expect(page.locator(".overlay .warning")).to_contain_text("Do not read this")
+    page.get_by_label("Save the picture").click()
+    png, svg = (
+        downloaded(page, page.get_by_role("button", name=f"Save as {kind}")).path().read_bytes()
+        for kind in ("PNG", "SVG")
+    )
+    assert png.startswith(b"\x89PNG") and len(png) > 20_000
+    for text in ("No sign that lottery affects sales", "Do not read this", "mean sales"):
+        assert text.encode() in svg
