@@ -1,12 +1,15 @@
 """Library, Share, Predict and Evaluate: they do what they show, and lose nothing."""
 
 import io
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import embedder
+from embedder.app_folder import APP_FOLDER
 from embedder.dashboard import controls, evaluating
 from embedder.errors import Cancelled
 from embedder.run.annotations import Annotations, SavedView
@@ -30,6 +33,12 @@ def made(monkeypatch):
     return lambda: next(data for data in reversed(files) if isinstance(data, bytes)).decode()
 
 
+def test_only_one_module_of_the_dashboard_opens_the_library():
+    files = [*APP_FOLDER.glob("pages/*.py"), *Path(controls.__file__).parent.rglob("*.py")]
+    opening = re.compile(r"\bLibrary\(|\bapi\b.*import|import.*\bapi\b")
+    assert [file.name for file in files if opening.search(file.read_text())] == ["access.py"]
+
+
 def test_importing_a_run_that_is_there_says_what_was_merged(open_page, library, shops_run):
     library.add(annotated(shops_run, name="Mine", notes="Spring.\nMine.", views=(view("A"),)))
     theirs = annotated(
@@ -44,6 +53,15 @@ def test_importing_a_run_that_is_there_says_what_was_merged(open_page, library, 
     assert [saved.name for saved in kept.views] == ["A", "A (2)", "B"]
 
 
+def test_emptied_notes_stay_out_of_the_report(open_page, shops_run, made):
+    page = open_page("share", annotated(shops_run, notes="Not for the board"))
+    press(page, "Make the report")
+    assert "Not for the board" in made()
+    page.text_area[0].input("")
+    press(page, "Make the report")
+    assert "Not for the board" not in made()
+
+
 def test_one_column_brings_only_its_own_saved_views(open_page, shops_run, made):
     views = (view("Of the stores"), view("Of the sky", "sky"))
     page = open_page("share", annotated(shops_run, views=views))
@@ -51,6 +69,19 @@ def test_one_column_brings_only_its_own_saved_views(open_page, shops_run, made):
     assert page.multiselect("share-views").value == ["Of the sky"]
     press(page, "Make the report")
     assert "Of the sky" in made() and "Of the stores" not in made()
+
+
+def test_a_view_of_small_categories_only_is_left_out_with_a_note(open_page, bikes_run, made):
+    weather = bikes_run.column("weather")
+    rarest = weather.labels[weather.counts.argmin()]
+    page = open_page(
+        "share", annotated(bikes_run, views=(view("Storms", "weather", isolated=(rarest,)),))
+    )
+    page.multiselect("share-columns").select("weather")
+    page.number_input("share-min_rows").set_value(int(weather.counts.min()) + 1)
+    press(page, "Make the report")
+    assert not re.search(r"<h2[^>]*>Storms", made())
+    assert re.search(r"(?i)left out[^<]*Storms|Storms[^<]*left out", made())
 
 
 def test_the_choices_on_share_outlast_a_reload(open_page, shops_run):
