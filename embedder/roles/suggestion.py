@@ -107,6 +107,7 @@ def _are_versions(name: str, sample: pa.Array) -> bool:
 
     Measurements that are written now with a last zero and now without also have 1.05 and 1.75.
     """
+    sample = pc.replace_substring(sample, ",", ".")
     if not matches(sample, r"^[0-9]{1,4}(\.(0|[1-9][0-9]?))?$").all():
         return False
     written = set(sample.to_pylist())

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from embedder.errors import EmbedderError
 from embedder.phrases import counted, listed
-from embedder.reading.cells import Cells
+from embedder.reading.cells import Cells, from_codes
 from embedder.reading.formats.frames import arrow_cells
 from embedder.reading.formats.grid import Grid, Named, Row
 from embedder.reading.formats.sources import Source, as_source
@@ -62,7 +62,7 @@ class ParquetGrid(Grid):
                 if new_rows:
                     stored = [array.cast(kind) for array, kind in zip(arrays, types, strict=True)]
                     self._unsent.append(pa.table(stored, [str(n) for n in range(len(stored))]))
-                yield [arrow_cells(array) for array in arrays]
+                yield [_cells(array) for array in arrays]
 
     def finished(self, columns: Named) -> tuple[Named, Named]:
         """New rows keep their stored columns, to be written beside their predictions unchanged."""
@@ -75,6 +75,14 @@ class ParquetGrid(Grid):
                 parts = [table.select([at]) for table in taken]
                 stored[name] = pa.concat_tables(parts, promote_options="permissive")[0]
         return columns, stored
+
+
+def _cells(array: pa.Array) -> Cells:
+    """Parquet's dictionaries of text hold each value once, so they need no second hashing."""
+    if pa.types.is_dictionary(array.type) and array.type.value_type == pa.string():
+        codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
+        return from_codes(codes, array.dictionary, ordered=array.type.ordered)
+    return arrow_cells(array)
 
 
 def _split(tables: list[pa.Table], n_rows: int) -> tuple[list[pa.Table], list[pa.Table]]:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import compress, islice
 from typing import Any
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -103,7 +104,7 @@ class SheetGrid(Grid):
     def _on_one_scale(self, name: str, column: TextCells, texts: list[str]) -> TextCells:
         """A column's cells may differ in format, but 0.05 beside a 10% is 5%. Most cells decide."""
         is_percent = [text.endswith("%") and text in self._stored for text in texts]
-        is_plain = [bool(_PLAIN_NUMBER.fullmatch(text)) for text in texts]
+        is_plain = [bool(_PLAIN_NUMBER.fullmatch(normalize("NFKC", text))) for text in texts]
         if not (any(is_percent) and any(is_plain)):
             return column
         if column.counts[is_percent].sum() < column.counts[is_plain].sum():
@@ -111,7 +112,8 @@ class SheetGrid(Grid):
         self.notes.append(
             f"Column {quoted(name)}: numbers among its percentages were read as such."
         )
-        return _respelled(column, {t: _percent(float(t)) for t in compress(texts, is_plain)})
+        scaled = {t: _percent(float(normalize("NFKC", t))) for t in compress(texts, is_plain)}
+        return _respelled(column, scaled)
 
     def _native(self, column: TextCells) -> Cells:
         """Numbers that the sheet stores as numbers owe nothing to a decimal mark."""
