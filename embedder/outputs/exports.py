@@ -1,5 +1,6 @@
 """A run as files for other programs. docs/cli.md describes each format."""
 
+import codecs
 import io
 import zipfile
 from typing import Literal, get_args
@@ -36,8 +37,9 @@ def export_files(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> d
 
 
 def export_zip(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> bytes:
+    """For the pages, whose CSV files carry a byte-order mark for Excel."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in export_files(run, format, view).items():
-            archive.writestr(name, content)
+            archive.writestr(name, codecs.BOM_UTF8 + content if name.endswith(".csv") else content)
     return buffer.getvalue()

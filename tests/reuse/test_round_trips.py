@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import zipfile
 from datetime import date
 from decimal import Decimal
 
@@ -14,6 +15,7 @@ import pytest
 
 import embedder
 from embedder import EntityEmbedder
+from embedder.outputs.exports import export_files, export_zip
 from embedder.outputs.rows import Request, table_bytes, table_workbook
 from embedder.outputs.spreadsheet import workbook_bytes
 
@@ -93,3 +95,10 @@ def test_heavier_rows_count_for_more(small):
     run = fitted.fit(X, y, sample_weight=weights).run_
     assert list(run.vectors("shop").index) == ["a", "b"]
     np.testing.assert_allclose(run.predict(X[:4])["prediction"], [1, 1, 9, 9], atol=1)
+
+
+def test_only_the_pages_export_is_marked_for_excel(shops_run):
+    plain = export_files(shops_run, "csv")["store.csv"]
+    with zipfile.ZipFile(io.BytesIO(export_zip(shops_run, "csv"))) as archive:
+        assert archive.read("store.csv") == codecs.BOM_UTF8 + plain
+    assert not plain.startswith(codecs.BOM_UTF8)
