@@ -130,7 +130,7 @@ def _extremes(run: Run, column: Column, rows: Rows) -> Iterator[tuple[str, bool]
 
 def _groups(run: Run, column: Column, rows: Rows) -> Iterator[tuple[str, bool]]:
     """Groups are apart if the rows put them further from each other than their members are, by
-    their plain means or by a pivot table on some other column."""
+    their plain means or by a pivot table on some other column, with or without their levels."""
     groups = pd.Series(column_groups(column, "effect"), column.labels)
     groups = groups[groups >= 0]
     if groups.empty:
@@ -141,11 +141,11 @@ def _groups(run: Run, column: Column, rows: Rows) -> Iterator[tuple[str, bool]]:
     others = [rows.labels[b.column] for b in column.facts.breakdowns if b.column in rows.labels]
     for other in (pd.Series(0, labels.index), *others):
         pivot = outcome.groupby([labels, other]).mean().unstack().loc[groups.index]
-        pivot = pivot.loc[:, pivot.notna().mean() > 0.9]
-        centres = pivot.groupby(groups).transform("mean")
-        within = np.nansum((pivot - centres).to_numpy(float) ** 2)
-        between = np.nansum((centres - pivot.mean()).to_numpy(float) ** 2)
-        apart |= bool(between > within / 2)
+        pivot = pivot.loc[:, pivot.notna().mean() > 0.8]
+        for table in (pivot, pivot.sub(pivot.mean(axis=1), axis=0)):
+            centres = table.groupby(groups).transform("mean")
+            within = np.nansum((table - centres).to_numpy(float) ** 2)
+            apart |= bool(np.nansum((centres - table.mean()).to_numpy(float) ** 2) > within / 2)
     admitted = "held equal" in findings(column)[0] or NOT_IN_PLAIN_MEANS in " ".join(
         findings(column)[:2]
     )

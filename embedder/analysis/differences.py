@@ -18,6 +18,8 @@ MIN_PATTERN_SHARE = 0.25
 # A gap is "much the same" while it varies by under this share of itself and, where it is a ratio,
 # by under this much in logs: about 15%.
 SAME_GAP, SAME_RATIO = 0.3, 0.14
+# In the target's standard deviations, or in log-odds: a gap that moves less tells the same story.
+MIN_CHANGE = 0.1
 # A column is named as the cause of a gap once it accounts for so much of it.
 MIN_EXPLAINED = 0.4
 
@@ -186,7 +188,7 @@ def changed_story(column: Column, found: Difference) -> str | None:
     plain = float(np.subtract(*_linked(target, as_levels(target, np.array(found.actual)))))
     if plain * found.level_gap < 0:
         return "reversed"
-    if abs(plain - found.level_gap) <= 2 * np.nan_to_num(found.gap_error):
+    if abs(plain - found.level_gap) <= max(MIN_CHANGE, 2 * np.nan_to_num(found.gap_error)):
         return None
     if abs(found.level_gap) < abs(plain) * 2 / 3:
         return "narrower"
@@ -210,7 +212,7 @@ def story(column: Column, found: Difference, first: Sequence[int], second: Seque
         return f"{lead}: they differ in {cause}."
     if not column.is_checked:
         return f"{lead}."
-    skew = ", and a mean follows a few large values more" * column.target.log
+    skew = ", though a few large values can sway a mean" * column.target.log
     return f"{lead}: no one column accounts for it{skew}."
 
 

@@ -116,7 +116,13 @@ def _grouping(column: Column, view: View) -> list[str]:
         return []
     if len(column) > MAX_NAMED_CATEGORIES:
         sizes = joined([f"{len(members):,}" for members in sets])
-        return [f"There are {len(sets)} groups, of {sizes} categories."]
+        rests = (np.flatnonzero((groups != n) & (groups != NO_GROUP)) for n in range(len(sets)))
+        found = [
+            difference(column, s.tolist(), r.tolist()) for s, r in zip(sets, rests, strict=True)
+        ]
+        names = dict.fromkeys(a.breakdown.column for each in found for a in each.patterns[:2])
+        how = f", which respond differently to {wording.some(list(names))}" if names else ""
+        return [f"There are {len(sets)} groups, of {sizes} categories{how}."]
     if len(sets) > 2:
         held = column.facts.held_equal
         lead = f"With {wording.some(held)} held equal, there" if held else "There"

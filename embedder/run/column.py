@@ -58,10 +58,7 @@ class Column:
 
     @property
     def is_readable(self) -> bool:
-        """Whether its map shows more than noise: its own effect, or that of what it stands for."""
-        facts = self.facts
-        stands_for_others = bool(facts.repeats) and set(facts.repeats) <= set(facts.carried)
-        return facts.signal != "none" or stands_for_others
+        return self.facts.is_readable
 
     def noise(self, view: View) -> np.ndarray | None:
         """One draw of the error of `vectors`, as other rows would change them, if it is known."""

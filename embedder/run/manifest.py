@@ -58,6 +58,12 @@ class ColumnFacts(Record):
     breakdowns: tuple[Breakdown, ...]
 
     @property
+    def is_readable(self) -> bool:
+        """Whether its map shows more than noise: its own effect, or that of what it stands for."""
+        stands_for_others = bool(self.repeats) and set(self.repeats) <= set(self.carried)
+        return self.signal != "none" or stands_for_others
+
+    @property
     def other_columns(self) -> set[str]:
         return {
             *self.determines,

@@ -52,8 +52,9 @@ class InputQuestion:
     def if_kept(self) -> str:
         rest = "next to nothing" if self.relation.is_exact else "not which are high or low in it"
         return (
-            f"The maps compare categories at the same {self._names}. They show only what is "
-            f"left of {quoted(self.target)} after that{':' if self.relation.is_exact else ','} "
+            f"The maps compare categories at the same {self._names}, wherever the rows allow. "
+            f"They then show only what is left of {quoted(self.target)}"
+            f"{':' if self.relation.is_exact else ','} "
             f"{rest}."
         )
 

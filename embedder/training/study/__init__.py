@@ -7,7 +7,7 @@ import numpy as np
 from embedder.network.weights import Weights
 from embedder.reading import Table
 from embedder.run.column import MIN_ROWS_TO_PLACE
-from embedder.run.manifest import ColumnFacts
+from embedder.run.manifest import VIEWS, ColumnFacts
 from embedder.training.preparation import Prepared
 from embedder.training.study import cells
 from embedder.training.study.adjusting import adjust
@@ -130,6 +130,8 @@ class Study:
             companions=tuple(companions),
             breakdowns=tuple(levels.breakdown for levels in tally.across),
         )
+        if not facts.is_readable:
+            facts = facts.model_copy(update={"replication": dict.fromkeys(VIEWS)})
         typical = np.column_stack([np.empty((len(counts), 0)), *companions.values()])
         return facts, {
             "embedding": embedding,

@@ -19,6 +19,8 @@ BLOCK_CATEGORIES = 2_000
 MAX_HALVINGS = 3
 # Imagined pairs of runs have about so many categories between them.
 IMAGINED_CATEGORIES = 400
+# Chosen so that small columns of real tables came out neither too high nor too low on average.
+FEW_CATEGORIES = 8
 
 
 @dataclass(frozen=True)
@@ -89,17 +91,21 @@ def repeatability(by_member: np.ndarray, *, shared_axes: bool) -> float | None:
     return float(np.mean(shares))
 
 
-def replication(vectors: np.ndarray, noise: np.ndarray, counts: np.ndarray) -> float | None:
+def replication(vectors: np.ndarray, halves: np.ndarray, counts: np.ndarray) -> float | None:
     """The share of neighbours that a run on as many other rows would keep.
 
     Members that saw the same rows share those rows' accidents, so their agreement overstates it.
     Half the difference of two networks on disjoint halves is a draw of a whole run's error. Two
     runs then lie at plus and minus that over the root of 2 from their middle.
+
+    A few categories give a draw that often misses the direction that matters, and the share comes
+    out too high. There the halves' own agreement, which is too low, gets a part of the say.
     """
     placed = counts >= MIN_ROWS_TO_PLACE
     n = int(placed.sum())
     if n < 3:
         return None
+    noise = (halves[1] - halves[0]) / 2
     vectors, noise = (part[placed] - part[placed].mean(axis=0) for part in (vectors, noise))
     # The vectors hold a whole run's error, and the middle of two runs holds only half of it.
     spread = np.maximum(vectors.var(axis=0), 1e-30)
@@ -110,7 +116,9 @@ def replication(vectors: np.ndarray, noise: np.ndarray, counts: np.ndarray) -> f
         signs = rng.choice([-1, 1], (n, 1)) if shares else 1
         apart = signs * noise / np.sqrt(2)
         shares.append(shared_neighbours(middle + apart, middle - apart, n_neighbours(n)))
-    return float(np.mean(shares))
+    say = min(1, FEW_CATEGORIES / n) / 2
+    between_halves = shared_neighbours(halves[0, placed], halves[1, placed], n_neighbours(n))
+    return float((1 - say) * np.mean(shares) + say * between_halves)
 
 
 def _by_network(swapper: Swapper, counts: np.ndarray, reference: np.ndarray) -> list[np.ndarray]:
@@ -156,7 +164,7 @@ def study_views(swapper: Swapper, counts: np.ndarray) -> Views:
         found.vectors[view] = (centred @ axes).astype(np.float32)
         found.noise[view] = ((noise - np.average(noise, 0, counts)) @ axes).astype(np.float32)
         found.stability[view] = repeatability(by_network[:n_members], shared_axes=True)
-        found.replication[view] = replication(centred, noise, counts)
+        found.replication[view] = replication(centred, by_network[n_members:], counts)
     matrices = sample.weights.embeddings[sample.categorical.index(swapper.swap.name)]
     found.stability["weights"] = repeatability(matrices[:n_members, :-1], shared_axes=False)
     return found
