@@ -18,6 +18,26 @@ from embedder.errors import EmbedderError
 
 # XLA never frees compiled code, so a worker that has grown past this is not kept.
 MAX_IDLE_BYTES = 1_500 * 2**20
+# The exit codes after SIGKILL, which a system that is short of memory sends, and after SIGTERM.
+KILLED = (-9, -15)
+CREATE_NEW_PROCESS_GROUP = 0x200
+
+
+def _out_of_ctrl_c() -> dict[str, Any]:
+    """Ctrl-C is for the parent, which then ends the child."""
+    if sys.platform == "win32":
+        return {"creationflags": CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
+def _not_loaded(reason: str) -> EmbedderError:
+    # TensorFlow wraps the cause in a traceback and advice, and puts it near the end.
+    causes = [line for line in reason.splitlines() if "Error: " in line] or [reason]
+    return EmbedderError(
+        f"TensorFlow could not be loaded ({causes[-1].strip()[:300]}), so this machine can open "
+        "runs but not train. `python -c \"import tensorflow\"` shows more. On Windows it needs the "
+        "Microsoft Visual C++ Redistributable. It has no build for Intel Macs or Windows on Arm."
+    )
 
 
 class Worker:
@@ -37,10 +57,10 @@ class Worker:
                 "KERAS_BACKEND": "tensorflow",
                 "OPENBLAS_NUM_THREADS": "1",
             },
-            # Ctrl-C is for the parent, which then ends the child.
-            start_new_session=True,
+            **_out_of_ctrl_c(),
         )
         self.owner = os.getpid()
+        self._has_greeted = False
         self._line = ThreadPoolExecutor(1)
 
     def call(self, name: str, *arguments: Any, waiting: Callable[[], None] = lambda: None) -> Any:
@@ -51,6 +71,8 @@ class Worker:
         try:
             failure, result = answer.result()
         except (EOFError, OSError, pickle.UnpicklingError):
+            if not self._has_greeted and (code := self.process.wait()) not in KILLED:
+                raise _not_loaded(f"its process ended with code {code}") from None
             raise EmbedderError(
                 "The training process ended unexpectedly. It may have been killed, or run out "
                 "of memory. Try again, if need be with fewer rows or columns."
@@ -64,6 +86,11 @@ class Worker:
     def is_usable(self) -> bool:
         return self.owner == os.getpid() and self.process.poll() is None
 
+    def n_bytes(self) -> int:
+        """In a virtual environment on Windows, `process` is a launcher with Python as its child."""
+        root = psutil.Process(self.process.pid)
+        return sum(part.memory_info().rss for part in (root, *root.children()))
+
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
@@ -75,8 +102,14 @@ class Worker:
 
     def _exchange(self, request: Any) -> Any:
         assert self.process.stdin is not None and self.process.stdout is not None
-        pickle.dump(request, self.process.stdin, protocol=5)
-        self.process.stdin.flush()
+        # A child that has gone may have said why.
+        with suppress(OSError):
+            pickle.dump(request, self.process.stdin, protocol=5)
+            self.process.stdin.flush()
+        if not self._has_greeted:
+            if failure := pickle.load(self.process.stdout):
+                raise _not_loaded(failure)
+            self._has_greeted = True
         return pickle.load(self.process.stdout)
 
 
@@ -104,7 +137,7 @@ def borrowed_worker() -> Iterator[Worker]:
     try:
         yield worker
         worker.call("forget")
-        reusable = psutil.Process(worker.process.pid).memory_info().rss < MAX_IDLE_BYTES
+        reusable = worker.n_bytes() < MAX_IDLE_BYTES
     finally:
         with _lock:
             _n_busy -= 1

@@ -1,6 +1,7 @@
 """The child process: it answers its parent's calls, and ends when the parent does.
 
-Requests and replies are pickles on a private pipe, so users' rows never touch the disk.
+Requests and replies are pickles on a private pipe, so users' rows never touch the disk. Before
+any reply comes a greeting: why TensorFlow would not load, or None.
 """
 
 import os
@@ -8,7 +9,7 @@ import pickle
 import queue
 import sys
 import threading
-from typing import Any
+from typing import IO, Any
 
 # TensorFlow imports these if it finds them. Training needs none, they cost a second, and
 # PyArrow beside TensorFlow can hang on macOS (tensorflow#99464).
@@ -17,17 +18,33 @@ UNWANTED = ("pandas", "pyarrow", "sklearn", "matplotlib")
 UNWANTED_IN_TRAINING = ("keras", "scipy", "h5py", "jax", "torch")
 
 
-def listen(requests: "queue.Queue[Any]") -> None:
+def take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Moves the parent's pipes off the standard streams, which native libraries meddle with.
+
+    Some print. Some inspect standard input as they load, and on Windows that waits for ever behind
+    another thread's read of the same pipe (numpy#24290).
+    """
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return pipes
+
+
+def listen(pipe: IO[bytes], requests: "queue.Queue[Any]") -> None:
     try:
         while True:
-            requests.put(pickle.load(sys.stdin.buffer))
+            requests.put(pickle.load(pipe))
     finally:
         os._exit(0)
 
 
+def send(pipe: IO[bytes], message: Any) -> None:
+    pickle.dump(message, pipe, protocol=5)
+    pipe.flush()
+
+
 def main() -> None:
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    incoming, replies = take_pipes()
     for name in UNWANTED + (() if "--keras" in sys.argv else UNWANTED_IN_TRAINING):
         sys.modules[name] = None  # type: ignore[assignment]
     # Unpickling imports these, and two threads must not import one package at once.
@@ -35,8 +52,14 @@ def main() -> None:
     import embedder.network.weights  # noqa: F401
 
     requests: queue.Queue[Any] = queue.Queue()
-    threading.Thread(target=listen, args=(requests,), daemon=True).start()
-    from embedder.network.trainer import Trainer
+    threading.Thread(target=listen, args=(incoming, requests), daemon=True).start()
+    try:
+        from embedder.network.trainer import Trainer
+    except Exception as error:
+        send(replies, f"{type(error).__name__}: {error}")
+        # A normal exit would wait for the thread that is reading.
+        os._exit(1)
+    send(replies, None)
 
     trainer = None
     while True:
@@ -56,8 +79,7 @@ def main() -> None:
             reply = (None, result)
         except Exception as error:
             reply = (f"{type(error).__name__}: {error}", None)  # type: ignore[assignment]
-        pickle.dump(reply, replies, protocol=5)
-        replies.flush()
+        send(replies, reply)
         del arguments, result, reply
 
 
