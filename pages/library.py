@@ -1,25 +1,38 @@
-"""The library of runs: find, open, rename, download, import and delete."""
+"""The library of runs: find, open, rename, share, download, import and delete."""
+
+from pathlib import PurePath
 
 import streamlit as st
 
 from embedder.analysis.wording import joined
 from embedder.dashboard.access import library
+from embedder.dashboard.controls import bound
 from embedder.dashboard.drafting.draft import Draft, EarlierRun
 from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.navigation import go_to, link_to
 from embedder.dashboard.page_state import page_state
 from embedder.dashboard.runs import annotate, download_run
+from embedder.dashboard.serving.memory import received
+from embedder.dashboard.serving.visitors import may_train
+from embedder.dashboard.sharing_form import audience, offer_sharing
 from embedder.dashboard.text import md, showing_errors
 from embedder.dashboard.training import ask_for_file
 from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
 from embedder.library import Added, Entry
+from embedder.library.beside import loss_sentence
+from embedder.library.sharing import Level, Person
 from embedder.phrases import counted
 from embedder.run import StoredRun
 from embedder.run.annotations import Annotations
 from embedder.run.file import SUFFIX
 
 N_SHOWN = 30
+MINE, SHARED, OTHERS = "Mine", "Shared with me", "Other people's"
+EMPTY = {
+    MINE: "Runs that you train or import will be here, private until you share them.",
+    SHARED: "Nobody has shared a run with you yet.",
+}
 
 
 # A click beside the dialog would throw away what was typed.
@@ -45,29 +58,30 @@ def rename(entry: Entry) -> None:
 
 
 @st.dialog("Delete this run?")
-def delete(entry: Entry) -> None:
+def delete(run_id: str, name: str) -> None:
     st.markdown(
-        f"**{md(entry.name)}** will go for good, with its notes and saved views. "
+        f"**{md(name)}** will go for good, with its notes and saved views. "
         "Links to it will stop working."
     )
     with st.container(horizontal=True), showing_errors():
         if st.button("Delete for good", type="primary"):
-            library().delete(entry.id)
+            library().delete(run_id)
             st.rerun()
         if st.button("Keep it"):
             st.rerun()
 
 
 @st.dialog("Train again on which table?")
-def train_again(entry: Entry, draft: Draft) -> None:
-    name, earlier = md(draft.table.name), EarlierRun(entry.manifest)
+def train_again(earlier: EarlierRun, draft: Draft) -> None:
+    name = md(draft.table.name)
     st.markdown(
         f"You are working on **{name}**. Either way, the Data page can take you back to the tags "
         "that you have given it."
     )
-    if st.button("Upload another file", type="primary"):
+    label = "Fetch fresh rows" if earlier.manifest.reading.origin else "Upload another file"
+    if st.button(label, type="primary"):
         ask_for_file(earlier)
-    if draft.find(entry.manifest.roles.target) and st.button(f"Give {name} this run's tags"):
+    if draft.find(earlier.manifest.roles.target) and st.button(f"Give {name} this run's tags"):
         workspace().begin(draft.like(earlier))
         go_to("tag")
     if st.button("Cancel"):
@@ -93,39 +107,82 @@ def import_run() -> None:
     page_state().pop("imported", None)
     if file is not None:
         try:
-            page_state()["imported"] = library().add(StoredRun.from_file(file.getvalue()))
+            page_state()["imported"] = library().add(StoredRun.from_file(received(file)))
+            page_state()["shelf"] = MINE
         except EmbedderError as error:
             page_state()["imported"] = EmbedderError(f"{file.name} was not imported. {error}")
 
 
+def offer_delete(run_id: str, name: str) -> None:
+    if runs.may(run_id, Level.OWN) and st.button("Delete", key=f"delete-{run_id}"):
+        delete(run_id, name)
+
+
+def whose(entry: Entry) -> list[str]:
+    owner = entry.sharing.owner
+    if runs.visitor is None:
+        return []
+    if runs.visitor.person.answers_to(owner):
+        return [audience(entry.sharing)]
+    return [f"by {md(owner.address)}" if owner else "no owner"]
+
+
+def chosen_shelf(entries: list[Entry], person: Person) -> list[Entry]:
+    """Only an administrator sees runs that are neither theirs nor shared with them."""
+    shelves: dict[str, list[Entry]] = {MINE: [], SHARED: []}
+    for entry in entries:
+        level = entry.sharing.level(person)
+        shelf = MINE if level == Level.OWN else SHARED if level else OTHERS
+        shelves.setdefault(shelf, []).append(entry)
+    # It opens on the first shelf that has runs, and follows a search or an import to its runs.
+    filled = [shelf for shelf, found in shelves.items() if found]
+    if (shown := page_state().get("shelf")) not in shelves or (words and shown not in filled):
+        shown = next(iter(filled), MINE)
+    shown = page_state()["shelf"] = str(shown)
+    st.segmented_control(
+        "Whose runs",
+        list(shelves),
+        required=True,
+        label_visibility="collapsed",
+        **bound("shelf", shown, lambda shelf: page_state().update(shelf=shelf)),
+    )
+    if entries and not shelves[shown]:
+        st.info(EMPTY[shown])
+    return shelves[shown]
+
+
 def show_entry(entry: Entry) -> None:
-    manifest, key = entry.manifest, entry.id
-    where = f" where {md(manifest.roles.where_phrase)}" if manifest.roles.where else ""
-    columns = ", ".join(column.name for column in manifest.encoder.categorical[:12])
+    key, where = entry.id, f" where {md(entry.where)}" if entry.where else ""
+    facts = [
+        f"{entry.created.astimezone():%d %b %Y, %H:%M}",
+        *whose(entry),
+        f"{counted(entry.n_rows, 'row')}{where}",
+        key,
+        md(", ".join(entry.columns[:12])),
+    ]
     with st.container():
-        st.markdown(
-            f"**{md(entry.name)}**  \n:small[{manifest.created.astimezone():%d %b %Y, %H:%M} · "
-            f"{counted(manifest.n_rows, 'row')}{where} · {key} · {md(columns)}]"
-        )
+        st.markdown(f"**{md(entry.name)}**  \n:small[{' · '.join(facts)}]")
+        if entry.lost:
+            st.warning(md(loss_sentence(key, entry.lost)))
         if entry.notes:
             st.caption(md(entry.notes[:200]))
     if st.button("Open", key=f"open-{key}", type="primary"):
         go_to("overview", {"run": key})
     download_run(key, entry.name, "Download", key=f"download-{key}")
-    if is_read_only():
-        return
-    if st.button(
+    if may_train() and st.button(
         "Train again", key=f"again-{key}", help="With the same settings, on a newer file."
     ):
+        earlier = EarlierRun(runs.load(key).manifest)
         if (draft := workspace().draft) is None:
-            ask_for_file(EarlierRun(manifest))
-        train_again(entry, draft)
-    if st.button("Rename", key=f"rename-{key}"):
+            ask_for_file(earlier)
+        train_again(earlier, draft)
+    offer_sharing(key, "Access")
+    if runs.may(key, Level.EDIT) and st.button("Rename", key=f"rename-{key}"):
         rename(entry)
-    if st.button("Delete", key=f"delete-{key}"):
-        delete(entry)
+    offer_delete(key, entry.name)
 
 
+runs = library()
 st.title("Library")
 with st.container(horizontal=True, vertical_alignment="bottom"):
     words = st.text_input("Search", placeholder="A name, note, file, column or id")
@@ -137,15 +194,18 @@ if isinstance(imported := page_state().get("imported"), Added):
     st.success(md(import_sentence(imported)))
 elif imported is not None:
     st.error(md(imported), icon=":material/error:")
-listing = library().listing()
+listing = runs.listing()
 for name, reason in listing.damaged.items():
-    st.warning(f"{md(name)} does not open. {md(reason)}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.warning(f"{md(name)} does not open. {md(reason)}")
+        offer_delete(PurePath(name).stem, name)
 found = [entry for entry in listing.entries if entry.matches(words)]
-for entry in found[:N_SHOWN]:
+shelf = chosen_shelf(found, runs.visitor.person) if runs.visitor else found
+for entry in shelf[:N_SHOWN]:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         show_entry(entry)
-if len(found) > N_SHOWN:
-    st.caption(f"The newest {N_SHOWN} of {len(found):,} runs. Search to find the others.")
+if len(shelf) > N_SHOWN:
+    st.caption(f"The newest {N_SHOWN} of {len(shelf):,} runs. Search to find the others.")
 if not listing.entries:
     st.info("There are no runs yet. Every training is saved here.")
     link_to("data", "Choose a table")

@@ -73,9 +73,9 @@ def runs(files: tuple[Path, ...], as_json: bool) -> None:
     found = [
         {
             "id": entry.id,
-            "created": entry.manifest.created.astimezone().isoformat(timespec="seconds"),
-            "task": entry.manifest.encoder.target.task,
-            "rows": entry.manifest.n_rows,
+            "created": entry.created.astimezone().isoformat(timespec="seconds"),
+            "task": entry.task,
+            "rows": entry.n_rows,
             "name": entry.name,
         }
         for entry in listing.entries

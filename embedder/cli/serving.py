@@ -1,6 +1,16 @@
 """The command that serves the dashboard."""
 
+from urllib.parse import urlsplit
+
 import click
+
+
+def _host_name(typed: str) -> str:
+    """People paste a name with its port, or a whole address."""
+    name = urlsplit(typed if "//" in typed else f"//{typed}").hostname or ""
+    if not name or "*" in name or " " in name:
+        raise ValueError("give one name, such as maps.example.com")
+    return name.rstrip(".")
 
 
 @click.command()
@@ -8,28 +18,65 @@ import click
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: a free one.")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 @click.option(
+    "--sign-in",
+    is_flag=True,
+    help="People sign in as .streamlit/secrets.toml says, and a run is private until shared.",
+)
+@click.option(
+    "--allow-host",
+    type=_host_name,
+    multiple=True,
+    metavar="NAME",
+    help="Answer to this name too. Repeatable.",
+)
+@click.option(
     "--open-to-everyone",
     is_flag=True,
-    help="Allow a host other than loopback. Everyone who reaches the port sees every run.",
+    help="Allow any host and any name. Without sign-in, everyone who reaches the port sees the runs.",
 )
 @click.option("--read-only", is_flag=True, help="No upload, training, rename or delete.")
+@click.option(
+    "--allow-database-urls",
+    is_flag=True,
+    help="Let visitors type a database URL, and so reach any database that this machine can.",
+)
+@click.option(
+    "--memory",
+    type=click.IntRange(min=1),
+    metavar="MB",
+    help="Refuse uploads that would take the server past this. Default: 75% of the machine's.",
+)
+@click.option(
+    "--idle-hours",
+    type=click.FloatRange(0, min_open=True),
+    metavar="H",
+    help="Drop a visitor's tables after so long without a click. Default: 8.",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
 def app(
     host: str,
     port: int | None,
     no_browser: bool,
+    sign_in: bool,
+    allow_host: tuple[str, ...],
     open_to_everyone: bool,
     read_only: bool,
+    allow_database_urls: bool,
+    memory: int | None,
+    idle_hours: float | None,
     scheduler: str | None,
 ) -> None:
     """Open the dashboard."""
-    from embedder.dashboard.launcher import serve
+    from embedder.dashboard import launcher
 
-    serve(
-        host=host,
-        port=port,
-        browser=not no_browser,
-        shared=open_to_everyone,
-        read_only=read_only,
-        scheduler=scheduler,
-    )
+    rules = {
+        launcher.SIGN_IN: sign_in,
+        launcher.ALLOWED_HOSTS: " ".join(allow_host),
+        launcher.OPEN_TO_EVERYONE: open_to_everyone,
+        launcher.READ_ONLY: read_only,
+        launcher.DATABASE_URLS: allow_database_urls,
+        launcher.MEMORY_MB: memory,
+        launcher.IDLE_HOURS: idle_hours,
+        launcher.SCHEDULER: scheduler,
+    }
+    launcher.serve(host=host, port=port, browser=not no_browser, rules=rules)

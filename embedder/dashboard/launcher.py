@@ -3,9 +3,11 @@
 import ipaddress
 import os
 import socket
+from collections.abc import Mapping
 from contextlib import suppress
 
 import click
+import psutil
 
 from embedder.app_folder import APP_FOLDER
 from embedder.errors import EmbedderError
@@ -13,6 +15,15 @@ from embedder.errors import EmbedderError
 READ_ONLY = "EMBEDDER_READ_ONLY"
 OPEN_TO_EVERYONE = "EMBEDDER_OPEN_TO_EVERYONE"
 SCHEDULER = "EMBEDDER_SCHEDULER"
+SIGN_IN = "EMBEDDER_SIGN_IN"
+ALLOWED_HOSTS = "EMBEDDER_ALLOWED_HOSTS"
+DATABASE_URLS = "EMBEDDER_ALLOW_DATABASE_URLS"
+MEMORY_MB = "EMBEDDER_MEMORY_MB"
+IDLE_HOURS = "EMBEDDER_IDLE_HOURS"
+
+USUAL_IDLE_HOURS = 8
+# The rest is for the system and, on a laptop, the browser.
+USUAL_MEMORY_SHARE = 0.75
 
 
 def _is_on(variable: str) -> bool:
@@ -23,6 +34,32 @@ def is_read_only() -> bool:
     return _is_on(READ_ONLY)
 
 
+def is_open_to_everyone() -> bool:
+    return _is_on(OPEN_TO_EVERYONE)
+
+
+def has_sign_in() -> bool:
+    return _is_on(SIGN_IN)
+
+
+def allows_database_urls() -> bool:
+    return _is_on(DATABASE_URLS)
+
+
+def allowed_hosts() -> list[str]:
+    return os.environ.get(ALLOWED_HOSTS, "").lower().split()
+
+
+def memory_budget() -> int:
+    """In bytes."""
+    given = int(os.environ.get(MEMORY_MB, 0)) * 2**20
+    return given or int(USUAL_MEMORY_SHARE * psutil.virtual_memory().total)
+
+
+def idle_seconds() -> float:
+    return 3600 * float(os.environ.get(IDLE_HOURS, USUAL_IDLE_HOURS))
+
+
 def first_page() -> str:
     return "library" if is_read_only() else "data"
 
@@ -31,16 +68,19 @@ def scheduler_address() -> str | None:
     return os.environ.get(SCHEDULER) or None
 
 
-def check_host(host: str) -> None:
+def is_loopback(host: str) -> bool:
     try:
-        loopback = ipaddress.ip_address(host).is_loopback
+        return ipaddress.ip_address(host).is_loopback
     except ValueError:
-        loopback = host.lower() == "localhost"
-    if not loopback and not _is_on(OPEN_TO_EVERYONE):
+        return host.lower() == "localhost"
+
+
+def check_host(host: str) -> None:
+    if not (is_loopback(host) or is_open_to_everyone() or has_sign_in()):
         raise EmbedderError(
-            f"On host '{host}', everyone who reaches the port sees every run: Embedder has no "
-            "sign-in. If you mean that, start `embedder` with --open-to-everyone, and perhaps "
-            "--read-only. docs/sharing.md shows how to put it behind a proxy that signs people in."
+            f"On host '{host}', everyone who reaches the port would see every run. Start `embedder` "
+            "with --sign-in or, if you mean that, with --open-to-everyone and perhaps --read-only. "
+            "docs/serving.md shows how."
         )
 
 
@@ -55,17 +95,9 @@ def _check_port(host: str, port: int) -> None:
         ) from None
 
 
-def serve(
-    *,
-    host: str,
-    port: int | None,
-    browser: bool,
-    shared: bool,
-    read_only: bool,
-    scheduler: str | None,
-) -> None:
-    chosen = {READ_ONLY: read_only and "1", OPEN_TO_EVERYONE: shared and "1", SCHEDULER: scheduler}
-    os.environ.update({variable: value for variable, value in chosen.items() if value})
+def serve(*, host: str, port: int | None, browser: bool, rules: Mapping[str, object]) -> None:
+    """`rules` are by variable. They travel in the environment, which `streamlit run` reads too."""
+    os.environ.update({variable: str(value) for variable, value in rules.items() if value})
     check_host(host)
     # The rest is in .streamlit/config.toml beside app.py. These must also beat a user's own config.
     flags = [f"--server.address={host}", "--browser.gatherUsageStats=false"]

@@ -7,7 +7,11 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from embedder.app_folder import APP_FOLDER
-from embedder.dashboard.launcher import check_host, first_page, is_read_only
+from embedder.dashboard.access import opened_runs
+from embedder.dashboard.launcher import check_host, is_read_only
+from embedder.dashboard.serving.idle import forget_earlier_uploads
+from embedder.dashboard.serving.sign_in import ask_to_sign_in, show_account
+from embedder.dashboard.serving.visitors import NotAdmitted, SignedOut, may_train, visitor
 from embedder.dashboard.page_state import enter_page
 from embedder.dashboard.text import showing_errors
 from embedder.dashboard.undo import show_undo
@@ -32,7 +36,11 @@ SECTIONS = {
         "library": ("Library", "folder"),
     },
 }
-TAKE_UPLOADS = ("data", "tag", "train", "predict", "evaluate")
+FOR_TRAINERS = ("data", "tag", "train", "evaluate")
+
+
+def _is_offered(name: str) -> bool:
+    return may_train() if name in FOR_TRAINERS else name != "predict" or not is_read_only()
 
 
 def page_path(name: str) -> Path:
@@ -45,7 +53,7 @@ def go_to(name: str, query: Mapping[str, str] | None = None) -> NoReturn:
 
 def link_to(name: str, label: str, query: Mapping[str, str] | None = None, **options: Any) -> None:
     """`label` is Markdown. A page that this server does not offer gets no link."""
-    if not (is_read_only() and name in TAKE_UPLOADS):
+    if _is_offered(name):
         options = {"icon": ":material/arrow_forward:"} | options
         st.page_link(page_path(name), label=label, query_params=query, **options)
 
@@ -58,6 +66,14 @@ def dead_end(message: str, name: str, label: str) -> NoReturn:
 
 
 def _not_offered() -> None:
+    if not is_read_only():
+        st.title("Training is not open to you")
+        dead_end(
+            "You can explore the runs that are shared with you. To train, ask whoever runs this "
+            "server.",
+            "library",
+            "Go to the library",
+        )
     st.title("This server is read-only")
     dead_end(
         "It shows runs that were trained elsewhere, and takes no tables. So it cannot train, "
@@ -68,7 +84,7 @@ def _not_offered() -> None:
 
 
 def _page(name: str, title: str, icon: str) -> st.Page:
-    if is_read_only() and name in TAKE_UPLOADS:
+    if not _is_offered(name):
         return st.Page(_not_offered, title=title, url_path=name, visibility="hidden")
     return st.Page(page_path(name), title=title, icon=f":material/{icon}:", url_path=name)
 
@@ -85,15 +101,24 @@ def show_page() -> None:
     # Streamlit gives the default page no address of its own, so the first page is there twice.
     # Switching from one to the other would make Back land on the first page again and again.
     home = st.Page(
-        page_path(first_page()),
+        page_path("data" if may_train() else "library"),
         title="Embedder",
         url_path="home",
         default=True,
         visibility="hidden",
     )
-    page = st.navigation({**sections, "": [home]}, expanded=True)
-    enter_page(page.url_path)
-    show_undo()
+    pages = {**sections, "": [home]}
     with showing_errors():
-        check_host(st.get_option("server.address") or "0.0.0.0")
+        try:
+            check_host(st.get_option("server.address") or "0.0.0.0")
+            who = visitor()
+        except (SignedOut, NotAdmitted) as reason:
+            ask_to_sign_in(st.navigation(pages, position="hidden").url_path, reason)
+        page = st.navigation(pages, expanded=True)
+        enter_page(page.url_path)
+        forget_earlier_uploads()
+        opened_runs().clear()
+        if who is not None:
+            show_account(who)
+        show_undo()
         page.run()

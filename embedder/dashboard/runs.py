@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import streamlit as st
@@ -10,27 +11,33 @@ from embedder.analysis.verdicts import beats_baseline, score_sentence
 from embedder.dashboard.access import library
 from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.navigation import dead_end, link_to
+from embedder.dashboard.sharing_form import offer_sharing
 from embedder.dashboard.text import md
 from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
+from embedder.library.sharing import Level
 from embedder.outputs.names import file_name
 from embedder.run import StoredRun
 from embedder.run.annotations import Annotations
 from embedder.run.file import SUFFIX
 
+# The list travels to the browser at every click. Library finds the older runs.
+N_OFFERED = 100
+
 
 def run_titles() -> dict[str, str]:
     """By id, the newest first."""
     runs = library()
-    saved = {
-        run.id: f"{run.name} ({run.manifest.created.astimezone():%d %b %H:%M}, id {run.id[:4]})"
-        for run in runs.listing().entries
-    }
+    saved = {entry.id: entry.title for entry in runs.listing().entries}
     return {run.id: f"{run.name} (not saved)" for run in runs.unsaved.values()} | saved
 
 
 def load_run(run_id: str) -> StoredRun:
     return library().load(run_id)
+
+
+def may_edit(run_id: str) -> bool:
+    return library().may(run_id, Level.EDIT)
 
 
 def _switch() -> None:
@@ -58,10 +65,14 @@ def current_run() -> StoredRun:
     space.run_id = st.session_state["run"] = run.id
     if "run" not in st.query_params:
         st.query_params["run"] = run.id
-    titles.setdefault(run.id, run.name)
+    titles = dict(islice(titles.items(), N_OFFERED)) | {run.id: titles.get(run.id, run.name)}
     st.sidebar.selectbox(
         "Run", list(titles), format_func=titles.__getitem__, key="run", on_change=_switch
     )
+    with st.sidebar:
+        offer_sharing(run.id, icon=":material/group:", type="tertiary")
+    if loss := library().loss(run.id):
+        st.warning(md(loss), icon=":material/report:")
     return run
 
 

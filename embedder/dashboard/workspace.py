@@ -10,6 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from embedder.dashboard.launcher import idle_seconds
+from embedder.dashboard.serving.memory import NoRoom, room_to_read
+from embedder.dashboard.serving.visitors import may_train, visitor
 from embedder.dashboard.drafting.draft import Draft, EarlierRun
 from embedder.dashboard.drafting.upload import Reading, Upload
 from embedder.dashboard.server import QUEUE, visitor_key
@@ -21,7 +26,6 @@ from embedder.progress import Listener
 from embedder.reading import ReadOptions, Table
 from embedder.run import StoredRun
 
-IDLE_SECONDS = 8 * 3600
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Workspace:
     unsaved: dict[str, StoredRun] = field(default_factory=dict)
     jobs: dict[str, Started] = field(default_factory=dict)
     extras: dict[str, Any] = field(default_factory=dict)
+    tabs: set[str] = field(default_factory=set)
     last_seen: float = 0.0
     lock: threading.RLock = field(default_factory=threading.RLock)
 
@@ -94,7 +99,11 @@ class Workspace:
             return
         is_reread = draft is not None and draft.upload == offered.upload
         earlier = draft.earlier if draft and is_reread else self.earlier
-        read = offered.done(earlier.manifest.reading if earlier else None)
+        try:
+            with room_to_read(offered.upload.data):
+                read = offered.done(earlier.manifest.reading if earlier else None)
+        except NoRoom:
+            read = replace(offered, refusal=NoRoom())
         table, options = read.table, read.options
         with self.lock:
             if self.incoming is not offered:
@@ -110,6 +119,8 @@ class Workspace:
 
     def start(self, kind: str, draft: Draft, work: Callable[[Listener], Any]) -> None:
         """A visitor has one job of each kind, and one that is under way is never put aside."""
+        if not may_train():
+            raise EmbedderError("You may not train on this server. Ask whoever runs it.")
         with self.lock:
             if self.is_busy(kind):
                 raise EmbedderError(f"Your last {kind} is under way. Wait for it, or cancel it.")
@@ -133,11 +144,27 @@ _lock = threading.Lock()
 
 
 def workspace() -> Workspace:
-    now, key = time.monotonic(), visitor_key()
+    """With sign-in it is a person's, in whichever browser. Without, it is a browser's."""
+    key = who.person.id if (who := visitor()) else visitor_key()
     with _lock:
         own = _workspaces.setdefault(key, Workspace())
-        own.last_seen = now
-        for key, other in list(_workspaces.items()):
-            if now - other.last_seen > IDLE_SECONDS and not any(map(other.is_busy, other.jobs)):
-                del _workspaces[key]
+        own.last_seen = time.monotonic()
+        if context := get_script_run_ctx():
+            own.tabs.add(context.session_id)
     return own
+
+
+def workspaces() -> list[Workspace]:
+    with _lock:
+        return list(_workspaces.values())
+
+
+def drop_idle() -> list[Workspace]:
+    """One whose job is under way counts as in use, so its idle time starts when the job ends."""
+    now = time.monotonic()
+    with _lock:
+        for space in _workspaces.values():
+            if any(map(space.is_busy, list(space.jobs))):
+                space.last_seen = now
+        idle = [key for key, s in _workspaces.items() if now - s.last_seen > idle_seconds()]
+        return [_workspaces.pop(key) for key in idle]

@@ -1,0 +1,93 @@
+"""Keeps a download for the person that it was made for, while they may see its runs.
+
+Streamlit serves a file to anyone who holds its address (streamlit#8148). Here each file that a page
+hands over gets a ticket, and an address without one is refused. The tickets are written inside
+Streamlit's own store, so a page has nothing to remember. Should Streamlit change that store,
+downloads fail, and do not leak.
+"""
+
+import threading
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from typing import Any
+
+from cachetools import LRUCache
+from starlette.middleware.base import RequestResponseEndpoint
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from streamlit.runtime.media_file_manager import MediaFileManager
+
+from embedder.dashboard.access import OPENED, VisitorLibrary, library, opened_runs
+from embedder.dashboard.serving.sign_in import base_path
+from embedder.dashboard.serving.visitors import requester
+from embedder.library import Library
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """`run_ids` are all that the page opened: the file may hold something of any of them."""
+
+    person: str
+    file_name: str | None
+    run_ids: frozenset[str]
+
+
+_tickets: LRUCache[tuple[str, str], Ticket] = LRUCache(10_000)
+_lock = threading.Lock()
+_just_made: ContextVar[Ticket] = ContextVar("just_made")
+
+
+def _ticket(runs: VisitorLibrary, file_name: str | None) -> Ticket:
+    assert runs.visitor is not None
+    return Ticket(runs.visitor.person.id, file_name, frozenset(opened_runs()))
+
+
+def _issued(address: str, ticket: Ticket) -> str:
+    with _lock:
+        _tickets[address.rpartition("/")[2], ticket.person] = ticket
+    return address
+
+
+def write_tickets(store: MediaFileManager) -> None:
+    add, add_deferred, execute_deferred = store.add, store.add_deferred, store.execute_deferred
+
+    def add_now(data: Any, kind: Any, place: str, file_name: Any = None, **more: Any) -> str:
+        ticket = _ticket(library(), file_name)
+        return _issued(add(data, kind, place, file_name, **more), ticket)
+
+    def add_later(
+        make: Callable[[], Any], kind: Any, place: str, file_name: Any = None, **more: Any
+    ) -> str:
+        runs, shown = library(), set(opened_runs())
+
+        def make_with_ticket() -> Any:
+            OPENED.set(set(shown))
+            data = make()
+            _just_made.set(_ticket(runs, file_name))
+            return data
+
+        return add_deferred(make_with_ticket, kind, place, file_name, **more)
+
+    def execute(file_id: str) -> str:
+        context = copy_context()
+        return _issued(context.run(execute_deferred, file_id), context[_just_made])
+
+    vars(store).update(add=add_now, add_deferred=add_later, execute_deferred=execute)
+
+
+async def check_ticket(request: Request, call_next: RequestResponseEndpoint) -> Response:
+    path, folder = request.scope["path"], f"{base_path()}media/"
+    if not path.startswith(folder):
+        return await call_next(request)
+    who = requester(request)
+    with _lock:
+        ticket = _tickets.get((path.removeprefix(folder), who.person.id)) if who else None
+    runs = VisitorLibrary(Library(), {}, who)
+    if ticket is None or not all(run_id in runs for run_id in ticket.run_ids):
+        return PlainTextResponse("File not found", 404)
+    response = await call_next(request)
+    response.headers["cache-control"] = "no-store"
+    if request.method == "GET" and response.status_code < 300:
+        runs.log("download", runs=sorted(ticket.run_ids), file=ticket.file_name)
+    return response

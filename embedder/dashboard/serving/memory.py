@@ -1,0 +1,121 @@
+"""The server's memory budget. It goes by what the processes really hold, so nothing is missed."""
+
+import gc
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
+import pyarrow as pa
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from embedder.dashboard.launcher import memory_budget
+from embedder.errors import EmbedderError
+
+# At its peak, reading a CSV file takes about this many times its size, besides the file itself.
+READING_FACTOR = 4
+REFUSED = "application/x-embedder-refused"
+
+_n_reserved = 0
+_lock = threading.Lock()
+
+
+class NoRoom(EmbedderError):
+    def __init__(self) -> None:
+        super().__init__(
+            f"There is no room for this file in the server's memory budget of "
+            f"{memory_budget() >> 20:,} MB. What you had before is kept. Try a smaller file or try "
+            "later, train from the command line, or ask whoever runs the server to raise the budget."
+        )
+
+
+def bytes_in_use() -> int:
+    """By the server and its training processes."""
+    server, n_bytes = psutil.Process(), 0
+    for process in (server, *server.children(recursive=True)):
+        with suppress(psutil.Error):
+            n_bytes += process.memory_info().rss
+    return n_bytes
+
+
+def give_back() -> None:
+    """Python and Arrow both keep freed memory until they are asked for it."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+
+
+def _require(n_bytes: int) -> None:
+    if bytes_in_use() + n_bytes > memory_budget():
+        give_back()
+        if bytes_in_use() + n_bytes > memory_budget():
+            raise NoRoom
+
+
+@contextmanager
+def _reserved(n_bytes: int) -> Iterator[None]:
+    """Files that arrive together must not each be promised the same room."""
+    global _n_reserved
+    with _lock:
+        _require(_n_reserved + n_bytes)
+        _n_reserved += n_bytes
+    try:
+        yield
+    finally:
+        with _lock:
+            _n_reserved -= n_bytes
+
+
+@contextmanager
+def room_to_read(data: object) -> Iterator[None]:
+    """It checks afterwards too: a packed file's size says little about its table's."""
+    with _reserved(READING_FACTOR * len(data) if isinstance(data, bytes) else 0):
+        yield
+    pa.default_memory_pool().release_unused()
+    _require(0)
+
+
+def received(file: UploadedFile) -> bytes:
+    if file.type == REFUSED:
+        raise NoRoom
+    return file.getvalue()
+
+
+def is_upload(scope: Scope) -> bool:
+    return scope.get("method") == "PUT" and "/_stcore/upload_file/" in scope["path"]
+
+
+def _token_upload(scope: Scope) -> tuple[Scope, Receive]:
+    """An HTTP error would show as a bare status code, so the page gets a token to word instead."""
+    body = (
+        '--token\r\nContent-Disposition: form-data; name="file"; filename="The file"\r\n'
+        f"Content-Type: {REFUSED}\r\n\r\n\r\n--token--\r\n"
+    )
+    headers = Headers(scope=scope).mutablecopy()
+    headers["content-type"] = "multipart/form-data; boundary=token"
+    headers["content-length"] = str(len(body))
+
+    async def receive() -> Message:
+        return {"type": "http.request", "body": body.encode()}
+
+    return {**scope, "headers": headers.raw}, receive
+
+
+def uploads_within_budget(app: ASGIApp) -> ASGIApp:
+    """A file that could not be read is thrown away as it arrives."""
+
+    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
+        with ExitStack() as room:
+            if is_upload(scope):
+                n_bytes = int(Headers(scope=scope).get("content-length", 0))
+                try:
+                    room.enter_context(_reserved((1 + READING_FACTOR) * n_bytes))
+                except NoRoom:
+                    async for _ in Request(scope, receive).stream():
+                        pass
+                    scope, receive = _token_upload(scope)
+            await app(scope, receive, send)
+
+    return checked

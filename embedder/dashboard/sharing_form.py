@@ -1,0 +1,128 @@
+"""The dialog in which an owner says who may see a run."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from embedder.dashboard.access import library
+from embedder.dashboard.controls import bound
+from embedder.dashboard.serving.rules import ADDRESS, rules
+from embedder.dashboard.text import md, showing_errors
+from embedder.errors import EmbedderError
+from embedder.library.sharing import Grant, Level, Named, Right, Sharing
+from embedder.phrases import quoted
+
+RIGHTS: dict[Right | str, str] = {"none": "No access", "view": "Can view", "edit": "Can edit"}
+_REFUSAL = "sharing-refusal"
+
+
+def audience(sharing: Sharing) -> str:
+    """In a few words, for a list."""
+    if sharing.everyone:
+        return "everyone signed in"
+    n_people = len(sharing.grants)
+    return {0: "private", 1: "shared with 1 person"}.get(n_people, f"shared with {n_people} people")
+
+
+def _named(typed: str) -> Named:
+    address = typed.lower()
+    if not re.fullmatch(ADDRESS, address):
+        raise EmbedderError(f"{quoted(typed)} is not an email address.")
+    if not rules().admits(address):
+        raise EmbedderError(f"{address} may not sign in here. Ask whoever runs this server.")
+    return library().people().holder(address)
+
+
+def _granting(people: list[Named], right: Any) -> Callable[[Sharing], Sharing]:
+    def change(now: Sharing) -> Sharing:
+        grants = {grant.to.address: grant for grant in now.grants}
+        for named in people:
+            grants.pop(named.address, None)
+            if right != "none":
+                grants[named.address] = Grant(to=named, right=right)
+        return now.model_copy(update={"grants": tuple(grants[key] for key in sorted(grants))})
+
+    return change
+
+
+def _setting(**fields: Any) -> Callable[[Sharing], Sharing]:
+    return lambda now: now.model_copy(update=fields)
+
+
+def _right(label: str, key: str, shown: Right | None, write: Callable[[Any], object]) -> None:
+    def chosen(right: str) -> None:
+        try:
+            write(right)
+        except EmbedderError as error:
+            st.session_state[_REFUSAL] = error
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(label, width="stretch")
+        st.selectbox(
+            label,
+            list(RIGHTS),
+            format_func=RIGHTS.__getitem__,
+            label_visibility="collapsed",
+            width=150,
+            **bound(f"sharing-{key}", shown or "none", chosen),
+        )
+
+
+def _invite(run_id: str) -> None:
+    with st.form("invite", clear_on_submit=False, border=False), showing_errors():
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            typed = st.text_input("Add people", placeholder="Email addresses")
+            right = st.selectbox("Who", ["view", "edit"], format_func=RIGHTS.__getitem__, width=130)
+            is_sent = st.form_submit_button("Add", type="primary")
+        if is_sent and (people := [_named(word) for word in re.findall(r"[^\s,;]+", typed)]):
+            library().share(run_id, _granting(people, right))
+
+
+def _hand_over(run_id: str, is_unowned: bool) -> None:
+    title = "Give it an owner" if is_unowned else "Give it another owner"
+    with st.expander(title, is_unowned), st.form("owner", border=False), showing_errors():
+        typed = st.text_input("New owner", placeholder="An email address")
+        if is_unowned:
+            st.caption("It becomes private, until its owner shares it.")
+        if st.form_submit_button("Hand it over"):
+            owner = _named(typed.strip())
+            library().share(run_id, _setting(owner=owner, **{"everyone": None} if is_unowned else {}))
+            st.rerun()
+
+
+@st.dialog("Who has access", width="medium", on_dismiss="rerun")
+def _dialog(run_id: str) -> None:
+    with showing_errors():
+        runs = library()
+        share = partial(runs.share, run_id)
+
+        def grant(named: Named, right: str) -> None:
+            share(_granting([named], right))
+
+        def open_up(right: str) -> None:
+            share(_setting(everyone=None if right == "none" else right))
+
+        _invite(run_id)
+        sharing = runs.sharing(run_id)
+        if refusal := st.session_state.pop(_REFUSAL, None):
+            st.error(md(refusal))
+        _right("Everyone signed in", "everyone", sharing.everyone, open_up)
+        for given in sharing.grants:
+            _right(md(given.to.address), given.to.address, given.right, partial(grant, given.to))
+        owner = f"{md(sharing.owner.address)} owns it" if sharing.owner else "It has no owner"
+        st.caption(
+            f"{owner}. Viewers can explore and download. Editors can also rename it and save views "
+            "and segments. The server's administrators see every run."
+        )
+        _hand_over(run_id, sharing.is_unowned)
+
+
+def offer_sharing(run_id: str, label: str = "Who has access", **options: Any) -> None:
+    """A button, for those who may share the run."""
+    runs = library()
+    is_offered = runs.visitor and run_id not in runs.unsaved and runs.may(run_id, Level.OWN)
+    if is_offered and st.button(label, key=f"access-{run_id}", **options):
+        _dialog(run_id)

@@ -1,0 +1,99 @@
+"""Who may do what with a run, on a server where people sign in.
+
+A person is an issuer and a subject. Addresses only name people: one can be given to someone else
+later, who must not inherit what was shared with its earlier holder.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+from embedder.records import Record
+
+Right = Literal["view", "edit"]
+
+
+class Level(IntEnum):
+    """Each includes those before it. Only an owner shares and deletes."""
+
+    NONE = 0
+    VIEW = 1
+    EDIT = 2
+    OWN = 3
+
+
+_LEVELS = {None: Level.NONE, "view": Level.VIEW, "edit": Level.EDIT}
+
+
+class Named(Record):
+    """With no `person`, nobody had signed in under the address, and it means the first who does."""
+
+    address: str
+    person: str | None = None
+
+
+@dataclass(frozen=True)
+class Person:
+    """`first_under` has the addresses that nobody had signed in with before this person."""
+
+    id: str
+    address: str
+    first_under: frozenset[str] = frozenset()
+
+    @property
+    def named(self) -> Named:
+        return Named(address=self.address, person=self.id)
+
+    def answers_to(self, named: Named | None) -> bool:
+        if named is None:
+            return False
+        return named.person == self.id if named.person else named.address in self.first_under
+
+
+class People(Record):
+    """Each pairing of a person and a verified address that has signed in, the oldest first."""
+
+    seen: tuple[Named, ...] = ()
+
+    def person(self, named: Named) -> Person:
+        assert named.person is not None
+        firsts = {known.address: known.person for known in reversed(self.seen)}
+        own = frozenset(address for address, first in firsts.items() if first == named.person)
+        return Person(named.person, named.address, own)
+
+    def holder(self, address: str) -> Named:
+        holders = (known for known in reversed(self.seen) if known.address == address)
+        return next(holders, Named(address=address))
+
+
+class Grant(Record):
+    to: Named
+    right: Right
+
+
+class Sharing(Record):
+    """It stays in its library: a download has none of it."""
+
+    owner: Named | None
+    everyone: Right | None = None
+    grants: tuple[Grant, ...] = ()
+
+    @property
+    def is_unowned(self) -> bool:
+        """Whether it is as open as it was before there was sign-in."""
+        return self.owner is None and self.everyone is not None
+
+    def level(self, person: Person) -> Level:
+        if person.answers_to(self.owner):
+            return Level.OWN
+        level = _LEVELS[self.everyone]
+        for grant in self.grants:
+            if person.answers_to(grant.to):
+                level = max(level, _LEVELS[grant.right])
+        return level
+
+
+# A run from before sign-in, or from the command line.
+UNOWNED = Sharing(owner=None, everyone="view")
+# What damaged settings are taken for: the run may have been private.
+SEALED = Sharing(owner=None)
