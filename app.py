@@ -3,6 +3,7 @@
 import streamlit as st
 
 from embedder.dashboard import navigation, server
+from embedder.dashboard.serving import stack
 
 
 def main() -> None:
@@ -10,4 +11,4 @@ def main() -> None:
 
 
 # With a callable, a link that is the first request after a restart still passes through `main`.
-app = st.App(main, routes=server.ROUTES, lifespan=server.lifespan, middleware=server.MIDDLEWARE)
+app = st.App(main, routes=server.ROUTES, lifespan=stack.lifespan, middleware=stack.middleware())

@@ -32,7 +32,7 @@ def _host_name(typed: str) -> str:
 @click.option(
     "--open-to-everyone",
     is_flag=True,
-    help="Allow any host and any name. Without sign-in, everyone who reaches the port sees the runs.",
+    help="Allow any host and name. Without sign-in, whoever reaches the port sees the runs.",
 )
 @click.option("--read-only", is_flag=True, help="No upload, training, rename or delete.")
 @click.option(

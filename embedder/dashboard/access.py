@@ -62,7 +62,11 @@ class VisitorLibrary:
         listing, level_of = self._library.listing(), self._judge()
         return Listing(
             [entry for entry in listing.entries if level_of(entry.sharing)],
-            {n: why for n, why in listing.damaged.items() if self._has(PurePath(n).stem, Level.VIEW)},
+            {
+                n: why
+                for n, why in listing.damaged.items()
+                if self._has(PurePath(n).stem, Level.VIEW)
+            },
         )
 
     def load(self, run_id: str) -> StoredRun:
@@ -85,7 +89,7 @@ class VisitorLibrary:
         with library.writing():
             while run.id in library and not self._has(run.id, Level.EDIT):
                 run = _copy_for(who, run)
-            added = library.add(run, who and Sharing(owner=who.person.named))
+            added = library.add(run, Sharing(owner=who.person.named) if who else None)
         self.unsaved.pop(run.id, None)
         self.log("add" if added.is_new else "merge", runs=[run.id], name=added.name)
         return added

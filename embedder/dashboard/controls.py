@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from embedder.dashboard.drafting.upload import Upload
+from embedder.dashboard.serving.memory import NoRoom, received
 from embedder.dashboard.text import md, showing_errors
 
 
@@ -62,10 +63,15 @@ def file_chooser(
 
     def chosen() -> None:
         if (file := st.session_state[own_key]) is not None:
-            take(Upload(file.name, file.getvalue(), file.file_id))
+            try:
+                take(Upload(file.name, received(file), file.file_id))
+            except NoRoom:
+                st.session_state[f"{key}-refused"] = True
 
     own_key = _renewed(key, lambda file: shown is None or file.file_id != shown.id)
     st.file_uploader(label, key=own_key, on_change=chosen)
+    if st.session_state.pop(f"{key}-refused", False):
+        st.error(md(NoRoom()), icon=":material/error:")
 
 
 def offer_file(label: str, name: str, make: Callable[[], bytes], *, primary: bool = True) -> None:

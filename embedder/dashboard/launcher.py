@@ -78,9 +78,9 @@ def is_loopback(host: str) -> bool:
 def check_host(host: str) -> None:
     if not (is_loopback(host) or is_open_to_everyone() or has_sign_in()):
         raise EmbedderError(
-            f"On host '{host}', everyone who reaches the port would see every run. Start `embedder` "
-            "with --sign-in or, if you mean that, with --open-to-everyone and perhaps --read-only. "
-            "docs/serving.md shows how."
+            f"On host '{host}', everyone who reaches the port would see every run. Start "
+            "`embedder` with --sign-in or, if you mean that, with --open-to-everyone and perhaps "
+            "--read-only. docs/serving.md shows how."
         )
 
 

@@ -9,10 +9,10 @@ import streamlit as st
 from embedder.app_folder import APP_FOLDER
 from embedder.dashboard.access import opened_runs
 from embedder.dashboard.launcher import check_host, is_read_only
+from embedder.dashboard.page_state import enter_page
 from embedder.dashboard.serving.idle import forget_earlier_uploads
 from embedder.dashboard.serving.sign_in import ask_to_sign_in, show_account
 from embedder.dashboard.serving.visitors import NotAdmitted, SignedOut, may_train, visitor
-from embedder.dashboard.page_state import enter_page
 from embedder.dashboard.text import showing_errors
 from embedder.dashboard.undo import show_undo
 

@@ -89,7 +89,9 @@ def _hand_over(run_id: str, is_unowned: bool) -> None:
             st.caption("It becomes private, until its owner shares it.")
         if st.form_submit_button("Hand it over"):
             owner = _named(typed.strip())
-            library().share(run_id, _setting(owner=owner, **{"everyone": None} if is_unowned else {}))
+            library().share(
+                run_id, _setting(owner=owner, **{"everyone": None} if is_unowned else {})
+            )
             st.rerun()
 
 

@@ -11,7 +11,8 @@ import streamlit as st
 
 from embedder.dashboard.access import library
 from embedder.dashboard.drafting.draft import Draft, EarlierRun
-from embedder.dashboard.launcher import is_read_only, scheduler_address
+from embedder.dashboard.launcher import scheduler_address
+from embedder.dashboard.serving.visitors import may_train
 from embedder.dashboard.navigation import go_to
 from embedder.dashboard.text import md
 from embedder.dashboard.workspace import workspace
@@ -79,7 +80,7 @@ def offer_training_without(run: StoredRun, names: Iterable[str], key: str = "wit
     """A menu of some of the run's inputs. A part of a date stands for the whole date."""
     sources = {column.name: column.source for column in run.manifest.encoder.categorical}
     columns = list(dict.fromkeys(sources.get(name, name) for name in names))
-    if is_read_only() or not columns:
+    if not may_train() or not columns:
         return
     column = st.menu_button(
         "Train again without…",

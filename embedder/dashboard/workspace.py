@@ -12,12 +12,12 @@ from typing import Any
 
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from embedder.dashboard.launcher import idle_seconds
-from embedder.dashboard.serving.memory import NoRoom, room_to_read
-from embedder.dashboard.serving.visitors import may_train, visitor
 from embedder.dashboard.drafting.draft import Draft, EarlierRun
 from embedder.dashboard.drafting.upload import Reading, Upload
+from embedder.dashboard.launcher import idle_seconds
 from embedder.dashboard.server import QUEUE, visitor_key
+from embedder.dashboard.serving.memory import NoRoom, room_to_read
+from embedder.dashboard.serving.visitors import may_train, visitor
 from embedder.errors import EmbedderError
 from embedder.jobs import Job
 from embedder.limits import MIN_ROWS
@@ -25,7 +25,6 @@ from embedder.phrases import counted
 from embedder.progress import Listener
 from embedder.reading import ReadOptions, Table
 from embedder.run import StoredRun
-
 
 
 @dataclass(frozen=True)

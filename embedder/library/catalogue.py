@@ -115,7 +115,9 @@ def _stamps(folder: Path) -> dict[str, Stamp]:
                 status = item.stat()
                 files[item.name] = status.st_mtime_ns, status.st_ctime_ns, status.st_size
     return {
-        stem: own + files.get(stem + beside.ANNOTATIONS, (0,)) + files.get(stem + beside.SHARING, ())
+        stem: own
+        + files.get(stem + beside.ANNOTATIONS, (0,))
+        + files.get(stem + beside.SHARING, ())
         for name, own in files.items()
         if (stem := name.removesuffix(file.SUFFIX)) != name
     }

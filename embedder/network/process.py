@@ -35,7 +35,7 @@ def _not_loaded(reason: str) -> EmbedderError:
     causes = [line for line in reason.splitlines() if "Error: " in line] or [reason]
     return EmbedderError(
         f"TensorFlow could not be loaded ({causes[-1].strip()[:300]}), so this machine can open "
-        "runs but not train. `python -c \"import tensorflow\"` shows more. On Windows it needs the "
+        'runs but not train. `python -c "import tensorflow"` shows more. On Windows it needs the '
         "Microsoft Visual C++ Redistributable. It has no build for Intel Macs or Windows on Arm."
     )
 

@@ -28,7 +28,7 @@ class NoRoom(EmbedderError):
         super().__init__(
             f"There is no room for this file in the server's memory budget of "
             f"{memory_budget() >> 20:,} MB. What you had before is kept. Try a smaller file or try "
-            "later, train from the command line, or ask whoever runs the server to raise the budget."
+            "later, train from the command line, or ask whoever runs the server for more."
         )
 
 

@@ -79,8 +79,10 @@ def rules() -> Rules:
 def providers() -> list[str | None]:
     """The names of the sections under [auth], or None for a provider given in [auth] itself."""
     auth = _section("auth")
-    named = {n: keys for n, keys in auth.items() if isinstance(keys, Mapping) and "client_id" in keys}
-    needs = {f"auth.{name}": (keys, PROVIDER_KEYS) for name, keys in named.items()}
+    named = {
+        n: keys for n, keys in auth.items() if isinstance(keys, Mapping) and "client_id" in keys
+    }
+    needs: dict[str, tuple[Mapping[str, Any], tuple[str, ...]]] = {f"auth.{name}": (keys, PROVIDER_KEYS) for name, keys in named.items()}
     needs["auth"] = auth, SERVER_KEYS if named else SERVER_KEYS + PROVIDER_KEYS
     for title, (keys, needed) in needs.items():
         if missing := [key for key in needed if not keys.get(key)]:

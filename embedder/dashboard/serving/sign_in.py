@@ -48,6 +48,8 @@ def base_path() -> str:
 
 async def return_to_link(request: Request, call_next: RequestResponseEndpoint) -> Response:
     """Streamlit ends every sign-in at the root."""
-    if request.url.path == base_path() and (link := _links.pop(request.cookies.get(COOKIE, ""), "")):
+    if request.url.path == base_path() and (
+        link := _links.pop(request.cookies.get(COOKIE, ""), "")
+    ):
         return RedirectResponse(base_path() + link)
     return await call_next(request)

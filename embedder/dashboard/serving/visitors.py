@@ -78,7 +78,9 @@ def admit(claims: Mapping[str, Any]) -> Visitor:
             f"{address} may not use this server. Sign in with another account, or ask whoever "
             "runs this server to add you."
         )
-    return Visitor(Library().meet(Named(address=address, person=_digest(claims, "iss", "sub")[:32])))
+    return Visitor(
+        Library().meet(Named(address=address, person=_digest(claims, "iss", "sub")[:32]))
+    )
 
 
 def tab_claims() -> Mapping[str, Any]:

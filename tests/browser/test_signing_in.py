@@ -1,0 +1,152 @@
+"""Sign-in against a real OpenID Connect provider, and what it keeps private."""
+
+import json
+import zipfile
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+import oidc_provider_mock
+import pytest
+from playwright.sync_api import expect
+
+from embedder.library import Library
+from tests.browser.driving import Server, choose, press, query, settle
+
+CLAIMS = {
+    name: {"email": f"{name}@example.com", "email_verified": True}
+    for name in ("owner", "viewer", "stranger", "admin")
+} | {
+    "unverified": {"email": "admin@example.com", "email_verified": False},
+    "outsider": {"email": "outsider@example.org", "email_verified": True},
+}
+SECRETS = """
+[auth]
+redirect_uri = "{server}oauth2callback"
+cookie_secret = "a secret that only these tests have any use for"
+client_id = "embedder"
+client_secret = "secret"
+server_metadata_url = "http://localhost:{port}/.well-known/openid-configuration"
+
+[embedder]
+may_sign_in = ["example.com"]
+admins = ["admin@example.com"]
+"""
+
+
+@pytest.fixture(scope="module")
+def team(browser, tmp_path_factory):
+    users = [oidc_provider_mock.User(sub=name, claims=claims) for name, claims in CLAIMS.items()]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
+        with oidc_provider_mock.run_server_in_thread(user_claims=users) as provider:
+            server = Server(tmp_path_factory.mktemp("team"), "--sign-in")
+            (server.folder / ".streamlit").mkdir()
+            secrets = SECRETS.format(server=server.url(), port=provider.server_port)
+            (server.folder / ".streamlit/secrets.toml").write_text(secrets)
+            yield server.start()
+            server.stop()
+    assert "Traceback" not in server.log
+
+
+@pytest.fixture
+def signed_in(visitor, team):
+    def arrive(name, address=None):
+        page = visitor()
+        # The provider's page asks another host for a style sheet.
+        page.context.route(
+            lambda url: urlsplit(url).hostname not in ("127.0.0.1", "localhost"),
+            lambda route: route.abort(),
+        )
+        page.goto(address or team.url("library"))
+        press(page, "Sign in")
+        page.get_by_role("button", name=name, exact=True).first.click()
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+        return page
+
+    return arrive
+
+
+def fetched(page, address):
+    return page.context.request.get(address).status
+
+
+def test_a_run_is_private_until_shared_and_again_afterwards(signed_in, visitor, team, shops_run):
+    owner = signed_in("owner")
+    owner.get_by_role("button", name="Import").click()
+    file = {"name": "a.embedder", "mimeType": "application/zip", "buffer": shops_run.to_bytes()}
+    owner.locator("input[type=file]").set_input_files(file)
+    expect(owner.get_by_text("· private ·")).to_be_visible()
+    owner.keyboard.press("Escape")
+
+    link = team.url("maps", run=shops_run.id, column="sky", view="pattern")
+    viewer = signed_in("viewer", link)
+    expect(viewer.get_by_text(f"The library has no run '{shops_run.id}'")).to_be_visible()
+    assert query(viewer) == {"run": shops_run.id, "column": "sky", "view": "pattern"}
+
+    press(owner, "Access")
+    owner.get_by_label("Add people").fill("Viewer@example.com")
+    press(owner, "Add")
+    expect(owner.get_by_role("combobox", name="viewer")).to_be_visible()
+    viewer.reload()
+    expect(viewer.get_by_role("radio", name="Pattern")).to_be_checked()
+
+    viewer.goto(team.url("share", run=shops_run.id))
+    with viewer.expect_download() as run_file:
+        viewer.get_by_role("button", name="Download the run").click()
+    with zipfile.ZipFile(run_file.value.path()) as archive:
+        assert not any(b"example.com" in archive.read(name) for name in archive.namelist())
+    press(viewer, "Make the report")
+    with viewer.expect_download() as report:
+        viewer.get_by_role("button", name="Download the report").click()
+    addresses = [run_file.value.url, report.value.url]
+    for other in (signed_in("stranger"), visitor()):
+        assert [fetched(other, address) for address in addresses] == [404, 404]
+    assert fetched(viewer, report.value.url) == 200
+
+    choose(owner, "viewer", "No access")
+    expect(owner.get_by_role("combobox", name="viewer")).to_be_hidden()
+    assert [fetched(viewer, address) for address in addresses] == [404, 404]
+    viewer.keyboard.press("Escape")
+    press(viewer, "Make the export")
+    expect(viewer.get_by_text(f"The library has no run '{shops_run.id}'")).to_be_visible()
+
+    lines = map(json.loads, (team.library / "activity.log").read_text().splitlines())
+    done = [(n["address"].split("@")[0], n["action"]) for n in lines if n["runs"] == [shops_run.id]]
+    downloads = [("viewer", "download")] * 3
+    assert done == [("owner", "add"), ("owner", "share"), *downloads, ("owner", "share")]
+
+
+def test_an_administrator_gives_an_old_run_an_owner(signed_in, team, shops_run):
+    old = replace(shops_run, manifest=shops_run.manifest.model_copy(update={"id": "0" * 10}))
+    Library(team.library).add(old)
+    stranger = signed_in("stranger")
+    expect(stranger.get_by_text("· no owner ·")).to_be_visible()
+    admin = signed_in("admin", team.url("model", run=old.id))
+    admin.get_by_role("button", name="Who has access").click()
+    admin.get_by_label("New owner").fill("owner@example.com")
+    press(admin, "Hand it over")
+    expect(admin.get_by_role("dialog")).to_be_hidden()
+    press(stranger, "Open")
+    expect(stranger.get_by_text("There are no runs yet.")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("name", "refusal"),
+    [("unverified", "no verified email address"), ("outsider", "may not use this server")],
+)
+def test_the_provider_alone_lets_nobody_in(signed_in, name, refusal):
+    page = signed_in(name)
+    expect(page.get_by_text(refusal)).to_be_visible()
+    expect(page.get_by_role("heading", name="Library")).to_be_hidden()
+
+
+def test_signing_out_holds_in_the_other_tab(signed_in, team):
+    first = signed_in("stranger")
+    second = first.context.new_page()
+    second.goto(team.url("library"))
+    expect(second.get_by_role("heading", name="Library")).to_be_visible()
+    settle(first)
+    press(first, "Sign out")
+    first.wait_for_url("**/end_session*")
+    second.get_by_role("link", name="Overview").click()
+    expect(second.get_by_role("heading", name="Sign in to Embedder")).to_be_visible()
