@@ -18,8 +18,8 @@ check: .venv/.test $(VIEWER)/node_modules
 	npm --prefix $(VIEWER) run --silent check
 
 .venv/.run: pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit("Embedder needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Embedder needs Python 3.11 to 3.14: make PYTHON=python3.13")'
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	$(BIN)/python -m compileall -q embedder pages
 	touch $@

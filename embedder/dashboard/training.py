@@ -12,8 +12,8 @@ import streamlit as st
 from embedder.dashboard.access import library
 from embedder.dashboard.drafting.draft import Draft, EarlierRun
 from embedder.dashboard.launcher import scheduler_address
-from embedder.dashboard.serving.visitors import may_train
 from embedder.dashboard.navigation import go_to
+from embedder.dashboard.serving.visitors import may_train
 from embedder.dashboard.text import md
 from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError

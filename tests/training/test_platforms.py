@@ -26,7 +26,7 @@ def failure_with(tmp_path, monkeypatch):
     ("tensorflow", "cause"),
     [
         (
-            "raise ImportError('Traceback:' + '\\n  File x' * 99 + '\\nImportError: DLL load failed')",
+            "raise ImportError('Traceback\\n' * 99 + '\\nImportError: DLL load failed')",
             "ImportError: DLL load failed",
         ),
         ("import os; os._exit(132)", "its process ended with code 132"),

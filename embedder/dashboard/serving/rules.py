@@ -82,7 +82,9 @@ def providers() -> list[str | None]:
     named = {
         n: keys for n, keys in auth.items() if isinstance(keys, Mapping) and "client_id" in keys
     }
-    needs: dict[str, tuple[Mapping[str, Any], tuple[str, ...]]] = {f"auth.{name}": (keys, PROVIDER_KEYS) for name, keys in named.items()}
+    needs: dict[str, tuple[Mapping[str, Any], tuple[str, ...]]] = {
+        f"auth.{name}": (keys, PROVIDER_KEYS) for name, keys in named.items()
+    }
     needs["auth"] = auth, SERVER_KEYS if named else SERVER_KEYS + PROVIDER_KEYS
     for title, (keys, needed) in needs.items():
         if missing := [key for key in needed if not keys.get(key)]:
