@@ -19,13 +19,12 @@ from embedder.analysis.wording import (
     plain_subject,
 )
 from embedder.dashboard.category_picker import category_picker
+from embedder.dashboard.downloads import download_table
 from embedder.dashboard.map_controls import Address
 from embedder.dashboard.text import md
 from embedder.figures.contrasts import difference_figure, heat_map, warned
 from embedder.figures.style import toolbar
 from embedder.maps.scene import Scene
-from embedder.outputs.names import file_name
-from embedder.outputs.spreadsheet import csv_bytes
 from embedder.run import Column
 from embedder.run.column import MIN_CELL_ROWS
 from embedder.viewer.words import warning
@@ -33,14 +32,7 @@ from embedder.viewer.words import warning
 
 def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
     st.dataframe(table, hide_index=True, placeholder="", **options)
-    st.download_button(
-        "Download as CSV",
-        partial(csv_bytes, table),
-        f"{file_name(name)}.csv",
-        icon=":material/download:",
-        on_click="ignore",
-        key=f"download-{name}",
-    )
+    download_table(table, name, "Download as CSV")
 
 
 def table_panel(address: Address, scene: Scene) -> None:
@@ -51,18 +43,17 @@ def table_panel(address: Address, scene: Scene) -> None:
     show_table(
         table.loc[scene.selection if is_selection else scene.shown],
         f"{column.name} {'selection' if is_selection else 'categories'}",
-        column_config=figure_formats(column, table),
+        column_config=dict.fromkeys(figure_titles(column, table), figure_format(column)),
     )
 
 
-def figure_formats(column: Column, table: pd.DataFrame) -> dict[str, Any]:
+def figure_format(column: Column) -> Any:
     """A grid has one format for a column, so its digits are those of a category in the middle."""
     found, is_share = profile(column, main_output(column)), column.target.task != "regression"
     values, margins = (pd.Series(part).abs().median() for part in (found.actual, found.margin))
     decimals = len(plain_figure(column.target, values, margins).rstrip("%").partition(".")[2])
     step = 10.0 ** -min(8, decimals + 2 * is_share)
-    form = st.column_config.NumberColumn(format="percent" if is_share else "localized", step=step)
-    return dict.fromkeys(figure_titles(column, table), form)
+    return st.column_config.NumberColumn(format="percent" if is_share else "localized", step=step)
 
 
 def difference_panel(address: Address, scene: Scene) -> None:

@@ -68,9 +68,12 @@ def _schedule(n_points: int, dims: int) -> dict[str, Any]:
         steps = {"early_exaggeration_iter": 0, "n_iter": 400, "learning_rate": n_points / 4}
         return steps | {"negative_gradient_method": "bh", "theta": 0}
     steps = {"early_exaggeration": 4, "early_exaggeration_iter": 50}
-    if n_points >= MIN_GRID_POINTS and dims == 2:
-        return steps | {"n_iter": 225, "negative_gradient_method": "fft", "ints_in_interval": 2}
-    return steps | {"n_iter": 250, "negative_gradient_method": "bh", "theta": 0.7}
+    if n_points < MIN_GRID_POINTS or dims != 2:
+        return steps | {"n_iter": 250, "negative_gradient_method": "bh", "theta": 0.7}
+    # Fewer and longer steps, on a coarser grid: benchmarks/answers.py finds it as faithful.
+    steps |= {"early_exaggeration_iter": 25, "n_iter": 125, "learning_rate": 3 * n_points // 2}
+    grid = {"min_num_intervals": 20, "ints_in_interval": 1.5}
+    return steps | grid | {"negative_gradient_method": "fft"}
 
 
 def tsne(
@@ -97,10 +100,12 @@ def tsne(
     def report(*_: object) -> None:
         listener(Progress(f"Running t-SNE on {n_points:,} categories", next(reports) / n_reports))
 
+    # Three perplexities of neighbours is usual. The last third cost time and weigh little.
+    n_heeded = min(n_points - 1, int((3 if n_points < MIN_GRID_POINTS else 2) * perplexity))
     report()
     # One thread: several wait for each other at every step, and stall when a core is taken.
     with threadpool_limits(1):
-        affinities = affinity.PerplexityBasedNN(vectors[fitted], perplexity, method="exact")
+        affinities = affinity.PerplexityBasedNN(vectors[fitted], perplexity, method="exact", k_neighbors=n_heeded)
         points = np.array(
             TSNE(dims, callbacks=report, callbacks_every_iters=REPORT_EVERY, **schedule).fit(
                 affinities=affinities,

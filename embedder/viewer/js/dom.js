@@ -43,10 +43,20 @@ export const LETTERING = { "font-family": FONT, "font-size": FONT_SIZE };
 
 const ruler = /** @type {CanvasRenderingContext2D} */ (html("canvas").getContext("2d"));
 
+/** Measuring is the slowest part of placing labels, and the same ones come up again and again.
+ * @type {Map<string, number>} */
+const widths = new Map();
+
 /** @param {string} text */
 export function textWidth(text, isBold = false, size = FONT_SIZE) {
-  ruler.font = `${isBold ? 700 : 400} ${size}px ${FONT}`;
-  return ruler.measureText(text).width;
+  const key = `${isBold} ${size} ${text}`;
+  let width = widths.get(key);
+  if (width === undefined) {
+    ruler.font = `${isBold ? 700 : 400} ${size}px ${FONT}`;
+    width = ruler.measureText(text).width;
+    widths.set(key, width);
+  }
+  return width;
 }
 
 /**

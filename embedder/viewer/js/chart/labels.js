@@ -12,6 +12,8 @@ const MAX_TRIED = 2000;
 // Up to this many points in view, every one gets its label, at the end of a line if need be.
 const FEW = 40;
 const N_FREQUENT = 5;
+// Of the hundred cells around a point. With more of them taken, no side of it will be clear.
+const CROWDED_CELLS = 75;
 const MAX_LIT = 30;
 const AREA_PER_LABEL = 3000;
 const SIDES = [
@@ -84,6 +86,8 @@ export function placeLabels({ state, ranking, lit, names, sizes }, pixels, reser
     if (!isFew && !isBold && labels.length >= (width * height) / AREA_PER_LABEL / (spacing ? 3 : 1))
       break;
     const isPressing = isFew || isBold || labels.length < N_FREQUENT;
+    const around = { left: x[code] - 20, right: x[code] + 20, top: y[code] - 20, bottom: y[code] + 20 };
+    if (!isPressing && covered(around) > CROWDED_CELLS) continue;
     const text = fitted(names[code], Math.min(MAX_WIDTH, 0.45 * width), isBold);
     const half = textWidth(text, isBold) / 2;
     const radius = sizes[code] / 2 + (code === state.focus ? 8 : 3);

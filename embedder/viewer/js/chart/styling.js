@@ -7,7 +7,7 @@ import { amount } from "../words.js";
 /** @type {Mark["symbol"][]} */
 const SYMBOLS = ["circle", "diamond", "square"];
 // Plotly draws a trace of one colour many times faster than one with a colour for each point.
-const N_SHADES = 16;
+export const N_SHADES = 11;
 
 /** @param {string[]} scale @param {number} share */
 function shade(scale, share) {

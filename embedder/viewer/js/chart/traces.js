@@ -1,15 +1,24 @@
 // Plotly's traces: the points, and a ranked chart's intervals, plain means and bars.
 
-import { attribute, isRare } from "../data.js";
+import { attribute, isRare, lastAnswer } from "../data.js";
+import { html } from "../dom.js";
 import { hasAdjusted } from "./arrangement.js";
+import { N_SHADES } from "./styling.js";
 
 // SVG saves and prints sharply, and browsers allow few WebGL plots on a page.
 const MAX_SVG_POINTS = 1500;
 export const BAR_OFFSET = 0.17;
 
-/** @param {Arrangement} arrangement */
+const hasWebGl = lastAnswer(() => {
+  const context = html("canvas").getContext("webgl");
+  context?.getExtension("WEBGL_lose_context")?.loseContext();
+  return context !== null;
+});
+
+/** Where a browser has no WebGL, a slow picture is better than none.
+ * @param {Arrangement} arrangement */
 export const traceType = ({ dims, shown }) =>
-  dims === 3 ? "scatter3d" : shown.length > MAX_SVG_POINTS ? "scattergl" : "scatter";
+  dims === 3 ? "scatter3d" : shown.length > MAX_SVG_POINTS && hasWebGl() ? "scattergl" : "scatter";
 
 /** @param {Float64Array | Float32Array} values @param {number[]} codes */
 const picked = (values, codes) => codes.map((code) => values[code]);
@@ -30,7 +39,7 @@ function pointTraces({ data, state, arrangement, styling, sizes }) {
   }
   // Hollow points go underneath, and shades in a mixed order, so that no end of a scale is on top.
   /** @param {number} key */
-  const depth = (key) => (key % 2 ? 0 : 100) + (((key >> 1) * 7) % 16);
+  const depth = (key) => (key % 2 ? 0 : 100) + (((key >> 1) * 4) % N_SHADES);
   const isSized = Boolean(attribute(data, state.size));
   const shrink = arrangement.dims === 3 ? 0.7 : 1;
   return [...sets]

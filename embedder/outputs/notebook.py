@@ -1,0 +1,56 @@
+"""The map in a notebook's cell."""
+
+import html
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from embedder.errors import EmbedderError
+from embedder.outputs.report import map_html
+from embedder.run import DEFAULT_VIEW, VIEWS, StoredRun, View
+from embedder.run.file import write_file
+from embedder.run.map_state import MapState, Method
+
+FRAME_HEIGHT = 660
+
+
+@dataclass(frozen=True)
+class Plot:
+    column: str
+    page: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        """A frame keeps the map's script and styles apart from the notebook's own."""
+        return (
+            f'<iframe srcdoc="{html.escape(self.page)}" title="{html.escape(self.column)}" '
+            f'style="width: 100%; height: {FRAME_HEIGHT}px; border: 0"></iframe>'
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_file(Path(path), self.page.encode())
+
+
+def plot(
+    run: StoredRun,
+    column: str,
+    *,
+    view: View = DEFAULT_VIEW,
+    method: Method = "auto",
+    dims: Literal[2, 3] = 2,
+    perplexity: float | None = None,
+) -> Plot:
+    """A column's map, which a notebook shows as the dashboard does. It needs no network."""
+    if not isinstance(run, StoredRun):
+        raise EmbedderError("plot takes a run, as embedder.train and embedder.load give.")
+    for name, value, allowed in (
+        ("view", view, VIEWS),
+        ("method", method, ("auto", "pca", "tsne")),
+        ("dims", dims, (2, 3)),
+    ):
+        if value not in allowed:
+            choices = ", ".join(map(repr, allowed))
+            raise EmbedderError(f"{name} must be one of {choices}, not {value!r}.")
+    name = run.column(column).name
+    state = MapState(column=name, view=view, method=method, dims=dims, perplexity=perplexity)
+    return Plot(name, map_html(run, state, bare=True))
