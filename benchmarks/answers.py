@@ -178,7 +178,9 @@ def print_maps(released: Path, sizes: tuple[int, ...]) -> None:
         n_categories = f"{len(embedder.load(path).column('store')):,}"
         for name in now:
             ratio = before[name] / now[name]
-            print_row(n_categories, name, f"{before[name]:,.0f}", f"{now[name]:.0f}", f"{ratio:.1f}")
+            print_row(
+                n_categories, name, f"{before[name]:,.0f}", f"{now[name]:.0f}", f"{ratio:.1f}"
+            )
 
 
 def print_tsne(released: Path) -> None:

@@ -37,7 +37,7 @@ st.title("Compare two runs")
 first = current_run()
 titles = run_titles()
 others = {
-    entry.id: {column.name.casefold() for column in entry.manifest.encoder.categorical}
+    entry.id: set(map(str.casefold, entry.columns))
     for entry in library().listing().entries
     if entry.id != first.id
 }

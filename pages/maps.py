@@ -3,11 +3,10 @@
 import streamlit as st
 
 from embedder.dashboard import map_panels
-from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.map_additions import additions_panel, link_menu
 from embedder.dashboard.map_controls import map_controls, read_address
 from embedder.dashboard.map_view import scene_with_progress, show_basis, show_map, show_verdict
-from embedder.dashboard.runs import current_run
+from embedder.dashboard.runs import current_run, may_edit
 
 run = current_run()
 # What may or may not appear has a place of its own, so that the map keeps its place, and lives on.
@@ -27,7 +26,7 @@ panels = {
     "Groups": map_panels.groups_panel,
     "Distances": map_panels.distances_panel,
 }
-if not is_read_only():
+if may_edit(run.id):
     panels["Add a look-up or an order"] = additions_panel
 tabs = st.tabs(list(panels), key="panel", on_change="rerun")
 for tab, panel in zip(tabs, panels.values(), strict=True):

@@ -6,10 +6,9 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from embedder.analysis.lookups import Lookup, first_colouring, read_lookup
-from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.links import to_query
 from embedder.dashboard.map_controls import Address
-from embedder.dashboard.runs import annotate
+from embedder.dashboard.runs import annotate, may_edit
 from embedder.dashboard.text import md, showing_errors
 from embedder.dashboard.undo import offer_undo
 from embedder.errors import EmbedderError
@@ -118,5 +117,5 @@ def link_menu(address: Address) -> None:
             on_click="ignore",
             icon=":material/download:",
         )
-        if not is_read_only():
+        if may_edit(address.run.id):
             _save_view(address)

@@ -105,7 +105,9 @@ def tsne(
     report()
     # One thread: several wait for each other at every step, and stall when a core is taken.
     with threadpool_limits(1):
-        affinities = affinity.PerplexityBasedNN(vectors[fitted], perplexity, method="exact", k_neighbors=n_heeded)
+        affinities = affinity.PerplexityBasedNN(
+            vectors[fitted], perplexity, method="exact", k_neighbors=n_heeded
+        )
         points = np.array(
             TSNE(dims, callbacks=report, callbacks_every_iters=REPORT_EVERY, **schedule).fit(
                 affinities=affinities,

@@ -86,7 +86,12 @@ export function placeLabels({ state, ranking, lit, names, sizes }, pixels, reser
     if (!isFew && !isBold && labels.length >= (width * height) / AREA_PER_LABEL / (spacing ? 3 : 1))
       break;
     const isPressing = isFew || isBold || labels.length < N_FREQUENT;
-    const around = { left: x[code] - 20, right: x[code] + 20, top: y[code] - 20, bottom: y[code] + 20 };
+    const around = {
+      left: x[code] - 20,
+      right: x[code] + 20,
+      top: y[code] - 20,
+      bottom: y[code] + 20,
+    };
     if (!isPressing && covered(around) > CROWDED_CELLS) continue;
     const text = fitted(names[code], Math.min(MAX_WIDTH, 0.45 * width), isBold);
     const half = textWidth(text, isBold) / 2;

@@ -37,9 +37,12 @@ function pointTraces({ data, state, arrangement, styling, sizes }) {
     if (codes) codes.push(code);
     else sets.set(key, [code]);
   }
-  // Hollow points go underneath, and shades in a mixed order, so that no end of a scale is on top.
-  /** @param {number} key */
-  const depth = (key) => (key % 2 ? 0 : 100) + (((key >> 1) * 4) % N_SHADES);
+  /** Grey and hollow points go underneath, and shades in a mixed order, so that no end is on top.
+   * @param {number} key */
+  const depth = (key) =>
+    (styling.marks[key >> 1].colour === data.colours.grey ? 0 : 200) +
+    (key % 2 ? 0 : 100) +
+    (((key >> 1) * 4) % N_SHADES);
   const isSized = Boolean(attribute(data, state.size));
   const shrink = arrangement.dims === 3 ? 0.7 : 1;
   return [...sets]
