@@ -6,6 +6,7 @@ import streamlit as st
 
 from embedder.analysis.wording import joined
 from embedder.dashboard.controls import file_chooser
+from embedder.dashboard.drafting.database_form import database_form, take_upload
 from embedder.dashboard.drafting.draft import Draft, EarlierRun
 from embedder.dashboard.drafting.editing import own_change, shown_draft
 from embedder.dashboard.drafting.reading_form import reading_form, show_reading_notes
@@ -46,12 +47,14 @@ def show_samples() -> None:
 
 def show_earlier(earlier: EarlierRun, draft: Draft | None) -> None:
     name = md(earlier.manifest.table_name)
+    get, what = ("fetch", "table") if earlier.manifest.reading.origin else ("upload", "file")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.info(
-            f"A run holds no rows, so upload {name} again. It takes the same tags and settings, "
+            f"A run holds no rows, so {get} {name} again. It takes the same tags and settings, "
             f"without {md(joined(earlier.without))}."
             if earlier.without
-            else f"Upload the newer file. It takes the tags and settings used for {name}."
+            else f"{get.capitalize()} the newer {what}. It takes the tags and settings used for "
+            f"{name}."
         )
         label = f"Go on with {md(draft.table.name)}" if draft else "Start afresh"
         st.button(label, on_click=space.stop_waiting)
@@ -100,11 +103,12 @@ st.caption(
 notices = st.container()
 coming = space.incoming or space.draft
 file_chooser(
-    "Upload a table with a row for each sale, trip or case: CSV, Excel or Parquet",
+    "Upload a table with a row for each sale, trip or case: CSV, Excel, Parquet or SQLite",
     "upload",
     coming.upload if coming else None,
-    partial(space.offer, options=ReadOptions()),
+    partial(take_upload, space),
 )
+is_choosing = database_form(space)
 summary = st.container()
 with summary, st.spinner("Reading"), own_change():
     space.read_incoming()
@@ -113,7 +117,7 @@ with notices:
     if space.earlier is not None:
         show_earlier(space.earlier, draft)
 # While another file is awaited, the table in hand would pass for the one that gets its tags.
-if (shown := space.incoming or (None if space.earlier else draft)) is not None:
+if (shown := space.incoming or (None if space.earlier or is_choosing else draft)) is not None:
     with summary:
         if isinstance(shown, Draft):
             show_summary(shown)

@@ -188,6 +188,16 @@ def test_postgres_types_and_schemas(postgres, shops_run_file, command, tmp_path)
     assert row["at"] == datetime(2024, 1, 1, 8, 35)
 
 
+@pytest.mark.parametrize("kind", ["duckdb", "postgresql"])
+def test_intervals_are_seconds_and_infinity_is_a_blank(urls, kind):
+    query = """SELECT span::interval AS span, day::date AS day, day::timestamp AS moment FROM
+        (VALUES ('1 year 1 month 2 hours', '2024-02-29'), (NULL, '-infinity')) v(span, day)"""
+    table = read_table(urls(kind), query=query)
+    np.testing.assert_equal(table.numbers("span"), [395 * 86_400 + 7_200, np.nan])
+    for name in ("day", "moment"):
+        assert table.dates(name).tolist() == [datetime(2024, 2, 29), None]
+
+
 def test_a_column_has_one_type_in_every_batch():
     query = """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 300)
         SELECT iif(i < 300, 7, '007') AS code, iif(i < 300, 1, 0.5) AS share,
@@ -296,6 +306,17 @@ def test_like_fetches_the_table_afresh(shops, command, library, tmp_path):
         "other",
         "sales",
     ]
+
+
+def test_predict_gives_what_it_gives_for_the_file(urls, command, shops_run_file, shops_csv):
+    named = [urls("sqlite"), "--query", "SELECT store, sky, price, sales FROM db_shops"]
+    from_file, fetched = (
+        pd.read_csv(io.StringIO(command("predict", shops_run_file, *source).stdout), dtype=str)
+        for source in ([shops_csv], named)
+    )
+    pd.testing.assert_frame_equal(
+        fetched[["store", "prediction"]], from_file[["store", "prediction"]]
+    )
 
 
 def test_out_never_replaces_the_database(urls, command, shops_run_file):

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from embedder.errors import EmbedderError
-from embedder.reading import ReadOptions, Remembered, Table, open_table
+from embedder.reading import ReadOptions, Remembered, Snapshot, Table, open_table
 
 
 @dataclass(frozen=True)
 class Upload:
+    """A file's bytes, or the rows that were fetched from a database."""
+
     name: str
-    data: bytes = field(repr=False, compare=False)
+    data: bytes | Snapshot = field(repr=False, compare=False)
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 
 

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from embedder.reading.cells import as_text
 from embedder.reading.formats.frames import arrow_cells
@@ -32,6 +33,22 @@ def _text(value: Any) -> str | None:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return None if value is None else str(value)
+
+
+def from_duckdb(column: pa.Array) -> pa.Array:
+    """As PostgreSQL's are read: an interval is a duration, and the date "infinity" is a blank."""
+    if pa.types.is_interval(column.type):
+        return as_column([span and _duration(*span) for span in column.to_pylist()])
+    if pa.types.is_date32(column.type) or pa.types.is_timestamp(column.type):
+        bits = column.type.bit_width
+        is_endless = pc.equal(pc.abs(column.view(f"int{bits}")), 2 ** (bits - 1) - 1)
+        return pc.if_else(is_endless, None, column)
+    return column
+
+
+def _duration(months: int, days: int, nanoseconds: int) -> timedelta:
+    """A year is 365 days and a month 30, as psycopg has them."""
+    return timedelta(30 * months + 5 * int(months / 12) + days, microseconds=nanoseconds // 1000)
 
 
 def common_type(types: Collection[pa.DataType]) -> pa.DataType:

@@ -16,7 +16,7 @@ from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.phrases import quoted
 from embedder.reading.databases.address import Database
-from embedder.reading.databases.columns import as_column
+from embedder.reading.databases.columns import as_column, from_duckdb
 
 Block = list[pa.Array]
 Tables = Iterator[tuple[str | None, str]]
@@ -103,7 +103,8 @@ class PostgreSQL(Connection):
             return url
         # Without probes, a connection that falls silent would be waited on for hours.
         patience = {"connect_timeout": str(CONNECT_SECONDS), "keepalives_idle": "30"}
-        return url.set(query=patience | {"keepalives_interval": "10", **url.query})
+        patience["keepalives_interval"] = "10"
+        return url.set(query={**patience, "client_encoding": "utf8", **url.query})
 
     def restrict(self) -> None:
         self.sql.exec_driver_sql("SET TRANSACTION READ ONLY")
@@ -233,7 +234,7 @@ class DuckDB(Connection):
     def run(self, query: str | sa.Select) -> tuple[list[str], Iterator[Block]]:
         text = query if isinstance(query, str) else str(query.compile(self.sql))
         batches = self.driver.sql(text).to_arrow_reader(_BLOCK_CELLS // 10)
-        return batches.schema.names, (batch.columns for batch in batches)
+        return batches.schema.names, (list(map(from_duckdb, batch.columns)) for batch in batches)
 
 
 _KINDS = {"postgresql": PostgreSQL, "sqlite": SQLite, "duckdb": DuckDB}

@@ -96,9 +96,9 @@ def _find_table(connection: "Connection", wanted: str | None) -> tuple[str | Non
         return alike[0]
     where, names = connection.database.name, [_full_name(*table) for table in tables]
     if not tables:
-        raise EmbedderError(f"{where} has no tables. Check that it is the right database.")
+        raise EmbedderError(f"The database {where} has no tables. Check that it is the right one.")
     lacks = "" if wanted is None else f" has no table {quoted(wanted)}. It"
-    fact = f"{where}{lacks} has {listed(names, 30)}."
+    fact = f"The database {where}{lacks} has {listed(names, 30)}."
     remedies = Remedy("Name one", "table"), Remedy("Or write a query", "query")
     raise EmbedderError(Note(fact, "no-table", *remedies))
 
@@ -192,14 +192,7 @@ class _Visit:
         lines = database.without_secrets(str(cause)).strip().splitlines() or [type(cause).__name__]
         said = quoted(" ".join(line for line in lines[:2] if not line.startswith("LINE ")), 400)
         if self._connection is None:
-            if database.label and database.content is None:
-                # A visitor is not to learn the host and account behind a name.
-                logging.getLogger(__name__).warning("Could not connect to %s: %s", name, said)
-                said = "the server's log has the reason"
-            advice = "Check the password, the user, the address, and that the database is running."
-            advice = "Check the file." if database.path or database.content else advice
-            fact = f"Could not connect to {name}: {said}. {advice}"
-            return EmbedderError(Note(fact, "no-connection"))
+            return _not_connected(database, cause, said)
         if getattr(error, "connection_invalidated", False):
             return EmbedderError(
                 f"The connection to {name} was lost after {counted(self._n_rows, 'row')}: {said}. "
@@ -207,7 +200,23 @@ class _Visit:
             )
         if self._n_rows:
             return EmbedderError(
-                f"{name} stopped after {counted(self._n_rows, 'row')}: {said}. None of them were "
-                "used. Put that right and try again."
+                f"The database stopped after {counted(self._n_rows, 'row')}: {said}. None of "
+                "them were used. Put that right and try again."
             )
-        return EmbedderError(f"{name} could not give the rows: {said}. Correct that and try again.")
+        return EmbedderError(f"The database could not give the rows: {said}. Put that right.")
+
+
+def _not_connected(database: Database, cause: Exception, said: str) -> EmbedderError:
+    name, attempt = database.name, getattr(cause, "pgconn", None)
+    if getattr(attempt, "needs_password", False):
+        return EmbedderError(Note(f"The database {name} needs a password.", "no-password"))
+    advice = "Check the password, the user, the address, and that the database is running."
+    if database.path or database.content:
+        advice = "Check the file."
+    elif getattr(attempt, "used_password", False):
+        advice = "It answered, and refused the sign-in. Check the password and the names."
+    if database.label and database.content is None:
+        # A visitor is not to learn the host and account behind a name.
+        logging.getLogger(__name__).warning("Could not connect to %s: %s", name, said)
+        return EmbedderError(f"Could not connect to {name}. {advice} The server's log has more.")
+    return EmbedderError(f"Could not connect to {name}: {said}. {advice}")

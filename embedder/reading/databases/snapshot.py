@@ -31,6 +31,8 @@ class Snapshot:
     """
 
     def __init__(self, name: str, origin: Origin, header: Row, *, in_memory: bool) -> None:
+        if not header:
+            raise EmbedderError(f"There are no columns in {name}. Select some, or * for all.")
         check_column_count(len(header))
         self.name, self.origin, self.header, self.in_memory = name, origin, header, in_memory
         self.n_rows = self.n_bytes = 0

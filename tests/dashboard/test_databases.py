@@ -1,0 +1,128 @@
+"""Reading a database on the Data page, and what a visitor cannot reach through it."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+import streamlit as st
+
+from embedder.dashboard.drafting import database_choice
+from embedder.dashboard.drafting.database_choice import Place
+from embedder.dashboard.launcher import DATABASE_URLS
+from embedder.reading import Origin
+from embedder.run import StoredRun
+from tests.dashboard.acting import buttons, press, text, upload, visit
+from tests.postgres import PASSWORD
+
+SUNNY = "SELECT * FROM page_shops WHERE sky = 'sun'"
+pytestmark = pytest.mark.usefixtures("jobs_at_once")
+
+
+@pytest.fixture(scope="module")
+def shop_file(shops, tmp_path_factory):
+    path = tmp_path_factory.mktemp("shop") / "shop.db"
+    with closing(sqlite3.connect(path)) as connection:
+        shops.to_sql("page_shops", connection, index=False)
+        shops[:20].to_sql("*few*", connection, index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def shop_server(shops, postgres):
+    shops.to_sql("page_shops", sa.create_engine(postgres, poolclass=sa.NullPool), index=False)
+    return postgres.replace(f":{PASSWORD}", "")
+
+
+@pytest.fixture
+def name_connections(monkeypatch):
+    return lambda **named: monkeypatch.setattr(st, "secrets", {"connections": named})
+
+
+@pytest.fixture
+def fetches(monkeypatch):
+    """The table and query of each fetch that the page makes."""
+    made, fetch = [], database_choice.fetch
+
+    def noted(database, table, query, *arguments, **options):
+        made.append((table, query))
+        return fetch(database, table, query, *arguments, **options)
+
+    monkeypatch.setattr(database_choice, "fetch", noted)
+    return made
+
+
+@pytest.fixture
+def train_again(open_page, shops_run):
+    def opened(**origin):
+        manifest = shops_run.manifest
+        reading = manifest.reading.model_copy(update={"origin": Origin(**origin)})
+        run = StoredRun(manifest.model_copy(update={"reading": reading}), shops_run.arrays)
+        return press(open_page("library", run), "Train again")
+
+    return opened
+
+
+def connect(page, password):
+    page.text_input[-1].set_value(password)
+    return press(page, "Connect")
+
+
+def test_an_uploaded_file_is_browsed_previewed_and_read(open_page, shop_file, orders, shops):
+    page = upload(open_page("data"), shop_file.read_bytes(), "shop.db")
+    assert page.selectbox("db-table").options == ["*few*", "page_shops"]
+    page.selectbox("db-table").select("page_shops").run()
+    assert page.dataframe[0].value["store"].tolist() == shops["store"][:50].tolist()
+    assert "page_shops**: 600 rows, 4 columns" in text(press(page, "Read all the rows"))
+    press(visit(page, "tag"), "Train")
+    assert orders[0].table.choices([]).origin == Origin(table="page_shops")
+
+
+def test_a_failed_query_keeps_the_table_in_hand(open_page, shop_file, shops_csv):
+    page = upload(upload(open_page("data"), shops_csv.read_bytes()), shop_file.read_bytes(), "a.db")
+    page.radio("db-uses_query").set_value(True).run()
+    for query, message in {"SELECT x": "no such column", f"{SUNNY} AND 0": "no rows"}.items():
+        page.text_area("db-query").set_value(query).run()
+        assert message in text(press(page, "Read all the rows"), "error")
+    assert "mine.csv**: 600 rows" in text(press(page, "Close"))
+
+
+def test_only_named_connections_are_offered(open_page, name_connections, shop_file):
+    url = f"sqlite:///{shop_file}"
+    name_connections(a={"url": url}, b={"url": url}, sheet={"type": "gsheets", "url": "x"})
+    page = press(open_page("data"), "Or read from a database")
+    assert page.selectbox("db-place").options == ["a", "b"]
+    assert "--allow-database-urls" in text(page)
+    assert not page.text_input
+    page.selectbox("db-place").set_value(Place("connection", "b")).run()
+    page.selectbox("db-table").select("*few*").run()
+    assert "*few***: 20 rows" in text(press(page, "Read all the rows"))
+
+
+def test_a_runs_url_is_not_followed_unless_urls_are_allowed(train_again, shop_file, fetches):
+    page = train_again(url=f"sqlite:///{shop_file}", query=SUNNY)
+    assert page.code[0].value == SUNNY
+    assert "--allow-database-urls" in text(page)
+    assert not {"Connect", "Read all the rows"} & set(buttons(page))
+    assert not fetches
+    assert "Or read from a database" in buttons(press(page, "Start afresh"))
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_train_again_shows_the_query_and_asks_for_the_password(
+    train_again, shop_server, name_connections, monkeypatch, fetches, orders, shops, is_named
+):
+    monkeypatch.setenv(DATABASE_URLS, "1")
+    name_connections(shop={"url": shop_server})
+    page = train_again(query=SUNNY, **{"connection": "shop"} if is_named else {"url": shop_server})
+    assert page.code[0].value == SUNNY
+    assert "needs a password" in text(connect(page, ""), "info")
+    assert "refused the sign-in" in text(connect(page, "wrong-pw"), "error")
+    assert connect(page, PASSWORD).text_area("db-query").value == SUNNY
+    assert not fetches
+    assert PASSWORD not in text(page)
+    press(visit(press(page, "Read all the rows"), "tag"), "Train")
+    assert fetches == [(None, SUNNY)]
+    assert len(orders[0].table) == (shops["sky"] == "sun").sum()
+    assert orders[0].settings.layers == (16,)
+    assert PASSWORD not in orders[0].table.choices([]).model_dump_json()
