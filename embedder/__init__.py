@@ -7,17 +7,19 @@ from embedder.errors import EmbedderError
 
 if TYPE_CHECKING:
     from embedder.api import load, train
+    from embedder.outputs.notebook import plot
     from embedder.public import Run
     from embedder.reading import read_table
     from embedder.transformer import EntityEmbedder
 
-__all__ = ["EmbedderError", "EntityEmbedder", "Run", "load", "read_table", "train"]
+__all__ = ["EmbedderError", "EntityEmbedder", "Run", "load", "plot", "read_table", "train"]
 
 # Imported on first use, so that `embedder --help` and the training process start at once.
 _HOMES = {
     "EntityEmbedder": "transformer",
     "Run": "public",
     "load": "api",
+    "plot": "outputs.notebook",
     "read_table": "reading",
     "train": "api",
 }
