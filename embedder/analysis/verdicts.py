@@ -37,16 +37,28 @@ class Verdict:
         return f"{self.text} {self.figures}"
 
 
+def _size_word(size: float) -> str:
+    return next(word for floor, word in SIZES if size >= floor)
+
+
 def _what_it_does(column: Column) -> tuple[str, bool]:
     """Both questions in one sentence, and whether the evidence is firm."""
     facts, name, target = column.facts, column.name, column.target.name
     if facts.signal != "none":
         if facts.size is None or facts.signal_z is None:
             return f"{name} matters to {target}.", facts.signal == "strong"
-        size = next(word for floor, word in SIZES if facts.size >= floor)
-        firm = facts.signal_z >= BEYOND_DOUBT
-        hidden = " that its plain means hide" * (facts.association == "none")
+        size, firm = _size_word(facts.size), facts.signal_z >= BEYOND_DOUBT
         doubt = ", though the evidence is thin" * (not firm)
+        share = min(0.99, max(0.0, facts.association_share or 0.0))
+        alone = (share / (1 - share)) ** 0.5
+        if alone > facts.size and _size_word(alone) != size and facts.held_equal:
+            held = some([*facts.explaining[:1]] or facts.held_equal)
+            rest = " and the rest" * (bool(facts.explaining) and len(facts.held_equal) > 1)
+            return (
+                f"{name} goes with a {_size_word(alone)} difference in {target}, and adds a {size} "
+                f"one with {held}{rest} held equal{doubt}."
+            ), firm
+        hidden = " that its plain means hide" * (facts.association == "none")
         return f"{name} makes a {size} difference to {target}{hidden}{doubt}.", firm
     firm = (facts.association_z or 0) >= BEYOND_DOUBT
     if facts.association in ("none", None) and not facts.repeats:

@@ -83,6 +83,10 @@ def test_a_promotions_plain_gain_stands_beside_its_adjusted_one(chain_run):
     assert "narrower than the plain one: they differ in customers" in finding(
         chain_run.column("promotion")
     )
+    assert verdict(chain_run.column("promotion"), "effect").text == (
+        "promotion goes with a moderate difference in sales, and adds a small one with customers "
+        "and the rest held equal."
+    )
     assert "customers" in adjusted_meaning(chain_run.column("promotion"))
 
 

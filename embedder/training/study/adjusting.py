@@ -23,6 +23,9 @@ MIN_LEVEL_ROWS = 16
 PRIOR_ROWS = 10
 # In the target's standard deviations: what a network misses a constant by.
 SLACK = 0.05
+# Own rows cannot correct the step from them to the common rows. A tenth of that step covered its
+# error for Rossmann's most unusual stores, between random halves.
+ADJUSTMENT_ERROR = 0.1
 MAX_EXPLAINING = 3
 MIN_EXPLAINED = 0.1
 EXPLAINING_ROWS = 30_000
@@ -189,6 +192,7 @@ def adjust(
     alone = variances / counts[:, None]
     excess = np.maximum(1, np.mean(apart / alone, axis=0))
     errors[:, 0] *= np.sqrt(excess)
+    errors = np.hypot(errors, ADJUSTMENT_ERROR * (target.levels(outputs) - carried))
 
     rows = np.column_stack([counts, tally.rows])
     plain = np.concatenate([means[:, None], tally.means], axis=1)
