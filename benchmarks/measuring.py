@@ -7,6 +7,7 @@ import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -32,8 +33,13 @@ def resident_gb(root: psutil.Process) -> list[float]:
     return sizes
 
 
-def measure(module: str, *arguments: object, cap_gb: float = float("inf")) -> Measured:
-    """Run `python -m module`, with an empty library. A tree that passes the cap is killed."""
+def measure(
+    module: str, *arguments: object, cap_gb: float = float("inf"), code: Path | None = None
+) -> Measured:
+    """Run `python -m module`, with an empty library. A tree that passes the cap is killed.
+
+    `code` is a checkout to run in place of this one.
+    """
     command = [sys.executable, "-m", module, *map(str, arguments)]
     with (
         tempfile.TemporaryDirectory() as library,
@@ -42,7 +48,7 @@ def measure(module: str, *arguments: object, cap_gb: float = float("inf")) -> Me
     ):
         started, tree_gb, process_gb = time.perf_counter(), 0.0, 0.0
         environment = os.environ | {"EMBEDDER_HOME": library}
-        child = subprocess.Popen(command, stdout=output, stderr=errors, env=environment)
+        child = subprocess.Popen(command, stdout=output, stderr=errors, env=environment, cwd=code)
         root = psutil.Process(child.pid)
         while child.returncode is None:
             sizes = resident_gb(root)
