@@ -13,6 +13,7 @@ from embedder.dashboard.controls import bound, file_chooser, offer_file
 from embedder.dashboard.drafting.reading_form import reading_form
 from embedder.dashboard.drafting.upload import Upload
 from embedder.dashboard.runs import current_run
+from embedder.dashboard.serving.memory import room_to_read
 from embedder.dashboard.text import md, show_notes, showing_errors
 from embedder.dashboard.undo import offer_undo
 from embedder.dashboard.workspace import workspace
@@ -40,7 +41,8 @@ class NewRows:
     def read_by(self, run: StoredRun) -> "NewRows":
         if self.run_id == run.id:
             return self
-        table = run.read(self.upload.data, self.options, self.upload.name)
+        with room_to_read(self.upload.data):
+            table = run.read(self.upload.data, self.options, self.upload.name)
         new_rows.require_columns(run, table)
         return replace(self, run_id=run.id, table=table)
 

@@ -62,6 +62,7 @@ def runs(files: tuple[Path, ...], as_json: bool) -> None:
     """List the runs in the library, the newest first."""
     from embedder.api import load
     from embedder.library import Library
+    from embedder.library.beside import loss_sentence
 
     library = Library()
     for run in [load(path) for path in files]:
@@ -86,5 +87,8 @@ def runs(files: tuple[Path, ...], as_json: bool) -> None:
         say_table([list(found[0]), *(list(run.values()) for run in found)])
     else:
         note(f"The library at {library.folder} has no runs. `embedder train` adds one.")
+    for entry in listing.entries:
+        if entry.lost:
+            note(loss_sentence(entry.id, entry.lost))
     for name, reason in listing.damaged.items():
         note(f"Passed over {library.folder / name}: {reason}")

@@ -41,7 +41,7 @@ def team(browser, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
         # oidc-provider-mock 0.3 reads these from the request. Authlib 1.10 has them in its payload.
-        for name in ("redirect_uri", "scope", "data"):
+        for name in ("redirect_uri", "data"):
             moved = property(attrgetter(f"payload.{name}"))
             patch.setattr(OAuth2Request, name, moved, raising=False)
         with oidc_provider_mock.run_server_in_thread(user_claims=users) as provider:

@@ -17,7 +17,7 @@ SCRIPT = Path(__file__).with_name("entry.py")
 
 @pytest.fixture
 def open_page(library, monkeypatch):
-    """Opens a page with `run` in the library and `query` in the address.
+    """Opens a page with `run` in the library and `query` in the address. An id is only named.
 
     It is a new visitor's, unless it is opened `beside` a page: then it is that one's second tab,
     or its reload.
@@ -26,7 +26,9 @@ def open_page(library, monkeypatch):
     monkeypatch.setattr(training, "warm_up", lambda: None)
 
     def opened(name, run=None, beside=None, **query):
-        if run is not None:
+        if isinstance(run, str):
+            query["run"] = run
+        elif run is not None:
             library.add(run)
             query["run"] = run.id
         page = AppTest.from_file(SCRIPT, default_timeout=120).switch_page(page_path(name))

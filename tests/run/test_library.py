@@ -1,16 +1,18 @@
 import os
-import resource
+import json
 import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 from numpy.testing import assert_array_equal
 
 import embedder
 from embedder import EmbedderError, Run
-from embedder.library import Library
-from embedder.run import VIEWS
+from embedder.library import Library, catalogue
+from embedder.run import VIEWS, file
+from embedder.run.annotations import Annotations
 
 WRITER = """
 import sys
@@ -35,6 +37,7 @@ def named(name):
 @contextmanager
 def full_disk():
     """Writes fail part of the way through, as they do when space runs out."""
+    resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
@@ -105,3 +108,49 @@ def test_a_library_that_cannot_be_written_still_gives_the_run(library, shops, sm
 def test_an_id_is_never_a_path(library, shops_run_file):
     with pytest.raises(EmbedderError, match="has no run"):
         library.load(str(shops_run_file.with_suffix("")))
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff{", b"[1]", b'{"name": "Mine", "no'])
+def test_a_run_with_damaged_annotations_opens_and_an_import_mends_it(
+    library, shops_run, command, damage
+):
+    library.add(shops_run)
+    (library.folder / f"{shops_run.id}.json").write_bytes(damage)
+    assert library.load(shops_run.id).name == library.listing().entries[0].name == shops_run.name
+    assert "is lost: name, notes, saved views" in command("runs").stderr
+    library.add(replace(shops_run, annotations=Annotations(name="A copy")))
+    assert (library.load(shops_run.id).name, library.loss(shops_run.id)) == ("A copy", "")
+    assert (library.folder / f"{shops_run.id}.damaged.json").read_bytes() == damage
+
+
+def test_only_the_damaged_part_of_the_annotations_is_lost(library, shops_run):
+    library.add(shops_run)
+    (library.folder / f"{shops_run.id}.json").write_text(json.dumps({"name": "Mine", "views": 5}))
+    assert library.load(shops_run.id).name == "Mine"
+    assert "is lost: saved views." in library.loss(shops_run.id)
+
+
+def test_after_a_restart_only_changed_runs_are_opened(library, shops_run, monkeypatch):
+    monkeypatch.setattr(catalogue, "MAX_UNINDEXED", 3)
+    for number in range(4):
+        copy = shops_run.manifest.model_copy(update={"id": f"{number:010d}"})
+        library.add(replace(shops_run, manifest=copy))
+    before = library.listing().entries
+    library.annotate("0000000001", named("Changed"))
+    library.delete("0000000003")
+    opened, read = [], file.read_description
+    monkeypatch.setattr(file, "read_description", lambda p: opened.append(p.stem) or read(p))
+    after = catalogue.Catalogue(library.folder).listing().entries
+    assert after == [before[0], replace(before[1], name="Changed"), before[2]]
+    assert opened == ["0000000001"]
+    assert b"0000000003" not in (library.folder / catalogue.INDEX).read_bytes()
+    (library.folder / catalogue.INDEX).write_text("{")
+    assert catalogue.Catalogue(library.folder).listing().entries == after
+
+
+def test_a_list_that_has_long_been_still_notices_a_change(library, shops_run):
+    library.add(shops_run)
+    os.utime(library.folder, (0, 1000))
+    assert library.listing() is library.listing()
+    library.annotate(shops_run.id, named("Changed"))
+    assert library.listing().entries[0].name == "Changed"

@@ -1,0 +1,202 @@
+"""A real server: under foreign names, behind the manual's proxy, on Dask, full and idle."""
+
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, closing, contextmanager, suppress
+from http.client import HTTPConnection
+from pathlib import Path
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from embedder.library import Library
+from tests.browser.driving import Server, labels, press, settle, wait_until
+
+DOCS = Path(__file__).parents[2] / "docs"
+HANDSHAKE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
+}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def listens(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
+@contextmanager
+def serving(folder, *flags):
+    server = Server(folder, *flags).start()
+    try:
+        yield server
+    finally:
+        server.stop()
+    assert "Traceback" not in server.log
+
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def statuses(server, host):
+    """Of a page and of the WebSocket, asked for on loopback under that name."""
+    found = []
+    for path, headers in (("/library", {}), ("/_stcore/stream", HANDSHAKE)):
+        with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+            connection.request("GET", path, headers={"Host": host, **headers})
+            found.append(connection.getresponse().status)
+    return found
+
+
+def choose_file(page, name, content):
+    file = {"name": name, "mimeType": "text/csv", "buffer": content}
+    page.locator("input[type=file]").set_input_files(file)
+
+
+@pytest.mark.parametrize(
+    ("host", "is_answered"),
+    [
+        ("127.0.0.1:{port}", True),
+        ("LOCALHOST:{port}", True),
+        ("[::1]:{port}", True),
+        ("maps.example.com", True),
+        ("maps.example.com:443", True),
+        ("maps.example.com:{port}", False),
+        ("localhost.example.com:{port}", False),
+        ("maps.example.com:port", False),
+    ],
+)
+def test_a_foreign_name_is_refused_unless_a_proxy_passed_it_on(server, host, is_answered):
+    expected = [200, 101] if is_answered else [400, 403]
+    assert statuses(server, host.format(port=server.port)) == expected
+
+
+@pytest.mark.parametrize(
+    ("flag", "for_another"),
+    [("--allow-host=Maps.example.com", [400, 403]), ("--open-to-everyone", [200, 101])],
+)
+def test_more_names_can_be_allowed(tmp_path, flag, for_another):
+    with serving(tmp_path, flag) as server:
+        assert statuses(server, f"maps.example.com:{server.port}") == [200, 101]
+        assert statuses(server, f"other.example.com:{server.port}") == for_another
+
+
+def test_sign_in_with_no_secrets_says_what_is_missing(tmp_path):
+    command = [sys.executable, "-m", "embedder", "--sign-in", "--no-browser"]
+    home = dict.fromkeys(("HOME", "USERPROFILE"), str(tmp_path))
+    ended = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | home, capture_output=True, text=True, timeout=120
+    )
+    assert ended.returncode == 1 and "Error: Sign-in is not set up" in ended.stderr
+    assert "Traceback" not in ended.stderr
+
+
+def test_the_manuals_proxy_passes_pages_uploads_and_downloads(
+    visitor, server, samples, bikes_run, tmp_path
+):
+    nginx = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    if not nginx or not shutil.which("openssl"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("This needs nginx and openssl.")
+    port, manual = free_port(), (DOCS / "serving.md").read_text(encoding="utf-8")
+    site = re.findall(r"```nginx\n(.*?)```", manual, re.S)[0].replace("/etc/nginx", str(tmp_path))
+    site = site.replace("443", f"127.0.0.1:{port}").replace(":8501", f":{server.port}")
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    folders = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+    (tmp_path / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}\n"
+        f"http {{ access_log off; {folders}\n{site} }}"
+    )
+    (tmp_path / "maps.passwords").write_text("analyst:{PLAIN}password\n")
+    certificate = "req -x509 -newkey rsa:2048 -nodes -subj /CN=maps -keyout maps.key -out maps.crt"
+    subprocess.run(["openssl", *certificate.split()], cwd=tmp_path, check=True, capture_output=True)
+    with running(nginx, "-p", tmp_path, "-c", tmp_path / "nginx.conf", "-e", "stderr"):
+        wait_until(lambda: listens(port))
+        # Chromium takes any name under localhost for this machine. To Embedder it is foreign.
+        address = f"https://maps.localhost:{port}"
+        refused = visitor(ignore_https_errors=True).request.get(f"https://127.0.0.1:{port}/library")
+        assert refused.status == 401
+        password = {"username": "analyst", "password": "password"}
+        page = visitor(ignore_https_errors=True, http_credentials=password)
+        page.goto(address)
+        page.locator("input[type=file]").set_input_files(samples / "diamonds.csv")
+        expect(page.get_by_text("53,940 rows")).to_be_visible()
+        page.goto(f"{address}/maps?run={bikes_run.id}&column=weekday")
+        expect(labels(page)).to_have_count(7)
+        page.goto(f"{address}/share?run={bikes_run.id}")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download the run").click()
+        assert bikes_run.from_file(download.value.path()).id == bikes_run.id
+
+
+def test_the_dashboard_trains_on_the_manuals_cluster_which_stays_on_loopback(
+    page, shops_csv, tmp_path
+):
+    port, manual = free_port(), (DOCS / "cluster.md").read_text(encoding="utf-8")
+    manual = manual.replace(":8786", f":{port}").replace(":8787", ":0")
+    scheduler, worker = map(shlex.split, re.findall(r"^dask .*", manual, re.M))
+    commands = [[*scheduler, f"--port={port}"], [*worker, "--nworkers=1"]]
+    with ExitStack() as stack:
+        dask = [
+            psutil.Process(stack.enter_context(running(sys.executable, "-m", *c, cwd=tmp_path)).pid)
+            for c in commands
+        ]
+        server = stack.enter_context(serving(tmp_path, f"--scheduler=tcp://127.0.0.1:{port}"))
+        wait_until(lambda: listens(port))
+        page.goto(server.url())
+        page.locator("input[type=file]").set_input_files(shops_csv)
+        press(page, "Next: tag the columns")
+        press(page, "Train")
+        expect(page.get_by_role("button", name="See the store map")).to_be_visible()
+        assert [entry.n_rows for entry in Library(server.library).listing().entries] == [600]
+        cluster = [part for root in dask for part in (root, *root.children(recursive=True))]
+        assert any("embedder.network.worker" in part.cmdline() for part in cluster)
+        assert not server.children()
+        sockets = [found for part in cluster for found in part.net_connections()]
+        assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_past_the_budget_an_upload_is_refused_and_the_table_stays(page, shops_csv, tmp_path):
+    (large := tmp_path / "large.csv").write_bytes(b"a,b\n" + b"1,2\n" * 50 * 2**20)
+    with serving(tmp_path, "--memory=1000") as server:
+        page.goto(server.url())
+        page.locator("input[type=file]").set_input_files(shops_csv)
+        expect(page.get_by_text("600 rows")).to_be_visible()
+        settle(page)
+        page.locator("input[type=file]").set_input_files(large)
+        expect(page.get_by_text("memory budget of 1,000 MB")).to_be_visible()
+        press(page, "Next: tag the columns")
+        expect(page.get_by_text("shops.csv, 600 rows")).to_be_visible()
+
+
+def test_an_idle_table_goes_though_nobody_else_comes(page, tmp_path):
+    n_bytes = 40 * 2**20
+    row = b"1,a," + b"x" * 1019 + b"\n"
+    with serving(tmp_path, f"--idle-hours={8 / 3600}") as server:
+        process = psutil.Process(server.process.pid)
+        page.goto(server.url())
+        choose_file(page, "wide.csv", b"n,kind,text\n" + row * (n_bytes // len(row)))
+        expect(page.get_by_text("40,960 rows")).to_be_visible()
+        held = process.memory_info().rss
+        wait_until(lambda: process.memory_info().rss < held - 0.9 * n_bytes)
+        wait_until(lambda: page.get_by_test_id("stConnectionStatus").is_hidden())
+        page.get_by_role("link", name="Tag").click()
+        expect(page.get_by_text("There is no table yet")).to_be_visible()

@@ -1,0 +1,285 @@
+"""Every page and action, as the owner, an editor, a viewer, a stranger and nobody.
+
+Claims are handed straight to the pages here. tests/browser/test_signing_in.py gets real ones.
+"""
+
+import ast
+import threading
+import time
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+import streamlit as st
+
+from embedder.app_folder import APP_FOLDER
+from embedder.dashboard import navigation, training, workspace
+from embedder.dashboard.access import VisitorLibrary
+from embedder.dashboard.serving import rules, visitors
+from embedder.errors import EmbedderError
+from embedder.library.sharing import Grant, Level, Named, Sharing
+from embedder.run.annotations import Annotations, SavedView
+from embedder.run.map_state import MapState
+from tests.dashboard.acting import buttons, press, text
+
+PEOPLE = ("owner", "editor", "viewer", "stranger", "nobody")
+OWNER, EDITORS, VIEWERS, SIGNED_IN = PEOPLE[:1], PEOPLE[:2], PEOPLE[:3], PEOPLE[:4]
+NAME, UNUSED_ID = "Salaries", "f" * 10
+
+# Who finds the run on each page. The pages that build a run show none.
+PAGES = {
+    "data": (),
+    "tag": (),
+    "train": (),
+    "evaluate": (),
+    "overview": VIEWERS,
+    "maps": VIEWERS,
+    "model": VIEWERS,
+    "compare": VIEWERS,
+    "share": VIEWERS,
+    "predict": VIEWERS,
+    "library": VIEWERS,
+}
+# Who is offered each button that changes the run.
+BUTTONS = {
+    "library": {"Rename": EDITORS, "Access": OWNER, "Delete": OWNER},
+    "maps": {"Save the view": EDITORS, "Who has access": OWNER},
+    "share": {"Remove": EDITORS},
+}
+# For whom each way to the library reaches the run.
+ACTIONS = {
+    "load": (VIEWERS, lambda runs, run: runs.load(run.id)),
+    "download": (VIEWERS, lambda runs, run: runs.download(run.id)),
+    "loss": (VIEWERS, lambda runs, run: runs.loss(run.id) == ""),
+    "sharing": (VIEWERS, lambda runs, run: runs.sharing(run.id)),
+    "listing": (VIEWERS, lambda runs, run: runs.listing().entries),
+    "may": (EDITORS, lambda runs, run: runs.may(run.id, Level.EDIT)),
+    "annotate": (EDITORS, lambda runs, run: not runs.annotate(run.id, lambda _: Annotations())),
+    "add": (EDITORS, lambda runs, run: not runs.add(noted(run, "Imported.")).is_new),
+    "share": (OWNER, lambda runs, run: not runs.share(run.id, only_the_owner)),
+    "delete": (OWNER, lambda runs, run: not runs.delete(run.id)),
+}
+REACH_NO_RUN = {"people", "log"}
+
+
+def noted(run, notes):
+    return replace(run, annotations=Annotations(notes=notes))
+
+
+def with_id(run, run_id):
+    return replace(run, manifest=run.manifest.model_copy(update={"id": run_id}))
+
+
+def only_the_owner(now):
+    return Sharing(owner=now.owner)
+
+
+def claims(name, **changes):
+    known = {"is_logged_in": True, "iss": "provider", "sub": name, "iat": time.time()}
+    address = {"email": f"{name}@example.com", "email_verified": True}
+    return {} if name == "nobody" else known | address | changes
+
+
+def everything_on(page):
+    return "\n".join(str(node.proto) for node in page._tree if getattr(node, "proto", None))
+
+
+def files_of(library, run):
+    return {path.name: path.read_bytes() for path in library.folder.glob(f"{run.id}*")}
+
+
+@pytest.fixture
+def team(library, open_page, shops_run, monkeypatch):
+    """A server with sign-in, and a run that its owner shared before the others first came."""
+    provider = dict.fromkeys(rules.SERVER_KEYS + rules.PROVIDER_KEYS, "x")
+    secrets = {"auth": provider, "embedder": {"may_sign_in": ["example.com"]}}
+    monkeypatch.setenv("EMBEDDER_SIGN_IN", "1")
+    monkeypatch.setattr(rules, "st", SimpleNamespace(secrets=secrets))
+    monkeypatch.setattr(workspace, "_workspaces", {})
+    arriving = {}
+    monkeypatch.setattr(
+        visitors, "tab_claims", lambda: st.session_state.setdefault("claims", dict(arriving))
+    )
+    view = SavedView(name="A view", state=MapState(column="store"))
+    run = replace(shops_run, annotations=Annotations(name=NAME, views=(view,)))
+    rights = {"editor": "edit", "viewer": "view"}
+    grants = [Grant(to=Named(address=f"{n}@example.com"), right=r) for n, r in rights.items()]
+    library.add(run, Sharing(owner=visitors.admit(claims("owner")).person.named, grants=grants))
+
+    def page(name, who, **query):
+        arriving.clear()
+        arriving.update(claims(who))
+        return open_page(name, **query)
+
+    def runs(who, **changes):
+        return VisitorLibrary(library, {}, visitors.admit(claims(who, **changes)))
+
+    return SimpleNamespace(run=run, page=page, runs=runs, rules=secrets["embedder"])
+
+
+def test_the_tables_leave_nothing_out():
+    in_navigation = {name for pages in navigation.SECTIONS.values() for name in pages}
+    assert set(PAGES) == in_navigation == {path.stem for path in APP_FOLDER.glob("pages/*.py")}
+    methods = {name for name in vars(VisitorLibrary) if not name.startswith("_")}
+    assert methods == set(ACTIONS) | REACH_NO_RUN
+
+
+def test_no_page_has_another_way_to_runs():
+    dashboard, round_about = APP_FOLDER / "embedder/dashboard", {"Library", "api", "load"}
+    found = set()
+    for path in (*APP_FOLDER.glob("pages/*.py"), *dashboard.rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", ""), *(alias.name for alias in node.names)]
+                if round_about & {part for name in names for part in name.split(".")}:
+                    found.add(path.relative_to(APP_FOLDER).as_posix())
+    guards = ("access", "serving/media", "serving/visitors")
+    assert found == {f"embedder/dashboard/{name}.py" for name in guards}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_who_finds_the_run_on_a_page(team, name):
+    pages = {who: team.page(name, who, run=team.run.id) for who in PEOPLE}
+    assert tuple(who for who in PEOPLE if NAME in everything_on(pages[who])) == PAGES[name]
+    for label, people in BUTTONS.get(name, {}).items():
+        assert tuple(who for who in PEOPLE if label in buttons(pages[who])) == people, label
+    assert list(buttons(pages["nobody"])) == ["Sign in"]
+    missing = team.page(name, "stranger", run=UNUSED_ID)
+    assert text(pages["stranger"]).replace(team.run.id, UNUSED_ID) == text(missing)
+
+
+@pytest.mark.parametrize("name", [name for name, people in PAGES.items() if people])
+def test_access_that_is_taken_away_is_gone_in_an_open_tab(team, name):
+    page = team.page(name, "editor", run=team.run.id)
+    assert NAME in everything_on(page)
+    team.runs("owner").share(team.run.id, only_the_owner)
+    assert NAME not in everything_on(page.run()) and not page.exception
+
+
+@pytest.mark.parametrize("who", PEOPLE)
+@pytest.mark.parametrize("action", ACTIONS)
+def test_for_whom_an_action_reaches_the_run(team, library, action, who):
+    people, act = ACTIONS[action]
+    before = files_of(library, team.run)
+    try:
+        has_reached = bool(act(team.runs(who), team.run))
+    except EmbedderError:
+        has_reached = False
+    assert has_reached == (who in people)
+    assert has_reached or files_of(library, team.run) == before
+
+
+def test_a_button_that_was_drawn_for_an_editor_does_nothing_for_a_viewer(team, library):
+    page = team.page("share", "editor", run=team.run.id)
+    team.runs("owner").share(team.run.id, lambda now: Sharing(owner=now.owner, everyone="view"))
+    press(page, "Remove")
+    assert len(library.load(team.run.id).annotations.views) == 1
+
+
+def test_compare_does_not_reach_a_private_run(team):
+    for run_id in ("a" * 10, "b" * 10):
+        team.runs("stranger").add(noted(with_id(team.run, run_id), ""))
+    page = team.page("compare", "stranger", **{"run": "a" * 10, "with": team.run.id})
+    assert NAME not in everything_on(page) and page.query_params["with"] in ("b" * 10, ["b" * 10])
+
+
+def test_importing_a_hidden_run_gives_one_copy_of_ones_own(team):
+    runs = team.runs("stranger")
+    assert [runs.add(noted(team.run, notes)).is_new for notes in ("One.", "Two.")] == [True, False]
+    (copy,) = runs.listing().entries
+    assert copy.id != team.run.id and copy.notes == "One.\n\nTwo."
+    assert copy.id not in team.runs("owner")
+
+
+def test_a_person_is_the_issuer_and_subject_and_not_the_address(team):
+    assert team.run.id in team.runs("viewer")
+    for name in ("owner", "viewer"):
+        assert team.run.id in team.runs(name, email="new@example.com")
+        assert team.run.id not in team.runs(name, sub="a later holder of the address")
+        assert team.run.id not in team.runs(name, iss="another provider")
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"email_verified": False},
+        {"email_verified": "false"},
+        {"email_verified": None},
+        {"email": "owner@notexample.com"},
+        {"email": "owner@example.com.example.org"},
+        {"email": "example.com"},
+        {"iat": time.time() - 25 * 3600},
+    ],
+    ids=lambda changes: next(iter(changes)),
+)
+def test_claims_that_let_nobody_in(team, changes):
+    with pytest.raises((visitors.NotAdmitted, visitors.SignedOut)):
+        team.runs("owner", **changes)
+
+
+def test_entra_verifies_an_address_in_its_own_way(team):
+    assert team.run.id in team.runs("owner", email_verified=None, xms_edov=True)
+
+
+def test_someone_taken_off_the_list_loses_what_they_had_in_hand(team):
+    runs = team.runs("owner")
+    team.rules["may_sign_in"] = ["editor@example.com"]
+    assert team.run.id not in runs
+    with pytest.raises(EmbedderError):
+        runs.add(with_id(team.run, UNUSED_ID))
+
+
+def test_only_those_named_may_train(team):
+    team.rules["may_train"] = ["owner@example.com"]
+    assert "Use bikes" in buttons(team.page("data", "owner"))
+    for name in navigation.FOR_TRAINERS:
+        assert team.page(name, "editor").title[0].value == "Training is not open to you"
+    assert "Train again" not in buttons(team.page("library", "editor"))
+
+
+def test_a_misspelt_rule_shuts_the_server(team):
+    team.rules["may_trian"] = []
+    page = team.page("library", "owner")
+    assert "'may_trian' under [embedder]" in text(page) and NAME not in everything_on(page)
+
+
+def test_a_person_has_one_training_in_the_queue_and_owns_its_run(team, library, monkeypatch):
+    may_end = threading.Event()
+
+    def train_and_save(*arguments, library, scheduler):
+        may_end.wait(60)
+        library.add(run := with_id(team.run, UNUSED_ID))
+        return training.Trained(run)
+
+    monkeypatch.setattr(training, "train_and_save", train_and_save)
+    press(team.page("data", "stranger"), "Use bikes")
+    first, second = (team.page("tag", "stranger") for _ in range(2))
+    press(first, "Train")
+    (space,) = workspace.workspaces()
+    started = space.jobs[training.TRAINING]
+    press(second, "Train")
+    assert space.jobs[training.TRAINING] is started
+    may_end.set()
+    assert started.job.finished.wait(60)
+    assert [UNUSED_ID in team.runs(who) for who in SIGNED_IN] == [False, False, False, True]
+
+
+def test_a_run_with_no_owner_is_for_all_to_view_and_for_administrators_to_give(team, library):
+    team.rules["admins"] = ["owner@example.com"]
+    library.add(with_id(team.run, UNUSED_ID))
+    stranger = team.runs("stranger")
+    assert stranger.may(UNUSED_ID, Level.VIEW) and not stranger.may(UNUSED_ID, Level.EDIT)
+    assert team.runs("owner").may(UNUSED_ID, Level.OWN)
+
+
+def test_damaged_sharing_leaves_a_run_to_the_administrators(team, library):
+    team.rules["admins"] = ["stranger@example.com"]
+    (library.folder / f"{team.run.id}.sharing.json").write_text("{")
+    assert [team.run.id in team.runs(who) for who in SIGNED_IN] == [False, False, False, True]
+
+
+def test_a_server_without_sign_in_hides_owned_runs_and_the_command_line_does_not(
+    team, library, command
+):
+    assert not VisitorLibrary(library, {}, None).listing().entries
+    assert NAME in command("runs").stdout and NAME in command("show", team.run.id).stdout
