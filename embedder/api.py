@@ -1,5 +1,6 @@
 """`train` and `load`, for Python programs."""
 
+import logging
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -87,15 +88,22 @@ def load(run: str | os.PathLike[str]) -> Run:
     """Open a run file by its path, or a run of the library by its id. Needs no TensorFlow."""
     path, library = Path(run).expanduser(), Library()
     if path == library.path(path.stem) and path.stem in library:
-        return Run.of(library.load(path.stem))
+        return _from_library(library, path.stem)
     if os.path.isfile(path):  # noqa: PTH113
         return Run.from_file(path)
     if str(run) in library:
-        return Run.of(library.load(str(run)))
+        return _from_library(library, str(run))
     raise EmbedderError(
         f"'{run}' is neither a run file nor the id of a run in the library. "
         "`embedder runs` lists the ids."
     )
+
+
+def _from_library(library: Library, run_id: str) -> Run:
+    # Through logging, since a command shows a warning with a line of source code.
+    if loss := library.loss(run_id):
+        logging.getLogger("embedder").warning(loss)
+    return Run.of(library.load(run_id))
 
 
 def open_source(

@@ -9,10 +9,9 @@ import streamlit as st
 from embedder.analysis.findings import by_importance
 from embedder.dashboard.access import library
 from embedder.dashboard.controls import bound, offer_file
-from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.links import to_query
 from embedder.dashboard.navigation import link_to
-from embedder.dashboard.runs import annotate, current_run, download_run
+from embedder.dashboard.runs import annotate, current_run, download_run, may_edit
 from embedder.dashboard.text import md, showing_errors
 from embedder.dashboard.workspace import workspace
 from embedder.outputs.exports import Format, export_zip
@@ -129,7 +128,7 @@ def show_view(run: StoredRun, view: SavedView, at: int) -> None:
             st.rerun()
         st.text(view.note, width="stretch")
         label, key = "Remove" if is_saved else "Removed", f"remove-{at}"
-        if not is_read_only() and st.button(label, key=key, type="tertiary", disabled=not is_saved):
+        if may_edit(run.id) and st.button(label, key=key, type="tertiary", disabled=not is_saved):
             annotate(run.id, lambda now: {"views": tuple(v for v in now.views if v != view)})
             st.rerun()
 
@@ -149,6 +148,9 @@ with right.container(border=True), showing_errors():
 with right.container(border=True):
     st.subheader("The run itself", anchor=False)
     st.caption("For a colleague's Embedder: they import it in their library. It holds no rows.")
+    if origin := run.manifest.reading.origin:
+        named = filter(None, (origin.connection, origin.url, origin.table, origin.query))
+        st.caption(f"It says where they came from, with no password: {md(', '.join(named))}")
     download_run(run.id, run.name)
 with right.container(border=True), showing_errors():
     st.subheader("Saved views", anchor=False)

@@ -19,7 +19,6 @@ from embedder.errors import EmbedderError
 from embedder.library import beside
 from embedder.library.sharing import Sharing
 from embedder.run import file
-from embedder.run.manifest import Manifest
 from embedder.run.stored import run_name
 
 INDEX = ".index.json"
@@ -60,12 +59,6 @@ class Entry:
     def _text(self) -> str:
         known = (self.id, self.name, self.notes, self.table_name, self.target, *self.sources)
         return "\n".join(known).casefold()
-
-    @property
-    def manifest(self) -> "Manifest":
-        from embedder.library import Library
-
-        return Library().load(self.id).manifest
 
     def matches(self, words: str) -> bool:
         """Whether every word of a search is in what the run is called or was trained on."""

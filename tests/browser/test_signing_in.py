@@ -3,12 +3,10 @@
 import json
 import zipfile
 from dataclasses import replace
-from operator import attrgetter
 from urllib.parse import urlsplit
 
 import oidc_provider_mock
 import pytest
-from authlib.oauth2 import OAuth2Request
 from playwright.sync_api import expect
 
 from embedder.library import Library
@@ -40,10 +38,6 @@ def team(browser, tmp_path_factory):
     users = [oidc_provider_mock.User(sub=name, claims=claims) for name, claims in CLAIMS.items()]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
-        # oidc-provider-mock 0.3 reads these from the request. Authlib 1.10 has them in its payload.
-        for name in ("redirect_uri", "data"):
-            moved = property(attrgetter(f"payload.{name}"))
-            patch.setattr(OAuth2Request, name, moved, raising=False)
         with oidc_provider_mock.run_server_in_thread(user_claims=users) as provider:
             server = Server(tmp_path_factory.mktemp("team"), "--sign-in")
             (server.folder / ".streamlit").mkdir()
