@@ -26,7 +26,7 @@ def programs():
 def running_postgres():
     """Yield the SQLAlchemy URL, password included, of an empty database."""
     # PostgreSQL refuses to run as root, and another user cannot enter pytest's folders.
-    owner = "nobody" if os.geteuid() == 0 else None
+    owner = "nobody" if os.name == "posix" and os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory() as folder:
 
         def run(program, *arguments):

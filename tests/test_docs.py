@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,7 +34,8 @@ def commands(page):
     "page", [p for p in PAGES if commands(p) or blocks(p, "python")], ids=lambda page: page.name
 )
 def test_the_examples_run(page, command, samples, library, tmp_path, monkeypatch):
-    (tmp_path / "sample_data").symlink_to(samples)
+    # Windows lets only administrators make a link.
+    shutil.copytree(samples, tmp_path / "sample_data")
     monkeypatch.chdir(tmp_path)
     for name, *arguments in commands(page):
         if name == "app":
