@@ -112,7 +112,7 @@ def test_a_run_is_private_until_shared_and_again_afterwards(signed_in, visitor, 
 
     lines = map(json.loads, (team.library / "activity.log").read_text().splitlines())
     done = [(n["address"].split("@")[0], n["action"]) for n in lines if n["runs"] == [shops_run.id]]
-    downloads = [("viewer", "download")] * 3
+    downloads = [("viewer", "download")] * 2
     assert done == [("owner", "add"), ("owner", "share"), *downloads, ("owner", "share")]
 
 

@@ -24,13 +24,14 @@ from embedder.dashboard.serving.visitors import requester
 from embedder.library import Library
 
 
-@dataclass(frozen=True)
+@dataclass
 class Ticket:
     """`run_ids` are all that the page opened: the file may hold something of any of them."""
 
     person: str
     file_name: str | None
     run_ids: frozenset[str]
+    is_logged: bool = False
 
 
 _tickets: LRUCache[tuple[str, str], Ticket] = LRUCache(10_000)
@@ -88,6 +89,8 @@ async def check_ticket(request: Request, call_next: RequestResponseEndpoint) -> 
         return PlainTextResponse("File not found", 404)
     response = await call_next(request)
     response.headers["cache-control"] = "no-store"
-    if request.method == "GET" and response.status_code < 300:
+    # Streamlit's page fetches a file twice: first to see that it is there.
+    if response.status_code < 300 and not ticket.is_logged:
+        ticket.is_logged = True
         runs.log("download", runs=sorted(ticket.run_ids), file=ticket.file_name)
     return response
