@@ -47,7 +47,9 @@ if run.annotations.notes:
     st.text(run.annotations.notes)
 show_notes(run.notes)
 columns = by_importance(run)
-show_basis(run, list(dict.fromkeys(name for c in columns for name in c.facts.held_equal)))
+show_basis(
+    run, list(dict.fromkeys(name for c in columns for name in c.facts.held_equal)), of_all=True
+)
 if len(columns) > N_AT_FIRST and not st.toggle(f"Show all {len(columns):,} columns"):
     columns = columns[:N_AT_FIRST]
 for start in range(0, len(columns), N_ACROSS):

@@ -42,10 +42,17 @@ def show_verdict(column: Column, view: View, *, brief: bool = False) -> None:
         st.popover("Statistics", type="tertiary").markdown(md(judged.figures))
 
 
-def show_basis(run: StoredRun, held_equal: Sequence[str], key: str = "without") -> None:
-    """The rows that the run chose and the columns held equal, with a way to do without one."""
+def show_basis(
+    run: StoredRun, held_equal: Sequence[str], key: str = "without", *, of_all: bool = False
+) -> None:
+    """The rows that the run chose and the columns held equal, with a way to do without one.
+
+    `of_all` says that each of them is held equal in some map, and not all in one.
+    """
     sentences = [f"Rows where {rows}." for rows in [run.manifest.roles.where_phrase] if rows]
-    if held_equal:
+    if held_equal and of_all:
+        sentences.append("Each map holds the other inputs equal, where the rows allow.")
+    elif held_equal:
         sentences.append(f"Held equal in adjusted figures: {some(held_equal, MAX_HELD_NAMED)}.")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(md(" ".join(sentences)), width="content")

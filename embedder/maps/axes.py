@@ -14,6 +14,7 @@ from embedder.run import Column, View
 
 # The figure then accounts for about two thirds of the spread along the axis.
 MIN_FIT = 0.8
+FALSE_NAMES = 0.05
 # Fewer points than this would fit almost any name.
 MIN_POINTS = 4
 MAX_POINTS = 2_000
@@ -25,23 +26,31 @@ MIN_SPREAD = 0.02
 NEAR_STEEPEST = 0.6
 
 
-def _fit(positions: np.ndarray, values: np.ndarray) -> float:
+def _fit(positions: np.ndarray, values: np.ndarray, n_candidates: int = 1) -> float:
+    """Their correlation, or 0 if one of so many candidates might reach it by chance."""
+    from scipy.special import betainc
+
     known = np.isfinite(values)
     if known.sum() < max(MIN_POINTS, len(values) / 2):
         return 0.0
     if not (values[known].std() and positions[known].std()):
         return 0.0
-    return float(np.corrcoef(positions[known], values[known])[0, 1])
+    fit = float(np.corrcoef(positions[known], values[known])[0, 1])
+    chance = betainc((known.sum() - 2) / 2, 0.5, max(0.0, 1 - fit**2))
+    return fit if chance * n_candidates < FALSE_NAMES else 0.0
 
 
-def _response_name(grid: Cells, codes: np.ndarray, positions: np.ndarray) -> tuple[float, str]:
+def _response_name(
+    grid: Cells, codes: np.ndarray, positions: np.ndarray, n_candidates: int
+) -> tuple[float, str]:
     """How much the response to another column changes along the axis, and where it rises."""
     departures = pd.DataFrame(grid.level[codes])
     departures -= departures.mean()
     departures = departures.sub(departures.mean(axis=1), axis=0)
     slopes = departures.mul(positions - positions.mean(), axis=0).mean().fillna(0).to_numpy()
     rising = np.argsort(-slopes)[: np.sum(slopes > NEAR_STEEPEST * slopes.max())].tolist()
-    if not rising or _fit(positions, departures[rising].mean(axis=1).to_numpy()) < MIN_FIT:
+    response = departures[rising].mean(axis=1).to_numpy(float)
+    if _fit(positions, response, n_candidates) < MIN_FIT:
         return 0.0, ""
     # Levels that are ranges already do not join into a longer one.
     ordered = grid.ordered and not any(" to " in level for level in grid.levels)
@@ -60,8 +69,14 @@ def axis_names(column: Column, view: View, projection: Projection, codes: np.nda
     figures = profile(column, output)
     outcome = wording.outcome(column.target, output)
     outcome = outcome if column.target.task == "regression" else f"share with {outcome}"
-    others = [b for b in column.facts.breakdowns if b.ordered or len(b.levels) <= MAX_LEVELS]
-    grids = [cells(column, other.column, output) for other in others if len(other.levels) > 1]
+    grids = [
+        cells(column, other.column, output)
+        for other in column.facts.breakdowns
+        if other.column in column.facts.held_equal
+        and len(other.levels) > 1
+        and (other.ordered or len(other.levels) <= MAX_LEVELS)
+    ]
+    n_levels = sum(len(grid.levels) for grid in grids)
     names: list[str] = []
     for positions, title in zip(points.T, titles, strict=True):
         fit = _fit(positions, figures.level[codes]) if view == "effect" else 0.0
@@ -73,6 +88,8 @@ def axis_names(column: Column, view: View, projection: Projection, codes: np.nda
             what = outcome if holds_plainly else f"adjusted {outcome}"
             name = f"{'higher' if fit > 0 else 'lower'} {what}"
         else:
-            _, name = max((_response_name(g, codes, positions) for g in grids), default=(0, ""))
+            _, name = max(
+                (_response_name(g, codes, positions, n_levels) for g in grids), default=(0, "")
+            )
         names.append(f"{name} →" if name and f"{name} →" not in names else title)
     return names

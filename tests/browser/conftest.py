@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
 from embedder.library import Library
-from tests.browser.driving import PATIENCE, Server, launch_chromium
+from tests.browser.driving import PATIENCE, Server, launch_chromium, launch_firefox
 
 HOW_TO_GET_ONE = (
     "These tests need Chromium. Install it (`apt install chromium`), run "
@@ -16,6 +16,9 @@ HOW_TO_GET_ONE = (
 def browser():
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
+        if os.environ.get("TEST_BROWSER") == "firefox":
+            yield launch_firefox(playwright)
+            return
         try:
             browser = launch_chromium(playwright)
         except Error:

@@ -25,6 +25,12 @@ def launch_chromium(playwright):
     )
 
 
+def launch_firefox(playwright):
+    """The system's own Firefox, which is driven by WebDriver BiDi."""
+    found = next(filter(None, map(shutil.which, ("firefox-esr", "firefox"))), None)
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=found)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):

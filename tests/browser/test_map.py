@@ -137,7 +137,10 @@ def test_zoom_and_tool_outlast_a_lasso_and_a_new_colouring(open_map, bikes_run):
     assert sorted(map(drawn.count, set(drawn))) == [2, 5]
 
 
-def test_the_camera_outlasts_a_click(open_map, bikes_run):
+def test_the_camera_outlasts_a_click(open_map, bikes_run, page):
+    if page.evaluate("!document.createElement('canvas').getContext('webgl')"):
+        assert page.context.browser.browser_type.name == "firefox"
+        pytest.skip("Firefox has no WebGL without a screen, and 3D needs it.")
     page = open_map(bikes_run, column="weekday", method="pca", dims=3)
     before, box = points(page)["Fri"], page.locator(".stage").bounding_box()
     page.mouse.move(box["x"] + 60, box["y"] + 60)
@@ -215,3 +218,15 @@ def test_a_saved_picture_carries_its_verdict_and_warning(open_map, stores_run):
     assert png.startswith(b"\x89PNG") and len(png) > 20_000
     for text in ("No sign that lottery affects sales", "Do not read this", "mean sales"):
         assert text.encode() in svg
+
+
+def test_a_notebooks_cell_shows_the_same_map(page, bikes_run, tmp_path):
+    cell = embedder.plot(bikes_run, "Weekday", view="pattern")._repr_html_()
+    (path := tmp_path / "notebook.html").write_text(f"<meta charset=utf-8>{cell}", "utf-8")
+    page.goto(path.as_uri())
+    frame = page.frame_locator("iframe")
+    expect(labels(frame)).to_have_count(7)
+    find(frame, "sat")
+    expect(listed(frame).first).to_have_text("Sun")
+    with pytest.raises(embedder.EmbedderError, match="method must be one of 'auto', 'pca', 'tsne'"):
+        embedder.plot(bikes_run, "weekday", method="umap")

@@ -12,7 +12,7 @@ import { BAR_OFFSET } from "./traces.js";
 const ACCENT = "#D55E00";
 const HALO = {
   "paint-order": "stroke",
-  "stroke-width": 3,
+  "stroke-width": 4,
   "stroke-linejoin": "round",
   style: "stroke: var(--paper)",
 };

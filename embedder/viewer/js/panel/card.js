@@ -88,6 +88,11 @@ function categoryCard(drawing, change, code) {
   return [
     html("header", {}, html("h3", {}, names[code]), close),
     isRare(data, code) && aside("It has too few rows to place, so take all this as a guess."),
+    data.isReadable &&
+      Number.isNaN(data.adjusted[code]) &&
+      aside(
+        "It has no adjusted figure: the table has too few rows like its own in other categories.",
+      ),
     !isDrawn(data, code) && aside("It is not among the categories shown."),
     html(
       "dl",
