@@ -27,6 +27,10 @@ def mean_titles(column: Column) -> list[str]:
     return [f"share with {target.name} {label}" for label in labels]
 
 
+def mean_key(output: int) -> str:
+    return f"mean:{output}" if output else "mean"
+
+
 def _adjusted_title(column: Column) -> str:
     return f"adjusted {outcome(column.target, main_output(column))}"
 
@@ -37,7 +41,7 @@ def _segmentations(run: StoredRun, column: Column) -> dict[str, SavedSegments]:
 
 def attribute_titles(run: StoredRun, column: Column) -> dict[str, str]:
     """Each attribute's key, as a link carries it, and its title."""
-    titles = {f"mean:{at}" if at else "mean": t for at, t in enumerate(mean_titles(column))}
+    titles = {mean_key(at): t for at, t in enumerate(mean_titles(column))}
     titles["adjusted"] = _adjusted_title(column)
     titles |= {"rows": "row count", "group": "group"}
     titles |= {f"lookup:{name}": name for name in run.annotations.lookups.get(column.name, {})}

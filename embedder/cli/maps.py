@@ -76,13 +76,14 @@ def map_(
     for text in (str(verdict(column, view)), *cautions(run, column)):
         note(text)
     if suffix in (".html", ".htm"):
+        from embedder.maps.scene import coloured_as_usual
         from embedder.outputs.report import map_html
         from embedder.run.map_state import MapState
 
         state = MapState(
             column=column.name, view=view, method=method, dims=dims, perplexity=perplexity
         )
-        write(map_html(run, state).encode(), out)
+        write(map_html(run, coloured_as_usual(column, state)).encode(), out)
         return
     projection = project(column, view, method, dims, perplexity)
     note(projection.description)

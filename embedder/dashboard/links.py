@@ -9,7 +9,7 @@ import numpy as np
 
 from embedder.analysis.attributes import attribute_titles, name_keys
 from embedder.analysis.findings import first_map
-from embedder.maps.scene import codes_of
+from embedder.maps.scene import codes_of, coloured_as_usual
 from embedder.run import Column, StoredRun
 from embedder.run.map_state import MapState
 
@@ -80,4 +80,5 @@ def from_query(run: StoredRun, query: Mapping[str, str]) -> tuple[MapState, list
                 fields[name] = value
             except (ValueError, zlib.error):
                 mangled.append(name)
-    return MapState(**fields), mangled
+    state = MapState(**fields)
+    return state if "colour" in fields else coloured_as_usual(column, state), mangled

@@ -9,6 +9,7 @@ from embedder.analysis.lookups import Lookup, first_colouring, read_lookup
 from embedder.dashboard.links import to_query
 from embedder.dashboard.map_controls import Address
 from embedder.dashboard.runs import annotate, may_edit
+from embedder.dashboard.serving.memory import received
 from embedder.dashboard.text import md, showing_errors
 from embedder.dashboard.undo import offer_undo
 from embedder.errors import EmbedderError
@@ -36,7 +37,7 @@ def _lookup_form(address: Address) -> None:
         key=f"lookup-{run.id}-{column.name}",
     )
     if file is not None:
-        found = read_lookup(column, read_table(file.getvalue(), name=file.name))
+        found = read_lookup(column, read_table(received(file), name=file.name))
         n_matched = len(set().union(*found.values()))
         st.caption(
             f"It has {md(', '.join(found))} for {n_matched:,} of {len(column):,} categories."

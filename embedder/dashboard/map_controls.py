@@ -11,6 +11,7 @@ from embedder.dashboard.links import from_query, to_query
 from embedder.dashboard.text import md
 from embedder.maps.flattening import fitting_perplexity
 from embedder.maps.projection import METHOD_NAMES, MIN_TSNE_POINTS
+from embedder.maps.scene import coloured_as_usual
 from embedder.run import VIEWS, Column, StoredRun
 from embedder.run.map_state import MapState
 
@@ -45,7 +46,10 @@ class Address:
 
     def change(self, **changes: Any) -> None:
         """Starts from the latest state, which the browser's address may not have caught up with."""
-        self.go(_last_maps().get(self.run.id, self.state).changed(**changes))
+        before = _last_maps().get(self.run.id, self.state)
+        state = before.changed(**changes)
+        is_new = state.column != before.column
+        self.go(coloured_as_usual(self.run.column(state.column), state) if is_new else state)
 
     def bind(self, name: str, shown: Any = None) -> dict[str, Any]:
         """A widget's arguments, to make it show and set one part of the state."""

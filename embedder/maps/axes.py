@@ -55,7 +55,7 @@ def _response_name(
     # Levels that are ranges already do not join into a longer one.
     ordered = grid.ordered and not any(" to " in level for level in grid.levels)
     levels = wording.listed(grid.levels, rising, ordered=ordered, conjunction="or")
-    return float(slopes.std()), f"relatively more when {grid.breakdown.column} is {levels}"
+    return float(slopes.std()), f"more when {grid.breakdown.column} is {levels}"
 
 
 def axis_names(column: Column, view: View, projection: Projection, codes: np.ndarray) -> list[str]:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from embedder.analysis.attributes import mean_key
+from embedder.analysis.groups import column_groups
+from embedder.analysis.profiles import main_output
 from embedder.analysis.verdicts import FLAT
 from embedder.maps.projection import Projection, project
 from embedder.progress import Listener, ignore_progress
@@ -74,9 +77,15 @@ def opening_chart(column: Column, state: MapState) -> Chart:
     return "ranked" if state.view == "effect" and pattern < FLAT * effect else "map"
 
 
+def coloured_as_usual(column: Column, state: MapState) -> MapState:
+    """By the target's mean, unless the findings count more groups than a glance would."""
+    output, has_groups = main_output(column), column_groups(column, state.view).max() > 1
+    return state.changed(colour="group" if has_groups else mean_key(output))
+
+
 def quick_state(column: Column, max_tsne: int) -> MapState:
     """The usual map, except that a page of many maps does not wait for a long t-SNE."""
-    state = MapState(column=column.name)
+    state = coloured_as_usual(column, MapState(column=column.name))
     if len(column) <= max_tsne or opening_chart(column, state) == "ranked":
         return state
     return state.changed(method="pca")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from embedder.errors import EmbedderError
+from embedder.maps.scene import coloured_as_usual
 from embedder.outputs.report import map_html
 from embedder.run import DEFAULT_VIEW, VIEWS, StoredRun, View
 from embedder.run.file import write_file
@@ -53,4 +54,4 @@ def plot(
             raise EmbedderError(f"{name} must be one of {choices}, not {value!r}.")
     name = run.column(column).name
     state = MapState(column=name, view=view, method=method, dims=dims, perplexity=perplexity)
-    return Plot(name, map_html(run, state, bare=True))
+    return Plot(name, map_html(run, coloured_as_usual(run.column(name), state), bare=True))

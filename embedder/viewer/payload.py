@@ -11,7 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from embedder.analysis.attributes import attribute, attribute_titles, name_keys, usual_label
+from embedder.analysis.attributes import (
+    attribute,
+    attribute_titles,
+    mean_key,
+    name_keys,
+    usual_label,
+)
 from embedder.analysis.neighbours import N_LISTED
 from embedder.analysis.profiles import Cells, cells, main_output, profile
 from embedder.figures.style import GREY, PALETTE, SCALE
@@ -116,7 +122,7 @@ def map_json(scene: Scene, *, small: bool = False) -> str:
         "vectors": np.asarray([] if small else column.vectors(state.view), np.float32),
         "rows": column.counts.astype(float),
         "actual": figures.actual.astype(float),
-        "actualKey": f"mean:{output}" if output else "mean",
+        "actualKey": mean_key(output),
         # Where the map is not to be read, neither is the model's figure for each category.
         **{
             name: np.where(column.is_readable, getattr(figures, name), np.nan).astype(float)

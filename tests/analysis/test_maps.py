@@ -87,7 +87,7 @@ def test_axes_are_named_for_what_was_planted(stores_run):
 
     assert names("store", "effect")[0] == "higher sales →"
     first, second = names("store", "pattern")
-    assert {first.split()[3], second.split()[3]} == {"weekday", "promotion"}
+    assert {first.split()[2], second.split()[2]} == {"weekday", "promotion"}
     assert all("of variance" in name for name in names("store", "weights"))
     assert all("of variance" in name for name in names("lottery", "effect"))
 

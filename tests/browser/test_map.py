@@ -42,7 +42,7 @@ MARKUP = "a[href='x'], svg a, img[src$='x.png'], .katex"
 @pytest.fixture(params=["page", "report"])
 def open_map(request, page, server, tmp_path):
     errors = []
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
 
     def opened(run, **fields):
         state = MapState(**fields)

@@ -24,7 +24,7 @@ export function drawer({ height, layout }) {
     const around = neighbours.slice(0, data.nLit).map(({ code }) => code);
     const scale = layout === "small" || chart === "ranked" ? 0.75 : 1;
     // Two bars show their means by their lengths.
-    const colour = arrangement.isBars && state.colour === "mean" ? "none" : state.colour;
+    const colour = arrangement.isBars && state.colour === data.actualKey ? "none" : state.colour;
     return {
       data,
       state,

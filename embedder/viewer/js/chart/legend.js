@@ -38,7 +38,9 @@ function items({ data, state, styling, arrangement }) {
   const all = [];
   if (styling.title) all.push(item(styling.title, null, { class: "title", "font-weight": 700 }));
   if (styling.ramp) all.push(ramp(styling.marks.slice(0, -1), styling.ramp));
-  all.push(...styling.key.map(({ text, mark }) => item(text, swatch(mark), { class: "key" })));
+  const inUse = new Set(arrangement.shown.map((code) => styling.marks[styling.markOf[code]]));
+  const keys = styling.key.filter(({ mark }) => inUse.has(mark));
+  all.push(...keys.map(({ text, mark }) => item(text, swatch(mark), { class: "key" })));
   if (arrangement.chart === "ranked" && hasAdjusted(data)) {
     const symbol = arrangement.isBars ? "square" : "diamond";
     const hasRanges = data.high.some((value) => !Number.isNaN(value));
