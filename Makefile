@@ -2,13 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 VIEWER := embedder/viewer
 
-.PHONY: run test check bench
+.PHONY: run test test-firefox check bench
 
 run: .venv/.run
 	$(BIN)/embedder app $(ARGS)
 
 test: check
 	$(BIN)/pytest $(ARGS)
+
+# Later Playwrights send a command that Firefox ESR does not know yet.
+test-firefox: .venv/.test
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --upgrade --target .venv/firefox 'playwright==1.60.*'
+	PYTHONPATH=.venv/firefox TEST_BROWSER=firefox $(BIN)/pytest tests/browser/test_map.py $(ARGS)
 
 check: .venv/.test $(VIEWER)/node_modules
 	$(BIN)/ruff check .
