@@ -160,11 +160,12 @@ def match(
     from embedder.outputs.segment_files import matches_workbook
     from embedder.outputs.spreadsheet import csv_bytes
     from embedder.segments import matching
+    from embedder.segments.labels import find_codes
     from embedder.segments.space import space_of
 
     run = load(run_name)
     space = space_of(run.column(column_name), view)
-    for flag in matching.find_codes(space.column, categories)[1]:
+    for flag in find_codes(space.column, categories)[1]:
         if flag.startswith("--"):
             raise click.NoSuchOption(flag)
     found = matching.match(run, space, categories, count, same=same, once=once, exclude=exclude)

@@ -30,6 +30,8 @@ SECTIONS = {
         "compare": ("Compare", "compare"),
     },
     "Use": {
+        "segments": ("Segments", "workspaces"),
+        "matches": ("Matches", "join_inner"),
         "share": ("Share", "share"),
         "predict": ("Predict", "table_convert"),
         "evaluate": ("Evaluate", "fact_check"),

@@ -40,11 +40,19 @@ SETTING_CONTROLS = {
     "widths": "embedding width",
 }
 EVALUATION_CONTROLS = {"folds": "Folds", "max_rows": "Most rows to use"}
+SEGMENT_CONTROLS = {
+    "count": "Segments",
+    "min_size": "Smallest size",
+    "table": "Table to create",
+    "same": "Controls must share",
+    "once": "Use each control once",
+}
 ROWS_FORM = "Choose the rows"
 _PLACES = {
     **{key: f"“{name}”, under “{READING_FORM}”" for key, name in READING_CONTROLS.items()},
     **{key: f"“{name}”, in Tag's expert settings" for key, name in SETTING_CONTROLS.items()},
     **{k: f"“{name}”, in Evaluate's expert settings" for k, name in EVALUATION_CONTROLS.items()},
+    **{key: f"“{name}”" for key, name in SEGMENT_CONTROLS.items()},
     **dict.fromkeys(("categorical", "numeric", "date", "ignore"), "its role, on the Tag page"),
     "target": "“Target”, on the Tag page",
     "task": "“Task”, on the Tag page",

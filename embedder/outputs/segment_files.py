@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from embedder.analysis.differences import difference
 from embedder.analysis.profiles import main_output
 from embedder.analysis.wording import adjusted_meaning, outcome
 from embedder.outputs.names import file_name
@@ -58,15 +57,13 @@ def segments_sql(found: Segmentation, dialect: str, table_name: str | None = Non
 
 def matches_workbook(run: StoredRun, found: Matches) -> bytes:
     column, notes = found.space.column, [*meaning(found.space), *found.notes]
-    matched = [(test, own) for test, own in found.controls.items() if len(own)]
+    matched = [test for test, own in found.controls.items() if len(own)]
     sheets = {"matches": found.table(details=True)}
     if len(matched) > MAX_SIDE_BY_SIDE:
         notes.append(f"Only the first {MAX_SIDE_BY_SIDE} test categories are shown side by side.")
     sides = {
-        column.labels[test]: across_table(
-            difference(column, [test], own.tolist(), main_output(column)), ("test", "controls")
-        )
-        for test, own in matched[:MAX_SIDE_BY_SIDE]
+        column.labels[test]: across_table(found.beside_controls(test), ("test", "controls"))
+        for test in matched[:MAX_SIDE_BY_SIDE]
     }
     if sides:
         sheets["side by side"] = _stacked(sides, "category")

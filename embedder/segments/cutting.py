@@ -30,9 +30,9 @@ def _costs(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def centres_of(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """`groups` runs from 0, and none is empty."""
-    members = np.zeros((groups.max() + 1, len(groups)))
-    members[groups, np.arange(len(groups))] = weights
-    return members @ points / members.sum(axis=1, keepdims=True)
+    # A matrix product would start threads, and wait for a core whenever the machine is busy.
+    sums = [np.bincount(groups, weights * axis) for axis in points.T]
+    return np.column_stack(sums) / np.bincount(groups, weights)[:, None]
 
 
 def variance_left(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> float:

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from embedder.analysis.attributes import companion
+from embedder.analysis.differences import Difference, difference
+from embedder.analysis.profiles import main_output
 from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, listed, quoted
-from embedder.reading import label_key, name_key
+from embedder.reading import name_key
 from embedder.run import Column, StoredRun
 from embedder.run.column import MIN_ROWS_TO_PLACE
+from embedder.segments.labels import find_codes
 from embedder.segments.profiles import known_values
 from embedder.segments.space import Space
 
@@ -55,6 +58,26 @@ class Matches:
             table["quality"] = quality(self.space, distances)
         return table
 
+    def beside_controls(self, test: int) -> Difference:
+        column = self.space.column
+        return difference(column, [test], self.controls[test].tolist(), main_output(column))
+
+    def summary(self) -> pd.DataFrame:
+        """A line for each test category, with the plain figure of its controls beside its own."""
+        column, space = self.space.column, self.space
+        actual = pd.Series(column.means[:, main_output(column)], dtype=float)
+        return pd.DataFrame(
+            {
+                "category": column.labels[test],
+                "nearest": "".join(map(space.distance_text, self.distances[test][:1])),
+                "best match": next(iter(quality(space, self.distances[test])), "none"),
+                "controls": ", ".join(column.labels[code] for code in own),
+                "actual": actual[test],
+                "actual, controls": actual.iloc[own].mean(),
+            }
+            for test, own in self.controls.items()
+        )
+
 
 def typical_distance(space: Space) -> float:
     return float(np.sqrt(2 * space.variance))
@@ -92,17 +115,6 @@ def _strata(run: StoredRun, column: Column, same: str | None) -> tuple[np.ndarra
     varies = name in run.embedded and name not in known_values(run, column)
     note = f"{name} varies within a {column.name}, so each one's commonest value is compared."
     return pd.factorize(values[name])[0], [note] * varies
-
-
-def find_codes(column: Column, labels: Iterable[object]) -> tuple[list[int], list[str]]:
-    """The codes of these labels, each once, and the labels that the column lacks."""
-    exact, about = {label: code for code, label in enumerate(column.labels)}, column.categories
-    found = {
-        label: exact.get(label, about.code_by_key.get(label_key(label, about.keep_case)))
-        for label in map(str, labels)
-    }
-    codes = dict.fromkeys(code for code in found.values() if code is not None)
-    return list(codes), [label for label, code in found.items() if code is None]
 
 
 def _distances(space: Space, test: int, others: np.ndarray) -> np.ndarray:

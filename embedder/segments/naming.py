@@ -26,11 +26,15 @@ NO = ("no", "false", "0", "n")
 
 @dataclass(frozen=True)
 class Trait:
-    """The segment is above (1) or below (-1) its usual gap to the rest, at these levels."""
+    """The segment is above (1) or below (-1) its usual gap to the rest, at these levels.
+
+    `gap` says by how much. `strength` is the spread of its gaps over all its rows.
+    """
 
     across: Across
     sign: int
     codes: list[int]
+    gap: float
     strength: float
 
     def __str__(self) -> str:
@@ -48,16 +52,18 @@ class Trait:
 
 
 def against_the_rest(space: Space, members: np.ndarray) -> Difference:
-    column = space.column
-    rest = np.setdiff1d(np.arange(len(column)), members, assume_unique=True)
-    others = rest if len(rest) else members
-    return difference(column, members.tolist(), others.tolist(), main_output(column))
+    column, key = space.column, members.tobytes()
+    if key not in space.differences:
+        rest = np.setdiff1d(np.arange(len(column)), members, assume_unique=True)
+        sides = members.tolist(), (rest if len(rest) else members).tolist()
+        space.differences[key] = difference(column, *sides, main_output(column))
+    return space.differences[key]
 
 
 def _trait(across: Across, spread: float) -> Trait | None:
     rows = np.nan_to_num(across.rows[0], nan=1)
     known = np.isfinite(across.gaps) & (rows >= MIN_LEVEL_SHARE * rows.mean())
-    if known.sum() < 2 or not across.swing or across.is_contradicted:
+    if known.sum() < 2 or not np.ptp(across.gaps[known]) or across.is_contradicted:
         return None
     rows, gaps = rows * known, np.nan_to_num(across.gaps)
     gaps = np.where(known, gaps - np.average(gaps, weights=rows), 0)
@@ -68,16 +74,19 @@ def _trait(across: Across, spread: float) -> Trait | None:
         peak = 1 - peak
     sign = 1 if gaps[peak] > 0 else -1
     codes = np.argsort(-sign * gaps)[: np.sum(sign * gaps > 0.6 * sign * gaps[peak])]
+    inside, outside = codes, np.setdiff1d(np.flatnonzero(known), codes)
+    means = [np.average(gaps[own], weights=rows[own]) for own in (inside, outside)]
+    gap = spread * (means[0] - means[1])
     strength = spread * np.sqrt(np.average(gaps**2, weights=rows))
-    return Trait(across, sign, codes.tolist(), float(strength))
+    return Trait(across, sign, codes.tolist(), float(gap), float(strength))
 
 
-def traits(space: Space, found: Difference) -> list[Trait]:
+def traits(space: Space, found: Difference, min_response: float = MIN_RESPONSE) -> list[Trait]:
     """The responses that are large beside the column's spread, and beside a category's error."""
-    if space.view == "actual" or space.is_noise:
+    if not space.column.is_readable:
         return []
     error = 0 if space.variances is None else np.sqrt(space.weights @ space.variances)
-    floor = max(MIN_RESPONSE * np.sqrt(space.variance), error / 2)
+    floor = max(min_response * np.sqrt(space.variance), error / 2)
     every = (_trait(across, space.column.target.spread) for across in found.across)
     large = [trait for trait in every if trait and trait.strength > floor]
     return sorted(large, key=lambda trait: -trait.strength)[:MAX_TRAITS]
@@ -119,7 +128,7 @@ def suggested_names(
             drafts[at] = f"Segment {at + 1}", ""
             continue
         found = against_the_rest(space, np.flatnonzero(groups == at))
-        words = list(map(str, traits(space, found)))
+        words = [] if space.view == "actual" else list(map(str, traits(space, found)))
         if space.view != "pattern":
             words.insert(0, _level_word(*standings[:, at]))
         name = ", ".join(words) or "Ordinary pattern"

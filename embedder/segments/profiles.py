@@ -7,12 +7,15 @@ import pandas as pd
 
 from embedder.analysis import wording
 from embedder.analysis.attributes import companion
-from embedder.analysis.differences import Across, Difference
+from embedder.analysis.differences import Across, Difference, side_by_side
+from embedder.analysis.findings import Group
 from embedder.run import Column, StoredRun
-from embedder.segments.naming import against_the_rest, traits
+from embedder.segments.naming import Trait, against_the_rest, traits
 from embedder.segments.segmentation import Segmentation
 
 N_TYPICAL = 3
+# A profile has room for responses that are too small for a name.
+MIN_RESPONSE = 0.08
 MAX_COMMON = 3
 # A value is common in a segment once this share of its members has it, and it is so many standard
 # errors more frequent there than in the column: enough for the hundreds of values that are tried.
@@ -30,6 +33,18 @@ class SegmentProfile:
     responses: list[str]
     typical: list[str]
     common: list[str]
+
+    def described(self, column: Column) -> Group:
+        versus = self.difference
+        plain, adjusted = side_by_side(column, versus, "these", "the rest")
+        sentences = [f"{wording.plain_subject(column.target, versus.output)} is {plain}."]
+        if adjusted and column.facts.held_equal and column.is_readable:
+            sentences.append(f"{wording.adjusted_subject(column, versus.output)} is {adjusted}.")
+        for lead, parts in (("Against the rest", self.responses), ("Common here", self.common)):
+            sentences += [f"{lead}: {'; '.join(parts)}."] * bool(parts)
+        typical = wording.joined(list(map(wording.shortened, self.typical)))
+        members = f"such as {typical}" if self.n_categories > len(self.typical) else typical
+        return Group(self.name, self.n_categories, members, " ".join(sentences))
 
 
 def known_values(run: StoredRun, column: Column) -> dict[str, pd.Series]:
@@ -67,6 +82,16 @@ def _common(values: dict[str, pd.Series], members: np.ndarray) -> list[str]:
     return [text for z, text in sorted(found, reverse=True)[:MAX_COMMON] if z >= MIN_COMMON_Z]
 
 
+def _with_size(column: Column, trait: Trait) -> str:
+    """Such as "strong on promotion (+21%)": against the rest, and against its other rows."""
+    target = column.target
+    if target.task != "regression":
+        return f"{trait} (odds ×{np.exp(trait.gap):.2g})"
+    if target.log:
+        return f"{trait} ({np.expm1(trait.gap):+.0%})"
+    return f"{trait} ({'+' * (trait.gap > 0)}{wording.number(trait.gap)})"
+
+
 def segment_profiles(run: StoredRun, found: Segmentation) -> list[SegmentProfile]:
     column, space, profiles = found.column, found.space, []
     values = known_values(run, column)
@@ -82,7 +107,7 @@ def segment_profiles(run: StoredRun, found: Segmentation) -> list[SegmentProfile
                 n_categories=len(members),
                 n_guesses=int(column.rare[members].sum()),
                 difference=versus,
-                responses=list(map(str, traits(space, versus))),
+                responses=[_with_size(column, own) for own in traits(space, versus, MIN_RESPONSE)],
                 typical=[column.labels[code] for code in members[order[:N_TYPICAL]]],
                 common=_common(values, members),
             )

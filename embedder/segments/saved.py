@@ -57,6 +57,11 @@ def with_saved(annotations: Annotations, saved: SavedSegments) -> Annotations:
     return annotations.model_copy(update={"segmentations": tuple(named.values())})
 
 
+def without_saved(annotations: Annotations, name: str) -> Annotations:
+    others = tuple(known for known in annotations.segmentations if known.name != name)
+    return annotations.model_copy(update={"segmentations": others})
+
+
 def saved_named(run: StoredRun, name: str) -> SavedSegments:
     every = {saved.name: saved for saved in run.annotations.segmentations}
     if name in every:
@@ -74,6 +79,20 @@ def _codes(column: Column, labels: list[str]) -> np.ndarray:
         codes[at] = -1 if code in taken else code
         taken.add(code)
     return codes
+
+
+def as_saved(saved: SavedSegments, column: Column) -> Segmentation:
+    """On their own run, or on a copy of it that lacks some categories, with nothing moved."""
+    if lacking := [label for label in column.labels if label not in saved.segments]:
+        raise EmbedderError(
+            f"The saved segments {quoted(saved.name)} lack {listed(lacking)}. Open them on the "
+            "Segments page, and save them again."
+        )
+    used, groups = np.unique(
+        [saved.segments[own] - 1 for own in column.labels], return_inverse=True
+    )
+    names = tuple(saved.names[number] for number in used)
+    return Segmentation(space_of(column, saved.view), groups, names, frozenset(names))
 
 
 def apply(saved: SavedSegments, column: Column) -> Applied:

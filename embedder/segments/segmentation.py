@@ -120,20 +120,23 @@ class Segmentation:
 
     def notes(self) -> list[str]:
         """What must be said wherever the segments go."""
-        n, n_rare = len(self.names), int(self.column.rare.sum())
+        n = len(self.names)
         notes = [
             f"{n} {'segment keeps' if n == 1 else 'segments keep'} {self.kept:.0%} of the "
             f"differences among the {len(self.groups):,} categories of {self.column.name}.",
             self.space.meaning(),
             *self.space.cautions(),
             self.borders(),
+            self.guesses(),
         ]
-        if n_rare:
-            notes.append(
-                f"{n_rare:,} {'category has' if n_rare == 1 else 'categories have'} under "
-                f"{MIN_ROWS_TO_PLACE} rows, too few to place: the segment given is a guess."
-            )
         return [note for note in notes if note]
+
+    def guesses(self) -> str:
+        n_rare = int(self.column.rare.sum())
+        return bool(n_rare) * (
+            f"{n_rare:,} {'category has' if n_rare == 1 else 'categories have'} under "
+            f"{MIN_ROWS_TO_PLACE} rows, too few to place: the segment given is a guess."
+        )
 
     def borders(self) -> str:
         """Whether the borders are gaps in the data, or only lines drawn through it."""
@@ -154,10 +157,10 @@ class Segmentation:
         names = (*self.names[:segment], name, *self.names[segment + 1 :])
         return replace(self, names=names, chosen=self.chosen | {name})
 
-    def moved(self, codes: Sequence[int] | np.ndarray, segment: int | None) -> Self:
-        """To a new segment, if `segment` is None. A segment that is left empty goes."""
+    def moved(self, codes: Sequence[int] | np.ndarray, segment: int) -> Self:
+        """One past the last segment is a new one. A segment that is left empty goes."""
         groups = self.groups.copy()
-        groups[codes] = len(self.names) if segment is None else segment
+        groups[codes] = segment
         return self._regrouped(groups, [*self.names, None])
 
     def merged(self, segments: Iterable[int]) -> Self:

@@ -1,18 +1,19 @@
 """A column's categories as points, by one meaning of "alike", with how far each may be off."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from embedder.analysis import wording
-from embedder.analysis.differences import as_levels
+from embedder.analysis.differences import Difference, as_levels
 from embedder.analysis.groups import NO_GROUP, column_groups, find_groups
 from embedder.analysis.memo import remembered
 from embedder.analysis.profiles import cells
 from embedder.errors import EmbedderError
 from embedder.run import Column
 from embedder.run.annotations import Alike
+from embedder.run.map_state import MapState
 
 ALIKE: tuple[Alike, ...] = ("effect", "pattern", "actual")
 TINY = 1e-24
@@ -31,6 +32,8 @@ class Space:
     points: np.ndarray
     variances: np.ndarray | None
     error_shape: np.ndarray
+    # Sets of categories against the rest. Names, profiles and every later edit ask for the same.
+    differences: dict[bytes, Difference] = field(default_factory=dict)
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -55,6 +58,16 @@ class Space:
         if placed.any() and not self.is_noise:
             groups[placed] = remembered(find_groups, self.points[placed])
         return groups
+
+    def map_state(self, colour: str) -> MapState:
+        """PCA keeps a segment in one piece, and needs no wait. Plain means are ranked."""
+        return MapState(
+            column=self.column.name,
+            view="effect" if self.view == "actual" else self.view,
+            method="pca",
+            chart="ranked" if self.view == "actual" or len(self.column) < 3 else "map",
+            colour=colour,
+        )
 
     def distance_text(self, distance: float) -> str:
         if self.view == "actual" and self.column.target.task != "regression":

@@ -36,6 +36,8 @@ PAGES = {
     "maps": VIEWERS,
     "model": VIEWERS,
     "compare": VIEWERS,
+    "segments": VIEWERS,
+    "matches": VIEWERS,
     "share": VIEWERS,
     "predict": VIEWERS,
     "library": VIEWERS,
@@ -44,6 +46,7 @@ PAGES = {
 BUTTONS = {
     "library": {"Rename": EDITORS, "Access": OWNER, "Delete": OWNER},
     "maps": {"Save the view": EDITORS, "Who has access": OWNER},
+    "segments": {"Save": EDITORS},
     "share": {"Remove": EDITORS},
 }
 # For whom each way to the library reaches the run.

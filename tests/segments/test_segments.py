@@ -134,7 +134,7 @@ def test_edits_change_what_they_should_and_show_their_cost(by_pattern):
     assert moved.kept < named.kept
     assert moved.sureness[code] < 0.01
     assert named.moved(named.members(0), 1).names == named.names[1:]
-    assert named.moved([code], None).members(4).tolist() == [code]
+    assert named.moved([code], 4).members(4).tolist() == [code]
     with pytest.raises(EmbedderError, match="Another segment is called"):
         named.renamed(0, "Our best")
 

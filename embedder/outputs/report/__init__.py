@@ -1,6 +1,7 @@
 """A report, or one map, as a single HTML file that asks the network for nothing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,14 +12,16 @@ from embedder.analysis.verdicts import score_sentence
 from embedder.errors import EmbedderError
 from embedder.maps.scene import codes_of, quick_state
 from embedder.outputs.report.method import score_rows, setting_rows
-from embedder.outputs.report.sections import map_section
+from embedder.outputs.report.sections import map_section, segments_section
 from embedder.run import StoredRun
 from embedder.run.map_state import MapState
+from embedder.segments.saved import as_saved, to_saved
 from embedder.viewer import assets
 
 WHAT_IT_HOLDS = (
     "The report holds no rows of the table. It does hold each category's label, row count, means, "
-    "vector and look-up values, and the mean of a category of one row is that row's value."
+    "vector, segments and look-up values, and the mean of a category of one row is that row's "
+    "value."
 )
 MAX_TSNE_CATEGORIES = 1_500
 
@@ -78,6 +81,14 @@ def report_html(
             f"No category has {min_rows:,} rows; the largest has {most:,}. Choose a lower count."
         )
     covered = set().union(*(_names_of(run, name) for name in names))
+    segmented = {
+        kept.name: as_saved(kept, shown.column(kept.column))
+        for kept in run.annotations.segmentations
+        if kept.column in covered and len(shown.column(kept.column))
+    }
+    # A segment of small categories alone must go with them, since its name may hold their mean.
+    left = tuple(to_saved(found, name) for name, found in segmented.items())
+    shown = replace(shown, annotations=shown.annotations.model_copy(update={"segmentations": left}))
     chosen = [
         view
         for view in run.annotations.views
@@ -87,6 +98,10 @@ def report_html(
         map_section(shown, view.state, view.name, view.note, left_out[view.state.column])
         for view in chosen
         if _has_categories(shown, view.state)
+    ]
+    segments = [
+        segments_section(shown, name, found, left_out[found.column.name])
+        for name, found in segmented.items()
     ]
     usual = [
         map_section(
@@ -99,7 +114,7 @@ def report_html(
         run,
         title=title or run.name,
         notes=run.annotations.notes if notes is None else notes,
-        sections=saved + usual,
+        sections=segments + saved + usual,
         whole={
             "scores": score_rows(run),
             "settings": setting_rows(run),

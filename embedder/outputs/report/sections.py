@@ -1,6 +1,6 @@
 """One map of a report, with its words and its table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from embedder.analysis.verdicts import Verdict, verdict
 from embedder.maps.scene import Scene, build_scene
 from embedder.run import StoredRun
 from embedder.run.map_state import MapState
+from embedder.segments.profiles import segment_profiles
+from embedder.segments.segmentation import Segmentation
 from embedder.viewer.payload import browser_state, map_json
 
 HEIGHT = 420
@@ -78,4 +80,17 @@ def map_section(
             "state": browser_state(column, state),
             "options": {"layout": "full", "height": HEIGHT},
         },
+    )
+
+
+def segments_section(run: StoredRun, name: str, found: Segmentation, n_left_out: int) -> Section:
+    """The map coloured by the saved segments of this name, with a profile of each."""
+    state = found.space.map_state(f"segments:{name}")
+    section = map_section(run, state, name, " ".join(found.notes()), n_left_out)
+    profiles = segment_profiles(run, found) if len(found.names) > 1 else []
+    table = found.table(details=True).drop(columns="sureness").loc[section.table.index]
+    return replace(
+        section,
+        groups=[own.described(found.column) for own in profiles],
+        table=table.sort_values("segment", kind="stable"),
     )

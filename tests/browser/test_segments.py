@@ -1,0 +1,113 @@
+"""From a run to named, edited and exported segments, and to controls."""
+
+import re
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from embedder.library import Library
+from tests.browser.driving import (
+    choose,
+    downloaded,
+    lasso,
+    points,
+    press,
+    settle,
+    switch,
+    wait_until,
+)
+
+
+@pytest.fixture
+def run_id(server, stores_run):
+    library = Library(server.library)
+    library.add(stores_run)
+    yield stores_run.id
+    library.delete(stores_run.id)
+
+
+def button(page, words):
+    return page.get_by_role("button", name=words)
+
+
+def fill(page, label, text):
+    box = page.get_by_label(label, exact=True)
+    box.fill(text)
+    box.press("Enter")
+
+
+def legend(page):
+    return page.locator(".embedder-map .legend .key")
+
+
+def test_from_a_run_to_named_edited_and_exported_segments(page, server, run_id, stores_run):
+    first = stores_run.segments("store", view="pattern").set_index("category")
+    names = first.groupby("segment")["name"].first().tolist()
+    page.goto(server.url("overview", run=run_id))
+    expect(page.get_by_text("store makes a large difference").first).to_be_visible()
+    page.get_by_role("link", name="Segments").click()
+    expect(page.get_by_text("cut through")).to_be_visible()
+    switch(page, "Pattern")
+    expect(page.get_by_text("Clear gaps divide these segments")).to_be_visible()
+    expect(page.get_by_label("Its name")).to_have_value(names[0])
+
+    fill(page, "Its name", "O'Neil's <b>best</b>")
+    expect(legend(page).first).to_have_text("O'Neil's <b>best</b>")
+    button(page, "Merge with").click()
+    page.get_by_role("menuitem", name=names[1]).click()
+    expect(legend(page)).to_have_count(3)
+    expect(page.get_by_text("The merge cost")).to_be_visible()
+    button(page, "Undo").click()
+    expect(legend(page)).to_have_count(4)
+
+    settle(page)
+    last = {label: p for label, p in points(page).items() if first["segment"][label] == 4}
+    lasso(page, [outlier := min(last, key=lambda label: last[label]["left"])])
+    page.get_by_role("button", name=re.compile(r"Move \d+ to")).click()
+    page.get_by_role("menuitem", name="O'Neil's <b>best</b>").click()
+    expect(page.get_by_text("The move cost")).to_be_visible()
+
+    page.reload()
+    button(page, "Save").last.click()
+    fill(page, "Name these segments", "Store kinds")
+    expect(button(page, "Saved")).to_be_visible()
+
+    button(page, "Export").click()
+    book = downloaded(page, button(page, "Download Store-kinds.xlsx")).path()
+    members = pd.read_excel(book, "members", engine="calamine").set_index("category")
+    moved = members.index[members["segment"] != first["segment"]]
+    assert outlier in moved and len(moved) < 40
+    assert set(members.loc[moved, "name"]) == {"O'Neil's <b>best</b>"}
+    switch(page, "SQL")
+    choose(page, "Database", "SQLite")
+    settle(page)
+    script = downloaded(page, button(page, "Download Store-kinds.sql")).path().read_text("utf-8")
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(script)
+        loaded = database.execute("SELECT category, name FROM store_segments").fetchall()
+    assert dict(loaded) == members["name"].to_dict()
+
+    page.goto(server.url("maps", run=run_id, column="store", colour="segments:Store kinds"))
+    expect(legend(page).first).to_have_text("O'Neil's <b>best</b>")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_pasted_and_lassoed_categories_get_their_controls(page, server, run_id, stores_run):
+    page.goto(server.url("matches", run=run_id))
+    box = page.get_by_label("Test categories")
+    box.fill("s001, S002\nS999")
+    press(page, "Find controls")
+    expect(page.get_by_text('no such category: "S999"')).to_be_visible()
+    settle(page)
+    shown = points(page)
+    lasso(page, [outlier := max(shown, key=lambda label: shown[label]["left"])])
+    page.get_by_role("button", name=re.compile(r"Add \d+ lassoed")).click()
+    wait_until(lambda: outlier in box.input_value())
+    tests = box.input_value().split()
+    press(page, "Make the CSV")
+    found = pd.read_csv(downloaded(page, button(page, "Download the CSV")).path())
+    assert found["match"].tolist() == stores_run.match("store", tests)["match"].tolist()
+    assert set(found["category"]) >= {"S001", "S002", outlier}
