@@ -79,18 +79,19 @@ def listed(page):
 
 def check_labels_are_whole_and_apart(page):
     points(page)
-    script = "all => all.map(e => e.getBoundingClientRect().toJSON())"
-    boxes, (stage,) = (
-        found.evaluate_all(script) for found in (labels(page), page.locator(".stage"))
-    )
+    script = """all => all.map(label => {
+        const { x, y, width, height } = label.getBBox();
+        return { left: x, top: y, right: x + width, bottom: y + height };
+    })"""
+    boxes, stage = labels(page).evaluate_all(script), page.locator(".stage").bounding_box()
     for box in boxes:
-        assert stage["left"] - 1 <= box["left"] and box["right"] <= stage["right"] + 1
-        assert stage["top"] - 1 <= box["top"] and box["bottom"] <= stage["bottom"] + 1
+        assert box["left"] >= -1 and box["right"] <= stage["width"] + 1
+        assert box["top"] >= -1 and box["bottom"] <= stage["height"] + 1
     for one, other in combinations(boxes, 2):
         across = min(one["right"], other["right"]) - max(one["left"], other["left"])
         down = min(one["bottom"], other["bottom"]) - max(one["top"], other["top"])
-        # A box takes in the halo and the room for accents.
-        assert across < 3 or down < 5
+        # Browsers round a line's box outwards, by up to a pixel on each side.
+        assert min(across, down) <= 2
 
 
 def test_a_category_is_found_by_keys_or_a_click_and_gets_its_card(open_map, bikes_run, samples):

@@ -29,7 +29,7 @@ def test_from_an_uploaded_file_to_the_weekday_map(page, server, samples):
     press(page, "Train")
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     page.reload()
-    expect(page.get_by_text("Always guessing the average is off by 10")).to_be_visible()
+    expect(page.get_by_text("Always guessing the middle value is off by 10")).to_be_visible()
     press(page, "See the hour map")
     expect(labels(page).first).to_be_attached()
     choose(page, "Column", "weekday")

@@ -5,7 +5,7 @@ import { fitted, textWidth } from "../dom.js";
 
 /** @typedef {Box & {code: number, text: string, isBold: boolean, isFar: boolean}} Label */
 
-const HEIGHT = 14;
+const HEIGHT = 16;
 const MAX_WIDTH = 170;
 const CELL = 4;
 const MAX_TRIED = 2000;
