@@ -29,6 +29,16 @@ TASK_NAMES = {
 }
 
 
+def offer_earlier_tags(draft: Draft) -> None:
+    if not draft.is_edited and (choices := workspace().shelved.get(draft.likeness)):
+        st.button(
+            "Tag it as you had it before",
+            icon=":material/undo:",
+            on_click=edit,
+            args=(draft, lambda now: replace(now, **choices)),
+        )
+
+
 def choose_target(draft: Draft) -> None:
     def targeting(now: Draft, name: str | None) -> Draft:
         return now.with_tag(name, "target") if name else now
@@ -131,6 +141,8 @@ st.caption(
     "gets a map, and so does each part of a date. Numeric columns help the model. Check the roles "
     "and press Train."
 )
+with st.container():
+    offer_earlier_tags(draft)
 top = st.container(horizontal=True, vertical_alignment="bottom")
 with top:
     choose_target(draft)

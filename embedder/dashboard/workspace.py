@@ -49,6 +49,7 @@ class Workspace:
     draft: Draft | None = None
     revision: int = 0
     previous: Draft | None = None
+    shelved: dict[tuple[str, ...], dict[str, Any]] = field(default_factory=dict)
     incoming: Reading | None = None
     earlier: EarlierRun | None = None
     run_id: str | None = None
@@ -70,9 +71,12 @@ class Workspace:
         """Puts the draft in hand aside, from where `go_back` fetches it.
 
         Tables are large, so there is room for one. An untouched one yields to one that was edited.
+        Choices are small, so those of every edited draft stay `shelved`, for when its file returns.
         """
         with self.lock:
             aside, in_hand = self.previous, self.draft
+            if in_hand and in_hand.is_edited:
+                self.shelved[in_hand.likeness] = in_hand.choices()
             keeps_place = aside and aside.is_edited and in_hand and not in_hand.is_edited
             if not keeps_place or draft is aside:
                 self.previous = in_hand

@@ -119,6 +119,15 @@ def test_a_replaced_table_comes_back_with_its_tags(open_page, tagging):
     assert shown(visit(page, "tag"), "role")["shop"] == "ignore"
 
 
+def test_the_tags_of_a_table_long_gone_come_back_with_its_file(tagging):
+    page = edit_cell(tagging(table(0)), "role", "shop", "ignore")
+    for name in ("second.csv", "third.csv"):
+        page = edit_cell(visit(upload(page, table(1), name), "tag"), "role", "shop", "ignore")
+    page = visit(upload(page, table(0), "mine.csv"), "tag")
+    assert shown(page, "role")["shop"] == "categorical"
+    assert shown(press(page, "Tag it as you had it before"), "role")["shop"] == "ignore"
+
+
 def test_tags_outlast_a_wrong_separator(tagging):
     page = visit(edit_cell(tagging(table(0)), "role", "shop", "ignore"), "data")
     page.selectbox("read-separator").select("|").run()

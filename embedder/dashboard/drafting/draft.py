@@ -7,7 +7,7 @@ column, stays in the draft and counts again when it does.
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -229,6 +229,16 @@ class Draft:
         )
         split_by = settings.split_by and self.find(settings.split_by)
         return fresh.with_roles(roles.target, earlier.inputs).with_setting("split_by", split_by)
+
+    @property
+    def likeness(self) -> tuple[str, ...]:
+        """What a file is known by when it is uploaded again."""
+        return (self.table.name, *self.table.columns)
+
+    def choices(self) -> dict[str, Any]:
+        """All that the visitor chose, without the table. `replace` puts it on another draft."""
+        of_the_file = ("upload", "options", "table")
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in of_the_file}
 
     def is_table_of(self, manifest: Manifest) -> bool:
         """A run holds no rows, so this goes by the table's name, columns and number of rows."""
