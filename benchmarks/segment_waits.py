@@ -24,10 +24,9 @@ from tests.browser.driving import PATIENCE, Server, launch_chromium, painted, se
 N_CATEGORIES, N_SEGMENTS, N_REPEATS = 5_000, 8, 3
 
 
-def timed(page: Any, act: Callable[[], object], is_shown: Callable[[], object]) -> float:
+def timed(page: Any, act: Callable[[], object]) -> float:
     started = time.perf_counter()
     act()
-    is_shown()
     painted(page, "true")
     settle(page)
     return time.perf_counter() - started
@@ -40,22 +39,23 @@ def in_browser(browser: Any, run: "embedder.Run") -> list[float]:
         server.start()
         try:
             small = server.url("maps", run=run.id, column="month", method="pca")
-            timed(page, lambda: page.goto(small), lambda: None)
+            timed(page, lambda: page.goto(small))
             page.goto(server.url("model", run=run.id))
             page.locator(".js-plotly-plot").first.wait_for()
             box = page.get_by_role("spinbutton", name="Segments", exact=True)
             keys = page.locator(".embedder-map .legend .key")
 
-            def ask_for_more() -> None:
-                box.fill(str(N_SEGMENTS))
+            def ask_for(count: int) -> None:
+                box.fill(str(count))
                 box.press("Enter")
+                expect(keys).to_have_count(count)
 
             large = server.url("maps", run=run.id, column="store", method="pca")
-            return [
-                timed(page, lambda: page.goto(large), lambda: None),
-                timed(page, lambda: page.goto(server.url("segments", run=run.id)), box.wait_for),
-                timed(page, ask_for_more, lambda: expect(keys).to_have_count(N_SEGMENTS)),
-            ]
+            the_map = timed(page, lambda: page.goto(large))
+            opening = timed(page, lambda: page.goto(server.url("segments", run=run.id)))
+            # The page may have opened on the very number that is to be timed.
+            timed(page, lambda: ask_for(2))
+            return [the_map, opening, timed(page, lambda: ask_for(N_SEGMENTS))]
         finally:
             server.stop()
 
@@ -83,7 +83,7 @@ def main() -> None:
     )
     print_header(f"{len(run.column('store')):,} categories", "Seconds", "Their PCA map", "Ratio")
     for title, ours, theirs in (
-        (f"Asking the page for {N_SEGMENTS} segments", recut, the_map),
+        (f"Asking the open page for {N_SEGMENTS} segments", recut, the_map),
         ("Opening Segments, with its own map and curve", opening, the_map),
         (f"`embedder segments --count {N_SEGMENTS}`", command, map_command),
     ):

@@ -121,29 +121,24 @@ def _searched(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
     return points[drawn], weights[drawn] * np.maximum(1, threshold / sizes[drawn])
 
 
-def _centres_by_count(points: np.ndarray, weights: np.ndarray, most: int) -> list[np.ndarray]:
-    points, weights = _searched(points, weights)
-    rising = [np.zeros(len(points), int)]
-    while len(rising) < min(most + N_ABOVE, len(points)):
-        rising.append(_one_more(points, weights, rising[-1]))
-    found = []
-    for at, groups in enumerate(rising[:most]):
-        above = rising[min(at + N_ABOVE, len(rising) - 1)]
-        while above.max() > at:
-            above = _one_fewer(points, weights, above)
-        best = min(groups, above, key=lambda each: variance_left(points, weights, each))
-        found.append(centres_of(points, weights, best))
-    return found
+def _rising(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    if count == 1:
+        return np.zeros(len(points), int)
+    return _one_more(points, weights, remembered(_rising, points, weights, count - 1))
 
 
-def _cuts(points: np.ndarray, weights: np.ndarray, most: int, min_size: int) -> list[np.ndarray]:
+def _cut(points: np.ndarray, weights: np.ndarray, count: int, min_size: int) -> np.ndarray:
     points = points - np.average(points, axis=0, weights=weights)
-    return [
-        _settled(points, weights, centres, LAST_STEPS, min_size).astype(np.int8)
-        for centres in _centres_by_count(points, weights, most)
-    ]
+    searched = _searched(points, weights)
+    above = remembered(_rising, *searched, min(count + N_ABOVE, len(searched[0])))
+    while above.max() >= count:
+        above = _one_fewer(*searched, above)
+    both = remembered(_rising, *searched, count), above
+    best = min(both, key=lambda groups: variance_left(*searched, groups))
+    groups = _settled(points, weights, centres_of(*searched, best), LAST_STEPS, min_size)
+    return groups.astype(np.int8)
 
 
-def cuts(points: np.ndarray, weights: np.ndarray, most: int, min_size: int = 1) -> list[np.ndarray]:
-    """Each point's group, for 1 to `most` groups. There must be `most * min_size` points."""
-    return [groups.astype(int) for groups in remembered(_cuts, points, weights, most, min_size)]
+def cut(points: np.ndarray, weights: np.ndarray, count: int, min_size: int = 1) -> np.ndarray:
+    """Each point's group, from 0. There must be `count * min_size` points."""
+    return remembered(_cut, points, weights, count, min_size).astype(int)

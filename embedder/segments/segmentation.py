@@ -175,7 +175,7 @@ class Segmentation:
         members, name = self.members(segment), self.names[segment]
         if len(members) < 2:
             raise EmbedderError(f"{quoted(name)} has one category, so it cannot be split.")
-        halves = cutting.cuts(self.space.points[members], self.space.weights[members], 2)[1]
+        halves = cutting.cut(self.space.points[members], self.space.weights[members], 2)
         larger = np.bincount(halves, self.space.weights[members]).argmax()
         groups = self.groups + (self.groups > segment)
         groups[members[halves != larger]] += 1
@@ -218,8 +218,8 @@ def most_segments(column: Column, min_size: int = 1) -> int:
     return min(MAX_SEGMENTS, len(column) // min_size)
 
 
-def _cuts(space: Space, count: int | None, min_size: int) -> list[np.ndarray]:
-    column, n = space.column, len(space.column)
+def _check(column: Column, count: int | None, min_size: int) -> None:
+    n = len(column)
     if not 1 <= min_size <= n:
         fact = f"A segment of {column.name} can hold 1 to {n:,} categories, not {min_size:,}."
         raise EmbedderError(Note(fact, "segment-size", Remedy("Choose another size", "min_size")))
@@ -230,15 +230,14 @@ def _cuts(space: Space, count: int | None, min_size: int) -> list[np.ndarray]:
             f"The {n:,} categories of {column.name} make 1 to {most} segments{sized}, not {count}."
         )
         raise EmbedderError(Note(fact, "segment-count", Remedy("Choose another number", "count")))
-    # In steps, so that trying one more segment seldom needs a new search.
-    length = -(-(count or 1) // CURVE_LENGTH) * CURVE_LENGTH
-    return cutting.cuts(space.points, space.weights, min(most, length), min_size)
 
 
 def curve(space: Space, count: int | None = None, min_size: int = 1) -> Curve:
     """It reaches `count` at least. The suggestion is the number of natural groups if the cut finds
     them, and else the number after which another segment adds little."""
-    cuts = _cuts(space, count, min_size)
+    _check(space.column, count, min_size)
+    length = min(most_segments(space.column, min_size), max(CURVE_LENGTH, (count or 0) + 2))
+    cuts = [cutting.cut(space.points, space.weights, n, min_size) for n in range(1, length + 1)]
     kept, natural = [_kept(space, groups) for groups in cuts], space.natural_groups()
     n_natural = int(natural.max()) + 1
     if 2 <= n_natural <= len(cuts) and _follows(cuts[n_natural - 1], natural):
@@ -250,6 +249,7 @@ def curve(space: Space, count: int | None = None, min_size: int = 1) -> Curve:
 
 def segment(space: Space, count: int | None = None, min_size: int = 1) -> Segmentation:
     """The highest segment comes first. `min_size` counts categories."""
+    _check(space.column, count, min_size)
     count = curve(space, None, min_size).suggested if count is None else count
-    groups = in_order(space, _cuts(space, count, min_size)[count - 1])
+    groups = in_order(space, cutting.cut(space.points, space.weights, count, min_size))
     return Segmentation(space, groups, suggested_names(space, groups, [None] * count))

@@ -96,14 +96,13 @@ def test_cuts_are_as_good_as_k_means_with_many_starts(n):
     rng = np.random.default_rng(0)
     points, weights = rng.normal(size=(n, 3)) * [3, 1, 0.5] + 1e6, rng.lognormal(size=n)
     theirs = KMeans(8, n_init=10, random_state=0).fit(points, sample_weight=weights).inertia_
-    assert (
-        cutting.variance_left(points, weights, cutting.cuts(points, weights, 8)[7]) < 1.03 * theirs
-    )
+    assert cutting.variance_left(points, weights, cutting.cut(points, weights, 8)) < 1.03 * theirs
 
 
 @pytest.mark.parametrize("min_size", [1, 3])
 def test_equal_points_still_fill_every_segment(min_size):
-    for count, groups in enumerate(cutting.cuts(np.zeros((12, 2)), np.ones(12), 4, min_size), 1):
+    for count in range(1, 5):
+        groups = cutting.cut(np.zeros((12, 2)), np.ones(12), count, min_size)
         assert np.bincount(groups, minlength=count).min() >= min_size
 
 

@@ -46,12 +46,14 @@ def side_by_side(column: Column, found: Difference, names: tuple[str, str]) -> N
 
 def profiles_panel(board: Board) -> None:
     found, column, profiles = board.step.found, board.step.found.column, board.profiles
-    table = profile_table(profiles).set_index("segment")
+    table = profile_table(profiles)
     for name, word in (("actual", plain_figure), ("adjusted", figure)):
         pairs = zip(table[name], (own.difference.margins[0] for own in profiles), strict=True)
         table[name] = [word(column.target, value, margin) for value, margin in pairs]
     table = table.loc[:, ~table.isin(["", 0]).all()]
-    st.table(table.map(lambda cell: md(cell) if isinstance(cell, str) else f"{cell:,}"))
+    st.table(
+        table.map(lambda cell: md(cell) if isinstance(cell, str) else f"{cell:,}"), hide_index=True
+    )
     subject = outcome(column.target, main_output(column))
     st.caption(md(f"The figures are of {subject}. {adjusted_meaning(column)}"))
     if len(profiles) > 1:
