@@ -45,7 +45,11 @@ class Curve:
     def table(self) -> pd.DataFrame:
         counts = np.arange(1, len(self.kept) + 1)
         return pd.DataFrame(
-            {"segments": counts, "kept": self.kept, "suggested": counts == self.suggested}
+            {
+                "segments": counts,
+                "kept": np.round(self.kept, 6),
+                "suggested": counts == self.suggested,
+            }
         )
 
 
