@@ -67,11 +67,6 @@ def statuses(server, host):
     return found
 
 
-def choose_file(page, name, content):
-    file = {"name": name, "mimeType": "text/csv", "buffer": content}
-    page.locator("input[type=file]").set_input_files(file)
-
-
 @pytest.mark.parametrize(
     ("host", "is_answered"),
     [
@@ -190,13 +185,20 @@ def test_past_the_budget_an_upload_is_refused_and_the_table_stays(page, shops_cs
 def test_an_idle_table_goes_though_nobody_else_comes(page, tmp_path):
     n_bytes = 40 * 2**20
     row = b"1,a," + b"x" * 1019 + b"\n"
-    with serving(tmp_path, f"--idle-hours={8 / 3600}") as server:
+    (wide := tmp_path / "wide.csv").write_bytes(b"n,kind,text\n" + row * (n_bytes // len(row)))
+    with serving(tmp_path, f"--idle-hours={15 / 3600}") as server:
         process = psutil.Process(server.process.pid)
         page.goto(server.url())
-        choose_file(page, "wide.csv", b"n,kind,text\n" + row * (n_bytes // len(row)))
+        page.locator("input[type=file]").set_input_files(wide)
         expect(page.get_by_text("40,960 rows")).to_be_visible()
-        held = process.memory_info().rss
-        wait_until(lambda: process.memory_info().rss < held - 0.9 * n_bytes)
+        sizes = []
+
+        def has_let_go():
+            """Of the file and of its table. Meanwhile, modules that load make the server grow."""
+            sizes.append(process.memory_info().rss)
+            return sizes[-1] < max(sizes) - 1.5 * n_bytes
+
+        wait_until(has_let_go)
         wait_until(lambda: page.get_by_test_id("stConnectionStatus").is_hidden())
         page.get_by_role("link", name="Tag").click()
         expect(page.get_by_text("There is no table yet")).to_be_visible()

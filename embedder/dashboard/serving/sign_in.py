@@ -35,7 +35,7 @@ def ask_to_sign_in(page: str, reason: SignedOut | NotAdmitted) -> NoReturn:
 
 
 def show_account(who: Visitor) -> None:
-    with st.sidebar.container(horizontal=True, vertical_alignment="center", gap="small"):
+    with st.sidebar.container(horizontal=True, vertical_alignment="center", key="account"):
         st.caption(md(who.person.address), width="content")
         if st.button("Sign out", type="tertiary"):
             sign_out()
