@@ -75,7 +75,9 @@ def _invite(run_id: str) -> None:
     with st.form("invite", clear_on_submit=False, border=False), showing_errors():
         with st.container(horizontal=True, vertical_alignment="bottom"):
             typed = st.text_input("Add people", placeholder="Email addresses")
-            right = st.selectbox("They", ["view", "edit"], format_func=RIGHTS.__getitem__, width=130)
+            right = st.selectbox(
+                "They", ["view", "edit"], format_func=RIGHTS.__getitem__, width=130
+            )
             is_sent = st.form_submit_button("Add", type="primary")
         if is_sent and (people := [_named(word) for word in re.findall(r"[^\s,;]+", typed)]):
             library().share(run_id, _granting(people, right))

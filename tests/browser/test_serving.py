@@ -184,8 +184,8 @@ def test_past_the_budget_an_upload_is_refused_and_the_table_stays(page, shops_cs
 
 def test_an_idle_table_goes_though_nobody_else_comes(page, tmp_path):
     n_bytes = 40 * 2**20
-    row = b"1,a," + b"x" * 1019 + b"\n"
-    (wide := tmp_path / "wide.csv").write_bytes(b"n,kind,text\n" + row * (n_bytes // len(row)))
+    rows = (f"1,a,{number:x>1019}\n" for number in range(n_bytes // 1024))
+    (wide := tmp_path / "wide.csv").write_text("n,kind,text\n" + "".join(rows))
     with serving(tmp_path, f"--idle-hours={15 / 3600}") as server:
         process = psutil.Process(server.process.pid)
         page.goto(server.url())

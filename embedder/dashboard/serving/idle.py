@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from streamlit.runtime import Runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state import SessionState
 
 from embedder.dashboard.launcher import idle_seconds
 from embedder.dashboard.page_state import page_state
@@ -22,9 +23,17 @@ def forget_earlier_uploads() -> None:
 
 
 async def _close(runtime: Runtime, tab: str) -> None:
-    """A tab's widgets hold its table. Cut off, an open tab connects again, and starts afresh."""
+    """A tab's widgets hold its table. Cut off, an open tab connects again, and starts afresh.
+
+    Streamlit has no public way to this, and its loop holds on to the last session that it served.
+    """
     socket = getattr(runtime.get_client(tab), "_websocket", None)
+    known = runtime._session_mgr.get_session_info(tab)
     runtime.close_session(tab)
+    if known is not None:
+        # `clear` would keep the widgets' callbacks, and so all that their page had in hand.
+        known.session._session_state = SessionState()
+        known.session._fragment_storage.clear()
     runtime.uploaded_file_mgr.remove_session_files(tab)
     if socket is not None:
         with suppress(RuntimeError, OSError):
