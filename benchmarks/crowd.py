@@ -36,6 +36,8 @@ CROWD_SECONDS = 45
 LOOKING_SECONDS = (3, 9)
 BUDGET_MB = 3_000
 LIBRARY_SIZES = (50, 5_000)
+# A verdict can be red too, and is no error.
+ERROR_ICONS = (":material/error:", ":material/link_off:")
 
 Visit = tuple[str, dict[str, str]]
 
@@ -67,7 +69,7 @@ class Tab:
     def _read(self, element: Any) -> None:
         if element.HasField("button"):
             self.buttons[element.button.label] = element.button.id
-        elif element.HasField("exception") or element.alert.format == element.alert.ERROR:
+        elif element.HasField("exception") or element.alert.icon in ERROR_ICONS:
             self.errors.append(str(element))
 
     def close(self) -> None:
