@@ -52,10 +52,13 @@ def test_from_a_run_to_named_edited_and_exported_segments(page, server, run_id, 
     expect(page.get_by_text("cut through")).to_be_visible()
     switch(page, "Pattern")
     expect(page.get_by_text("Clear gaps divide these segments")).to_be_visible()
+    settle(page)
+    expect(page.get_by_label("Its name")).to_have_count(1)
     expect(page.get_by_label("Its name")).to_have_value(names[0])
 
     fill(page, "Its name", "O'Neil's <b>best</b>")
     expect(legend(page).first).to_have_text("O'Neil's <b>best</b>")
+    settle(page)
     button(page, "Merge with").click()
     page.get_by_role("menuitem", name=names[1]).click()
     expect(legend(page)).to_have_count(3)
@@ -66,7 +69,7 @@ def test_from_a_run_to_named_edited_and_exported_segments(page, server, run_id, 
     settle(page)
     last = {label: p for label, p in points(page).items() if first["segment"][label] == 4}
     lasso(page, [outlier := min(last, key=lambda label: last[label]["left"])])
-    page.get_by_role("button", name=re.compile(r"Move \d+ to")).click()
+    page.get_by_role("button", name=re.compile(r"Move \d\d? to")).click()
     page.get_by_role("menuitem", name="O'Neil's <b>best</b>").click()
     expect(page.get_by_text("The move cost")).to_be_visible()
 

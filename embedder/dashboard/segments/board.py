@@ -58,6 +58,7 @@ class Board:
         return segment_profiles(self.run, self.step.found)
 
     def _keep(self, steps: tuple[Step, ...]) -> None:
+        page_state()["n_changes"] = page_state().get("n_changes", 0) + 1
         with workspace().lock:
             self._boards.pop(self.run.id, None)
             self._boards[self.run.id] = steps[-MAX_STEPS:]

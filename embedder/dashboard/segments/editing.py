@@ -1,6 +1,8 @@
 """The controls that cut and edit segments, and the curve that shows what each edit costs."""
 
+import secrets
 from collections.abc import Callable
+from typing import Any
 
 import streamlit as st
 
@@ -14,6 +16,19 @@ from embedder.segments.labels import find_codes
 from embedder.segments.segmentation import MAX_NAME_LENGTH, Segmentation, curve, most_segments
 
 
+def _following(key: str, shown: object, write: Callable[[Any], object]) -> dict[str, Any]:
+    """Like `bound`, but a value that an edit changed gets a new widget.
+
+    The map reports by itself, at any moment, and the browser then also sends what the other widgets
+    still show. An old count would pass for a request to cut again.
+    """
+    renewals = page_state().setdefault("renewals", {})
+    own = renewals.get(key, key)
+    if st.session_state.get(own, shown) != shown:
+        own = renewals[key] = f"{key}-{secrets.token_hex(4)}"
+    return bound(own, shown, write)
+
+
 def cut_controls(board: Board) -> None:
     step, column = board.step, board.step.found.column
     choose_space(board.run, step.found.space, board.begin)
@@ -22,7 +37,7 @@ def cut_controls(board: Board) -> None:
         1,
         most_segments(column),
         width=130,
-        **bound("count", len(step.found.names), lambda count: board.cut(count=count)),
+        **_following("count", len(step.found.names), lambda count: board.cut(count=count)),
     )
     st.number_input(
         SEGMENT_CONTROLS["min_size"],
@@ -30,7 +45,7 @@ def cut_controls(board: Board) -> None:
         len(column),
         width=130,
         help="The fewest categories that a cut may leave in a segment.",
-        **bound("min-size", step.min_size, lambda size: board.cut(min_size=size)),
+        **_following("min-size", step.min_size, lambda size: board.cut(min_size=size)),
     )
     st.button(
         "Undo",
@@ -77,7 +92,7 @@ def edit_controls(board: Board) -> None:
     right.text_input(
         "Its name",
         max_chars=MAX_NAME_LENGTH,
-        **bound(
+        **_following(
             "name",
             found.names[at],
             lambda name: board.edit("the new name", lambda now: now.renamed(at, name)),
@@ -111,7 +126,8 @@ def edit_controls(board: Board) -> None:
 
 
 def _menu(label: str, options: dict[int, str], choose: Callable[[int], None]) -> None:
-    key = f"menu-{label.split()[0]}"
+    # A choice counts only for the segments that it was offered for.
+    key = f"menu-{label.split()[0]}-{page_state().get('n_changes')}"
     places = list(options)
     st.menu_button(
         label,
