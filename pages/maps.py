@@ -6,6 +6,7 @@ from embedder.dashboard import map_panels
 from embedder.dashboard.map_additions import additions_panel, link_menu
 from embedder.dashboard.map_controls import map_controls, read_address
 from embedder.dashboard.map_view import scene_with_progress, show_basis, show_map, show_verdict
+from embedder.dashboard.response_table import response_table
 from embedder.dashboard.runs import current_run, may_edit
 
 run = current_run()
@@ -25,6 +26,9 @@ panels = {
     "Why do these differ?": map_panels.difference_panel,
     "Groups": map_panels.groups_panel,
     "Distances": map_panels.distances_panel,
+    "Response table": lambda _, scene: response_table(
+        scene.column, scene.selection if len(scene.selection) else scene.shown
+    ),
 }
 if may_edit(run.id):
     panels["Add a look-up or an order"] = additions_panel

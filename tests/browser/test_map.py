@@ -77,6 +77,21 @@ def listed(page):
     return page.locator(".neighbours tbody button")
 
 
+def saved(page, kind):
+    button = page.get_by_role("button", name=f"Save as {kind}")
+    if page.context.browser.browser_type.name != "firefox":
+        return downloaded(page, button).path().read_bytes()
+    # Firefox's driver tells of no download, so the file is read as the browser is handed it.
+    page.evaluate("""() => {
+        const original = (window.original ??= URL.createObjectURL);
+        window.file = null;
+        URL.createObjectURL = blob => original((window.file = blob));
+    }""")
+    button.click()
+    page.wait_for_function("!!window.file")
+    return bytes.fromhex(page.evaluate("async () => (await file.bytes()).toHex()"))
+
+
 def check_labels_are_whole_and_apart(page):
     points(page)
     script = """all => all.map(label => {
@@ -212,10 +227,7 @@ def test_a_saved_picture_carries_its_verdict_and_warning(open_map, stores_run):
     page = open_map(stores_run, column="lottery", method="pca")
     expect(page.locator(".overlay .warning")).to_contain_text("Do not read this")
     page.get_by_label("Save the picture").click()
-    png, svg = (
-        downloaded(page, page.get_by_role("button", name=f"Save as {kind}")).path().read_bytes()
-        for kind in ("PNG", "SVG")
-    )
+    png, svg = (saved(page, kind) for kind in ("PNG", "SVG"))
     assert png.startswith(b"\x89PNG") and len(png) > 20_000
     for text in ("No sign that lottery affects sales", "Do not read this", "mean sales"):
         assert text.encode() in svg

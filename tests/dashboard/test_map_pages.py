@@ -92,7 +92,7 @@ def test_a_run_of_format_1_keeps_its_maps(open_page, path):
     assert maps(page)[0]["labels"] == list(old.column("store").labels)
     assert "Train again for ranges." in maps(page)[0]["words"]["ranked"]
     assert np.array_equal(page.dataframe[0].value["rows"], old.column("store").counts)
-    for tab in ("Groups", "Distances", "Why do these differ?"):
+    for tab in ("Groups", "Distances", "Response table", "Why do these differ?"):
         open_tab(page, tab)
     assert "Train again to see the actual figures" in text(page)
     assert "<h2>store</h2>" in report_html(old)

@@ -196,4 +196,5 @@ def test_a_read_only_server_offers_no_change(open_page, bikes_run, monkeypatch):
         "Why do these differ?",
         "Groups",
         "Distances",
+        "Response table",
     ]
