@@ -4,15 +4,12 @@ The release is taken from git. It trains the runs, and both versions then serve 
 the same Chromium. A time runs from the input event to the frame after the one that shows it.
 """
 
-import io
 import json
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -22,10 +19,10 @@ from playwright.sync_api import Page, expect, sync_playwright
 
 import embedder
 from benchmarks.printing import print_header, print_row
+from benchmarks.release import released_code
 from tests.browser.driving import Server, launch_chromium, settle
 
 ROOT = Path(__file__).parent.parent
-RELEASE = "0d41d82"
 N_TRIALS = 5
 TRAIN = """
 import sys, embedder
@@ -121,14 +118,6 @@ class Released(Current):
         return self.answer("pointerup", option.click)
 
 
-@contextmanager
-def release() -> Iterator[Path]:
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extractall(folder, filter="data")
-        yield Path(folder)
-
-
 def python(code: Path, program: str, *arguments: object) -> str:
     command = [sys.executable, "-c", program, *map(str, arguments)]
     environment = os.environ | {"PYTHONPATH": str(code)}
@@ -206,7 +195,7 @@ def print_tsne(released: Path) -> None:
 @click.option("--only", type=click.Choice(["maps", "tsne"]))
 def main(sizes: tuple[int, ...], only: str | None) -> None:
     expect.set_options(timeout=120_000)
-    with release() as released:
+    with released_code() as released:
         if only != "tsne":
             print_maps(released, sizes)
         if only != "maps":

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from embedder import EmbedderError, cluster, read_table
+from embedder import EmbedderError, Run, cluster, read_table
 from embedder.cluster import run_on_cluster
 from embedder.errors import Cancelled
 from embedder.progress import ignore_progress
@@ -62,7 +62,7 @@ def test_a_job_outlives_its_worker_and_matches_the_local_run(
 
     assert killed[0] not in dask_client.nthreads()
     np.testing.assert_array_equal(
-        run.vectors("store", "weights"), shops_run.vectors("store", "weights")
+        Run.of(run).vectors("store", "weights"), shops_run.vectors("store", "weights")
     )
     assert run.metrics == pytest.approx(shops_run.metrics, rel=1e-5)
 

@@ -57,9 +57,7 @@ def test_a_stored_run_gives_its_stored_vectors_and_predictions(path):
             np.testing.assert_allclose(found, list(vectors.values()), atol=1e-5)
     predicted = run.predict(pd.DataFrame(expected["rows"]))
     pd.testing.assert_frame_equal(predicted, pd.DataFrame(expected["predictions"]), atol=1e-4)
-    assert run.annotations.model_dump(mode="json") == expected["annotations"] | {
-        "segmentations": []
-    }
+    assert run.annotations.model_dump(mode="json", exclude_unset=True) == expected["annotations"]
 
 
 def test_a_run_opens_without_tensorflow(shops_run, shops_run_file):
