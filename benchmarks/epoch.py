@@ -13,7 +13,7 @@ import tensorflow as tf
 from benchmarks.printing import print_header, print_row
 from benchmarks.tasks import TASKS
 from embedder.network.spec import Problem, Rows
-from embedder.network.trainer import Trainer, split_into_teams
+from embedder.network.trainer import Trainer, n_cores
 from embedder.progress import ignore_progress
 from embedder.reading import read_table
 from embedder.roles import assign_roles
@@ -75,9 +75,9 @@ def keras_epoch(problem: Problem, rows: Rows) -> Callable[[], Any]:
 
 def products_alone(problem: Problem, rows: Rows) -> Callable[[], Any]:
     """An epoch's forward and backward matrix products and nothing else, on the same threads."""
-    teams, sizes = split_into_teams(problem.recipe.members), problem.architecture.layer_sizes
-    start = tf.zeros((len(teams[0]), problem.recipe.batch_size, sizes[0]))
-    kernels = [tf.zeros((len(teams[0]), *shape)) for shape in pairwise(sizes)]
+    members, sizes = range(problem.recipe.members), problem.architecture.layer_sizes
+    start = tf.zeros((problem.recipe.batch_size, sizes[0]))
+    kernels = [tf.zeros(shape) for shape in pairwise(sizes)]
 
     def step(inputs: Any, kernels: list[Any]) -> tuple[Any, list[Any]]:
         values = [inputs]
@@ -95,8 +95,8 @@ def products_alone(problem: Problem, rows: Rows) -> Callable[[], Any]:
             lambda *_: True, step, state, maximum_iterations=n_steps(problem, rows)
         )
 
-    pool = ThreadPoolExecutor(len(teams))
-    return lambda: list(pool.map(lambda _: epoch(start, kernels)[0].numpy(), teams))
+    pool = ThreadPoolExecutor(n_cores())
+    return lambda: list(pool.map(lambda _: epoch(start, kernels)[0].numpy(), members))
 
 
 def machine_rate() -> float:

@@ -106,3 +106,41 @@ def with_changed_stores(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, s
     factor = np.where(frame["store"].isin(chosen[:5]), 1.25, 1.0)
     factor[frame["store"].isin(chosen[5:]) & frame["weekday"].isin(["Sat", "Sun"])] = 1.4
     return frame.assign(sales=(frame["sales"] * factor).round()), set(chosen)
+
+
+def permissions(seed: int = 0, n_rows: int = 30_000) -> pd.DataFrame:
+    """Requests for access, all ids and most of them rare. Whether one is refused turns on who asks
+    for what: a manager's habit with a title, and a department's standing with a resource."""
+    rng = np.random.default_rng(seed)
+    n_managers, n_resources, n_departments, n_titles = n_rows // 8, n_rows // 5, 300, 200
+
+    def uneven(n: int, size: int) -> np.ndarray:
+        shares = 1 / (np.arange(n) + 10)
+        return rng.choice(n, size, p=shares / shares.sum())
+
+    def own_effects(*codes: np.ndarray) -> np.ndarray:
+        cells = np.unique(np.column_stack(codes), axis=0, return_inverse=True)[1]
+        return rng.normal(size=len(cells))[cells]
+
+    manager = uneven(n_managers, n_rows)
+    department = uneven(n_departments, n_managers)[manager]
+    title = uneven(n_titles, 3 * n_managers).reshape(-1, 3)[manager, uneven(3, n_rows)]
+    usual = uneven(n_resources, 20 * n_departments).reshape(-1, 20)[department, uneven(20, n_rows)]
+    resource = np.where(rng.random(n_rows) < 0.7, usual, uneven(n_resources, n_rows))
+    odds = -3.5 + 0.6 * own_effects(manager) + 0.6 * own_effects(resource)
+    odds += 1.5 * own_effects(manager, title) + 1.5 * own_effects(department, resource)
+    ids = {"resource": resource, "manager": manager, "department": department, "title": title}
+    frame = pd.DataFrame({name: np.char.add(name[0], own.astype(str)) for name, own in ids.items()})
+    return frame.assign(refused=rng.random(n_rows) < 1 / (1 + np.exp(-odds)))
+
+
+def tariffs(seed: int = 0, n_rows: int = 8_000) -> pd.DataFrame:
+    """Most amounts are zero. Of the other usual ones, every second is paid at a higher rate."""
+    rng = np.random.default_rng(seed)
+    tariff = rng.integers(60, size=n_rows)
+    amount = np.where(rng.random(n_rows) < 0.7, 0, 1000 + 7 * tariff)
+    region = rng.integers(6, size=n_rows)
+    rate = 10 + region + 4 * ((amount > 0) & (tariff % 2 == 1)) + rng.normal(0, 0.5, n_rows)
+    return pd.DataFrame(
+        {"region": np.array(list("ABCDEF"))[region], "amount": amount, "rate": rate}
+    )

@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 import streamlit as st
 
-from embedder.analysis.verdicts import METRIC_NAMES
+from embedder.analysis.verdicts import METRIC_NAMES, corrections_sentence
 from embedder.analysis.wording import number
 from embedder.dashboard.navigation import link_to
 from embedder.dashboard.runs import current_run, show_score
@@ -97,7 +97,7 @@ def show_network(run: StoredRun) -> None:
         st.caption(
             "An embedding is a short list of numbers that the network learns for each category. "
             f"Categories that act alike on {md(run.target)} get similar lists, and the maps are "
-            f"drawn from those.{averaged}"
+            f"drawn from those.{averaged} {md(corrections_sentence(run))}"
         )
 
 

@@ -161,4 +161,4 @@ with top:
     elif start_button("Train", disabled=notes is None, width=140) and notes is not None:
         start_training(draft)
         go_to("train")
-get_ready()
+get_ready(draft)

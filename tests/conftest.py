@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import embedder
+from benchmarks import planted
 from embedder.cli import main
 from tests.postgres import HOW_TO_GET_ONE, programs, running_postgres
 
@@ -18,6 +19,8 @@ LEVELS = dict(zip(STORES, [10.0, 50.0, 20.0, 40.0, 30.0, 60.0], strict=True))
 @pytest.fixture(scope="session", autouse=True)
 def _no_real_library(tmp_path_factory):
     os.environ["EMBEDDER_HOME"] = str(tmp_path_factory.mktemp("library"))
+    # Every process of the session shares its compiled loops, and none of the user's.
+    os.environ["EMBEDDER_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture
@@ -78,6 +81,19 @@ def awkward_run():
     header, _, rows = lines.partition(b"\n")
     table = embedder.read_table(header + b"\n" + rows * 30, name="awkward-labels.csv")
     return _trained(table, table.columns[-1], task="regression", preset="fast")
+
+
+@pytest.fixture(scope="session")
+def permissions_run():
+    """Rare ids, on the first 10,000 of 12,000 rows."""
+    inputs = ["resource", "manager", "department", "title"]
+    return _trained(planted.permissions(n_rows=12_000)[:10_000], "refused", categorical=inputs)
+
+
+@pytest.fixture(scope="session")
+def tariffs_run(small):
+    inputs = {"categorical": ["region"], "numeric": ["amount"], "target_scale": "linear"}
+    return _trained(planted.tariffs(), "rate", **inputs, **small)
 
 
 @pytest.fixture(scope="session")

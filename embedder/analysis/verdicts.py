@@ -200,6 +200,22 @@ def _classes_sentence(run: StoredRun) -> str:
     )
 
 
+def corrections_sentence(run: StoredRun) -> str:
+    """What predictions use beside the network. Empty if nothing."""
+    manifest = run.manifest
+    tables = [" × ".join(c.inputs) for c in manifest.combinations if c.inputs]
+    if not tables:
+        return ""
+    if manifest.network_share < 1:
+        used = (
+            f"With ids this rare, the network has a {manifest.network_share:.0%} part in "
+            "predictions and scores. The rest comes from look-up tables of pairs and triples."
+        )
+    else:
+        used = f"Predictions and scores also use look-up tables for {some(tables)}."
+    return f"{used} The maps and adjusted figures come from the network alone."
+
+
 def score_sentence(run: StoredRun) -> str:
     scored = _amounts_sentence(run) if run.task == "regression" else _classes_sentence(run)
     doubt = " That is no clear gain: these columns say little, or the rows are too few."

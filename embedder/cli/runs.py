@@ -19,7 +19,12 @@ def show(run_name: str, as_json: bool) -> None:
     if as_json:
         say_json(run.summary())
         return
-    from embedder.analysis.verdicts import METRIC_NAMES, score_sentence, verdict
+    from embedder.analysis.verdicts import (
+        METRIC_NAMES,
+        corrections_sentence,
+        score_sentence,
+        verdict,
+    )
     from embedder.run import DEFAULT_VIEW
 
     say(f"{run.id}: {run.name} ({run.task}, {run.manifest.n_rows:,} rows)")
@@ -40,7 +45,7 @@ def show(run_name: str, as_json: bool) -> None:
         found = (facts.association or "", facts.signal, shown)
         rows.append((column.name, f"{len(column):,}", *found, sentence))
     say_table(rows)
-    for text in run.notes:
+    for text in filter(None, (corrections_sentence(run), *run.notes)):
         note(text)
 
 

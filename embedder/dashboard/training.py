@@ -1,5 +1,7 @@
 """A visitor's training job, and training a run again."""
 
+import weakref
+from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -24,21 +26,38 @@ from embedder.training.table import TrainingTable
 from embedder.workflow import Trained, train_and_save
 
 TRAINING = "training"
+# Encoding a larger table would slow the pages, and compiling is a small part of its wait.
+MAX_REHEARSED_CELLS = 1_000_000
+
+_background = ThreadPoolExecutor(1)
+# Only the latest draft is worth rehearsing, and a weak reference lets an idle table go.
+_to_rehearse: deque[weakref.ref[Draft]] = deque(maxlen=1)
 
 
 @cache
 def _slow_imports() -> Future[Any]:
     """Off the page's thread: a page still importing when Train is pressed would end after the
     next one has begun, and Streamlit would then drop the fragment that follows the job."""
-    names = ("embedder.training.pipeline", "sklearn.manifold")
-    return ThreadPoolExecutor(1).submit(lambda: [import_module(name) for name in names])
+    names = ("embedder.training.pipeline", "sklearn.calibration")
+    return _background.submit(lambda: [import_module(name) for name in names])
 
 
-def get_ready() -> None:
-    """Load TensorFlow and scikit-learn while the visitor is still tagging."""
+def _rehearse() -> None:
+    from embedder.training.pipeline import rehearse
+
+    if _to_rehearse and (draft := _to_rehearse.pop()()):
+        with suppress(EmbedderError):
+            rehearse(TrainingTable.in_memory(draft.rows), draft.roles, draft.settings)
+
+
+def get_ready(draft: Draft | None = None) -> None:
+    """Load the libraries, and compile this draft's network, while the visitor is still tagging."""
+    _slow_imports()
     if not scheduler_address():
         warm_up()
-    _slow_imports()
+        if draft and len(draft.table) * len(draft.table.columns) <= MAX_REHEARSED_CELLS:
+            _to_rehearse.append(weakref.ref(draft))
+            _background.submit(_rehearse)
 
 
 def start_training(draft: Draft) -> None:

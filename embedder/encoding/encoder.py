@@ -48,6 +48,11 @@ class Encoder(Record):
     def n_numbers(self) -> int:
         return sum(scale.n_features for scale in self.numeric)
 
+    def standardised(self, numbers: np.ndarray) -> dict[str, np.ndarray]:
+        """The first feature of each numeric column, from what `numbers` gave."""
+        starts = np.cumsum([0, *(scale.n_features for scale in self.numeric)])
+        return {scale.name: numbers[:, at] for scale, at in zip(self.numeric, starts, strict=False)}
+
     def codes(self, table: Table) -> np.ndarray:
         codes = np.empty((len(table), len(self.categorical)), np.int32)
         for at, column in enumerate(self.categorical):

@@ -86,7 +86,9 @@ def run_fold(fold: Fold, listener: Listener) -> FoldResult:
         if (model, encoding) == (NETWORK, EMBEDDINGS):
             n_features = sum(c.facts.width for c in run.embedded.values())
             n_features += encodings.numbers[0].shape[1]
-            estimates, seconds = new_rows.estimates(run, fold.test), training_seconds
+            # The network on other encodings has no corrections, so this one must do without.
+            estimates = new_rows.estimates(run, fold.test, corrected=False)
+            seconds = training_seconds
         elif reason := too_large(model, encoding, len(fold.training) + len(fold.test), n_features):
             cells[model, encoding] = Outcome(n_features, skipped=reason)
             continue

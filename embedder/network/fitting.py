@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
 from embedder.errors import EmbedderError
-from embedder.network.process import borrowed_worker
+from embedder.network.process import ask_idle_worker, borrowed_worker
 from embedder.network.spec import Problem, Recipe, Rows
 from embedder.network.weights import Weights
 from embedder.progress import Listener, Progress
@@ -19,6 +20,8 @@ MIN_STEPS_PER_CHECK = 10
 TYPICAL_CHECKS = 20
 ROWS_TO_DOUBLE_DEMAND = 1_200_000
 MAX_DEMAND = 6
+# On the benchmarks' tables, no held-out loss that had climbed so far ever came back.
+N_RISES, MEMORISING_LOSS = 3, 1.05
 
 
 class Chunks(Protocol):
@@ -41,17 +44,28 @@ class Fit:
 
 @dataclass
 class Patience:
-    """The loss rests on a plateau before interactions are learnt, so the wait grows with time."""
+    """The loss rests on a plateau before interactions are learnt, so the wait grows with time.
+
+    A loss that climbs is on no plateau: the network is memorising rows, and there is no more wait.
+    """
 
     recipe: Recipe
     steps: int = 0
     last_gain: int = 0
     to_beat: float = math.inf
+    losses: list[float] = field(default_factory=list)
 
     def record(self, n_steps: int, loss: float) -> None:
         self.steps += n_steps
+        self.losses.append(loss)
         if loss < self.to_beat:
             self.to_beat, self.last_gain = loss * (1 - self.worthwhile_gain), self.steps
+
+    @property
+    def is_memorising(self) -> bool:
+        latest = self.losses[-N_RISES - 1 :]
+        is_climbing = len(latest) > N_RISES and all(a < b for a, b in pairwise(latest))
+        return is_climbing and latest[-1] > MEMORISING_LOSS * min(self.losses)
 
     @property
     def worthwhile_gain(self) -> float:
@@ -64,13 +78,33 @@ class Patience:
         """The step at which training stops, if nothing more is gained."""
         if not self.recipe.stops_itself:
             return math.inf
+        if self.is_memorising:
+            return self.steps
         recipe = self.recipe
         return max(self.last_gain + recipe.min_steps, self.last_gain / (1 - recipe.patience))
 
 
+def _steps(problem: Problem, chunks: Chunks) -> tuple[list[int], int]:
+    """The steps of a pass over each chunk, and the most that come between two checks."""
+    steps = [math.ceil(size / problem.recipe.batch_size) for size in chunks.sizes]
+    return steps, max(*steps, MIN_STEPS_PER_CHECK)
+
+
+def compile_ahead(problem: Problem, chunks: Chunks) -> None:
+    """Has an idle worker take one step and forget it, which leaves the loop compiled."""
+    ask_idle_worker(
+        [
+            ("start", (problem,)),
+            ("load", (chunks[0], max(chunks.sizes))),
+            ("train", (1, _steps(problem, chunks)[1])),
+            ("forget", ()),
+        ]
+    )
+
+
 def fit_network(problem: Problem, chunks: Chunks, listener: Listener) -> Fit:
     recipe, sizes = problem.recipe, chunks.sizes
-    steps = [math.ceil(size / recipe.batch_size) for size in sizes]
+    steps, most_steps = _steps(problem, chunks)
     steps_per_epoch, last_step = sum(steps), sum(steps) * recipe.max_epochs
     patience, best_loss, best_epoch = Patience(recipe), math.inf, 0.0
     progress = Progress("Starting TensorFlow", 0.0)
@@ -86,7 +120,6 @@ def fit_network(problem: Problem, chunks: Chunks, listener: Listener) -> Fit:
             if len(sizes) > 1 or not progress.curve:
                 worker.call("load", chunks[chunk], max(sizes), waiting=waiting)
             n_steps = min(max(steps[chunk], MIN_STEPS_PER_CHECK), last_step - patience.steps)
-            most_steps = max(*steps, MIN_STEPS_PER_CHECK)
             training, held_out = worker.call("train", n_steps, most_steps, waiting=waiting)
             if not np.isfinite([training, held_out]).all():
                 raise EmbedderError(

@@ -16,19 +16,28 @@ from embedder.network.weights import Weights
 DOUBLE = "float64"
 
 
-def keras_file(description: dict[str, Any], weights: Weights) -> bytes:
-    """The bytes of a .keras file. `description` is the one that is exported beside it."""
+def keras_file(
+    description: dict[str, Any], weights: Weights, tables: list[tuple[np.ndarray, np.ndarray]]
+) -> bytes:
+    """The bytes of a .keras file. `description` is the one that is exported beside it.
+
+    `tables` has the keys and the shifts of each of its combinations.
+    """
     for part in description["categorical"] + description["numeric"]:
         _reserve_name(part["input"])
-    inputs, features = {}, []
+    inputs, features, digits = {}, [], {}
     for column, table in zip(description["categorical"], weights.embeddings, strict=True):
         labels = inputs[column["input"]] = keras.Input((1,), dtype="string", name=column["input"])
-        features.append(_embedded(labels, column, table))
+        vectors, digits[column["input"]] = _embedded(labels, column, table)
+        features.append(vectors)
     for scale in description["numeric"]:
         values = inputs[scale["input"]] = keras.Input((1,), dtype=DOUBLE, name=scale["input"])
         scaled = _scaled(values, scale, description["largest"])
         features.append(layers.RepeatVector(weights.n_members)(scaled))
+        digits[scale["input"]] = scaled[:, :1]
     mean = _members_mean(layers.Concatenate()(features), weights)
+    if tables:
+        mean = _corrected(mean, description, digits, tables)
     prediction = _unscaled(mean, description["target"], description["largest"])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")
@@ -44,18 +53,24 @@ def _reserve_name(name: str) -> None:
         keras.backend.get_uid(stem)
 
 
-def _embedded(labels: Any, column: dict[str, Any], table: np.ndarray) -> Any:
-    """(batch, n_members, width). Row 0 of the Embedding is for a label that is not listed."""
+def _embedded(labels: Any, column: dict[str, Any], table: np.ndarray) -> tuple[Any, Any]:
+    """The vectors, (batch, n_members, width), and the run's own codes, (batch, 1).
+
+    Row 0 of an Embedding is for a label that is not listed.
+    """
     n_members, n_rows, width = table.shape
     vocabulary, name = column["vocabulary"], column["input"]
     unknown = "[UNK]"
     while unknown in vocabulary:
         unknown += "?"
-    codes = layers.StringLookup(vocabulary=vocabulary, oov_token=unknown, name=f"{name}.lookup")
+    lookup = layers.StringLookup(vocabulary=vocabulary, oov_token=unknown, name=f"{name}.lookup")
+    places = lookup(labels)
     unseen = n_rows - 1 if column["unseen_like"] is None else column["unseen_like"]
-    matrix = np.hstack(list(table))[[unseen, *range(n_rows - 1)]]
+    codes = np.array([unseen, *range(n_rows - 1)])
+    matrix = np.hstack(list(table))[codes]
     embedding = layers.Embedding(*matrix.shape, weights=matrix, name=f"{name}.embedding")
-    return layers.Reshape((n_members, width))(embedding(codes(labels)))
+    vectors = layers.Reshape((n_members, width))(embedding(places))
+    return vectors, _looked_up(places, codes[:, None])
 
 
 def _scaled(values: Any, scale: dict[str, Any], largest: float) -> Any:
@@ -85,6 +100,40 @@ def _members_mean(features: Any, weights: Weights) -> Any:
         features = dense(features)
         dense.set_weights([kernel, bias])
     return layers.GlobalAveragePooling1D()(features)
+
+
+def _corrected(
+    mean: Any,
+    description: dict[str, Any],
+    digits: dict[str, Any],
+    tables: list[tuple[np.ndarray, np.ndarray]],
+) -> Any:
+    """`digits` has each categorical input's codes, and each number standardised."""
+    n_outputs = mean.shape[-1]
+    parts, constant = [], np.zeros(n_outputs)
+    for combination, (keys, shifts) in zip(description["combinations"], tables, strict=True):
+        if not (radices := combination["radices"]):
+            constant += shifts[0]
+            continue
+        own = [digits[name] for name in combination["categorical"]]
+        for name, edges in combination["edges"].items():
+            own.append(ops.cast(layers.Discretization(list(edges))(digits[name]), DOUBLE))
+        strides = [[float(math.prod(radices[at + 1 :]))] for at in range(len(radices))]
+        key = _affine(layers.Concatenate(dtype=DOUBLE)(own), strides, [0.0])
+        # No key is negative, so none is taken for the token that stands for an unknown one.
+        places = layers.IntegerLookup(vocabulary=keys.astype(np.int64))(ops.cast(key, "int64"))
+        parts.append(_looked_up(places, np.vstack([np.zeros(n_outputs), shifts])))
+    own_part = _affine(mean, description["network_share"] * np.eye(n_outputs), constant)
+    return layers.Add(dtype=DOUBLE)([own_part, *parts])
+
+
+def _looked_up(places: Any, rows: np.ndarray) -> Any:
+    """In a model of its own, so that the only Embedding layers at the top are the columns'."""
+    table = layers.Embedding(
+        *rows.shape, weights=rows.astype(DOUBLE), dtype=DOUBLE, trainable=False
+    )
+    place = keras.Input((1,), dtype="int64")
+    return keras.Model(place, layers.Flatten(dtype=DOUBLE)(table(place)))(places)
 
 
 def _unscaled(mean: Any, target: dict[str, Any], largest: float) -> Any:

@@ -6,8 +6,8 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,9 @@ class Worker:
         )
         self.owner = os.getpid()
         self._has_greeted = False
+        self._load_failure: str | None = None
         self._line = ThreadPoolExecutor(1)
+        self._unawaited: list[Future[Any]] = []
 
     def call(self, name: str, *arguments: Any, waiting: Callable[[], None] = lambda: None) -> Any:
         """`waiting` is called a few times a second until the answer comes, and may raise."""
@@ -82,6 +84,11 @@ class Worker:
                 f"TensorFlow failed ({failure[:300]}). Try again with the default settings."
             )
         return result
+
+    def call_ahead(self, calls: Sequence[tuple[str, tuple[Any, ...]]]) -> None:
+        """Waits for no answer. Dropped while the last such calls are still under way."""
+        if all(answer.done() for answer in self._unawaited):
+            self._unawaited = [self._line.submit(self._exchange, call) for call in calls]
 
     def is_usable(self) -> bool:
         return self.owner == os.getpid() and self.process.poll() is None
@@ -107,9 +114,9 @@ class Worker:
             pickle.dump(request, self.process.stdin, protocol=5)
             self.process.stdin.flush()
         if not self._has_greeted:
-            if failure := pickle.load(self.process.stdout):
-                raise _not_loaded(failure)
-            self._has_greeted = True
+            self._load_failure, self._has_greeted = pickle.load(self.process.stdout), True
+        if self._load_failure:
+            raise _not_loaded(self._load_failure)
         return pickle.load(self.process.stdout)
 
 
@@ -124,6 +131,14 @@ def warm_up() -> None:
         _idle[:] = [worker for worker in _idle if worker.is_usable()]
         if not _idle and not _n_busy:
             _idle.append(Worker())
+
+
+def ask_idle_worker(calls: Sequence[tuple[str, tuple[Any, ...]]]) -> None:
+    """Whoever borrows it meanwhile waits for these, which is sooner than a new worker is ready."""
+    with _lock:
+        warm_up()
+        if _idle and _idle[-1].n_bytes() < MAX_IDLE_BYTES:
+            _idle[-1].call_ahead(calls)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """What passes between a caller and the training process: plain values and NumPy arrays."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,19 @@ class Recipe:
     min_steps: int = 1000
     patience: float = 0.3
     min_gain: float = 0.005
+    corrects: bool = True
+    # The rate and the decay move towards these as far as the target is noisy.
+    if_noisy: tuple[float, float] | None = None
+
+
+class Rates(NamedTuple):
+    """The part of a recipe that the loop takes as tensors, so that a change compiles nothing."""
+
+    rate: Any
+    beta2: Any
+    weight_decay: Any
+    warmup_steps: Any
+    averaging: Any
 
 
 @dataclass(frozen=True)

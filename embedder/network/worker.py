@@ -4,6 +4,7 @@ Requests and replies are pickles on a private pipe, so users' rows never touch t
 any reply comes a greeting: why TensorFlow would not load, or None.
 """
 
+import gc
 import os
 import pickle
 import queue
@@ -48,9 +49,12 @@ def main() -> None:
     for name in UNWANTED + (() if "--keras" in sys.argv else UNWANTED_IN_TRAINING):
         sys.modules[name] = None  # type: ignore[assignment]
     # Unpickling imports these, and two threads must not import one package at once.
-    import embedder.network.spec
     import embedder.network.weights  # noqa: F401
+    from embedder.network import loop_cache
 
+    # TensorFlow's modules make objects by the million and no garbage, so looking for it is a waste.
+    gc.set_threshold(200_000)
+    loop_cache.switch_on()
     requests: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=listen, args=(incoming, requests), daemon=True).start()
     try:
@@ -78,6 +82,8 @@ def main() -> None:
                 result = getattr(trainer, name)(*arguments)
             reply = (None, result)
         except Exception as error:
+            # A damaged file there would otherwise fail every later try too.
+            loop_cache.trim(0)
             reply = (f"{type(error).__name__}: {error}", None)  # type: ignore[assignment]
         send(replies, reply)
         del arguments, result, reply

@@ -15,7 +15,8 @@ from embedder.run import StoredRun
 def keras_files(run: StoredRun) -> dict[str, bytes]:
     description = describe_model(run)
     with closing(Worker("--keras")) as worker:
-        model = worker.call("keras", description, run.weights)
+        tables = list(zip(run.corrections.keys, run.corrections.shifts, strict=True))
+        model = worker.call("keras", description, run.weights, tables)
     text = json.dumps(description, ensure_ascii=False, indent=1)
     return {"model.keras": model, "model.json": text.encode()}
 
@@ -38,6 +39,15 @@ def describe_model(run: StoredRun) -> dict[str, Any]:
             {"input": names[scale.name], "column": scale.name, "soft_limit": SOFT_LIMIT}
             | scale.model_dump(exclude={"name"})
             for scale in encoder.numeric
+        ],
+        "network_share": run.manifest.network_share,
+        "combinations": [
+            {
+                "categorical": [names[name] for name in combination.categorical],
+                "edges": {names[name]: edges for name, edges in combination.edges.items()},
+                "radices": combination.radices(encoder),
+            }
+            for combination in run.manifest.combinations
         ],
         "target": {"column": target.name, "classes": target.class_labels}
         | target.model_dump(include={"task", "log", "offset", "centre", "spread"}),

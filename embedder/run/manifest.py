@@ -1,11 +1,13 @@
 """Everything in a run that is not an array. docs/run-format.md describes the file."""
 
+import math
 from datetime import datetime
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from embedder.encoding.combinations import MAX_KEY, Combination
 from embedder.encoding.encoder import Encoder
 from embedder.reading import Remembered
 from embedder.records import Record
@@ -175,6 +177,8 @@ class Manifest(Record):
     settings: Settings
     encoder: Encoder
     network: Network
+    network_share: float = Field(ge=0, le=1)
+    combinations: tuple[Combination, ...]
     scores: Scores
     importance: dict[str, float]
     columns: tuple[ColumnFacts, ...]
@@ -204,6 +208,13 @@ class Manifest(Record):
                 and set(facts.stability) == set(facts.replication) == set(VIEWS)
                 for facts in self.columns
             )
+            and all(
+                set(combination.categorical) <= set(names[: len(self.columns)])
+                and set(combination.edges) <= set(names[len(self.columns) :])
+                and combination.n_cells > 0
+                and math.prod(combination.radices(encoder)) < MAX_KEY
+                for combination in self.combinations
+            )
         )
         if not agree:
             raise ValueError("its parts do not agree")
@@ -222,4 +233,7 @@ class Manifest(Record):
         for at, (n_in, n_out) in enumerate(pairwise((n_inputs, *self.network.layers, n_outputs))):
             shapes[f"layer{at}/kernel"] = (members, n_in, n_out)
             shapes[f"layer{at}/bias"] = (members, n_out)
+        for at, combination in enumerate(self.combinations):
+            shapes[f"combination{at}/keys"] = (combination.n_cells,)
+            shapes[f"combination{at}/shifts"] = (combination.n_cells, n_outputs)
         return shapes

@@ -43,7 +43,10 @@ def _to_format_2(run: Description) -> Description:
         for name, facts in zip(names, run["columns"], strict=True)
     ]
     scores = run["scores"] | {"beats_guessing": _beat_guessing_in_format_1(run)}
-    return run | {"format": 2, "trained_format": 1, "columns": columns, "scores": scores}
+    uncorrected = {"network_share": 1.0, "combinations": ()}
+    return (
+        run | uncorrected | {"format": 2, "trained_format": 1, "columns": columns, "scores": scores}
+    )
 
 
 STEPS: dict[int, Callable[[Description], Description]] = {1: _to_format_2}

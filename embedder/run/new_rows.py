@@ -43,11 +43,15 @@ def require_columns(run: StoredRun, table: Table) -> None:
         )
 
 
-def estimates(run: StoredRun, table: Table) -> np.ndarray:
+def estimates(run: StoredRun, table: Table, *, corrected: bool = True) -> np.ndarray:
     """Values (n_rows,), or probabilities (n_rows, n_classes)."""
     require_columns(run, table)
     encoder = run.manifest.encoder
-    return encoder.target.unscale(run.weights.outputs(encoder.codes(table), encoder.numbers(table)))
+    codes, numbers = encoder.codes(table), encoder.numbers(table)
+    outputs = run.weights.outputs(codes, numbers)
+    if corrected:
+        outputs = run.corrections.applied(outputs, encoder, codes, numbers)
+    return encoder.target.unscale(outputs)
 
 
 def typical_note(run: StoredRun) -> Note | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from embedder.encoding.combinations import Corrections
 from embedder.errors import EmbedderError
 from embedder.network.weights import Weights
 from embedder.reading import ReadOptions, Table, open_table
@@ -97,6 +98,16 @@ class StoredRun:
             tuple(self.arrays[f"layer{at}/kernel"] for at in layers),
             tuple(self.arrays[f"layer{at}/bias"] for at in layers),
             self.manifest.network.sigmoid_output,
+        )
+
+    @cached_property
+    def corrections(self) -> Corrections:
+        tables = range(len(self.manifest.combinations))
+        return Corrections(
+            self.manifest.network_share,
+            self.manifest.combinations,
+            tuple(self.arrays[f"combination{at}/keys"] for at in tables),
+            tuple(self.arrays[f"combination{at}/shifts"] for at in tables),
         )
 
     def column(self, name: str) -> Column:

@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from embedder.network.fitting import fit_network
+from embedder.encoding.combinations import Corrections
+from embedder.network.fitting import compile_ahead, fit_network
 from embedder.network.process import warm_up
 from embedder.network.weights import Weights
 from embedder.phrases import counted
@@ -18,6 +19,7 @@ from embedder.run import StoredRun
 from embedder.run.manifest import Manifest, Network, Scores
 from embedder.settings import Settings
 from embedder.training import scoring
+from embedder.training.combining import fit_corrections
 from embedder.training.plan import wild_rows
 from embedder.training.preparation import Prepared, prepare
 from embedder.training.study import Study
@@ -29,29 +31,32 @@ FITTING_SHARE = 0.9
 ROWS_FOR_MEAN = 50_000
 
 
-def mean_factor(prepared: Prepared, weights: Weights) -> float:
+def mean_factor(prepared: Prepared, weights: Weights, corrections: Corrections) -> float:
     """What makes typical values add up to the rows' total: a ratio form of Duan's smearing."""
     target, which = prepared.encoder.target, prepared.studied[:ROWS_FOR_MEAN]
     if not target.log:
         return 1.0
     rows = prepared.rows[which]
-    typical = target.unscale(weights.outputs(rows.codes, rows.numbers))
+    outputs = weights.outputs(rows.codes, rows.numbers)
+    typical = target.unscale(
+        corrections.applied(outputs, prepared.encoder, rows.codes, rows.numbers)
+    )
     return float(np.sum(prepared.values[which] + target.offset) / np.sum(typical + target.offset))
 
 
-def held_out_outputs(prepared: Prepared, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
-    """The scored rows' numbers, each with the output of a member that left it out."""
-    outputs = [
-        weights.member_outputs(member, rows.codes, rows.numbers)
-        for member, rows in enumerate(prepared.problem.held_out)
-    ]
-    return np.concatenate(prepared.plan.scored), np.concatenate(outputs)
+def held_out_error(prepared: Prepared, weights: Weights) -> float:
+    """The mean squared error of each member's levels, on the rows that it left out."""
+    target, missed = prepared.encoder.target, []
+    for member, rows in enumerate(prepared.problem.held_out):
+        outputs = weights.member_outputs(member, rows.codes, rows.numbers)
+        missed.append(target.observed(rows.target) - target.levels(outputs))
+    return float(np.mean(np.concatenate(missed) ** 2))
 
 
-def held_out_scores(
-    prepared: Prepared, weights: Weights, scored: np.ndarray, outputs: np.ndarray
-) -> Scores:
+def held_out_scores(prepared: Prepared, outputs: np.ndarray, mean_factor: float) -> Scores:
+    """`outputs` are those of each member in turn, for the rows that it left out."""
     target, split, scaled = prepared.encoder.target, prepared.plan.split, prepared.rows.target
+    scored = np.concatenate(prepared.plan.scored)
     actual, estimates = prepared.values[scored], target.unscale(outputs)
     # A row that several members left out is still one row to a test.
     rows, places = np.unique(scored, return_inverse=True)
@@ -62,7 +67,7 @@ def held_out_scores(
         n_rows=len(rows),
         held_out=split.description() if split else "rows drawn at random",
         diagnostics=scoring.diagnose(target, actual, estimates),
-        mean_factor=mean_factor(prepared, weights),
+        mean_factor=mean_factor,
         beats_guessing=scoring.beats_guessing(
             target, objective, scaled[prepared.studied], scaled[rows], once
         ),
@@ -95,6 +100,12 @@ def training_notes(source: TrainingTable, roles: Roles, prepared: Prepared) -> t
     return tuple(notes)
 
 
+def rehearse(source: TrainingTable, roles: Roles, settings: Settings) -> None:
+    """Gets the loop compiled that `train_run` would need, without waiting for it."""
+    with closing(prepare(source, roles, settings, ignore_progress)) as prepared:
+        compile_ahead(prepared.problem_with_halves(), prepared.chunks)
+
+
 def train_run(
     source: TrainingTable,
     roles: Roles,
@@ -106,20 +117,16 @@ def train_run(
     started = time.monotonic()
     warm_up()
     with closing(prepare(source, roles, settings, listener, row_weights)) as prepared:
-        encoder, problem = (
-            prepared.encoder,
-            replace(prepared.problem, halves=prepared.half_checks()),
-        )
+        encoder, problem = prepared.encoder, prepared.problem_with_halves()
         fit = fit_network(
             problem,
             prepared.chunks,
             lambda at: listener(replace(at, fraction=at.fraction * FITTING_SHARE)),
         )
         listener(Progress("Testing which columns matter", FITTING_SHARE, fit.curve))
-        weights, target = fit.weights.first(problem.recipe.members), encoder.target
-        scored, outputs = held_out_outputs(prepared, weights)
-        missed = target.observed(prepared.rows.target[scored]) - target.levels(outputs)
-        study = Study(source.sample, prepared, fit.weights, float(np.mean(missed**2)))
+        weights = fit.weights.first(problem.recipe.members)
+        study = Study(source.sample, prepared, fit.weights, held_out_error(prepared, weights))
+        corrections, outputs = fit_corrections(prepared, weights, study.ranked)
         columns = []
         arrays: dict[str, np.ndarray] = {}
         for at, (facts, own) in enumerate(study.columns()):
@@ -129,6 +136,8 @@ def train_run(
             listener(Progress("Working out the maps", done, fit.curve))
     for at, (kernel, bias) in enumerate(zip(weights.kernels, weights.biases, strict=True)):
         arrays |= {f"layer{at}/kernel": kernel, f"layer{at}/bias": bias}
+    for at, (keys, shifts) in enumerate(zip(corrections.keys, corrections.shifts, strict=True)):
+        arrays |= {f"combination{at}/keys": keys, f"combination{at}/shifts": shifts}
     for array in arrays.values():
         array.flags.writeable = False
 
@@ -150,7 +159,9 @@ def train_run(
             curve=fit.curve,
             best_epoch=fit.best_epoch,
         ),
-        scores=held_out_scores(prepared, weights, scored, outputs),
+        network_share=corrections.network_share,
+        combinations=corrections.combinations,
+        scores=held_out_scores(prepared, outputs, mean_factor(prepared, weights, corrections)),
         importance={name: found.share for name, found in study.signals.items()},
         columns=tuple(columns),
         seconds=time.monotonic() - started,

@@ -1,7 +1,7 @@
 """Everything that happens before the network: holding out, counting, scaling and encoding."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,10 +49,11 @@ class Prepared:
         yield from self.chunks
         yield from self.aside
 
-    def half_checks(self) -> tuple[Rows, ...]:
+    def problem_with_halves(self) -> Problem:
         """Each half is checked on rows of the other."""
         n_rows, studied = len(self.plan.scored[0]), self.rows[self.studied]
-        return tuple(studied[studied.open_to(bit)[:n_rows]] for bit in reversed(HALF_BITS))
+        halves = tuple(studied[studied.open_to(bit)[:n_rows]] for bit in reversed(HALF_BITS))
+        return replace(self.problem, halves=halves)
 
     def close(self) -> None:
         self.chunks.close()

@@ -10,6 +10,10 @@ from embedder.settings import Preset, Settings
 
 PLATEAU_EPOCHS = 30
 PLATEAU_ROWS = 1_000_000
+LARGE_ROWS = 100_000
+# The rate and the decay for a large, noisy table. On validation rows of Rossmann and of late
+# flights they gave lower errors in fewer epochs, and less spread between seeds.
+LARGE_AND_NOISY = (0.022, 0.06)
 LAYERS: dict[Preset, tuple[int, ...]] = {
     "fast": (128, 64),
     "balanced": (128, 64),
@@ -31,6 +35,7 @@ RECIPES: dict[Preset, Recipe] = {
         embedding_penalty=0,
         max_epochs=10,
         stops_itself=False,
+        corrects=False,
     ),
 }
 
@@ -41,7 +46,7 @@ def n_members(settings: Settings) -> int:
 
 def batch_size(n_rows: int, n_categories: int) -> int:
     """Every step updates the whole embedding table, so a large one needs large batches."""
-    usual = 256 if n_rows < 25_000 else 512 if n_rows < 100_000 else 1024
+    usual = 256 if n_rows < 25_000 else 512 if n_rows < LARGE_ROWS else 1024
     wanted = max(usual, min(n_categories / 16, n_rows / 200), n_rows / 2000)
     return int(min(8192, 2 ** round(np.log2(wanted)), max(16, 2 ** int(np.log2(n_rows / 2)))))
 
@@ -53,6 +58,8 @@ def steps_to_wait(n_rows: int, n_batch: int) -> int:
 
 def recipe_for(settings: Settings, n_rows: int, n_categories: int) -> Recipe:
     recipe = RECIPES[settings.preset]
+    if n_rows >= LARGE_ROWS and settings.preset != "paper" and not settings.batch_size:
+        recipe = replace(recipe, if_noisy=LARGE_AND_NOISY)
     usual = recipe.batch_size if settings.preset == "paper" else batch_size(n_rows, n_categories)
     plateau = steps_to_wait(n_rows, usual) if settings.preset == "balanced" else 0
     return replace(

@@ -1,8 +1,6 @@
 """Scores for held-out predictions, and the binned pictures of them that a run keeps."""
 
 import numpy as np
-from sklearn import metrics
-from sklearn.calibration import calibration_curve
 
 from embedder.encoding.target import Target
 from embedder.network.spec import Objective
@@ -17,20 +15,22 @@ BEYOND_GUESSING = 2.5
 
 
 def regression_scores(actual: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    scores = {
-        "rmse": metrics.root_mean_squared_error(actual, predicted),
-        "mae": metrics.mean_absolute_error(actual, predicted),
-    }
+    """In NumPy, since importing scikit-learn would add a fifth to a small table's training."""
+    errors = predicted - actual
+    scores = {"rmse": np.sqrt(np.mean(errors**2)), "mae": np.mean(np.abs(errors))}
     if np.ptp(actual) > 0:
-        scores["r2"] = metrics.r2_score(actual, predicted)
+        scores["r2"] = 1 - np.mean(errors**2) / actual.var()
     if actual.min() >= 0:
-        scores["rmsle"] = metrics.root_mean_squared_log_error(actual, np.maximum(predicted, 0))
+        in_logs = np.log1p(np.maximum(predicted, 0)) - np.log1p(actual)
+        scores["rmsle"] = np.sqrt(np.mean(in_logs**2))
     if (actual != 0).all():
-        scores["mape"] = metrics.mean_absolute_percentage_error(actual, predicted)
+        scores["mape"] = np.mean(np.abs(errors) / np.maximum(np.abs(actual), np.finfo(float).eps))
     return scores
 
 
 def class_scores(actual: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+    from sklearn import metrics
+
     actual = actual.astype(np.int64)
     scores = {
         "accuracy": np.mean(probabilities.argmax(axis=1) == actual),
@@ -76,7 +76,8 @@ def row_losses(task: Task, outputs: np.ndarray, target: np.ndarray) -> np.ndarra
     outputs = outputs.astype(np.float64)
     if task == "multiclass":
         chosen = outputs[np.arange(len(target)), target.astype(np.int64)]
-        return np.logaddexp.reduce(outputs, axis=1) - chosen
+        largest = outputs.max(axis=1)
+        return np.log(np.exp(outputs - largest[:, None]).sum(axis=1)) + largest - chosen
     if task == "binary":
         return np.logaddexp(0, outputs[:, 0]) - target * outputs[:, 0]
     return (outputs[:, 0] - target) ** 2
@@ -151,6 +152,9 @@ def _regression_pictures(target: Target, actual: np.ndarray, predicted: np.ndarr
 
 
 def _class_pictures(target: Target, actual: np.ndarray, probabilities: np.ndarray) -> Diagnostics:
+    from sklearn import metrics
+    from sklearn.calibration import calibration_curve
+
     labels, chosen = target.class_labels, probabilities.argmax(axis=1)
     actual = actual.astype(np.int64)
     grid = np.zeros((len(labels), len(labels)), int)

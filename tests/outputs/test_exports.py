@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import planted
 from embedder.outputs.exports import export_files
 from embedder.outputs.names import distinct_file_names
 from embedder.outputs.spreadsheet import csv_bytes
@@ -33,11 +34,15 @@ for folder in sys.argv[1:]:
 
 @pytest.mark.filterwarnings("ignore:.*unseen category")
 def test_plain_keras_predicts_what_the_run_does(
-    bikes_run, binary_run, multiclass_run, samples, tmp_path
+    bikes_run, binary_run, multiclass_run, permissions_run, tariffs_run, samples, tmp_path
 ):
     rows = pd.read_csv(samples / "bikes.csv")[::97].reset_index(drop=True)
     rows.loc[0, "month"] = "never seen"
-    runs = {tmp_path / run.task: run for run in (bikes_run, binary_run, multiclass_run)}
+    for table in (planted.permissions(n_rows=12_000)[10_000:], planted.tariffs(seed=1)):
+        rows = rows.join(table.reset_index(drop=True))
+    assert permissions_run.manifest.network_share < 1 and tariffs_run.manifest.combinations
+    every = (bikes_run, binary_run, multiclass_run, permissions_run, tariffs_run)
+    runs = {tmp_path / run.id: run for run in every}
     for folder, run in runs.items():
         folder.mkdir()
         rows.to_csv(folder / "rows.csv", index=False)

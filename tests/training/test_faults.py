@@ -20,7 +20,8 @@ from embedder.training.table import TrainingTable
 
 
 def workers(parent):
-    return [c for c in parent.children() if "embedder.network.worker" in c.cmdline()]
+    commands = {child: child.as_dict(["cmdline"])["cmdline"] or () for child in parent.children()}
+    return [child for child, command in commands.items() if "embedder.network.worker" in command]
 
 
 @pytest.fixture

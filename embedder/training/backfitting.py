@@ -1,0 +1,163 @@
+"""Fits a shift for each cell of rows, on top of the members' outputs.
+
+Each step is Newton's for one table of shifts under a ridge penalty, with all else held fixed
+(backfitting, Hastie and Tibshirani 1986). The penalty is a prior: it counts as so many rows that
+say "no shift", so a small cell moves little. Every member fits its own shifts on its own rows, and
+so its held-out rows stay fair judges of both the network and the shifts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from embedder.network.spec import Objective, Rows
+from embedder.training.scoring import row_losses, z_of_gain
+from embedder.training.study.sample import averages, for_each_network, totals
+
+# The most that one row can weigh under log loss, p(1 - p). It turns a prior's rows into curvature.
+CLASS_CURVATURE = 0.25
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`of_row` numbers each row's cell. One with under `least_rows` training rows has no shift."""
+
+    of_row: np.ndarray
+    n: int
+    least_rows: int = 1
+
+
+@dataclass(frozen=True, order=True)
+class Gain:
+    """The fall in held-out loss, as a share of that loss and in standard errors."""
+
+    share: float
+    z: float
+
+
+class Judge:
+    """The rows, and for each member those that it trains on and those that check it."""
+
+    def __init__(self, objective: Objective, rows: Rows, checks: Sequence[np.ndarray]) -> None:
+        self.objective, self.rows, self.checks = objective, rows, checks
+        self.is_amount = objective in ("squared", "absolute")
+        self.trains = [(~rows.left_out >> member & 1) == 1 for member in range(len(checks))]
+        relative = rows.weight / rows.weight.mean()
+        self.weights = [(relative * trains)[:, None] for trains in self.trains]
+
+    def slopes(self, member: int, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's pull on its outputs and the loss's curvature, both (n_rows, n_outputs)."""
+        target, weights = self.rows.target[:, None], self.weights[member]
+        if self.objective == "multiclass":
+            target, shares = target == np.arange(outputs.shape[1]), softmax(outputs, axis=1)
+        elif self.objective == "binary":
+            shares = expit(outputs)
+        else:
+            errors = target - outputs
+            if self.objective == "absolute":
+                # Huber's weights: absolute error has no curvature of its own.
+                usual = max(np.abs(errors).mean(), 1e-12)
+                weights = weights * usual / np.maximum(np.abs(errors), usual)
+            return errors * weights, weights
+        return (target - shares) * weights, shares * (1 - shares) * weights
+
+    def losses(self, checked: Sequence[np.ndarray]) -> np.ndarray:
+        """`checked` has the first members' outputs for their check rows."""
+        rows = np.concatenate(self.checks[: len(checked)])
+        outputs, target = np.concatenate(checked), self.rows.target[rows]
+        if self.objective == "absolute":
+            losses = np.abs(outputs[:, 0] - target)
+        else:
+            losses = row_losses(
+                "regression" if self.objective == "squared" else self.objective, outputs, target
+            )
+        return losses * self.rows.weight[rows]
+
+    def gain(self, losses: np.ndarray, after: Sequence[np.ndarray]) -> Gain:
+        """From all members' `losses` to the first members' outputs `after` a change."""
+        rows = np.concatenate(self.checks[: len(after)])
+        was = losses[: len(rows)]
+        falls = was - self.losses(after)
+        if len(after) > 1 and np.bincount(rows).max() > 1:
+            # A row that several members left out is still one row to a test.
+            distinct, places = np.unique(rows, return_inverse=True)
+            falls = averages(places, falls[:, None], len(distinct))[:, 0]
+        return Gain(float(falls.mean() / max(was.mean(), 1e-12)), z_of_gain(falls))
+
+
+class Fit:
+    """`outputs` is (n_members, n_rows, n_outputs), and is not changed."""
+
+    def __init__(self, judge: Judge, outputs: np.ndarray) -> None:
+        self.judge, self.outputs = judge, outputs
+        self.checked = [own[rows] for own, rows in zip(outputs, judge.checks, strict=True)]
+        self.losses = judge.losses(self.checked)
+        self._slopes = [judge.slopes(member, own) for member, own in enumerate(outputs)]
+
+    def best_shifts(
+        self, cells: Cells, priors: Sequence[float], n_members: int
+    ) -> tuple[Gain, np.ndarray]:
+        """One step from nothing, for the first members, under the prior that gains most."""
+        judge, before = self.judge, self.checked[:n_members]
+        sums = [_sums(judge, member, cells, *self._slopes[member]) for member in range(n_members)]
+        at = [cells.of_row[rows] for rows in judge.checks[:n_members]]
+
+        def gain(prior: float) -> Gain:
+            penalty = _penalty(judge, prior)
+            moves = (p[own] / (c[own] + penalty) for (p, c), own in zip(sums, at, strict=True))
+            return judge.gain(
+                self.losses, [was + move for was, move in zip(before, moves, strict=True)]
+            )
+
+        best, prior = max((gain(prior), prior) for prior in priors)
+        return best, np.stack([pull / (curve + _penalty(judge, prior)) for pull, curve in sums])
+
+    def shifted(self, cells: Cells, shifts: np.ndarray) -> "Fit":
+        return Fit(self.judge, self.outputs + shifts[:, cells.of_row].astype(np.float32))
+
+
+def fit_together(
+    judge: Judge, start: np.ndarray, terms: Sequence[tuple[Cells, float]], n_sweeps: int
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """From the constant `start`: the members' outputs, and each term's mean shifts.
+
+    A term is its cells and their prior.
+    """
+
+    def fit_member(member: int) -> tuple[np.ndarray, list[np.ndarray]]:
+        outputs = np.tile(start.astype(np.float32), (len(judge.rows), 1))
+        tables = [np.zeros((cells.n, len(start)), np.float32) for cells, _ in terms]
+        free = [_has_enough(judge, member, cells) for cells, _ in terms]
+        for _ in range(n_sweeps):
+            for (cells, prior), shifts, is_free in zip(terms, tables, free, strict=True):
+                pull, curve = (
+                    totals(cells.of_row, s, cells.n) for s in judge.slopes(member, outputs)
+                )
+                penalty = _penalty(judge, prior)
+                step = (is_free * (pull - penalty * shifts) / (curve + penalty)).astype(np.float32)
+                # All classes move at once, so a whole step for each would overshoot.
+                step = np.clip(step, -1, 1) / min(2, len(start))
+                shifts += step
+                outputs += step.take(cells.of_row, axis=0)
+        return outputs, tables
+
+    outputs, tables = zip(*for_each_network(fit_member, range(len(judge.checks))), strict=True)
+    return np.stack(outputs), [np.mean(own, axis=0) for own in zip(*tables, strict=True)]
+
+
+def _penalty(judge: Judge, prior: float) -> float:
+    return prior if judge.is_amount else prior * CLASS_CURVATURE
+
+
+def _has_enough(judge: Judge, member: int, cells: Cells) -> np.ndarray:
+    n_rows = np.bincount(cells.of_row[judge.trains[member]], minlength=cells.n)
+    return (n_rows >= cells.least_rows)[:, None]
+
+
+def _sums(
+    judge: Judge, member: int, cells: Cells, pulls: np.ndarray, curves: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    pull, curve = (totals(cells.of_row, values, cells.n) for values in (pulls, curves))
+    return pull * _has_enough(judge, member, cells), curve

@@ -1,0 +1,68 @@
+"""When training stops, and the loops that are kept on disk."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from embedder.network import loop_cache
+from embedder.network.fitting import Patience
+from embedder.network.spec import Architecture, Recipe
+
+TRAIN = """
+import sys, embedder
+run = embedder.train(sys.argv[1], "sales", members=1, layers=(8,), epochs=2, library=False)
+print(run.metrics["rmse"], "sklearn" in sys.modules)
+"""
+
+
+@pytest.fixture
+def train(shops_csv):
+    def in_a_new_process(cache):
+        command = [sys.executable, "-c", TRAIN, shops_csv]
+        environment = os.environ | {"EMBEDDER_CACHE": str(cache)}
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    return in_a_new_process
+
+
+def test_a_second_process_compiles_nothing_and_a_damaged_loop_is_dropped(train, tmp_path):
+    cache = tmp_path / 'a "cache\'s" folder'
+    first = train(cache).stdout
+    assert first.endswith("False\n")
+    kept = {path: path.stat().st_mtime_ns for path in cache.glob("loops/*")}
+    assert sorted(path.suffix for path in kept) == ["", ".pb"]
+    assert train(cache).stdout == first
+    assert {path: path.stat().st_mtime_ns for path in cache.glob("loops/*")} == kept
+    for path in kept:
+        path.write_bytes(path.read_bytes()[:1000])
+    assert "Try again" in train(cache).stderr
+    assert not list(cache.glob("loops/*"))
+
+
+def test_training_needs_no_cache(train, tmp_path):
+    (blocked := tmp_path / "file").touch()
+    assert float(train(blocked).stdout.split()[0]) > 0
+
+
+def test_networks_of_another_shape_do_not_share_a_loop():
+    shapes = [Architecture((3,), 0, (8,), 1, "squared", dropout) for dropout in (0.0, 0.1, 0.0)]
+    first, other, same = map(loop_cache.name_of, shapes)
+    assert first == same != other
+
+
+@pytest.mark.parametrize(
+    ("losses", "stops"),
+    [
+        ([2, 1, 1.02, 1.04, 1.07], True),
+        ([2, 1, 1.01, 1.02, 1.03], False),
+        ([2, 1, 1.2, 1.1, 1.3], False),
+    ],
+    ids=["climbing", "plateau", "jumpy"],
+)
+def test_only_a_steady_climb_cuts_the_wait_short(losses, stops):
+    patience = Patience(Recipe())
+    for loss in losses:
+        patience.record(10, loss)
+    assert (patience.steps >= patience.deadline) == stops
