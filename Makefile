@@ -35,6 +35,7 @@ check: .venv/.test $(VIEWER)/node_modules
 
 # Node only checks the map's scripts. They run as they are written.
 $(VIEWER)/node_modules: $(VIEWER)/package-lock.json
+	@command -v npm >/dev/null || { echo "The checks need Node.js and npm. Install them, and run make again." >&2; exit 1; }
 	npm --prefix $(VIEWER) ci --silent
 	touch $@
 

@@ -157,5 +157,9 @@ def _copy_for(who: Visitor | None, run: StoredRun) -> StoredRun:
     return replace(run, manifest=run.manifest.model_copy(update={"id": digest[: len(run.id)]}))
 
 
+def library_of(who: Visitor | None, unsaved: dict[str, StoredRun]) -> VisitorLibrary:
+    return VisitorLibrary(Library(), unsaved, who)
+
+
 def library() -> VisitorLibrary:
-    return VisitorLibrary(Library(), workspace().unsaved, visitor())
+    return library_of(visitor(), workspace().unsaved)

@@ -213,3 +213,8 @@ class Library:
 
     def _write_beside(self, run_id: str, suffix: str, record: Annotations | Sharing) -> None:
         file.write_file(self.path(run_id).with_suffix(suffix), record.model_dump_json().encode())
+
+
+def met(named: Named) -> Person:
+    """For signing in, which comes before any check of access and so must get no hold of runs."""
+    return Library().meet(named)

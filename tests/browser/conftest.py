@@ -1,4 +1,9 @@
 import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from itertools import chain
 
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
@@ -7,23 +12,32 @@ from embedder.library import Library
 from tests.browser.driving import PATIENCE, Server, launch_chromium, launch_firefox
 
 HOW_TO_GET_ONE = (
-    "These tests need Chromium. Install it (`apt install chromium`), run "
-    "`.venv/bin/playwright install chromium`, or set CHROMIUM to its path."
+    "These tests need Chromium, and it could not be installed. Install it or Chrome, or set "
+    "CHROMIUM to its path. To test without a browser: pytest --ignore tests/browser."
 )
+
+
+def ways_to_install():
+    yield [[sys.executable, "-m", "playwright", "install", "chromium"]]
+    if shutil.which("apt-get") and os.geteuid() == 0:
+        yield [["apt-get", "update", "-qq"], ["apt-get", "install", "-y", "-qq", "chromium"]]
+
+
+def installed_chromium(playwright):
+    for commands in chain([[]], ways_to_install()):
+        for command in commands:
+            subprocess.run(command, check=False)
+        with suppress(Error):
+            return launch_chromium(playwright)
+    pytest.fail(HOW_TO_GET_ONE)
 
 
 @pytest.fixture(scope="package")
 def browser():
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        if os.environ.get("TEST_BROWSER") == "firefox":
-            yield launch_firefox(playwright)
-            return
-        try:
-            browser = launch_chromium(playwright)
-        except Error:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(HOW_TO_GET_ONE)
-        yield browser
+        is_firefox = os.environ.get("TEST_BROWSER") == "firefox"
+        yield (launch_firefox if is_firefox else installed_chromium)(playwright)
 
 
 @pytest.fixture

@@ -73,7 +73,9 @@ def test_two_categories_are_compared_by_hour(weekdays):
     )
 
 
-def test_a_look_up_file_colours_the_map(weekdays):
+def test_a_look_up_file_colours_the_map(weekdays, server, bikes_run, request):
+    library = Library(server.library)
+    request.addfinalizer(lambda: library.annotate(bikes_run.id, lambda _: bikes_run.annotations))
     weekdays.get_by_role("tab", name="Add a look-up").click()
     content = b"weekday,kind\nSat,rest\nSun,rest\nMon,work\n"
     file = {"name": "kinds.csv", "mimeType": "text/csv", "buffer": content}

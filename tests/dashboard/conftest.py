@@ -1,4 +1,5 @@
 import secrets
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +16,12 @@ from embedder.jobs import Job
 SCRIPT = Path(__file__).with_name("entry.py")
 
 
+@pytest.fixture(autouse=True)
+def _own_main_module(monkeypatch):
+    """AppTest leaves its script as `__main__`, which every process spawned later would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
+
 @pytest.fixture
 def open_page(library, monkeypatch):
     """Opens a page with `run` in the library and `query` in the address. An id is only named.
@@ -24,6 +31,7 @@ def open_page(library, monkeypatch):
     """
     config.set_option("server.address", "127.0.0.1")
     monkeypatch.setattr(training, "warm_up", lambda: None)
+    monkeypatch.setattr(training, "MAX_REHEARSED_CELLS", 0)
 
     def opened(name, run=None, beside=None, **query):
         if isinstance(run, str):

@@ -18,10 +18,9 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from streamlit.runtime.media_file_manager import MediaFileManager
 
-from embedder.dashboard.access import OPENED, VisitorLibrary, library, opened_runs
+from embedder.dashboard.access import OPENED, VisitorLibrary, library, library_of, opened_runs
 from embedder.dashboard.serving.sign_in import base_path
 from embedder.dashboard.serving.visitors import requester
-from embedder.library import Library
 
 
 @dataclass
@@ -84,7 +83,7 @@ async def check_ticket(request: Request, call_next: RequestResponseEndpoint) -> 
     who = requester(request)
     with _lock:
         ticket = _tickets.get((path.removeprefix(folder), who.person.id)) if who else None
-    runs = VisitorLibrary(Library(), {}, who)
+    runs = library_of(who, {})
     if ticket is None or not all(run_id in runs for run_id in ticket.run_ids):
         return PlainTextResponse("File not found", 404)
     response = await call_next(request)

@@ -13,7 +13,7 @@ from starlette.requests import HTTPConnection
 from embedder.dashboard.launcher import has_sign_in, is_read_only
 from embedder.dashboard.serving.rules import rules
 from embedder.errors import EmbedderError
-from embedder.library import Library
+from embedder.library.folder import met
 from embedder.library.sharing import Named, Person
 
 # Microsoft Entra sends no `email_verified`. Its optional claim `xms_edov` says the same.
@@ -78,9 +78,7 @@ def admit(claims: Mapping[str, Any]) -> Visitor:
             f"{address} may not use this server. Sign in with another account, or ask whoever "
             "runs this server to add you."
         )
-    return Visitor(
-        Library().meet(Named(address=address, person=_digest(claims, "iss", "sub")[:32]))
-    )
+    return Visitor(met(Named(address=address, person=_digest(claims, "iss", "sub")[:32])))
 
 
 def tab_claims() -> Mapping[str, Any]:
