@@ -19,8 +19,8 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import TargetEncoder
 
-from benchmarks.printing import print_header, print_row
-from benchmarks.tasks import TASKS
+from benchmarks.printing import print_header, print_row, spread
+from benchmarks.tasks import N_SEEDS, TASKS
 from embedder import EntityEmbedder
 from embedder.run import VIEWS
 
@@ -35,33 +35,33 @@ WITHOUT, TARGET_ENCODED = "effect, ids left out", "target encoding"
 FEATURES = (*VIEWS, WITHOUT, TARGET_ENCODED)
 
 
-def generated(id_spread: float) -> tuple[pd.DataFrame, pd.Series]:
+def generated(id_spread: float, seed: int) -> tuple[pd.DataFrame, pd.Series]:
     """A month and a weekday matter, noise has a spread of 1, and an id has about four rows."""
-    rng, n_rows = np.random.default_rng(0), N_TRAINING + N_TEST
+    rng, n_rows = np.random.default_rng(seed), N_TRAINING + N_TEST
     ids, months, weekdays = (rng.integers(n, size=n_rows) for n in (N_IDS, 12, 7))
     signal = np.sin(months / 2) * (1 + (weekdays > 4)) + id_spread * rng.normal(size=N_IDS)[ids]
     frame = pd.DataFrame({"id": ids, "month": months, "weekday": weekdays})
     return frame, pd.Series(signal + rng.normal(size=n_rows))
 
 
-def drawn(name: str) -> tuple[pd.DataFrame, pd.Series]:
+def drawn(name: str, seed: int) -> tuple[pd.DataFrame, pd.Series]:
     task = TASKS[name]
-    rows = task.table().sample(N_TRAINING + N_TEST, random_state=0)
+    rows = task.table().sample(N_TRAINING + N_TEST, random_state=seed)
     return rows[task.categorical], rows[task.target]
 
 
-def tables() -> Iterator[tuple[str, str, pd.DataFrame, pd.Series]]:
+def tables(seed: int) -> Iterator[tuple[str, str, pd.DataFrame, pd.Series]]:
     """A name, the column of rare ids, the inputs and the target."""
-    yield "ids of pure chance", "id", *generated(0.0)
-    yield "ids that matter", "id", *generated(1.0)
-    yield "flights, by aircraft", "tail number", *drawn("flights")
-    yield "lectures, by student", "s", *drawn("lectures")
+    yield "ids of pure chance", "id", *generated(0.0, seed)
+    yield "ids that matter", "id", *generated(1.0, seed)
+    yield "flights, by aircraft", "tail number", *drawn("flights", seed)
+    yield "lectures, by student", "s", *drawn("lectures", seed)
 
 
-def feature_sets(X: pd.DataFrame, y: pd.Series, ids: str) -> dict[str, np.ndarray]:
+def feature_sets(X: pd.DataFrame, y: pd.Series, ids: str, seed: int) -> dict[str, np.ndarray]:
     """For all rows, fitted on the training rows."""
     training, known = X[:N_TRAINING], y[:N_TRAINING]
-    embedder = EntityEmbedder(list(X), random_state=0, task="regression").fit(training, known)
+    embedder = EntityEmbedder(list(X), random_state=seed, task="regression").fit(training, known)
     embedder.set_output(transform="pandas")
     sets: dict[str, Any] = {view: embedder.set_params(view=view).transform(X) for view in VIEWS}
     sets[WITHOUT] = sets["effect"].filter(regex=f"^(?!{ids}_v)")
@@ -80,17 +80,20 @@ def errors(model: Any, features: np.ndarray, y: np.ndarray) -> tuple[float, floa
 
 def main() -> None:
     warnings.filterwarnings("ignore", ".*unseen category")
-    excess = defaultdict(list)
+    found = defaultdict(list)
+    for seed in range(N_SEEDS):
+        for name, ids, X, y in tables(seed):
+            sets = feature_sets(X, y, ids, seed)
+            for label, model in MODELS.items():
+                found[name, label].append([errors(model, sets[k], y.to_numpy()) for k in FEATURES])
     print_header("RMSE: is (seems)", "Next model", *FEATURES)
-    for name, ids, X, y in tables():
-        sets = feature_sets(X, y, ids)
-        for label, model in MODELS.items():
-            found = {kind: errors(model, sets[kind], y.to_numpy()) for kind in FEATURES}
-            print_row(name, label, *(f"{real:.3f} ({seems:.3f})" for real, seems in found.values()))
-            best = min(real for real, _ in found.values())
-            for kind, (real, _) in found.items():
-                excess[kind].append(real / best - 1)
-    print_row("Mean excess over the best", "", *(f"{np.mean(excess[k]):.1%}" for k in FEATURES))
+    for titles, by_seed in found.items():
+        means = np.mean(by_seed, axis=0)
+        print_row(*titles, *(f"{real:.3f} ({seems:.3f})" for real, seems in means))
+    # (tables and models, seeds, features)
+    real = np.array(list(found.values()))[..., 0]
+    excess = 100 * (real / real.min(axis=2, keepdims=True) - 1).mean(axis=0)
+    print_row("Mean excess over the best, %", "", *(spread(own, 1) for own in excess.T))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """How true and how repeatable the maps are, in each view, with the default settings."""
 
 from collections.abc import Callable, Iterable
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from scipy.spatial.distance import cdist, pdist
 import embedder
 from benchmarks.contestants.ours import train
 from benchmarks.features import GRADES
-from benchmarks.printing import print_header, print_row
+from benchmarks.printing import print_header, print_row, spread
 from benchmarks.tasks import TASKS, has_rossmann
 from embedder import Run
 from embedder.maps.projection import project
@@ -41,10 +42,10 @@ def weekend_gap(run: Run, view: View) -> float:
     return cdist(weekend, working).mean() / np.mean([*pdist(weekend), *pdist(working)])
 
 
-def in_grade_order(run: Run, name: str, view: View) -> str:
+def in_grade_order(run: Run, name: str, view: View) -> bool:
     column = run.column(name)
     along = [column.labels[at] for at in np.argsort(project(column, view, "pca").points[:, 0])]
-    return "yes" if GRADES[name] in (along, along[::-1]) else "no"
+    return GRADES[name] in (along, along[::-1])
 
 
 def stability_misses(runs: list[Run], view: View) -> dict[str, float]:
@@ -71,9 +72,10 @@ def stabilities_within(samples: Iterable[list[Run]], view: View) -> str:
     return f"{sum(miss <= 0.15 for miss in misses)} of {len(misses)}"
 
 
-def print_views(title: str, target: str, figure: Callable[[View], float | str]) -> None:
+def print_views(title: str, target: str, figure: Callable[[View], list[float] | str]) -> None:
+    """A list has a figure for each seed."""
     figures = map(figure, VIEWS)
-    print_row(title, target, *(x if isinstance(x, str) else f"{x:.2f}" for x in figures))
+    print_row(title, target, *(x if isinstance(x, str) else spread(x, 2) for x in figures))
 
 
 def sample_runs(name: str) -> list[Run]:
@@ -107,17 +109,19 @@ def print_signals() -> None:
 
 def main() -> None:
     runs = {sample.name: sample_runs(sample.name) for sample in SAMPLES}
-    truth, planted, diamonds = stores.generate().truth, runs["Stores"][0], runs["Diamonds"][0]
+    truth, planted, diamonds = stores.generate().truth, runs["Stores"], runs["Diamonds"]
     print_header("Measure", "Target", *VIEWS)
     print_views(
         "Planted stores: ten nearest that are truly so",
         "0.75",
-        lambda view: kept(planted.vectors("store", view), truth),
+        lambda view: [kept(run.vectors("store", view), truth) for run in planted],
     )
-    print_views("Bikes: weekend gap", "4", lambda view: weekend_gap(runs["Bikes"][0], view))
+    print_views(
+        "Bikes: weekend gap", "4", lambda view: [weekend_gap(run, view) for run in runs["Bikes"]]
+    )
     for name in ("color", "clarity"):
-        found = [in_grade_order(diamonds, name, view) for view in VIEWS]
-        print_row(f"Diamonds: {name} in grade order", "yes", *found)
+        found = [sum(in_grade_order(run, name, view) for run in diamonds) for view in VIEWS]
+        print_row(f"Diamonds: seeds with {name} in grade order", len(diamonds), *found)
     for name, own in runs.items():
         misses = [worst_stability_miss(own, view) for view in VIEWS]
         print_row(f"{name}: stability said less seen, worst column", "±0.15", *misses)
@@ -128,11 +132,11 @@ def main() -> None:
     )
     if has_rossmann():
         task = TASKS["rossmann"]
-        pair = [train(task, task.split()[0], seed=seed) for seed in range(2)]
+        trio = [train(task, task.split()[0], seed=seed) for seed in range(3)]
         print_views(
             "Rossmann stores: ten nearest kept under another seed",
             "0.80",
-            lambda view: retrain_keeps(pair, "Store", view),
+            lambda view: [retrain_keeps([*pair], "Store", view) for pair in combinations(trio, 2)],
         )
     print_signals()
 

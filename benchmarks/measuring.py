@@ -34,11 +34,15 @@ def resident_gb(root: psutil.Process) -> list[float]:
 
 
 def measure(
-    module: str, *arguments: object, cap_gb: float = float("inf"), code: Path | None = None
+    module: str,
+    *arguments: object,
+    cap_gb: float = float("inf"),
+    code: Path | None = None,
+    cache: Path | None = None,
 ) -> Measured:
     """Run `python -m module`, with an empty library. A tree that passes the cap is killed.
 
-    `code` is a checkout to run in place of this one.
+    `code` is a checkout to run in place of this one. Without a `cache`, no loop is compiled yet.
     """
     command = [sys.executable, "-m", module, *map(str, arguments)]
     with (
@@ -47,7 +51,8 @@ def measure(
         tempfile.TemporaryFile("w+") as errors,
     ):
         started, tree_gb, process_gb = time.perf_counter(), 0.0, 0.0
-        environment = os.environ | {"EMBEDDER_HOME": library}
+        folders = {"EMBEDDER_HOME": library, "EMBEDDER_CACHE": str(cache or Path(library, "cache"))}
+        environment = os.environ | folders
         child = subprocess.Popen(command, stdout=output, stderr=errors, env=environment, cwd=code)
         root = psutil.Process(child.pid)
         while child.returncode is None:

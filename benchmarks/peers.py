@@ -1,53 +1,66 @@
-"""Error, time and peak memory beside LightGBM, fastai and the paper's recipe in Keras."""
+"""Error, time and peak memory beside CatBoost, LightGBM, RealMLP and fastai.
+
+Each seed draws the rows anew, and all contestants get the same draw.
+"""
 
 from typing import Any
 
 import click
+import numpy as np
 
 from benchmarks.contest import compete
-from benchmarks.printing import print_header, print_row
-from benchmarks.tasks import TASKS, has_rossmann
+from benchmarks.printing import print_header, print_row, spread
+from benchmarks.tasks import N_SEEDS, TASKS
 
 METRIC_NAMES = {"rmsle": "RMSLE", "mape": "MAPE", "auc": "AUC", "log_loss": "log loss"}
 CONTESTANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "Embedder": ("ours", {}),
-    "Embedder, fast": ("ours", {"preset": "fast"}),
+    "CatBoost": ("catboost_trees", {}),
     "LightGBM": ("boosted_trees", {}),
+    "RealMLP": ("realmlp", {"most_steps": 6_000}),
     "fastai": ("fastai_learner", {}),
+    "fast": ("ours", {"preset": "fast"}),
+    "RealMLP-long": ("realmlp", {"most_steps": 50_000}),
+    "paper": ("paper_keras", {}),
 }
+USUAL = ("CatBoost", "LightGBM", "RealMLP", "fastai")
+
+
+def results(name: str, titles: list[str], n_seeds: int) -> np.ndarray:
+    """Scores, seconds and peak gigabytes: (3, contestants, seeds)."""
+    found = np.empty((3, len(titles), n_seeds))
+    for seed in range(n_seeds):
+        rows = TASKS[name].split(seed)
+        for at, (module, options) in enumerate(CONTESTANTS[title] for title in titles):
+            score, used = compete(module, name, *rows, seed=seed, **options)
+            found[:, at, seed] = score, used.seconds, used.tree_gb
+    return found
 
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(TASKS)))
-@click.option("--networks", default=5, help="The paper's networks, on Rossmann. 0 for none.")
-def main(names: tuple[str, ...], networks: int) -> None:
-    print_header("Task", "Contestant", "Score", "v ours", "Seconds", "v ours", "Peak GB", "v ours")
+@click.option("--against", multiple=True, default=USUAL, type=click.Choice(list(CONTESTANTS)[1:]))
+@click.option("--seeds", default=N_SEEDS)
+def main(names: tuple[str, ...], against: tuple[str, ...], seeds: int) -> None:
+    titles = ["Embedder", *against]
+    print_header("Task", "Contestant", "Score", "v ours", "Seconds", "v ours", "Peak GB")
     for name in names or TASKS:
-        task, contestants = TASKS[name], dict(CONTESTANTS)
-        if name == "rossmann" and not has_rossmann():
-            print("\nRossmann is skipped: set ROSSMANN to the folder of its files.")
+        task = TASKS[name]
+        if not task.is_at_hand:
+            print_row(name, f"Skipped: {task.found_by} is not set")
             continue
-        if name == "rossmann" and networks:
-            contestants[f"paper in Keras, {networks} networks"] = (
-                "paper_keras",
-                {"networks": networks},
-            )
-        training, test = task.split()
-        ours = None
-        for title, (module, options) in contestants.items():
-            score, used = compete(module, name, training, test, **options)
-            our_score, our_use = ours = ours or (score, used)
+        scores, seconds, gigabytes = results(name, titles, seeds)
+        means, waits = scores.mean(axis=1), seconds.mean(axis=1)
+        for at, title in enumerate(titles):
+            gap, ratio = means[at] - means[0], means[at] / means[0]
             print_row(
-                f"{name}, {METRIC_NAMES[task.metric]}" if used is our_use else "",
+                "" if at else f"{name}, {METRIC_NAMES[task.metric]}",
                 title,
-                f"{score:.4f}",
-                f"{score - our_score:+.3f}"
-                if task.metric == "auc"
-                else f"{score / our_score:.2f}×",
-                f"{used.seconds:.1f}",
-                f"{used.seconds / our_use.seconds:.2f}×",
-                f"{used.tree_gb:.2f}",
-                f"{used.tree_gb / our_use.tree_gb:.2f}×",
+                spread(scores[at]),
+                f"{gap:+.4f}" if task.metric == "auc" else f"{ratio:.3f}×",
+                f"{waits[at]:.1f}",
+                f"{waits[at] / waits[0]:.2f}×",
+                f"{gigabytes[at].max():.2f}",
             )
 
 

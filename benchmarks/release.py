@@ -7,16 +7,20 @@ import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.contest import compete
-from benchmarks.printing import print_header, print_row
-from benchmarks.tasks import TASKS, has_rossmann
+from benchmarks.measuring import measure
+from benchmarks.printing import print_header, print_row, spread
+from benchmarks.tasks import N_SEEDS, TASKS
 
 RELEASE = "0d41d82"
-N_SEEDS = 3
+# Tasks that the release's own benchmarks know.
+SHARED_TASKS = ["bikes", "juice", "diamonds", "flights", "rossmann"]
+N_REPEATS = 5
 
 
 @contextmanager
@@ -29,23 +33,44 @@ def released_code() -> Iterator[Path]:
         yield Path(folder)
 
 
-def _spread(values: np.ndarray) -> str:
-    return f"{values.mean():.4f} ({values.min():.4f} to {values.max():.4f})"
+def print_tasks(release: Path, names: list[str]) -> None:
+    print_header("Task", "Score, release", "Score, now", "Seconds, release", "Seconds, now")
+    for name in (name for name in names if TASKS[name].is_at_hand):
+        found = np.empty((2, 2, N_SEEDS))
+        for seed in range(N_SEEDS):
+            rows = TASKS[name].split(seed)
+            for at, code in enumerate((release, None)):
+                score, measured = compete("ours", name, *rows, code=code, seed=seed)
+                found[:, at, seed] = score, measured.seconds
+        before, now = found[1].mean(axis=1)
+        waits = f"{before:.1f}", f"{now:.1f} ({now / before:.2f}×)"
+        print_row(f"{name}, {TASKS[name].metric}", *map(spread, found[0]), *waits)
+
+
+def print_command(release: Path) -> None:
+    """The ways take turns, so that a slow minute of the machine's falls on all of them."""
+    flags = ["--target=bikers", "--ignore=casual", "--ignore=registered"]
+    train = partial(measure, "embedder", "train", release / "sample_data" / "bikes.csv", *flags)
+    rows, seconds = TASKS["bikes"].split(), []
+    for _ in range(N_REPEATS):
+        with tempfile.TemporaryDirectory() as cache:
+            ways = {
+                "Release": train(code=release),
+                "Now, the first time": train(cache=Path(cache)),
+                "Now, with the loop on disk": train(cache=Path(cache)),
+                "LightGBM's whole script": compete("boosted_trees", "bikes", *rows, seed=0)[1],
+            }
+        seconds.append([used.seconds for used in ways.values()])
+    print_header("`embedder train` on bikes", "Seconds", "Against the release")
+    medians = np.median(seconds, axis=0)
+    for title, median in zip(ways, medians, strict=True):
+        print_row(title, f"{median:.1f}", f"{median / medians[0]:.2f}×")
 
 
 def main() -> None:
-    names = [name for name in sys.argv[1:] if name in TASKS] or list(TASKS)
-    print_header("Task", "Score, release", "Score, now", "Seconds, release", "Seconds, now")
     with released_code() as release:
-        for name in (name for name in names if name != "rossmann" or has_rossmann()):
-            rows, found = TASKS[name].split(), np.empty((2, 2, N_SEEDS))
-            for seed in range(N_SEEDS):
-                for at, code in enumerate((release, None)):
-                    score, measured = compete("ours", name, *rows, code=code, seed=seed)
-                    found[:, at, seed] = score, measured.seconds
-            before, now = found[1].mean(axis=1)
-            waits = f"{before:.1f}", f"{now:.1f} ({now / before:.2f}×)"
-            print_row(f"{name}, {TASKS[name].metric}", *map(_spread, found[0]), *waits)
+        print_command(release)
+        print_tasks(release, [name for name in sys.argv[1:] if name in TASKS] or SHARED_TASKS)
 
 
 if __name__ == "__main__":

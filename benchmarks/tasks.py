@@ -11,6 +11,7 @@ import pandas as pd
 
 from sample_data import packages
 
+N_SEEDS = 3
 ROSSMANN_TRAINING_ROWS = 200_000
 PAPER_WIDTHS = {
     "Store": 10,
@@ -25,7 +26,10 @@ PAPER_WIDTHS = {
 
 @dataclass(frozen=True)
 class Task:
-    """`metric` is rmsle or mape for amounts, auc for two classes and log_loss for more."""
+    """`metric` is rmsle or mape for amounts, auc for two classes and log_loss for more.
+
+    `found_by` is the environment variable that locates a table which may not be passed on.
+    """
 
     load: Callable[[], pd.DataFrame]
     target: str
@@ -33,6 +37,11 @@ class Task:
     categorical: list[str]
     numeric: list[str] = field(default_factory=list)
     by_time: bool = False
+    found_by: str | None = None
+
+    @property
+    def is_at_hand(self) -> bool:
+        return self.found_by is None or bool(os.environ.get(self.found_by))
 
     @property
     def inputs(self) -> list[str]:
@@ -53,9 +62,8 @@ class Task:
         frame = self.load().dropna(subset=self.target)[[*self.inputs, self.target]]
         return frame.reset_index(drop=True)
 
-    def split(self, frame: pd.DataFrame | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
-        frame = self.table() if frame is None else frame
-        rng = np.random.default_rng(0)
+    def split(self, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+        frame, rng = self.table(), np.random.default_rng(seed)
         if self.by_time:
             cut = int(0.9 * len(frame))
             drawn = rng.choice(cut, ROSSMANN_TRAINING_ROWS, replace=False)
@@ -65,7 +73,7 @@ class Task:
 
 
 def has_rossmann() -> bool:
-    return bool(os.environ.get("ROSSMANN"))
+    return TASKS["rossmann"].is_at_hand
 
 
 def rossmann() -> pd.DataFrame:
@@ -79,27 +87,23 @@ def rossmann() -> pd.DataFrame:
     return sales.sort_values(["Date", "Store"])
 
 
-def busy_bikes() -> pd.DataFrame:
-    bikes = packages.bikes()
-    return bikes.assign(busy=bikes["bikers"] > bikes["bikers"].median())
-
-
-BIKES = (
-    ["season", "month", "hour", "holiday", "weekday", "weather"],
-    ["temperature", "humidity", "windspeed"],
-)
 MEASURES = ["carat", "depth", "table", "x", "y", "z"]
 FLIGHTS = ["month", "day", "hour", "carrier", "tail number", "origin", "destination"]
+ROLES = ["ROLLUP_1", "ROLLUP_2", "DEPTNAME", "TITLE", "FAMILY_DESC", "FAMILY"]
 
 TASKS = {
-    "bikes": Task(packages.bikes, "bikers", "rmsle", *BIKES),
-    "bikes-busy": Task(busy_bikes, "busy", "auc", *BIKES),
+    "bikes": Task(
+        packages.bikes,
+        "bikers",
+        "rmsle",
+        ["season", "month", "hour", "holiday", "weekday", "weather"],
+        ["temperature", "humidity", "windspeed"],
+    ),
     "diamonds": Task(packages.diamonds, "price", "rmsle", ["cut", "color", "clarity"], MEASURES),
     "diamonds-cut": Task(
         packages.diamonds, "cut", "log_loss", ["color", "clarity"], [*MEASURES, "price"]
     ),
     "flights": Task(packages.flights, "air time", "rmsle", FLIGHTS),
-    "flights-late": Task(packages.flights, "late", "auc", FLIGHTS),
     "wages": Task(
         lambda: packages.packaged_table("islp", "Wage.csv"),
         "wage",
@@ -127,5 +131,24 @@ TASKS = {
         "rmsle",
         ["s", "d", "studage", "lectage", "service", "dept"],
     ),
-    "rossmann": Task(rossmann, "Sales", "mape", list(PAPER_WIDTHS), by_time=True),
+    "census": Task(
+        packages.census,
+        "income",
+        "auc",
+        [
+            *("workclass", "education", "marital-status", "occupation"),
+            *("relationship", "race", "gender", "native-country"),
+        ],
+        ["age", "capital-gain", "capital-loss", "hours-per-week"],
+    ),
+    "access": Task(
+        lambda: pd.read_csv(os.environ["AMAZON"]),
+        "ACTION",
+        "auc",
+        ["RESOURCE", "MGR_ID", *(f"ROLE_{name}" for name in ROLES)],
+        found_by="AMAZON",
+    ),
+    "rossmann": Task(
+        rossmann, "Sales", "mape", list(PAPER_WIDTHS), by_time=True, found_by="ROSSMANN"
+    ),
 }

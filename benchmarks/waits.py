@@ -1,11 +1,14 @@
 """What a user waits for, timed in Chromium against a real server."""
 
+import os
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
+import numpy as np
 from playwright.sync_api import Page, expect, sync_playwright
 
 import embedder
@@ -16,6 +19,7 @@ from sample_data import stores
 from tests.browser.driving import Server, labels, launch_chromium, press, settle
 
 TAGGING_SECONDS = 5
+N_REPEATS = 3
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -36,12 +40,29 @@ def open_map(page: Page, address: str) -> None:
     settle(page)
 
 
-def print_first_maps(page: Page, server: Server) -> None:
-    for title in ("a new server", "a server that has trained before"):
-        page.goto(server.url("data"))
-        press(page, "Use bikes")
-        page.wait_for_timeout(1000 * TAGGING_SECONDS)
-        print_row(f"Bikes, Train to map, on {title}", f"{timed(partial(train_to_map, page)):.1f}")
+def first_maps(page: Page) -> list[float]:
+    """Seconds from starting a server to its first page, and from Train to the map, twice."""
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, EMBEDDER_CACHE=folder):
+        started, server = time.perf_counter(), Server(Path(folder)).start()
+        try:
+            page.goto(server.url())
+            page.get_by_role("button", name="Use bikes").wait_for()
+            seconds = [time.perf_counter() - started]
+            for _ in range(2):
+                page.goto(server.url("data"))
+                press(page, "Use bikes")
+                page.wait_for_timeout(1000 * TAGGING_SECONDS)
+                seconds.append(timed(partial(train_to_map, page)))
+            return seconds
+        finally:
+            server.stop()
+
+
+def print_first_maps(page: Page) -> None:
+    start, new, warm = np.median([first_maps(page) for _ in range(N_REPEATS)], axis=0)
+    print_row("Starting the server, to the first page", f"{start:.1f}")
+    print_row("Bikes, Train to map, on a server that has trained before", f"{warm:.1f}")
+    print_row("The same on a new server, with no loop on disk", f"{new:.1f} ({new / warm:.2f}×)")
 
 
 def print_crowded_map(page: Page, server: Server, n: int) -> None:
@@ -61,14 +82,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         page = launch_chromium(playwright).new_page(viewport={"width": 1366, "height": 768})
         page.set_default_timeout(300_000)
-        started, server = time.perf_counter(), Server(Path(folder)).start()
+        print_first_maps(page)
+        server = Server(Path(folder)).start()
         try:
             page.goto(server.url())
-            page.get_by_role("button", name="Use bikes").wait_for()
-            print_row(
-                "Starting the server, to the first page", f"{time.perf_counter() - started:.1f}"
-            )
-            print_first_maps(page, server)
+            settle(page)
             for n in (5_000, 50_000):
                 print_crowded_map(page, server, n)
         finally:

@@ -9,8 +9,8 @@ from fastai.tabular import all as fastai
 from benchmarks.tasks import Task
 
 
-def fit_predict(task: Task, training_csv: Path, test_csv: Path) -> np.ndarray:
-    fastai.set_seed(0)
+def fit_predict(task: Task, training_csv: Path, test_csv: Path, seed: int) -> np.ndarray:
+    fastai.set_seed(seed)
     training, test = pd.read_csv(training_csv), pd.read_csv(test_csv)
     if task.is_amount:
         # Standardised, since ten epochs on a small table would not even reach the mean.

@@ -30,11 +30,12 @@ def fit_predict(
     task: Task,
     training_csv: Path,
     test_csv: Path,
+    seed: int,
     networks: int = 5,
     epochs: int = 10,
     one_hot: bool = False,
 ) -> np.ndarray:
-    keras.utils.set_random_seed(0)
+    keras.utils.set_random_seed(seed)
     training, test = pd.read_csv(training_csv), pd.read_csv(test_csv)
     known = {name: pd.Index(training[name].unique()) for name in task.categorical}
     codes, new = (
