@@ -8,7 +8,13 @@ import pytest
 
 from embedder.network import loop_cache
 from embedder.network.fitting import Patience
+from embedder.network.process import borrowed_worker
 from embedder.network.spec import Architecture, Recipe
+from embedder.reading import read_table
+from embedder.roles import assign_roles
+from embedder.settings import Settings
+from embedder.training.pipeline import rehearse, train_run
+from embedder.training.table import TrainingTable
 
 TRAIN = """
 import sys, embedder
@@ -39,6 +45,26 @@ def test_a_second_process_compiles_nothing_and_a_damaged_loop_is_dropped(train, 
         path.write_bytes(path.read_bytes()[:1000])
     assert "Try again" in train(cache).stderr
     assert not list(cache.glob("loops/*"))
+
+
+def test_a_rehearsal_leaves_nothing_to_compile_and_changes_no_result(shops):
+    def kept():
+        return set(loop_cache.folder().iterdir())
+
+    table = read_table(shops)
+    # No other test has these layers, so their loop is not there yet.
+    settings = Settings(members=1, layers=(7, 5), epochs=2)
+    job = TrainingTable.in_memory(table), assign_roles(table, "sales"), settings
+    with borrowed_worker():
+        before = kept()
+    rehearse(*job)
+    with borrowed_worker() as worker:
+        worker.call("forget")
+    rehearsed = kept()
+    assert sorted(path.suffix for path in rehearsed - before) == ["", ".pb"]
+    first, second = (train_run(*job).manifest.scores.metrics for _ in range(2))
+    assert kept() <= rehearsed
+    assert first == second
 
 
 def test_training_needs_no_cache(train, tmp_path):

@@ -8,13 +8,15 @@ import { outline } from "./styling.js";
 const LINE = 18;
 const GAP = 12;
 const RAMP = 80;
+// Room for a segment's whole name, which still fits on a phone.
+const MAX_TEXT = 280;
 
 /** @typedef {{width: number, parts: Element[]}} Item */
 
 /** @param {string} text @param {Element | null} sign @param {Record<string, string | number>} style @returns {Item} */
 function item(text, sign, style = {}) {
   const [start, isBold] = [sign ? 15 : 0, "font-weight" in style];
-  const short = fitted(text, 200, isBold);
+  const short = fitted(text, MAX_TEXT, isBold);
   const words = svgText(short, start, 0, style);
   return { width: start + textWidth(short, isBold), parts: sign ? [sign, words] : [words] };
 }
