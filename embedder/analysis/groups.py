@@ -12,7 +12,9 @@ from embedder.analysis.memo import remembered
 from embedder.run import Column, View
 
 NO_GROUP = -1
+# More than a legend's colours can tell apart.
 MAX_GROUPS = 8
+# Gaps are sought along the leading axes only: each further one is another chance of a false gap.
 N_AXES = 4
 # Separation is the distance between two sides' means over the mean of their standard deviations.
 # The halves of an even line reach 3.5, and those of a ring 4.1.

@@ -8,8 +8,11 @@ from embedder.run import Column, StoredRun, View
 from embedder.run.column import MIN_ROWS_TO_PLACE
 from embedder.run.manifest import BEYOND_DOUBT
 
+# Shares of neighbours kept. They are conventions: at 0.7 two in three of the names on a card would
+# come again, and under 0.4 a small column is near the third that chance alone would keep.
 STABLE = 0.7
 ROUGHLY_STABLE = 0.4
+# With under this share of the variance, the pattern is a thin band along the level's axis.
 FLAT = 0.05
 # The categories' standard deviation over the target's: Cohen's f, near his floors for each word.
 SIZES = ((0.4, "large"), (0.15, "moderate"), (0, "small"))

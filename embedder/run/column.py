@@ -12,6 +12,7 @@ from embedder.errors import EmbedderError
 from embedder.reading import label_key
 from embedder.run.manifest import VIEWS, ColumnFacts, View
 
+# A convention. Even the mean of ten rows is off by about a third of their spread.
 MIN_ROWS_TO_PLACE = 10
 # The mean of fewer rows says too much about each. Five is the usual rule of official statistics.
 MIN_CELL_ROWS = 5

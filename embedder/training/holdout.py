@@ -12,6 +12,7 @@ from embedder.roles import Roles
 from embedder.roles.profiles import column_profile
 
 SHARE = 0.1
+# These fix a squared error to about 1.4%, and they are scored at every check.
 MAX_ROWS = 10_000
 
 

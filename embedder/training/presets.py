@@ -8,6 +8,7 @@ from embedder.encoding.target import Target
 from embedder.network.spec import Architecture, Objective, Recipe
 from embedder.settings import Preset, Settings
 
+# The plateau is waited out for so many passes, or so many rows if that is less.
 PLATEAU_EPOCHS = 30
 PLATEAU_ROWS = 1_000_000
 LARGE_ROWS = 100_000

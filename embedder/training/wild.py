@@ -11,6 +11,7 @@ import numpy as np
 
 from embedder.phrases import counted
 
+# Far past Tukey's three quartile ranges, which would take the tail of any table of amounts.
 RANGES_AWAY = 5
 LOG_DEVIATIONS_AWAY = 3
 # Slips are few, and a code for "unknown" is one value. More than this is a part of the data.

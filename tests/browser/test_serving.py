@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
@@ -186,17 +187,20 @@ def test_an_idle_table_goes_though_nobody_else_comes(page, tmp_path):
     n_bytes = 40 * 2**20
     rows = (f"1,a,{number:x>1019}\n" for number in range(n_bytes // 1024))
     (wide := tmp_path / "wide.csv").write_text("n,kind,text\n" + "".join(rows))
-    with serving(tmp_path, f"--idle-hours={15 / 3600}") as server:
+    idle_seconds = 12
+    with serving(tmp_path, f"--idle-hours={idle_seconds / 3600}") as server:
         process = psutil.Process(server.process.pid)
         page.goto(server.url())
         page.locator("input[type=file]").set_input_files(wide)
         expect(page.get_by_text("40,960 rows")).to_be_visible()
-        sizes = []
+        settle(page)
+        # Memory also falls when reading ends, long before the timer's second sweep past the limit.
+        swept, sizes = time.monotonic() + 1.5 * idle_seconds, []
 
         def has_let_go():
             """Of the file and of its table. Meanwhile, modules that load make the server grow."""
             sizes.append(process.memory_info().rss)
-            return sizes[-1] < max(sizes) - 1.5 * n_bytes
+            return time.monotonic() > swept and sizes[-1] < max(sizes) - 1.5 * n_bytes
 
         wait_until(has_let_go)
         wait_until(lambda: page.get_by_test_id("stConnectionStatus").is_hidden())

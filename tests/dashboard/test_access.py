@@ -136,8 +136,7 @@ def test_no_page_has_another_way_to_runs():
                 names = [getattr(node, "module", ""), *(alias.name for alias in node.names)]
                 if round_about & {part for name in names for part in name.split(".")}:
                     found.add(path.relative_to(APP_FOLDER).as_posix())
-    guards = ("access", "serving/media", "serving/visitors")
-    assert found == {f"embedder/dashboard/{name}.py" for name in guards}
+    assert found == {"embedder/dashboard/access.py"}
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -43,6 +43,8 @@ def number_writer(rng):
 
 @seeded
 @given(st.integers(0, 2**32))
+# Two rows under a numbering, where only times with AM show which row is the header.
+@example(30_000)
 def test_any_combination_of_forms_reads_back(seed):
     rng = random.Random(seed)
     encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", *LOCAL_LABEL])

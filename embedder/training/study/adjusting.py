@@ -14,6 +14,8 @@ from embedder.training.study.sample import Sample, averages, for_each_network, t
 from embedder.training.study.swapping import Swapper
 from embedder.training.study.views import Views
 
+# Categories that are put through the network. Four for each axis of the effect view are enough to
+# fit the linear map that carries their figures to the rest.
 N_ANCHORS = 64
 # Predictions that each member makes for one column.
 BUDGET = 50_000

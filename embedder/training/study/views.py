@@ -12,6 +12,7 @@ from embedder.run.nearness import n_neighbours, shared_neighbours
 from embedder.training.study.sample import for_each_network
 from embedder.training.study.swapping import Swapper
 
+# As many as the widest default embedding, so a view is never a longer feature than that.
 MAX_AXES = 16
 # Further axes are kept while repeatability is measured, since the networks' noise lies along them.
 WORKING_AXES = 32
