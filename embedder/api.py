@@ -63,7 +63,7 @@ def train(
         batch_size=batch_size,
         widths=widths or {},
     )
-    # TensorFlow loads in its own process while this one reads and imports scikit-learn.
+    # TensorFlow loads in its own process while this one reads.
     warm_up()
     source = open_source(data, ReadOptions(table=table, query=query), ignore_progress).where(where)
     for doubt in source.doubts:

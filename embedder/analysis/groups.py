@@ -6,7 +6,6 @@ A set is cut in two only where a direction shows a clear gap, and each part is t
 from functools import cache
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from embedder.analysis.memo import remembered
 from embedder.run import Column, View
@@ -108,6 +107,8 @@ def find_groups(vectors: np.ndarray) -> np.ndarray:
 
 def _hold_up(vectors: np.ndarray, noise: np.ndarray, groups: np.ndarray) -> bool:
     """Whether other rows would leave nearly every category nearest to its own group."""
+    from scipy.spatial.distance import cdist
+
     centres = np.array(
         [vectors[groups == number].mean(axis=0) for number in range(groups.max() + 1)]
     )

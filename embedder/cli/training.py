@@ -1,5 +1,7 @@
 """The command that trains a run."""
 
+import atexit
+import gc
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -47,6 +49,10 @@ def train(
 
     # TensorFlow loads in its own process while this one imports the rest and reads.
     warm_up()
+    # Those imports make many objects and no garbage. Searching them, as they load and again at
+    # the exit, is a tenth of the wait on a small table.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from embedder.analysis.verdicts import score_sentence
     from embedder.api import load, open_source
     from embedder.library import Library
