@@ -17,7 +17,7 @@ CONTESTANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "Embedder": ("ours", {}),
     "CatBoost": ("catboost_trees", {}),
     "LightGBM": ("boosted_trees", {}),
-    "RealMLP": ("realmlp", {"most_steps": 6_000}),
+    "RealMLP": ("realmlp", {"most_steps": 3_000}),
     "fastai": ("fastai_learner", {}),
     "fast": ("ours", {"preset": "fast"}),
     "RealMLP-long": ("realmlp", {"most_steps": 50_000}),

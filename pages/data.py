@@ -134,5 +134,4 @@ if (shown := space.incoming or (None if space.earlier or is_choosing else draft)
         show_rows(shown.table)
 st.subheader("Or try a sample")
 show_samples()
-if draft is not None:
-    get_ready()
+get_ready()

@@ -1,5 +1,6 @@
 """Serves the map's scripts and Plotly's, at addresses that a browser may cache for good."""
 
+import streamlit as st
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -7,9 +8,21 @@ from starlette.routing import Route
 from embedder.viewer import assets
 
 
-def asset_address(name: str) -> str:
+def _asset_address(name: str) -> str:
     """Relative to a page, so that it holds under any base path."""
     return f"viewer/{assets.version()}/{name}"
+
+
+def script_that(then: str) -> str:
+    """A component's script, which loads the map's and calls `then` with that module."""
+    address = f'new URL("{_asset_address("js/dashboard.js")}", document.baseURI).href'
+    # Streamlit would take a single line with a slash for a file's path.
+    return f"export default (component) => {{\n  import({address}).then({then});\n}};"
+
+
+def preload_map() -> None:
+    """Plotly takes a browser a second to read, which is better spent while its user is tagging."""
+    st.components.v2.component("embedder_preload", js=script_that("() => {}"))()
 
 
 def _serve(request: Request) -> Response:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from embedder.analysis.verdicts import verdict
 from embedder.analysis.wording import some
-from embedder.dashboard.map_assets import asset_address
+from embedder.dashboard.map_assets import script_that
 from embedder.dashboard.text import md
 from embedder.dashboard.training import offer_training_without
 from embedder.maps.scene import Scene, build_scene
@@ -23,9 +23,6 @@ TONES = {
     "caution": ("warning", ":material/warning:"),
     "bad": ("error", ":material/block:"),
 }
-LOADER = """export default (component) => {
-  import(new URL("%s", document.baseURI).href).then(({ render }) => render(component));
-};"""
 
 Layout = Literal["full", "stacked", "small"]
 
@@ -121,6 +118,6 @@ def show_map(
             "reports": change is not None,
         },
     }
-    script = LOADER % asset_address("js/dashboard.js")
+    script = script_that("({ render }) => render(component)")
     mount = st.components.v2.component("embedder_map", js=script, isolate_styles=False)
     mount(key=key, data=message, on_report_change=receive)

@@ -3,11 +3,11 @@
 import weakref
 from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import streamlit as st
 
@@ -35,11 +35,16 @@ _to_rehearse: deque[weakref.ref[Draft]] = deque(maxlen=1)
 
 
 @cache
-def _slow_imports() -> Future[Any]:
+def _start_slow_imports() -> None:
     """Off the page's thread: a page still importing when Train is pressed would end after the
     next one has begun, and Streamlit would then drop the fragment that follows the job."""
-    names = ("embedder.training.pipeline", "sklearn.calibration")
-    return _background.submit(lambda: [import_module(name) for name in names])
+    names = (
+        "embedder.training.pipeline",
+        "embedder.viewer.payload",
+        "sklearn.calibration",
+        "openTSNE",
+    )
+    _background.submit(lambda: [import_module(name) for name in names])
 
 
 def _rehearse() -> None:
@@ -52,9 +57,9 @@ def _rehearse() -> None:
 
 def get_ready(draft: Draft | None = None) -> None:
     """Load the libraries, and compile this draft's network, while the visitor is still tagging."""
-    _slow_imports()
+    _start_slow_imports()
     if not scheduler_address():
-        warm_up()
+        warm_up(whole=True)
         if draft and len(draft.table) * len(draft.table.columns) <= MAX_REHEARSED_CELLS:
             _to_rehearse.append(weakref.ref(draft))
             _background.submit(_rehearse)
@@ -65,7 +70,8 @@ def start_training(draft: Draft) -> None:
     source, roles, settings = TrainingTable.in_memory(draft.table), draft.roles, draft.settings
 
     def work(listener: Listener) -> Trained:
-        _slow_imports().result()
+        # Two threads must not import one package at once.
+        _background.submit(lambda: None).result()
         trained = train_and_save(
             source, roles, settings, listener, library=runs, scheduler=scheduler_address()
         )

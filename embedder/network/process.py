@@ -125,12 +125,15 @@ _n_busy = 0
 _lock = threading.RLock()
 
 
-def warm_up() -> None:
-    """Start importing TensorFlow in the background, unless a worker is already there."""
+def warm_up(*, whole: bool = False) -> None:
+    """Start importing TensorFlow in the background, unless a worker is already there.
+
+    With time to spare, ask for the `whole` of it, which a loop that is not on disk will need.
+    """
     with _lock:
         _idle[:] = [worker for worker in _idle if worker.is_usable()]
         if not _idle and not _n_busy:
-            _idle.append(Worker())
+            _idle.append(Worker("--whole") if whole else Worker())
 
 
 def ask_idle_worker(calls: Sequence[tuple[str, tuple[Any, ...]]]) -> None:

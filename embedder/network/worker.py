@@ -49,7 +49,7 @@ def main() -> None:
     for name in UNWANTED + (() if "--keras" in sys.argv else UNWANTED_IN_TRAINING):
         sys.modules[name] = None  # type: ignore[assignment]
     # Unpickling imports these, and two threads must not import one package at once.
-    import embedder.network.weights  # noqa: F401
+    import embedder.network.weights
     from embedder.network import loop_cache
 
     # TensorFlow's modules make objects by the million and no garbage, so looking for it is a waste.
@@ -58,6 +58,8 @@ def main() -> None:
     requests: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=listen, args=(incoming, requests), daemon=True).start()
     try:
+        if "--whole" in sys.argv:
+            import embedder.network.loop  # noqa: F401
         from embedder.network.trainer import Trainer
     except Exception as error:
         send(replies, f"{type(error).__name__}: {error}")
