@@ -46,8 +46,6 @@ class Recipe:
     patience: float = 0.3
     min_gain: float = 0.005
     corrects: bool = True
-    # The rate and the decay move towards these as far as the target is noisy.
-    if_noisy: tuple[float, float] | None = None
 
 
 class Rates(NamedTuple):

@@ -3,20 +3,18 @@
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from embedder.network.runtime import compiled_epoch, tensor
-from embedder.network.spec import HALF_BITS, Problem, Rates, Recipe, Rows
+from embedder.network.spec import HALF_BITS, Problem, Rates, Rows
 from embedder.network.weights import Weights
 
 # Half of the steps on half of the rows is as many passes as the members make.
 HALVES_PACE = 0.5
-# A held-out loss of this much counts as wholly noisy. Rossmann's is 0.15, and air time's 0.01.
-NOISY_LOSS = 0.15
 
 
 def capacity(size: int) -> int:
@@ -84,7 +82,7 @@ class Trainer:
 
     def train(self, n_steps: int, most_steps: int) -> tuple[float, float]:
         """Returns the training loss and the held-out loss, as means over the members."""
-        recipe, objective = self._recipe_now(), self.problem.architecture.objective
+        recipe, objective = self.problem.recipe, self.problem.architecture.objective
         rates = [tensor(getattr(recipe, name), "f4") for name in Rates._fields]
         # Like a prior, the penalty should weigh less where the rows are less noisy.
         noise = min(1.0, self.loss) if objective in ("squared", "absolute") else 1.0
@@ -133,16 +131,6 @@ class Trainer:
             typical = np.average(learned, axis=1, weights=counts, keepdims=True)
             embeddings.append(np.concatenate([learned, typical], axis=1, dtype="f4"))
         return Weights(tuple(embeddings), tuple(dense[::2]), tuple(dense[1::2]), net.sigmoid_output)
-
-    def _recipe_now(self) -> Recipe:
-        """Large steps and decay keep a network off the noise. With no noise, they blunt it."""
-        recipe = self.problem.recipe
-        if recipe.if_noisy is None:
-            return recipe
-        usual = recipe.rate, recipe.weight_decay
-        ends = zip(usual, recipe.if_noisy, strict=True)
-        rate, decay = (float(np.interp(self.loss, (0, NOISY_LOSS), end)) for end in ends)
-        return replace(recipe, rate=rate, weight_decay=decay)
 
     def _order(self, learner: Learner, n_steps: int) -> np.ndarray:
         usable, n_batch = self.usable[learner.bit], self.problem.recipe.batch_size

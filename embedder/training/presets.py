@@ -11,10 +11,6 @@ from embedder.settings import Preset, Settings
 # The plateau is waited out for so many passes, or so many rows if that is less.
 PLATEAU_EPOCHS = 30
 PLATEAU_ROWS = 1_000_000
-LARGE_ROWS = 100_000
-# The rate and the decay for a large, noisy table. On validation rows of Rossmann and of late
-# flights they gave lower errors in fewer epochs, and less spread between seeds.
-LARGE_AND_NOISY = (0.022, 0.06)
 LAYERS: dict[Preset, tuple[int, ...]] = {
     "fast": (128, 64),
     "balanced": (128, 64),
@@ -47,7 +43,7 @@ def n_members(settings: Settings) -> int:
 
 def batch_size(n_rows: int, n_categories: int) -> int:
     """Every step updates the whole embedding table, so a large one needs large batches."""
-    usual = 256 if n_rows < 25_000 else 512 if n_rows < LARGE_ROWS else 1024
+    usual = 256 if n_rows < 25_000 else 512 if n_rows < 100_000 else 1024
     wanted = max(usual, min(n_categories / 16, n_rows / 200), n_rows / 2000)
     return int(min(8192, 2 ** round(np.log2(wanted)), max(16, 2 ** int(np.log2(n_rows / 2)))))
 
@@ -59,8 +55,6 @@ def steps_to_wait(n_rows: int, n_batch: int) -> int:
 
 def recipe_for(settings: Settings, n_rows: int, n_categories: int) -> Recipe:
     recipe = RECIPES[settings.preset]
-    if n_rows >= LARGE_ROWS and settings.preset != "paper" and not settings.batch_size:
-        recipe = replace(recipe, if_noisy=LARGE_AND_NOISY)
     usual = recipe.batch_size if settings.preset == "paper" else batch_size(n_rows, n_categories)
     plateau = steps_to_wait(n_rows, usual) if settings.preset == "balanced" else 0
     return replace(
