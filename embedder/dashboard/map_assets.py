@@ -8,14 +8,10 @@ from starlette.routing import Route
 from embedder.viewer import assets
 
 
-def _asset_address(name: str) -> str:
-    """Relative to a page, so that it holds under any base path."""
-    return f"viewer/{assets.version()}/{name}"
-
-
 def script_that(then: str) -> str:
     """A component's script, which loads the map's and calls `then` with that module."""
-    address = f'new URL("{_asset_address("js/dashboard.js")}", document.baseURI).href'
+    # Relative to a page, so that it holds under any base path.
+    address = f'new URL("viewer/{assets.version()}/js/dashboard.js", document.baseURI).href'
     # Streamlit would take a single line with a slash for a file's path.
     return f"export default (component) => {{\n  import({address}).then({then});\n}};"
 

@@ -13,12 +13,10 @@ Row = list[str]
 Named = dict[str, Cells]
 Blocks = Iterable[Sequence[Cells]]
 TOP_ROWS = 300
-_HALF_OF_DAY = r"(?:(?<=:\d\d) ?(?i:[ap]m))?"
 _VALUE = re.compile(
-    r"[-+−(]?[$€£¥]? ?[-+−(]?[.,]?\d[\d.,'’\s:/T+Z年月日-]*(?:[eE][-+]?\d+)? ?[%€$KM円元)]?\)?"
-    rf"{_HALF_OF_DAY}"
+    r"(?:[-+−(]?[$€£¥]? ?[-+−(]?[.,]?\d[\d.,'’\s:/T+Z年月日-]*(?:[eE][-+]?\d+)? ?[%€$KM円元)]?\)?"
     r"|(?:\d{1,2}[ -])?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ .-]+\d[\d ,:]*"
-    rf"{_HALF_OF_DAY}"
+    r")(?:(?<=:\d\d) ?(?i:[ap]m))?"
 )
 NOTE = re.compile(
     r"(?i)\s*(?:(?:data )?sources?|(?:foot)?notes?|quellen?|hinweise?|anmerkung(?:en)?|stand"
