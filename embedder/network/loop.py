@@ -29,7 +29,9 @@ class State(NamedTuple):
 
 def forward(net: Architecture, dense: list[Any], vectors: Any, numbers: Any, seed: Any) -> Any:
     """vectors: (rows, columns, width). Dropout applies where a seed is given."""
-    parts = [vectors[:, column, :width] for column, width in enumerate(net.widths)]
+    # Slicing each column out of the whole would give each a gradient the size of the whole.
+    columns = tf.unstack(vectors, len(net.widths), axis=1)
+    parts = [column[:, :width] for column, width in zip(columns, net.widths, strict=True)]
     values = tf.concat([*parts, numbers], axis=-1)
     for layer in range(len(net.layers)):
         values = tf.nn.relu(values @ dense[2 * layer] + dense[2 * layer + 1])
