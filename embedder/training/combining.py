@@ -85,9 +85,15 @@ class Candidates:
 
     def __init__(self, encoder: Encoder, rows: Rows, ranked: Sequence[str]) -> None:
         self.encoder, self.rows, self.ranked = encoder, rows, ranked
-        self._standard = encoder.standardised(rows.numbers[rows.left_out != EVERYONE])
-        self._edges = cache(lambda name, n_ranges: range_edges(self._standard[name], n_ranges))
-        self.of = cache(self._candidate)
+        # Neither memo refers to `self`, which would keep every row's cells until a collection.
+        standard = self._standard = encoder.standardised(rows.numbers[rows.left_out != EVERYONE])
+        self._edges = cache(lambda name, n_ranges: range_edges(standard[name], n_ranges))
+        self._made: dict[frozenset[str], Candidate | None] = {}
+
+    def of(self, inputs: frozenset[str]) -> Candidate | None:
+        if inputs not in self._made:
+            self._made[inputs] = self._candidate(inputs)
+        return self._made[inputs]
 
     def usual(self) -> list[Candidate]:
         """Single inputs, then pairs, then triples."""
