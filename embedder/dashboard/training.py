@@ -31,7 +31,7 @@ MAX_REHEARSED_CELLS = 1_000_000
 
 _background = ThreadPoolExecutor(1)
 # Only the latest draft is worth rehearsing, and a weak reference lets an idle table go.
-_to_rehearse: deque[weakref.ref[Draft]] = deque(maxlen=1)
+_latest: deque[weakref.ref[Draft]] = deque(maxlen=1)
 
 
 @cache
@@ -47,10 +47,10 @@ def _start_slow_imports() -> None:
     _background.submit(lambda: [import_module(name) for name in names])
 
 
-def _rehearse() -> None:
+def _rehearse(asked: weakref.ref[Draft]) -> None:
     from embedder.training.pipeline import rehearse
 
-    if _to_rehearse and (draft := _to_rehearse.pop()()):
+    if asked is _latest[0] and (draft := asked()):
         with suppress(EmbedderError):
             rehearse(TrainingTable.in_memory(draft.rows), draft.roles, draft.settings)
 
@@ -60,9 +60,11 @@ def get_ready(draft: Draft | None = None) -> None:
     _start_slow_imports()
     if not scheduler_address():
         warm_up(whole=True)
-        if draft and len(draft.table) * len(draft.table.columns) <= MAX_REHEARSED_CELLS:
-            _to_rehearse.append(weakref.ref(draft))
-            _background.submit(_rehearse)
+        if draft is None or (_latest and _latest[0]() is draft):
+            return
+        if len(draft.table) * len(draft.table.columns) <= MAX_REHEARSED_CELLS:
+            _latest.append(asked := weakref.ref(draft))
+            _background.submit(_rehearse, asked)
 
 
 def start_training(draft: Draft) -> None:

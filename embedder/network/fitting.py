@@ -22,6 +22,8 @@ ROWS_TO_DOUBLE_DEMAND = 1_200_000
 MAX_DEMAND = 6
 # On the benchmarks' tables, no held-out loss that had climbed so far ever came back.
 N_RISES, MEMORISING_LOSS = 3, 1.05
+# Studying a table of so many cells needs the worker's gigabyte, and a new start is little to it.
+LARGE_CELLS = 10_000_000
 
 
 class Chunks(Protocol):
@@ -112,7 +114,7 @@ def fit_network(problem: Problem, chunks: Chunks, listener: Listener) -> Fit:
     def waiting() -> None:
         listener(progress)
 
-    with borrowed_worker() as worker:
+    with borrowed_worker(stays=sum(sizes) * len(problem.counts) < LARGE_CELLS) as worker:
         worker.call("start", problem, waiting=waiting)
         progress = Progress("Compiling the network", 0.02)
         while patience.steps < min(last_step, patience.deadline):

@@ -86,9 +86,11 @@ class Worker:
         return result
 
     def call_ahead(self, calls: Sequence[tuple[str, tuple[Any, ...]]]) -> None:
-        """Waits for no answer. Dropped while the last such calls are still under way."""
-        if all(answer.done() for answer in self._unawaited):
-            self._unawaited = [self._line.submit(self._exchange, call) for call in calls]
+        """Waits for no answer. They replace the last such calls, where those have not begun."""
+        # From the last back, or one could begin after that before it was dropped.
+        for answer in reversed(self._unawaited):
+            answer.cancel()
+        self._unawaited = [self._line.submit(self._exchange, call) for call in calls]
 
     def is_usable(self) -> bool:
         return self.owner == os.getpid() and self.process.poll() is None
@@ -145,7 +147,8 @@ def ask_idle_worker(calls: Sequence[tuple[str, tuple[Any, ...]]]) -> None:
 
 
 @contextmanager
-def borrowed_worker() -> Iterator[Worker]:
+def borrowed_worker(*, stays: bool = True) -> Iterator[Worker]:
+    """Unless it `stays` for the next job, it ends with the block and gives its memory back."""
     global _n_busy
     with _lock:
         warm_up()
@@ -155,7 +158,7 @@ def borrowed_worker() -> Iterator[Worker]:
     try:
         yield worker
         worker.call("forget")
-        reusable = worker.n_bytes() < MAX_IDLE_BYTES
+        reusable = stays and worker.n_bytes() < MAX_IDLE_BYTES
     finally:
         with _lock:
             _n_busy -= 1

@@ -10,6 +10,7 @@ import pytest
 
 import embedder
 from embedder.dashboard import training
+from embedder.training import pipeline
 from embedder.workflow import Trained
 from tests.dashboard.acting import buttons, edit_cell, plain, press, shown, text, upload, visit
 
@@ -357,3 +358,18 @@ def test_after_any_steps_what_is_trained_is_what_is_shown(open_page, tagging, or
         visit(press(page, "Train"), "tag")
         assert [handed_over(order) for order in orders[n_before:]] == [expected]
     assert len(orders) >= 5
+
+
+def test_a_draft_is_rehearsed_once_however_often_its_page_is_drawn(tagging, monkeypatch):
+    rehearsed = []
+    monkeypatch.setattr(training, "MAX_REHEARSED_CELLS", 10_000)
+    monkeypatch.setattr(pipeline, "rehearse", lambda _, roles, __: rehearsed.append(roles.numeric))
+
+    def settled(page):
+        training._background.submit(lambda: None).result()
+        return page
+
+    page = settled(settled(tagging(table(0))).run())
+    assert rehearsed == [("price",)]
+    settled(edit_cell(page, "role", "price", "ignore"))
+    assert rehearsed == [("price",), ()]

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from embedder.network import loop_cache
+from embedder.network import fitting, loop_cache
 from embedder.network.fitting import Patience
-from embedder.network.process import borrowed_worker
+from embedder.network.process import borrowed_worker, release_workers
 from embedder.network.spec import Architecture, Recipe
 from embedder.reading import read_table
 from embedder.roles import assign_roles
@@ -65,6 +65,32 @@ def test_a_rehearsal_leaves_nothing_to_compile_and_changes_no_result(shops):
     first, second = (train_run(*job).manifest.scores.metrics for _ in range(2))
     assert kept() <= rehearsed
     assert first == second
+
+
+def test_a_rehearsal_asked_for_during_another_is_not_lost(shops):
+    table = read_table(shops)
+    source, roles = TrainingTable.in_memory(table), assign_roles(table, "sales")
+    first, latest = (Settings(members=1, layers=(n, 3), epochs=2) for n in (9, 11))
+    rehearse(source, roles, first)
+    rehearse(source, roles, latest)
+    with borrowed_worker() as worker:
+        worker.call("forget")
+    rehearsed = set(loop_cache.folder().iterdir())
+    train_run(source, roles, latest)
+    assert set(loop_cache.folder().iterdir()) <= rehearsed
+
+
+def test_the_worker_stays_after_a_small_table_and_not_after_a_large_one(shops, monkeypatch):
+    table = read_table(shops)
+    job = TrainingTable.in_memory(table), assign_roles(table, "sales"), Settings(epochs=1)
+    release_workers()
+    with borrowed_worker() as worker:
+        pass
+    train_run(*job)
+    assert worker.is_usable()
+    monkeypatch.setattr(fitting, "LARGE_CELLS", len(table))
+    train_run(*job)
+    assert not worker.is_usable()
 
 
 def test_training_needs_no_cache(train, tmp_path):
