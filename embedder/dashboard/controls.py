@@ -5,16 +5,30 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state.common import user_key_from_element_id
 
 from embedder.dashboard.drafting.upload import Upload
 from embedder.dashboard.serving.memory import NoRoom, received
 from embedder.dashboard.text import md, showing_errors
 
+_LOADED = "loaded-widgets"
+
+
+def note_loaded_widgets() -> None:
+    """Call it before any widget is drawn, when the only states are those that the browser sent."""
+    context = get_script_run_ctx()
+    states = context.session_state.get_widget_states() if context else []
+    st.session_state[_LOADED] = {user_key_from_element_id(state.id) for state in states}
+
 
 def bound(key: str, shown: Any, write: Callable[[Any], object]) -> dict[str, Any]:
     """A widget's arguments. Give it no default but an empty one: only then can it be cleared."""
-    # Sending a value that the browser already has could overwrite one typed since.
-    if key not in st.session_state or st.session_state[key] != shown:
+    # Sending a value that the browser already has could overwrite one typed since. But a widget
+    # that is still loading reads only the last message. Without the value there, it would start
+    # from its default, and report that as a choice.
+    is_loaded = key in st.session_state.get(_LOADED, ()) and key in st.session_state
+    if not is_loaded or st.session_state[key] != shown:
         st.session_state[key] = shown
     return {"key": key, "on_change": lambda: write(st.session_state[key])}
 

@@ -12,8 +12,12 @@ def script_that(then: str) -> str:
     """A component's script, which loads the map's and calls `then` with that module."""
     # Relative to a page, so that it holds under any base path.
     address = f'new URL("viewer/{assets.version()}/js/dashboard.js", document.baseURI).href'
-    # Streamlit would take a single line with a slash for a file's path.
-    return f"export default (component) => {{\n  import({address}).then({then});\n}};"
+    # Calls wait on one promise, and so keep their order. Separate imports may end in any order,
+    # which would leave an older map on the screen.
+    return (
+        f"const loading = import({address});\n"
+        f"export default (component) => {{ loading.then({then}); }};"
+    )
 
 
 def preload_map() -> None:

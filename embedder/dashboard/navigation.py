@@ -8,6 +8,7 @@ import streamlit as st
 
 from embedder.app_folder import APP_FOLDER
 from embedder.dashboard.access import opened_runs
+from embedder.dashboard.controls import note_loaded_widgets
 from embedder.dashboard.launcher import check_host, is_read_only
 from embedder.dashboard.page_state import enter_page
 from embedder.dashboard.serving.idle import forget_earlier_uploads
@@ -118,6 +119,7 @@ def show_page() -> None:
             ask_to_sign_in(st.navigation(pages, position="hidden").url_path, reason)
         page = st.navigation(pages, expanded=True)
         enter_page(page.url_path)
+        note_loaded_widgets()
         forget_earlier_uploads()
         opened_runs().clear()
         if who is not None:

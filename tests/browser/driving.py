@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import psutil
@@ -86,6 +86,18 @@ def settle(page):
     """Wait until the page's script has run to its end."""
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     expect(page.locator("[data-stale=true]")).to_have_count(0)
+
+
+@contextmanager
+def held_back(page, address):
+    """A slow line: the script at this address arrives only when the block ends."""
+    waiting = []
+    page.route(address, lambda route: waiting.append(route))
+    yield
+    assert waiting, f"The page never asked for {address}."
+    for route in waiting:
+        route.continue_()
+    page.unroute(address)
 
 
 def query(page):

@@ -12,6 +12,7 @@ from embedder.library import Library
 from tests.browser.driving import (
     choose,
     downloaded,
+    held_back,
     lasso,
     points,
     press,
@@ -114,3 +115,30 @@ def test_pasted_and_lassoed_categories_get_their_controls(page, server, run_id, 
     found = pd.read_csv(downloaded(page, button(page, "Download the CSV")).path())
     assert found["match"].tolist() == stores_run.match("store", tests)["match"].tolist()
     assert set(found["category"]) >= {"S001", "S002", outlier}
+
+
+def test_a_box_that_loads_late_shows_the_count_and_cuts_nothing(page, server, run_id, stores_run):
+    cut = stores_run.segments("store")
+    with held_back(page, "**/NumberInput.*.js"):
+        page.goto(server.url("segments", run=run_id))
+        button(page, "Save").last.click()
+        expect(page.get_by_label("Name these segments")).to_be_visible()
+        settle(page)
+    expect(page.get_by_label("Segments", exact=True)).to_have_value(str(cut["segment"].max()))
+    fill(page, "Name these segments", "Store kinds")
+    expect(button(page, "Saved")).to_be_visible()
+    [kept] = Library(server.library).load(run_id).annotations.segmentations
+    assert kept.segments == dict(zip(cut["category"], cut["segment"], strict=True))
+
+
+def test_a_map_that_loads_late_shows_the_latest_cut(page, server, run_id, stores_run):
+    count = stores_run.segments("store", view="pattern")["segment"].nunique()
+    with held_back(page, "**/js/dashboard.js"):
+        page.goto(server.url("segments", run=run_id))
+        expect(page.get_by_text("cut through")).to_be_visible()
+        settle(page)
+        switch(page, "Pattern")
+        expect(page.get_by_text("Clear gaps divide these segments")).to_be_visible()
+        settle(page)
+    assert len({point["colour"] for point in points(page).values()}) == count
+    expect(legend(page)).to_have_count(count)
