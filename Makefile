@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 VIEWER := embedder/viewer
+INSTALL_NODE := [ "$$(id -u)" = 0 ] && apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq npm >/dev/null
 
 .PHONY: run test test-firefox check bench
 
@@ -35,7 +36,7 @@ check: .venv/.test $(VIEWER)/node_modules
 
 # Node only checks the map's scripts. They run as they are written.
 $(VIEWER)/node_modules: $(VIEWER)/package-lock.json
-	@command -v npm >/dev/null || { echo "The checks need Node.js and npm. Install them, and run make again." >&2; exit 1; }
+	@command -v npm >/dev/null || { $(INSTALL_NODE); } || { echo "The checks need Node.js and npm, which could not be installed. Install them, and run make again." >&2; exit 1; }
 	npm --prefix $(VIEWER) ci --silent
 	touch $@
 
