@@ -14,6 +14,9 @@ from embedder.reading.formats.grid import is_value
 
 _ONE_COLUMN_OF_DECIMAL_COMMAS = r"[^,;\t|\n]+(?:\n(?:-?[0-9]+(?:,[0-9]*)?)?)*\n?"
 _CANDIDATES = "\t;|,"
+# A group that `*+` repeats must be atomic. Otherwise early Python 3.11, such as Debian 12's, keeps
+# the text that a failed last round took, and an open quotation mark passes for a closed one.
+_QUOTED = r'(?>[^"]++|"")*+'
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Dialect:
         if last < 0 or (last > 0 and text[last - 1] not in f'"\n \\{self.separator}'):
             return None
         inside = rf"[^{re.escape(self.separator)}\n{' ' if self.space_before_quotes else ''}]"
-        closed = rf'(?:[^"]++|(?<={inside})"|"(?:[^"]++|"")*+")*+'
+        closed = rf'(?>[^"]++|(?<={inside})"|"{_QUOTED}")*+'
         found = re.match(closed, text.replace('\\"', '""') if self.backslash_escapes else text)
         return found.end() if found and found.end() < len(text) else None
 
@@ -52,7 +55,7 @@ class Dialect:
         if self.backslash_escapes:
             return
         mark = re.escape(self.separator)
-        for found in re.finditer(rf'"(?<![^{mark}\n]")(?:[^"]++|"")*+"( *[^{mark}\n ])?', text):
+        for found in re.finditer(rf'"(?<![^{mark}\n]"){_QUOTED}"( *[^{mark}\n ])?', text):
             if found[1] and "\n" in found[0]:
                 raise unclosed_quote(first_line + text.count("\n", 0, found.start()))
 
