@@ -14,6 +14,7 @@ def script_that(then: str) -> str:
     address = f'new URL("viewer/{assets.version()}/js/dashboard.js", document.baseURI).href'
     # Calls wait on one promise, and so keep their order. Separate imports may end in any order,
     # which would leave an older map on the screen.
+    # It has two lines, since Streamlit would take a single line with a slash for a file's path.
     return (
         f"const loading = import({address});\n"
         f"export default (component) => {{ loading.then({then}); }};"
