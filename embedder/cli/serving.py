@@ -28,7 +28,7 @@ def _host_name(typed: str) -> str:
     type=_host_name,
     multiple=True,
     metavar="NAME",
-    help="Answer to this name too, such as a proxy's. Repeatable.",
+    help="Answer to this name too, such as a proxy's, and to other accounts. Repeatable.",
 )
 @click.option(
     "--open-to-everyone",

@@ -54,6 +54,11 @@ def allowed_hosts() -> list[str]:
     return os.environ.get(ALLOWED_HOSTS, "").lower().split()
 
 
+def serves_others() -> bool:
+    """Whether the server is meant for more than one person. A name to answer to is a proxy's."""
+    return has_sign_in() or is_open_to_everyone() or bool(allowed_hosts())
+
+
 def _cgroup_limits() -> Iterator[int]:
     """Linux's memory limits, in bytes, on this process's group and on each group above it.
 

@@ -44,8 +44,8 @@ def wait_until(condition):
 
 
 class Server:
-    def __init__(self, folder, *flags):
-        self.folder, self.flags = folder, flags
+    def __init__(self, folder, *flags, host="127.0.0.1"):
+        self.folder, self.flags, self.host = folder, flags, host
         self.library, self.temporary = folder / "library", folder / "temporary"
         self.temporary.mkdir(exist_ok=True)
         self.port = free_port()
@@ -55,7 +55,7 @@ class Server:
         places = {"EMBEDDER_HOME": str(self.library), "TMPDIR": str(self.temporary)}
         with (self.folder / "server.log").open("a") as log:
             self.process = subprocess.Popen(
-                [*command, *self.flags],
+                [*command, "--host", self.host, *self.flags],
                 cwd=self.folder,
                 env=os.environ | places,
                 stdout=log,
@@ -66,7 +66,7 @@ class Server:
 
     def _answers(self):
         assert self.process.poll() is None, self.log
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+        with suppress(OSError), socket.create_connection((self.host, self.port)):
             return True
         return False
 
@@ -82,7 +82,8 @@ class Server:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def url(self, name="", **query):
-        return f"http://127.0.0.1:{self.port}/{name}?{urlencode(query)}".rstrip("?")
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"http://{host}:{self.port}/{name}?{urlencode(query)}".rstrip("?")
 
 
 def settle(page):

@@ -35,8 +35,8 @@ def listens(port):
 
 
 @contextmanager
-def serving(folder, *flags):
-    server = Server(folder, *flags).start()
+def serving(folder, *flags, **options):
+    server = Server(folder, *flags, **options).start()
     try:
         yield server
     finally:
@@ -84,7 +84,7 @@ def test_a_foreign_name_is_refused_on_any_port(proxied, port):
     port = port.format(own=proxied.port)
     for name in ("127.0.0.1", "LOCALHOST", "[::1]", "maps.localhost"):
         assert statuses(proxied, Host=name + port) == [200, 101]
-    for name in ("maps.example.com", "localhost.example.com", "[localhost"):
+    for name in ("maps.example.com", "localhost.example.com", "[localhost", "192.0.2.7"):
         assert statuses(proxied, Host=name + port) == [400, 403]
     assert "--allow-host NAME" in answers(proxied, Host=f"maps.example.com{port}")[0][1]
 
@@ -97,12 +97,18 @@ def test_a_page_of_another_origin_is_refused_though_only_its_port_differs(proxie
 
 
 @pytest.mark.parametrize(
-    ("names", "for_another"), [([], [200, 101]), (["--allow-host=maps.example.com"], [400, 403])]
+    ("names", "for_maps"), [([], [400, 403]), (["--allow-host=maps.example.com"], [200, 101])]
 )
-def test_open_to_everyone_takes_any_name_unless_some_are_given(tmp_path, names, for_another):
+def test_open_to_everyone_takes_addresses_the_machines_name_and_those_given(
+    tmp_path, names, for_maps
+):
+    machine = socket.gethostname()
     with serving(tmp_path, "--open-to-everyone", *names) as server:
-        assert statuses(server, Host="maps.example.com") == [200, 101]
-        assert statuses(server, Host="other.example.com") == for_another
+        for name in ("localhost", "192.0.2.7", "[2001:db8::7]", machine, machine.upper()):
+            assert statuses(server, Host=f"{name}:8501") == [200, 101]
+        for name in ("other.example.com", "192.0.2.7.example.com", f"{machine}.example.com", ""):
+            assert statuses(server, Host=name) == [400, 403]
+        assert statuses(server, Host="maps.example.com") == for_maps
         assert statuses(server, Origin="http://localhost:9999") == [403, 403]
 
 

@@ -1,15 +1,18 @@
 """Reading a database on the Data page, and what a visitor cannot reach through it."""
 
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
 import streamlit as st
 
+from embedder.dashboard import workspace
 from embedder.dashboard.drafting import database
 from embedder.dashboard.drafting.database import Place
-from embedder.dashboard.launcher import DATABASE_URLS
+from embedder.dashboard.launcher import ALLOWED_HOSTS, DATABASE_URLS, OPEN_TO_EVERYONE, SIGN_IN
+from embedder.dashboard.serving import visitors
 from embedder.reading import Origin
 from embedder.run import TargetRun
 from tests.dashboard.acting import buttons, press, text, upload, visit
@@ -37,6 +40,22 @@ def shop_server(shops, postgres):
 @pytest.fixture
 def name_connections(monkeypatch):
     return lambda **named: monkeypatch.setattr(st, "secrets", {"connections": named})
+
+
+@pytest.fixture(params=[OPEN_TO_EVERYONE, ALLOWED_HOSTS, SIGN_IN])
+def team_rules(request, monkeypatch, shop_file):
+    """The [embedder] section of a server that others can reach, and that has three connections."""
+    rules = {"may_sign_in": ["example.com"]} if request.param == SIGN_IN else {}
+    named = {name: {"url": f"sqlite:///{shop_file}"} for name in ("shop", "shops", "payroll")}
+    claims = {"is_logged_in": True, "iss": "provider", "sub": "analyst", "iat": time.time()}
+    claims |= {"email": "analyst@example.com", "email_verified": True}
+    monkeypatch.setenv(request.param, "maps.example.com" if request.param == ALLOWED_HOSTS else "1")
+    monkeypatch.setattr(st, "secrets", {"connections": named, "embedder": rules})
+    monkeypatch.setattr(visitors, "tab_claims", lambda: claims)
+    monkeypatch.setattr(workspace, "_workspaces", {})
+    if request.param == SIGN_IN:
+        rules["admins"] = [claims["email"]]
+    return rules
 
 
 @pytest.fixture
@@ -97,6 +116,47 @@ def test_only_named_connections_are_offered(open_page, name_connections, shop_fi
     page.selectbox("db-place").set_value(Place("connection", "b")).run()
     page.selectbox("db-table").select("*few*").run()
     assert "*few***: 20 rows" in text(press(page, "Read all the rows"))
+
+
+def test_a_server_that_others_reach_offers_only_the_listed_connections(open_page, team_rules):
+    page = press(open_page("data"), "Or read from a database")
+    assert not page.selectbox
+    assert '`connections = ["NAME"]` under `[embedder]`' in text(page)
+    team_rules["connections"] = ["shops", "misspelt"]
+    assert page.run().selectbox("db-place").options == ["shops"]
+    page.selectbox("db-place").set_value(Place("connection", "shops")).run()
+    page.selectbox("db-table").select("*few*").run()
+    assert "*few***: 20 rows" in text(press(page, "Read all the rows"))
+
+
+@pytest.mark.parametrize("team_rules", [OPEN_TO_EVERYONE], indirect=True)
+@pytest.mark.parametrize("listed", ["shops", True, {"shops": False}])
+def test_connections_that_are_not_given_as_a_list_offer_nothing(open_page, team_rules, listed):
+    team_rules["connections"] = listed
+    page = press(open_page("data"), "Or read from a database")
+    assert not page.selectbox
+    assert '`connections = ["NAME"]`' in text(page)
+
+
+def test_train_again_does_not_reach_an_unlisted_connection(train_again, team_rules, fetches):
+    team_rules["connections"] = ["shop"]
+    page = train_again(connection="payroll", table="page_shops")
+    assert "The run read the table **page_shops** of payroll" in text(page)
+    assert page.selectbox("db-place").options == ["shop"]
+    assert not {"Connect", "Read all the rows"} & set(buttons(page))
+    assert not fetches
+
+
+def test_a_connection_taken_off_the_list_closes_for_those_who_have_it_open(
+    open_page, team_rules, fetches
+):
+    team_rules["connections"] = ["shop"]
+    page = press(open_page("data"), "Or read from a database")
+    page.radio("db-uses_query").set_value(True).run()
+    page.text_area("db-query").set_value(SUNNY).run()
+    team_rules["connections"] = []
+    assert not {"Preview", "Read all the rows"} & set(buttons(press(page, "Read all the rows")))
+    assert not fetches
 
 
 def test_a_runs_url_is_not_followed_unless_urls_are_allowed(train_again, shop_file, fetches):

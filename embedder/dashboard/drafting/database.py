@@ -1,6 +1,6 @@
 """The Data page's form for a database: choose one, browse it, look at some rows, and read all.
 
-A visitor reaches only the connections named in the server's secrets and a file of their own, unless
+A visitor reaches only the connections offered in the server's secrets and their own file, unless
 the server was started to take URLs. A server on loopback is no exception: it may be behind a proxy.
 """
 
@@ -16,10 +16,10 @@ import streamlit as st
 from embedder.dashboard.drafting.draft import EarlierRun, Upload
 from embedder.dashboard.drafting.editing import DRAFTS, current_draft, offer
 from embedder.dashboard.drafting.training import follow
-from embedder.dashboard.launcher import allows_database_urls
+from embedder.dashboard.launcher import allows_database_urls, serves_others
 from embedder.dashboard.server import QUEUE
 from embedder.dashboard.serving.memory import room_to_read
-from embedder.dashboard.serving.visitors import may_train
+from embedder.dashboard.serving.visitors import may_train, offers_connection
 from embedder.dashboard.state import State, control
 from embedder.dashboard.streamlit_internals import secrets_section
 from embedder.dashboard.text import md
@@ -54,7 +54,8 @@ def _named_settings() -> dict[str, Mapping[str, Any]]:
     return {
         name: settings
         for name, settings in (secrets_section("connections") or {}).items()
-        if isinstance(settings, Mapping)
+        if offers_connection(name)
+        and isinstance(settings, Mapping)
         and settings.get("type", "sql") == "sql"
         and ("url" in settings or "dialect" in settings)
     }
@@ -103,6 +104,11 @@ class DatabaseChoice:
         found += [Place("connection", name) for name in _named_settings()]
         return found + [Place("url")] * allows_database_urls()
 
+    @property
+    def is_withdrawn(self) -> bool:
+        """The server's secrets can change while the form is open."""
+        return self.place is not None and self.place not in self.places()
+
     def choose(self, place: Place | None) -> None:
         self.cancel()
         self.place, self.database, self.needs_password = place, None, False
@@ -135,6 +141,8 @@ class DatabaseChoice:
 
     def start(self) -> None:
         self.cancel()
+        if self.is_withdrawn:
+            return
         fetching = self._fetching()
         self.error = None
         self.job = QUEUE.submit(lambda listener: fetching(_within_budget(listener)))
@@ -154,7 +162,7 @@ class DatabaseChoice:
         return partial(fetch, self.database, table, query, in_memory=True)
 
     def _addressed(self, typed_url: str) -> Database:
-        if self.place is None or self.place not in self.places():
+        if self.place is None or self.is_withdrawn:
             raise EmbedderError("This server does not offer that database. Choose another.")
         if self.place.kind == "url":
             return Database.at(typed_url)
@@ -212,6 +220,8 @@ def database_form() -> bool:
     choice = _choice()
     if choice.beside != _in_hand():
         choice.close()
+    if choice.is_withdrawn:
+        choice.choose(None)
     _take_result(choice)
     if not choice.is_open:
         label, icon = "Or read from a database", ":material/database:"
@@ -299,9 +309,7 @@ def _show_places(choice: DatabaseChoice) -> None:
                 index=None,
                 format_func=lambda place: place.name or "Another, by its URL",
                 placeholder="Choose one",
-                **control(
-                    "db-place", choice.place if choice.place in places else None, choice.choose
-                ),
+                **control("db-place", choice.place, choice.choose),
             )
         else:
             st.markdown("Upload a SQLite file above, to read one of its tables.", width="stretch")
@@ -317,10 +325,14 @@ def _show_places(choice: DatabaseChoice) -> None:
             st.caption(f"Connected to {md(choice.url)}", width="content")
             st.button("Disconnect", type="tertiary", on_click=choice.choose, args=(choice.place,))
     if not allows_database_urls() and choice.database is None:
-        st.caption(
+        advice = (
             "To offer a database here, name it under `[connections]` in the server's "
-            "`.streamlit/secrets.toml`. To type a URL, start the server with "
-            "`embedder --allow-database-urls`."
+            "`.streamlit/secrets.toml`."
+        )
+        if serves_others():
+            advice += ' Then list it there as `connections = ["NAME"]` under `[embedder]`.'
+        st.caption(
+            f"{advice} To type a URL, start the server with `embedder --allow-database-urls`."
         )
 
 

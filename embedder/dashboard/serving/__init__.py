@@ -1,1 +1,1 @@
-"""What stands between a request and the pages: host names, sign-in, and limits on memory."""
+"""What stands between a request and the pages: host names, accounts, sign-in and memory."""

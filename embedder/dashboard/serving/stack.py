@@ -1,6 +1,8 @@
 """What app.py puts around the pages: the guards that a request meets, and the idle timer."""
 
 import asyncio
+import ipaddress
+import socket
 import sys
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
@@ -18,7 +20,7 @@ from starlette.websockets import WebSocketClose
 
 from embedder.dashboard import launcher, server
 from embedder.dashboard import streamlit_internals as internals
-from embedder.dashboard.serving import memory, sign_in, visitors
+from embedder.dashboard.serving import accounts, memory, sign_in, visitors
 from embedder.dashboard.workspace import drop_idle, workspaces
 
 MAX_SECONDS_BETWEEN_SWEEPS = 60
@@ -29,6 +31,19 @@ FOREIGN_HOST = (
 FOREIGN_ORIGIN = (
     "This server answers only its own pages. A proxy must pass on the Host header, with its port."
 )
+OTHER_ACCOUNT = (
+    "This server answers only to the account that started it, and could not tell that this request "
+    "is from that account. To let others in, start `embedder app` with --sign-in or "
+    "--open-to-everyone, or behind a proxy or tunnel with --allow-host NAME."
+)
+
+
+def _is_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True
 
 
 def _is_own(host: str, names: Collection[str]) -> bool:
@@ -36,11 +51,29 @@ def _is_own(host: str, names: Collection[str]) -> bool:
         name = (urlsplit(f"//{host}").hostname or "").rstrip(".")
     except ValueError:
         return False
-    return launcher.is_loopback(name) or name in names
+    if launcher.is_loopback(name) or name in names:
+        return True
+    # An open server may be reached at any address, and DNS rebinding needs a name.
+    return launcher.is_open_to_everyone() and _is_address(name)
 
 
-def _own_pages_only(app: ASGIApp, names: Collection[str] | None) -> ASGIApp:
-    """Keeps other web pages out. With None for `names`, the server answers to any name.
+async def _refuse(refusal: Response, scope: Scope, receive: Receive, send: Send) -> None:
+    await (refusal if scope["type"] == "http" else WebSocketClose(1008))(scope, receive, send)
+
+
+def _own_account_only(app: ASGIApp) -> ASGIApp:
+    """Keeps the machine's other accounts out, as the permissions of the library's folder do."""
+
+    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or accounts.is_from_own_account(scope):
+            return await app(scope, receive, send)
+        await _refuse(PlainTextResponse(OTHER_ACCOUNT, 403), scope, receive, send)
+
+    return checked
+
+
+def _own_pages_only(app: ASGIApp, names: Collection[str]) -> ASGIApp:
+    """Keeps other web pages out.
 
     A page can point its own name at this machine (DNS rebinding), and then the Host header gives
     it away. Or it can call this server by its real name, and then the Origin header does.
@@ -52,13 +85,13 @@ def _own_pages_only(app: ASGIApp, names: Collection[str] | None) -> ASGIApp:
             return await app(scope, receive, send)
         headers = Headers(scope=scope)
         host, origin = headers.get("host", ""), headers.get("origin")
-        if names is not None and not _is_own(host, names):
+        if not _is_own(host, names):
             refusal = PlainTextResponse(FOREIGN_HOST, 400)
         elif origin is not None and origin.partition("://")[2] != host:
             refusal = PlainTextResponse(FOREIGN_ORIGIN, 403)
         else:
             return await app(scope, receive, send)
-        await (refusal if scope["type"] == "http" else WebSocketClose(1008))(scope, receive, send)
+        await _refuse(refusal, scope, receive, send)
 
     return checked
 
@@ -72,15 +105,20 @@ async def _uploads_need_sign_in(request: Request, call_next: RequestResponseEndp
 def middleware() -> list[Middleware]:
     """With sign-in, secrets that are missing or wrong stop the server here, before it listens."""
     names = {*launcher.allowed_hosts(), str(st.get_option("server.address")).lower()}
-    takes_any_name = launcher.is_open_to_everyone() and not launcher.allowed_hosts()
+    if launcher.is_open_to_everyone():
+        machine = socket.gethostname().lower()
+        names |= {machine, machine.partition(".")[0]}
     steps = [server.leave_the_root, server.give_cookie]
     if launcher.has_sign_in():
         visitors.providers()
         visitors.rules()
         names.add(visitors.public_name())
         steps = [_uploads_need_sign_in, sign_in.check_ticket, sign_in.return_to_link, *steps]
+    guards = [Middleware(_own_pages_only, names)]
+    if sys.platform == "linux" and not launcher.serves_others():
+        guards.append(Middleware(_own_account_only))
     return [
-        Middleware(_own_pages_only, None if takes_any_name else names),
+        *guards,
         *(Middleware(BaseHTTPMiddleware, dispatch=step) for step in steps),
         Middleware(memory.uploads_within_budget),
     ]

@@ -16,7 +16,7 @@ import streamlit as st
 from pydantic import ConfigDict, Field, StringConstraints, ValidationError
 from starlette.requests import HTTPConnection
 
-from embedder.dashboard.launcher import has_sign_in, is_read_only
+from embedder.dashboard.launcher import has_sign_in, is_read_only, serves_others
 from embedder.dashboard.streamlit_internals import cookie_claims, secrets_section
 from embedder.errors import EmbedderError
 from embedder.library.folder import has_signed_out, met, note_sign_out
@@ -51,6 +51,8 @@ class Rules(Record):
     admins: tuple[Who, ...] = ()
     # Streamlit's cookie lasts 30 days, and never asks the provider whether the account still does.
     sign_in_hours: float = Field(default=24, gt=0)
+    # `offers_connection` reads this by itself, since it also holds on a server without sign-in.
+    connections: tuple[str, ...] = ()
 
     def admits(self, address: str, domain: str | None) -> bool:
         return _is_among(address, domain, self.may_sign_in + self.admins)
@@ -74,9 +76,15 @@ def rules() -> Rules:
     except ValidationError as error:
         raise _not_set_up(
             f"'{error.errors()[0]['loc'][0]}' under [embedder] is missing, unknown or wrong. "
-            "may_sign_in, may_train and admins are lists of addresses or domains, and "
-            "sign_in_hours is a number"
+            "may_sign_in, may_train and admins are lists of addresses or domains, "
+            "connections is a list of names, and sign_in_hours is a number"
         ) from None
+
+
+def offers_connection(name: str) -> bool:
+    """The secrets in a home folder are every Streamlit app's, so others get only what is listed."""
+    listed = (secrets_section("embedder") or {}).get("connections")
+    return not serves_others() or (isinstance(listed, list) and name in listed)
 
 
 def providers() -> list[str | None]:
