@@ -32,6 +32,7 @@ def train(
     ignore: Sequence[str] = (),
     weight: str | None = None,
     exposure: str | None = None,
+    person: str | Sequence[str] | None = None,
     table: str | None = None,
     query: str | None = None,
     where: str | Sequence[str] = (),
@@ -55,6 +56,7 @@ def train(
     With a `target` of None, categories are alike if they keep the same company: the other items of
     each `basket`, such as an order, or else the other columns of their rows.
     `weight` names a column of how much each row counts, and `exposure` one of its time at risk.
+    `person` names the columns of people, whom a copy to share hides; "" marks none.
     `where` chooses rows, as in "Open = 1". Of a database, `table` or `query` is read.
     The run is added to the library unless `library` is false. docs/python.md has the settings.
     """
@@ -92,6 +94,7 @@ def train(
         ignore=ignore,
         weight=weight,
         exposure=exposure,
+        person=person,
         where=source.conditions,
     )
     trained = train_and_save(source, roles, settings, library=Library() if library else None)

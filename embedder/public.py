@@ -89,15 +89,16 @@ class Run(StoredRun):
         *,
         min_rows: int | None = None,
         columns: str | Sequence[str] | None = None,
+        person: str | Sequence[str] | None = None,
     ) -> "Run":
         """The copy that others may see, which is also saved if `out` names a file.
 
-        It has nothing about a category or cell of under `min_rows` rows: by default 5, unless the
-        run's owner chose another count. With `columns` it has nothing of the other inputs.
+        It has nothing about a category or cell of under `min_rows` people: by default 5, unless the
+        run's owner chose another count. Its averages are rounded. With `columns` it has nothing of
+        the other inputs. `person` names the columns of people, in place of the run's own.
         """
-        copy = Run.of(
-            shared_file(self, min_rows, [columns] if isinstance(columns, str) else columns)
-        )
+        columns = [columns] if isinstance(columns, str) else columns
+        copy = Run.of(shared_file(self, min_rows, columns, person))
         if out is not None:
             copy.save(out)
         return copy

@@ -168,7 +168,7 @@ def show_entry(entry: Entry) -> None:
     if may_train() and st.button(
         "Train again", key=f"again-{key}", help="With the same settings, on a newer file."
     ):
-        earlier = EarlierRun(runs.load(key).manifest)
+        earlier = EarlierRun.of(runs.load(key))
         if (draft := current_draft()) is None:
             ask_for_file(earlier)
         train_again(earlier, draft)

@@ -18,8 +18,7 @@ from embedder.library.sharing import Level
 from embedder.outputs.exports import Format, export_zip
 from embedder.outputs.names import file_name
 from embedder.outputs.report import WHAT_IT_HOLDS, report_html
-from embedder.phrases import counted
-from embedder.privacy import shared_copy, what_is_left_out
+from embedder.privacy import markable_columns, people_of, shared_copy, what_is_left_out
 from embedder.run import VIEWS, StoredRun, View
 from embedder.run.annotations import SavedView
 
@@ -49,9 +48,16 @@ LISTED_VIEWS: State[dict[str, SavedView]] = State("listed views", dict, "tab")
 
 
 def privacy_form(run: StoredRun, chosen: Choices) -> None:
+    people, is_owner = people_of(run), library().may(run.id, Level.OWN)
+    unit = "people" if people else "rows"
+
+    def set_people(names: list[str]) -> None:
+        text = f"Marked as naming people: {', '.join(names) or 'no column'}."
+        change_run(run.id, lambda _: {"people": tuple(names)}, text)
+
     def set_threshold(min_rows: int | None) -> None:
         if min_rows is not None:
-            text = f"Others now see categories and cells of {counted(min_rows, 'row')} or more."
+            text = f"Others now see categories and cells of {min_rows:,} or more {unit}."
             change_run(run.id, lambda _: {"min_rows": min_rows}, text)
 
     with st.container(horizontal=True):
@@ -62,23 +68,34 @@ def privacy_form(run: StoredRun, chosen: Choices) -> None:
             help="The report and the copy hold nothing of the columns that you leave out.",
             **CHOICES.field("columns"),
         )
+        st.multiselect(
+            "Columns that name people",
+            markable_columns(run.manifest),
+            placeholder="None",
+            disabled=not is_owner,
+            help="Such as employees, customers or patients. Others see none of them. The owner "
+            "sets this. To mark a column that is not listed, do so on Tag and train again.",
+            **control("share-people", list(people), set_people),
+        )
         st.number_input(
-            "Leave out groups of fewer rows than",
+            f"Leave out groups of fewer {unit} than",
             min_value=1,
             value=None,
             step=1,
             width=260,
-            disabled=not library().may(run.id, Level.OWN),
+            disabled=not is_owner,
             help="The owner sets this, for viewers too. 1 is for data that is not private.",
             **control("share-min_rows", run.annotations.min_rows, set_threshold),
         )
     with showing_errors():
-        text = what_is_left_out(run, columns=chosen.columns)
+        text = what_is_left_out(run, columns=chosen.columns or None)
         st.caption(md(text or "Nothing is left out: the mean of one row is that row's value."))
 
 
 def choose_views(run: StoredRun, chosen: Choices) -> list[str]:
-    names = [view.name for view in shared_copy(run, columns=chosen.columns).annotations.views]
+    names = [
+        view.name for view in shared_copy(run, columns=chosen.columns or None).annotations.views
+    ]
 
     def with_views(now: Choices, wanted: list[str]) -> Choices:
         return replace(now, views_left_out=now.views_left_out.union(names).difference(wanted))
@@ -100,7 +117,9 @@ def report_form(run: StoredRun, chosen: Choices) -> None:
     st.caption(WHAT_IT_HOLDS)
 
     def make() -> bytes:
-        html = report_html(run, columns=chosen.columns, title=title or "", notes=notes, views=views)
+        html = report_html(
+            run, columns=chosen.columns or None, title=title or "", notes=notes, views=views
+        )
         return html.encode()
 
     name = f"{file_name(title or run.name)}.html"

@@ -110,6 +110,25 @@ def choose_task(draft: Draft) -> None:
     )
 
 
+def choose_people(draft: Draft) -> None:
+    def marking(now: Draft, names: list[str]) -> Draft:
+        return replace(now, chosen_people=tuple(names))
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.multiselect(
+            "Columns that name people",
+            [name for name in draft.table.columns if name != draft.target],
+            placeholder="None",
+            width=440,
+            **draft_control(draft, "people", list(draft.people), marking),
+        )
+        st.caption(
+            "Such as employees, customers or patients. What you share shows none of them, and no "
+            "figure of only a few people. You still see everything.",
+            width=440,
+        )
+
+
 def add_filter(draft: Draft, condition: Condition) -> None:
     edit(draft, lambda now: replace(now, where=tuple(dict.fromkeys((*now.where, condition)))))
 
@@ -287,6 +306,7 @@ with st.container():
         show_filter(draft)
     notes = check(draft)
 show_grid(draft)
+choose_people(draft)
 with st.container():
     show_notes(notes or ())
 if not draft.has_no_target:

@@ -4,7 +4,7 @@ Each function here gives a claim or nothing. `telling.py` words them.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -279,11 +279,17 @@ class _Cells:
         errors = error * np.maximum(gate.slope(link, expected), floor)
         return _mean(means, errors, weights, rows.sum())
 
+    def figures(self, sides: Sides, marks: np.ndarray) -> list[Figure]:
+        """Each side at the marked levels, and at the others."""
+        evidence = sides.column.facts.evidence
+        assert evidence is not None
+        return [self.figure(evidence.link, side, m) for side in sides.both for m in (marks, ~marks)]
+
 
 def _response(sides: Sides, cells: _Cells, about: Breakdown, marks: np.ndarray) -> Claim | None:
     evidence, at_levels = sides.column.facts.evidence, marks[:, None].astype(float)
     assert evidence is not None
-    figures = [cells.figure(evidence.link, side, m) for side in sides.both for m in (marks, ~marks)]
+    figures = cells.figures(sides, marks)
     levels = tuple(np.flatnonzero(marks).tolist())
     claim = sides.claim("response", figures, across=about.column, levels=levels)
     first, second, error = (float(part[0]) for part in cells.between(sides, at_levels))
@@ -348,6 +354,26 @@ def responses(sides: Sides, only: Breakdown | None = None) -> list[Claim]:
             found.append(claims)
     found.sort(key=lambda claims: -max(map(weight_of, claims)))
     return [claim for claims in found for claim in claims]
+
+
+def restated(claim: Claim, sides: Sides, levels: Codes) -> Claim | None:
+    """The same claim with the figures of another column, which is its own in a copy to share.
+
+    It is not tested again. But it goes if the figures that are left do not show it.
+    """
+    if claim.kind == "response":
+        about = next(b for b in sides.column.facts.breakdowns if b.column == claim.across)
+        cells, marks = _Cells(sides.column, sides.output, about), np.zeros(len(about.levels), bool)
+        marks[list(levels)] = True
+        same = sides.claim("response", cells.figures(sides, marks), levels=levels)
+    else:
+        actual, adjusted = sides.actual(), sides.adjusted() if claim.adjusted else ()
+        same = sides.claim(claim.kind, adjusted if claim.kind == "adjusted" else actual)
+        if claim.kind == "cause":
+            change = same.estimate - sides.claim("cause", adjusted).estimate
+            same = replace(same, estimate=change)
+        same = replace(same, actual=actual, adjusted=adjusted)
+    return replace(same, across=claim.across) if same.estimate * claim.estimate > 0 else None
 
 
 def weight_of(claim: Claim) -> float:

@@ -5,8 +5,9 @@ Every such claim sets one share against another, so a cross-table of the rows re
 
 import math
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -107,8 +108,32 @@ class Claim:
 
 @dataclass(frozen=True)
 class Finding:
-    text: str
+    """A claim, and how to `word` it."""
+
+    word: Callable[[Claim], str]
     claim: Claim
+
+    @property
+    def text(self) -> str:
+        return self.word(self.claim)
+
+    def after(self, lead: str) -> "Finding":
+        return replace(self, word=lambda claim: f"{lead} {self.word(claim)}")
+
+    def restated(self, column: Any, first: Codes, second: Codes, levels: Codes) -> "Finding | None":
+        claim = replace(self.claim, column=column, first=first, second=second, levels=levels)
+        if claim.across is not None:
+            about = next(b for b in column.facts.breakdowns if b.column == claim.across.column)
+            marks = np.isin(np.arange(len(about.levels)), levels)[:, None].astype(float)
+            rows, is_known = _rows_at(column, about, marks, (list(first), list(second)))
+            own, other = (
+                Share(int(rows[list(side)].sum()), int(column.counts[list(side)].sum()))
+                for side in (first, second)
+            )
+            claim = replace(claim, across=about, shares=(own, other))
+            return replace(self, claim=claim) if is_known[0] and claim.estimate > 0 else None
+        is_shown = claim.kind != "together" or second[0] in column.partners(first[0])
+        return replace(self, claim=claim) if is_shown else None
 
     def evidence(self) -> tuple[pd.DataFrame, str]:
         claim, column = self.claim, self.claim.column
@@ -156,23 +181,29 @@ def _level_sets(about: Breakdown) -> np.ndarray:
     return np.hstack([alone, ends, ends[::-1]])
 
 
+def _rows_at(
+    column: CompanyColumn, about: Breakdown, sets: np.ndarray, sides: tuple[list[int], ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each category's rows at each set of levels, and whether both sides' shares are known."""
+    cells, counts = (
+        column.arrays.cell_rows[:, column.facts.level_places[about.column]],
+        column.counts,
+    )
+    in_doubt = (np.isnan(cells) @ sets > 0) * (counts - np.nansum(cells, axis=1))[:, None]
+    is_known = [in_doubt[side].sum(axis=0) <= MAX_HIDDEN * counts[side].sum() for side in sides]
+    return np.nan_to_num(cells) @ sets, np.all(is_known, axis=0)
+
+
 def _share_claims(column: CompanyColumn, first: Codes, second: Codes) -> Iterator[Claim]:
     sides, counts = (list(first), list(second)), column.counts
     n, n_smaller = int(np.sum(~column.rare)), min(map(len, sides))
     log_n_picked = gate.log_n_sets(max(n, 2 * n_smaller), n_smaller)
     voters = [code for code in first if not column.rare[code]] or list(first)
     for about in column.facts.breakdowns:
-        cells, sets = (
-            column.arrays.cell_rows[:, column.facts.level_places[about.column]],
-            _level_sets(about),
-        )
-        rows, unlisted = np.nan_to_num(cells) @ sets, counts - np.nansum(cells, axis=1)
-        in_doubt = (np.isnan(cells) @ sets > 0) * unlisted[:, None]
+        sets = _level_sets(about)
+        rows, is_known = _rows_at(column, about, sets, sides)
         totals = [int(counts[side].sum()) for side in sides]
         own, other = (rows[side].sum(axis=0) for side in sides)
-        is_known = np.all(
-            [in_doubt[s].sum(axis=0) <= MAX_HIDDEN * counts[s].sum() for s in sides], axis=0
-        )
         holds = np.mean(rows[voters] / counts[voters, None] > other / totals[1], axis=0)
         gaps = own / totals[0] - other / totals[1]
         gaps *= is_known & (holds >= gate.MOST_MEMBERS) & (own >= gate.FEWEST_ROWS)
@@ -234,7 +265,12 @@ def company(column: BasketColumn, first: Codes, second: Codes) -> list[Claim]:
 
 
 def told(claim: Claim, subject: str | None = None, against: str = "the rest") -> Finding:
-    subject, (own, other) = subject or members(claim.column, claim.first), claim.shares
+    subject = subject or members(claim.column, claim.first)
+    return Finding(partial(_sentence, subject=subject, against=against), claim)
+
+
+def _sentence(claim: Claim, subject: str, against: str) -> str:
+    own, other = claim.shares
     if claim.kind == "together":
         partner = members(claim.column, claim.second)
         text = f"{partner} is in {own} of the baskets with {subject}, against {other} of the rest."
@@ -246,4 +282,4 @@ def told(claim: Claim, subject: str | None = None, against: str = "the rest") ->
         text = text[0].upper() + text[1:] if subject == THESE else f"{subject}: {text}"
     else:
         text = f"For {subject}, {claim.occasion} in {own} of rows, against {other} for {against}."
-    return Finding(text, claim)
+    return text

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -108,11 +109,11 @@ def plain_sentence(sides: Sides, first: str, second: str) -> str:
 
 def held_equal(sides: Sides, first: str, second: str) -> list[Finding]:
     """The adjusted figures, where they have something to add to the plain ones."""
+    pair = partial(telling.adjusted_pair, first=first, second=second)
     if claim := claims.cause(sides):
-        text = f"{telling.adjusted_pair(claim, first, second)} {telling.cause_sentence(claim)}"
-        return [Finding(text, claim)]
+        return [Finding(lambda own: f"{pair(own)} {telling.cause_sentence(own)}", claim)]
     if not claims.level(sides) and (claim := claims.adjusted_level(sides)):
-        return [Finding(telling.adjusted_pair(claim, first, second), claim)]
+        return [Finding(pair, claim)]
     return []
 
 
@@ -126,10 +127,10 @@ def compared(sides: Sides, first: str, second: str) -> list[Finding]:
             unit = most.replace("%", " points")
             text += f" That is no clear difference, though one of {unit} could have been missed."
     responses = [
-        Finding(telling.response_sentence(found, first, second), found)
+        Finding(partial(telling.response_sentence, subject=first, other=second), found)
         for found in claims.responses(sides)[:MAX_RESPONSES]
     ]
-    return [Finding(text, claim), *held_equal(sides, first, second), *responses]
+    return [Finding(lambda _: text, claim), *held_equal(sides, first, second), *responses]
 
 
 def silence(sides: Sides, found: Sequence[Finding]) -> str:

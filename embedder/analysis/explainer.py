@@ -6,29 +6,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from embedder.run import Column, View
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """`does` says what the rows show of the column, and `trust` how far to read its map."""
-
-    tone: Literal["good", "caution", "bad"]
-    does: str
-    trust: str
-    figures: str
-
-    @property
-    def text(self) -> str:
-        return f"{self.does} {self.trust}".strip()
-
-    def __str__(self) -> str:
-        return f"{self.text} {self.figures}"
+from embedder.analysis.claims import Codes
+from embedder.analysis.hierarchies import opening_names
+from embedder.analysis.verdicts import Verdict
+from embedder.run import DEFAULT_VIEW, Column, StoredRun, View
+from embedder.run.manifest import SharedFinding
 
 
 class Subject(Protocol):
@@ -71,7 +58,47 @@ class Group:
         return " ".join([*(finding.text for finding in self.findings), self.remark]).strip()
 
 
+class TestedStatement(Statement, Protocol):
+    """A statement that was tested on this run's own figures."""
+
+    def restated(self, column: Any, first: Codes, second: Codes, levels: Codes) -> Statement | None:
+        """About the same categories and levels in a copy to share, and with that copy's figures."""
+
+
+@dataclass(frozen=True)
+class SharedStatement:
+    """A finding that a copy to share holds. It is its own claim."""
+
+    column: Column
+    stored: SharedFinding
+
+    @property
+    def text(self) -> str:
+        return self.stored.text
+
+    @property
+    def claim(self) -> "SharedStatement":
+        return self
+
+    @property
+    def first(self) -> Codes:
+        return self.stored.first
+
+    @property
+    def second(self) -> Codes:
+        return self.stored.second
+
+    def evidence(self) -> tuple[pd.DataFrame, str]:
+        heading, *rows = self.stored.table
+        return pd.DataFrame(rows, columns=heading), self.stored.note
+
+    def as_json(self) -> dict[str, Any]:
+        return self.stored.claim
+
+
 class ColumnExplainer(ABC):
+    column: Column
+
     @abstractmethod
     def verdict(self, view: View) -> Verdict: ...
 
@@ -93,8 +120,13 @@ class ColumnExplainer(ABC):
     def meaning(self, view: View) -> str:
         """What it means that two categories are close."""
 
+    def findings(self, view: View) -> Sequence[Statement]:
+        if view != DEFAULT_VIEW or (stored := self.column.facts.findings) is None:
+            return self.tested_findings(view)
+        return [SharedStatement(self.column, found) for found in stored]
+
     @abstractmethod
-    def findings(self, view: View) -> Sequence[Statement]: ...
+    def tested_findings(self, view: View) -> Sequence[TestedStatement]: ...
 
     @abstractmethod
     def groups(self, view: View) -> list[Group]: ...
@@ -144,9 +176,18 @@ class ColumnExplainer(ABC):
 
 
 class RunExplainer(ABC):
-    @abstractmethod
+    run: StoredRun
+
     def summary(self) -> Sequence[Statement]:
         """A few claims for someone with half a minute, those that matter most first."""
+        run, left_out = self.run, self.run.manifest.left_out
+        if left_out is None or left_out.summary is None:
+            return self.summary_of(opening_names(run))
+        return [SharedStatement(run.embedded[found.column], found) for found in left_out.summary]
+
+    @abstractmethod
+    def summary_of(self, names: list[str]) -> Sequence[TestedStatement]:
+        """The summary of these columns alone, which come in the order of their importance."""
 
     @abstractmethod
     def silence(self) -> str:

@@ -5,6 +5,7 @@ of a column that neither goes with the target nor adds to the others.
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -71,9 +72,8 @@ def _counted(column: TargetColumn, codes: claims.Codes) -> str:
 
 
 def _response(claim: Claim) -> Finding:
-    return Finding(
-        telling.response_sentence(claim, _counted(claim.column, claim.first)), claim, "response"
-    )
+    subject = _counted(claim.column, claim.first)
+    return Finding(partial(telling.response_sentence, subject=subject), claim, "response")
 
 
 def _responses(column: TargetColumn, groups: list[Sides]) -> list[Finding]:
@@ -116,6 +116,17 @@ def _ends(column: TargetColumn, values: np.ndarray, floor: int) -> Sides | None:
     return Sides.picked(column, main_output(column), [high], [low])
 
 
+def _plain_ends_sentence(claim: Claim, floor: int) -> str:
+    column = claim.column
+    high, low = (
+        f"{members(column, side)} ({telling.with_rows(column, figure)})"
+        for side, figure in zip((claim.first, claim.second), claim.actual, strict=True)
+    )
+    among = f", among those with {floor:,} rows or more" if floor else ""
+    subject = wording.plain_subject(column.target, claim.output)
+    return f"{subject} is highest for {high} and lowest for {low}{among}."
+
+
 def _plain_ends(column: TargetColumn) -> list[Finding]:
     actual = profile(column, main_output(column)).actual
     for floor in ROW_FLOORS:
@@ -125,22 +136,13 @@ def _plain_ends(column: TargetColumn) -> list[Finding]:
         is_older = column.facts.evidence is None
         if claim := sides.claim("level", sides.actual()) if is_older else claims.level(sides):
             names = [members(column, side) for side in (sides.first, sides.second)]
-            high, low = (
-                f"{name} ({telling.with_rows(column, figure)})"
-                for name, figure in zip(names, claim.actual, strict=True)
-            )
-            among = f", among those with {floor:,} rows or more" * bool(column.counts.min() < floor)
-            subject = wording.plain_subject(column.target, sides.output)
-            text = f"{subject} is highest for {high} and lowest for {low}{among}."
-            return [Finding(text, claim, "ends"), *held_equal(sides, *names)]
+            word = partial(_plain_ends_sentence, floor=floor if column.counts.min() < floor else 0)
+            return [Finding(word, claim, "ends"), *held_equal(sides, *names)]
     return []
 
 
-def _adjusted_ends(column: TargetColumn) -> list[Finding]:
-    """Where the plain means say nothing."""
-    sides = _ends(column, profile(column, main_output(column)).adjusted, gate.FEWEST_ROWS)
-    if sides is None or (claim := claims.adjusted_level(sides)) is None:
-        return []
+def _adjusted_ends_sentence(claim: Claim) -> str:
+    column = claim.column
     high, low = (
         f"{members(column, side)} ({telling.rough(column, adjusted)}; "
         f"actual {telling.with_rows(column, actual)})"
@@ -149,15 +151,23 @@ def _adjusted_ends(column: TargetColumn) -> list[Finding]:
         )
     )
     subject = wording.adjusted_subject(column, claim.output)
-    return [Finding(f"{subject} is highest for {high} and lowest for {low}.", claim, "ends")]
+    return f"{subject} is highest for {high} and lowest for {low}."
+
+
+def _adjusted_ends(column: TargetColumn) -> list[Finding]:
+    """Where the plain means say nothing."""
+    sides = _ends(column, profile(column, main_output(column)).adjusted, gate.FEWEST_ROWS)
+    if sides is None or (claim := claims.adjusted_level(sides)) is None:
+        return []
+    return [Finding(_adjusted_ends_sentence, claim, "ends")]
 
 
 def _how_apart(claim: Claim) -> str:
     """What a reader needs to see a gap between groups that their plain means do not show."""
     if claim.kind == "response":
-        return f" {_response(claim).text}"
+        return _response(claim).text
     held = wording.some(claim.column.facts.held_equal)
-    return f" That is with {held} held equal." * (claim.kind == "adjusted")
+    return f"That is with {held} held equal." if claim.kind == "adjusted" else ""
 
 
 def findings(column: TargetColumn, view: View = DEFAULT_VIEW) -> list[Finding]:
@@ -171,11 +181,11 @@ def findings(column: TargetColumn, view: View = DEFAULT_VIEW) -> list[Finding]:
         own = next((f for f in found if len(groups) > 2 or f.claim.first == groups[1].first), None)
         if own is not None:
             found = [
-                replace(own, text=f"{lead} {own.text}", topic="groups"),
+                replace(own.after(lead), topic="groups"),
                 *(f for f in found if f is not own),
             ]
         elif claim := _differ(groups[1]) or _differ(groups[0]):
-            found.insert(0, Finding(lead + _how_apart(claim), claim, "groups"))
+            found.insert(0, Finding(_how_apart, claim, "groups").after(lead))
     ends = _plain_ends(column) if column.facts.association != "none" else []
     return found + (ends or _adjusted_ends(column))
 

@@ -70,6 +70,11 @@ def chains(run: StoredRun) -> list[Chain]:
     return sorted(found, key=lambda chain: min(map(ranked.index, chain.levels)))
 
 
+def opening_names(run: StoredRun) -> list[str]:
+    """One column of each chain, those that matter most first."""
+    return [chain.opening.name for chain in chains(run)]
+
+
 def chain_of(run: StoredRun, column: Column) -> Chain:
     names = (column.name, *column.facts.same_as)
     found = (chain for chain in chains(run) if any(c.name in names for c in chain.levels))

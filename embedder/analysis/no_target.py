@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations, permutations
 from typing import Any
 
@@ -13,12 +13,12 @@ from embedder.analysis import company_claims as claims
 from embedder.analysis import verdicts, wording
 from embedder.analysis.claims import Codes
 from embedder.analysis.company_claims import Claim, Finding, told
-from embedder.analysis.explainer import ColumnExplainer, Group, RunExplainer, Verdict
+from embedder.analysis.explainer import ColumnExplainer, Group, RunExplainer
 from embedder.analysis.findings import grouping_sentence
 from embedder.analysis.groups import column_groups
-from embedder.analysis.hierarchies import chains
 from embedder.analysis.summary import MAX_COLUMNS, within_limits
 from embedder.analysis.telling import members
+from embedder.analysis.verdicts import Verdict
 from embedder.run import DEFAULT_VIEW, BasketColumn, CompanyColumn, CompanyRun, View
 
 N_SINGLED_OUT = 2
@@ -111,7 +111,7 @@ class CompanyExplainer(ColumnExplainer):
     def no_groups(self) -> str:
         return self.warning() or "No clear groups: the categories shade into one another."
 
-    def findings(self, view: View) -> list[Finding]:
+    def tested_findings(self, view: View) -> list[Finding]:
         if not self.column.is_readable:
             return []
         # Blanks that stand apart from the answers are no finding.
@@ -121,7 +121,7 @@ class CompanyExplainer(ColumnExplainer):
         found = [told(c) for c in sorted(best, key=lambda claim: -claim.estimate)[:N_SINGLED_OUT]]
         if found:
             lead = grouping_sentence(self.column, groups)
-            found[0] = replace(found[0], text=f"{lead} {found[0].text}")
+            found[0] = found[0].after(lead)
         said = {own.claim.first for own in found}
         return found + [own for own in self.singled_out() if own.claim.first not in said]
 
@@ -264,11 +264,12 @@ def company_explainer(column: CompanyColumn) -> CompanyExplainer:
 class CompanyRunExplainer(RunExplainer):
     run: CompanyRun
 
-    def summary(self) -> list[Finding]:
+    def summary_of(self, names: list[str]) -> list[Finding]:
         """Each column's first finding, then its others. No subject or pair of columns is twice."""
-        names = [chain.opening.name for chain in chains(self.run)][:MAX_COLUMNS]
+        names = names[:MAX_COLUMNS]
         every = [
-            company_explainer(self.run.embedded[name]).findings(DEFAULT_VIEW) for name in names
+            company_explainer(self.run.embedded[name]).tested_findings(DEFAULT_VIEW)
+            for name in names
         ]
         ranked = sorted(
             (at, place, found) for place, own in enumerate(every) for at, found in enumerate(own)
@@ -282,7 +283,7 @@ class CompanyRunExplainer(RunExplainer):
                 topics.add((min(name, claim.across.column), max(name, claim.across.column)))
             if said.isdisjoint(topics):
                 is_clear = len(names) == 1 or found.text.startswith((name, f"For {name} "))
-                chosen.append(found if is_clear else replace(found, text=f"{name}: {found.text}"))
+                chosen.append(found if is_clear else found.after(f"{name}:"))
             said |= topics
         return within_limits(chosen)
 

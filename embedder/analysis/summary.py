@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 from embedder.analysis import claims, telling, wording
+from embedder.analysis.claims import Claim
 from embedder.analysis.explainer import Statement
 from embedder.analysis.findings import findings
-from embedder.analysis.hierarchies import chains
 from embedder.analysis.telling import Finding, members
 from embedder.run import TargetRun
 
@@ -20,12 +20,16 @@ Told = TypeVar("Told", bound=Statement)
 
 
 def _ends(found: Finding, lead: str) -> Finding:
-    return replace(found, text=f"{lead}: {found.text[0].lower()}{found.text[1:]}")
+    def word(claim: Claim) -> str:
+        text = found.word(claim)
+        return f"{lead}: {text[0].lower()}{text[1:]}"
+
+    return replace(found, word=word)
 
 
-def _gap(found: Finding) -> Finding:
+def _gap_sentence(claim: Claim) -> str:
     """It must not be read as a cause, nor as saying that what is left of the gap is fair."""
-    claim, column = found.claim, found.claim.column
+    column = claim.column
     first, second = (members(column, side) for side in (claim.first, claim.second))
     plain, adjusted = (
         " against ".join(word(column, f) for f in figures)
@@ -33,23 +37,22 @@ def _gap(found: Finding) -> Finding:
     )
     what = wording.figure_name(column.target, claim.output)
     rest = " and the other inputs" * (len(column.facts.held_equal) > 1)
-    text = (
+    return (
         f"{column.name}: {first} leads {second} in {what}, "
         f"{plain}. With {claim.across}{rest} held equal it is {adjusted}. That shows neither a "
         "cause nor that the gap is fair."
     )
-    return replace(found, text=text)
 
 
 def _named(found: Finding) -> Finding:
     """A summary speaks of many columns, so each sentence names its own."""
     name = found.claim.column.name
-    return found if name in found.text else replace(found, text=f"{name}: {found.text}")
+    return found if name in found.text else found.after(f"{name}:")
 
 
-def _candidates(run: TargetRun) -> Iterator[Finding]:
+def _candidates(run: TargetRun, names: list[str]) -> Iterator[Finding]:
     """One of each topic, and then the ends of further columns."""
-    columns = [run.embedded[chain.opening.name] for chain in chains(run)][:MAX_COLUMNS]
+    columns = [run.embedded[name] for name in names[:MAX_COLUMNS]]
     every = [found for column in columns for found in findings(column)]
     ends = [f for f in every if f.topic == "ends" and f.claim.column.is_readable]
     if ends and ends[0].claim.column is columns[0]:
@@ -70,7 +73,7 @@ def _candidates(run: TargetRun) -> Iterator[Finding]:
     yield from map(_named, sorted(responses, key=lambda f: -claims.weight_of(f.claim))[:1])
     gaps = [found for found in every if found.claim.kind == "cause"]
     gaps = sorted(gaps, key=lambda found: -claims.weight_of(found.claim))[:1]
-    yield from map(_gap, gaps)
+    yield from (replace(found, word=_gap_sentence) for found in gaps)
     rest = [found for found in ends if all(found.claim.column is not g.claim.column for g in gaps)]
     # Plain figures can be checked against the table, so they come before adjusted ones.
     plain = [found for found in rest if found.claim.kind == "level"]
@@ -86,6 +89,7 @@ def within_limits(candidates: Iterable[Told]) -> list[Told]:
     return chosen
 
 
-def summary(run: TargetRun) -> list[Finding]:
-    places = {chain.opening.name: at for at, chain in enumerate(chains(run))}
-    return sorted(within_limits(_candidates(run)), key=lambda f: places[f.claim.column.name])
+def summary(run: TargetRun, names: list[str]) -> list[Finding]:
+    """Of these columns, which come in the order of their importance."""
+    chosen = within_limits(_candidates(run, names))
+    return sorted(chosen, key=lambda found: names.index(found.claim.column.name))

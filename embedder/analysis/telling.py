@@ -1,7 +1,8 @@
 """Claims in words, and the plain figures behind each."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,23 +10,34 @@ import pandas as pd
 
 from embedder import gate
 from embedder.analysis import wording
-from embedder.analysis.claims import YES, Claim, Codes, Figure
+from embedder.analysis.claims import YES, Claim, Codes, Figure, Sides, restated
 from embedder.encoding.categories import unused_name
 from embedder.phrases import counted
 from embedder.run import Column, TargetColumn
 from embedder.run.column import MIN_CELL_ROWS
-from embedder.run.manifest import Breakdown
+from embedder.run.manifest import Breakdown, range_label
 
 TRAIN_AGAIN = "This run did not test how categories differ. Train it again to learn that."
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A claim, and the words that make it. A summary takes one of each `topic`."""
+    """A claim, and how to `word` it. A summary takes one of each `topic`."""
 
-    text: str
+    word: Callable[[Claim], str]
     claim: Claim
     topic: Literal["groups", "response", "ends"] | None = None
+
+    @property
+    def text(self) -> str:
+        return self.word(self.claim)
+
+    def after(self, lead: str) -> "Finding":
+        return replace(self, word=lambda claim: f"{lead} {self.word(claim)}".strip())
+
+    def restated(self, column: Any, first: Codes, second: Codes, levels: Codes) -> "Finding | None":
+        claim = restated(self.claim, Sides(column, self.claim.output, first, second), levels)
+        return None if claim is None else replace(self, claim=claim)
 
     def evidence(self) -> tuple[pd.DataFrame, str]:
         return evidence_table(self.claim), evidence_note(self.claim)
@@ -61,11 +73,8 @@ def level_list(column: Column, about: Breakdown, levels: Codes, conjunction: str
         names = column.level_names(about)
         return wording.listed(names, levels, ordered=about.ordered, conjunction=conjunction)
     stretches = np.split(levels, np.flatnonzero(np.diff(levels) > 1) + 1)
-    ends = (
-        (about.levels[own[0]].split(" to ")[0], about.levels[own[-1]].split(" to ")[-1])
-        for own in stretches
-    )
-    return wording.joined([" to ".join(dict.fromkeys(pair)) for pair in ends], conjunction)
+    labels = [range_label(about.spans[own[0]][0], about.spans[own[-1]][1]) for own in stretches]
+    return wording.joined(labels, conjunction)
 
 
 def _levels(claim: Claim, conjunction: str = "or") -> str:

@@ -1,6 +1,8 @@
 """How far a run and its maps can be trusted, in plain words."""
 
-from embedder.analysis.explainer import Verdict
+from dataclasses import dataclass
+from typing import Literal
+
 from embedder.analysis.telling import TRAIN_AGAIN, gap_text
 from embedder.analysis.wording import distance_unit, joined, number, outcome, some
 from embedder.run import Column, TargetColumn, TargetRun, View
@@ -28,6 +30,23 @@ METRIC_NAMES = {
     "log_loss": "Log loss",
     "accuracy": "Accuracy",
 }
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`does` says what the rows show of the column, and `trust` how far to read its map."""
+
+    tone: Literal["good", "caution", "bad"]
+    does: str
+    trust: str
+    figures: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.does} {self.trust}".strip()
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.figures}"
 
 
 def _size_word(size: float) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from embedder.analysis import findings, summary, verdicts, wording
-from embedder.analysis.explainer import ColumnExplainer, Group, RunExplainer, Verdict
+from embedder.analysis.explainer import ColumnExplainer, Group, RunExplainer
 from embedder.analysis.profiles import main_output, profile, relative
 from embedder.analysis.telling import TRAIN_AGAIN, Finding
+from embedder.analysis.verdicts import Verdict
 from embedder.run import TargetColumn, TargetRun, View
 
 RANGE = ("adjusted, from", "adjusted, to")
@@ -46,7 +47,7 @@ class TargetExplainer(ColumnExplainer):
     def meaning(self, view: View) -> str:
         return verdicts.view_meaning(self.column, view)
 
-    def findings(self, view: View) -> list[Finding]:
+    def tested_findings(self, view: View) -> list[Finding]:
         return findings.findings(self.column, view)
 
     def groups(self, view: View) -> list[Group]:
@@ -143,8 +144,8 @@ class TargetExplainer(ColumnExplainer):
 class TargetRunExplainer(RunExplainer):
     run: TargetRun
 
-    def summary(self) -> list[Finding]:
-        return summary.summary(self.run)
+    def summary_of(self, names: list[str]) -> list[Finding]:
+        return summary.summary(self.run, names)
 
     def silence(self) -> str:
         return (

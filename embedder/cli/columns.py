@@ -72,7 +72,7 @@ def map_(
     column = run.column(column_name)
     note(str(explain(column).verdict(picture["view"])), *explain(column).cautions())
     if out and suffix in (".html", ".htm"):
-        say_what_is_left_out(run, min_rows, ())
+        say_what_is_left_out(run, min_rows=min_rows)
         embedder.plot(run, column.name, **picture).save(out, min_rows=min_rows)
         return
     projection = project(column, **picture)

@@ -93,6 +93,7 @@ role_options = _group(
     ignore=_role("--ignore", "A column to leave out."),
     weight=_flag("--weight", "How much each row counts, such as its cases.", metavar="COL"),
     exposure=_flag("--exposure", "Each row's time at risk. Figures become rates.", metavar="COL"),
+    person=_role("--person", 'A column that names people, whom sharing hides, or "" for none.'),
 )
 
 # `reading` holds keywords of `ReadOptions`.

@@ -1,7 +1,7 @@
 """The commands that write a run out for other people and other programs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -25,14 +25,20 @@ min_rows_option = click.option(
     "--min-rows",
     type=click.IntRange(0),
     metavar="N",
-    help="Leave out categories and cells of fewer rows. Default: the run's threshold, usually 5.",
+    help="Leave out categories and cells of fewer people. Default: the run's own, usually 5.",
+)
+person_option = click.option(
+    "--person",
+    multiple=True,
+    metavar="COL",
+    help='A column that names people, or "" for none. Repeatable. Default: the run\'s own.',
 )
 
 
-def say_what_is_left_out(run: "StoredRun", min_rows: int | None, columns: tuple[str, ...]) -> None:
+def say_what_is_left_out(run: "StoredRun", **choices: Any) -> None:
     from embedder.privacy import what_is_left_out
 
-    note(what_is_left_out(run, min_rows, columns))
+    note(what_is_left_out(run, **choices))
 
 
 @click.command()
@@ -42,6 +48,7 @@ def say_what_is_left_out(run: "StoredRun", min_rows: int | None, columns: tuple[
 @click.option("--title", default="", help="Default: the run's name.")
 @click.option("--notes", help="Your own words, shown at the top. Default: the run's notes.")
 @min_rows_option
+@person_option
 def report(
     run_name: str,
     out: Path,
@@ -49,14 +56,20 @@ def report(
     title: str,
     notes: str | None,
     min_rows: int | None,
+    person: tuple[str, ...],
 ) -> None:
     """Write a report as one HTML file that opens offline, from the run's copy to share."""
     check_out(out, run_name)
     from embedder.outputs.report import report_html
 
     run = embedder.load(run_name)
-    say_what_is_left_out(run, min_rows, columns)
-    html = report_html(run, columns=columns, title=title, notes=notes, min_rows=min_rows)
+    choices: dict[str, Any] = {
+        "min_rows": min_rows,
+        "columns": columns or None,
+        "person": person or None,
+    }
+    say_what_is_left_out(run, **choices)
+    html = report_html(run, title=title, notes=notes, **choices)
     write(html.encode(errors="replace"), out)
     say(str(out))
 
@@ -66,12 +79,24 @@ def report(
 @click.option("--out", type=PATH, required=True, metavar="FILE", help="Where to save the copy.")
 @min_rows_option
 @columns_option
-def share(run_name: str, out: Path, min_rows: int | None, columns: tuple[str, ...]) -> None:
-    """Write a run file for others: a copy with no small group and no single row's value."""
+@person_option
+def share(
+    run_name: str,
+    out: Path,
+    min_rows: int | None,
+    columns: tuple[str, ...],
+    person: tuple[str, ...],
+) -> None:
+    """Write a run file for others: a copy with no person, no small group and no exact mean."""
     check_out(out, run_name)
     run = embedder.load(run_name)
-    say_what_is_left_out(run, min_rows, columns)
-    write(run.share(min_rows=min_rows, columns=columns).to_bytes(), out)
+    choices: dict[str, Any] = {
+        "min_rows": min_rows,
+        "columns": columns or None,
+        "person": person or None,
+    }
+    say_what_is_left_out(run, **choices)
+    write(run.share(**choices).to_bytes(), out)
     say(str(out))
 
 

@@ -138,6 +138,7 @@ def train(
     from embedder.library import Library
     from embedder.reading import ReadOptions
     from embedder.roles import Roles, Where
+    from embedder.roles.people import people_note
     from embedder.settings import Settings
     from embedder.workflow import train_and_save
 
@@ -163,6 +164,8 @@ def train(
         said = _say_roles(source, assigned, asked, checked)
     else:
         _say_company_roles(source, assigned, asked)
+    if assigned.people:
+        note(people_note(assigned.people))
     with showing_progress() as listener:
         trained = train_and_save(source, assigned, checked, listener, library=Library())
     name, notes = _keep(trained, out), [text for text in trained.run.notes if text not in said]
@@ -174,7 +177,7 @@ def _suggestion_notes(table: "Table", target: str | None, asked: dict[str, Any])
     from embedder.roles.assignment import given_roles
     from embedder.roles.inspection import suggestion_notes
 
-    others = ("target", "basket", "task", "without_day")
+    others = ("target", "basket", "task", "without_day", "person")
     named = {role: names for role, names in asked.items() if role not in others}
     return suggestion_notes(table, target, asked["task"], given_roles(table, target, **named))
 
@@ -243,6 +246,7 @@ def _inherited(
         roles[role] = [*asked.get(role, ()), *(n for n in names if name_key(n) not in changed)]
     roles["label"] = [n for n, code in was.labels if not {name_key(n), name_key(code)} & changed]
     roles["without_day"] = was.without_day
+    roles.setdefault("person", earlier.chosen_people)
     chosen = earlier.manifest.settings.model_dump()
     if no_target:
         return roles, {"seed": chosen["seed"]} | settings

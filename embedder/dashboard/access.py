@@ -83,7 +83,7 @@ class VisitorLibrary:
         return "" if run_id in self.unsaved else self._allowed(run_id, Level.VIEW).loss(run_id)
 
     def download(self, run_id: str, columns: Sequence[str] = ()) -> bytes:
-        return shared_file(self.load(run_id), columns=columns).to_bytes()
+        return shared_file(self.load(run_id), columns=columns or None).to_bytes()
 
     def download_whole(self, run_id: str) -> bytes:
         if run_id not in self.unsaved:
@@ -107,7 +107,8 @@ class VisitorLibrary:
             self.add(self.unsaved[run_id])
 
         def checked(now: Annotations) -> Annotations:
-            if (changed := change(now)).min_rows != now.min_rows:
+            changed = change(now)
+            if (changed.min_rows, changed.people) != (now.min_rows, now.people):
                 self._allowed(run_id, Level.OWN)
             return changed
 

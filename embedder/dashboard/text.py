@@ -60,6 +60,7 @@ _PLACES = {
     **dict.fromkeys(get_args(Role), "its role, on the Tag page"),
     "target": "“Target”, on the Tag page",
     "basket": "“Basket”, on the Tag page",
+    "person": "“Columns that name people”, on the Tag page",
     "task": "“Task”, on the Tag page",
     "where": f"“{ROWS_FORM}”, on the Tag page",
     "mean": "“Averages”, on the Predict page",

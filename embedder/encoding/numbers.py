@@ -52,12 +52,20 @@ class NumberScale(Record):
     def n_features(self) -> int:
         return 2 + self.flags_blanks
 
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        standard = (values - self.centre) / self.spread
+        return np.asarray(standard / np.hypot(1, standard / SOFT_LIMIT))
+
+    def in_units(self, standardised: np.ndarray) -> np.ndarray:
+        """The inverse of `standardised`."""
+        unbent = standardised / np.sqrt(np.maximum(1 - (standardised / SOFT_LIMIT) ** 2, 1e-12))
+        return np.asarray(unbent * self.spread + self.centre)
+
     def encode(self, values: np.ndarray) -> np.ndarray:
         blank = ~np.isfinite(values)
         values = np.clip(np.where(blank, self.fill, values), -LARGEST, LARGEST)
-        standard = (values - self.centre) / self.spread
         features = np.empty((len(values), self.n_features), np.float32)
-        features[:, 0] = standard / np.hypot(1, standard / SOFT_LIMIT)
+        features[:, 0] = self.standardised(values)
         features[:, 1] = np.interp(values, self.knots, self.levels)
         if self.flags_blanks:
             features[:, 2] = blank

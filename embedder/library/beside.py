@@ -15,6 +15,7 @@ _PARTS = {
     "name": "name",
     "notes": "notes",
     "min_rows": "threshold for sharing",
+    "people": "columns that name people",
     "views": "saved views",
     "segmentations": "segments",
     "lookups": "look-ups",

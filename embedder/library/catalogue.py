@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 from embedder.errors import EmbedderError
 from embedder.library import beside
 from embedder.library.sharing import Sharing
-from embedder.privacy import shared_filter
+from embedder.privacy import marked_people, shared_filter
 from embedder.roles.conditions import joined
 from embedder.run import file
 
@@ -88,7 +88,7 @@ def _read_entry(path: Path) -> Entry:
     if path.stem != manifest.id:
         raise EmbedderError("It was copied in under another name. Import it instead.")
     annotations, lost = beside.read_annotations(path, packed)
-    encoder = manifest.encoder
+    encoder, people = manifest.encoder, marked_people(manifest, annotations.people)
     return Entry(
         id=manifest.id,
         name=annotations.name or manifest.usual_name,
@@ -99,7 +99,7 @@ def _read_entry(path: Path) -> Entry:
         table_name=manifest.table_name,
         n_rows=manifest.n_rows,
         where=manifest.roles.where_phrase,
-        shared_where=joined(shared_filter(manifest, annotations.min_rows)),
+        shared_where=joined(shared_filter(manifest, annotations.min_rows, people)),
         columns=tuple(column.name for column in encoder.categorical if len(column)),
         sources=tuple(encoder.sources),
         sharing=beside.read_sharing(path),

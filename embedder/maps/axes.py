@@ -42,7 +42,7 @@ def _level_name(ends: Sides, codes: np.ndarray, positions: np.ndarray) -> Findin
         return None
     what = wording.figure_name(column.target, ends.output)
     adjusted = "adjusted " * (claim.kind == "adjusted")
-    return Finding(f"{'higher' if fit > 0 else 'lower'} {adjusted}{what}", claim)
+    return Finding(lambda _: f"{'higher' if fit > 0 else 'lower'} {adjusted}{what}", claim)
 
 
 def _response_fit(claim: Claim, codes: np.ndarray, positions: np.ndarray) -> float:
@@ -55,12 +55,16 @@ def _response_fit(claim: Claim, codes: np.ndarray, positions: np.ndarray) -> flo
     return float(np.sign(claim.estimate)) * _fit(positions, response.filled(np.nan))
 
 
+def _response_words(claim: Claim) -> str:
+    word = "more" if claim.estimate > 0 else "less"
+    of_class = telling.of_class(claim.column, claim.output, " {}")
+    return f"{word}{of_class} when {telling.occasion(claim)}"
+
+
 def _response_name(ends: Sides, codes: np.ndarray, positions: np.ndarray) -> Finding | None:
     for claim in claims.responses(ends):
         if is_nameable(claim.breakdown) and _response_fit(claim, codes, positions) >= MIN_FIT:
-            word = "more" if claim.estimate > 0 else "less"
-            of_class = telling.of_class(claim.column, claim.output, " {}")
-            return Finding(f"{word}{of_class} when {telling.occasion(claim)}", claim)
+            return Finding(_response_words, claim)
     return None
 
 

@@ -1,42 +1,19 @@
 """One column as a copy to share has it: its labels, facts and arrays, less what is hidden."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from embedder.encoding.categories import Categories
-from embedder.privacy.hiding import Shown, level_codes
-from embedder.privacy.rounding import rough, shared_ranges, to_digits
-from embedder.run import Column, StoredRun
-from embedder.run.arrays import Axis, ColumnArrays, Spec
+from embedder.privacy.plan import Plan
+from embedder.privacy.rounding import randomly_rounded, rough, rounding_steps, shared_ranges
+from embedder.run import Column
+from embedder.run.arrays import Axis, ColumnArrays, Spec, unknown
 from embedder.run.manifest import Breakdown, ColumnFacts
 
 Arrays = TypeVar("Arrays", bound=ColumnArrays)
 Facts = TypeVar("Facts", bound=ColumnFacts)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What a copy of `run` keeps. `inputs` are the chosen columns."""
-
-    run: StoredRun
-    min_rows: int
-    inputs: frozenset[str]
-    shown: Shown
-
-    @property
-    def has_all_inputs(self) -> bool:
-        return self.inputs == set(self.run.manifest.inputs)
-
-    def has(self, name: str) -> bool:
-        """Whether this input is chosen, and has any category left."""
-        return name in self.inputs and any(self.shown.categories.get(name, [True]))
-
-    def new_codes(self, name: str) -> np.ndarray:
-        """By old code. NaN for a hidden category."""
-        kept = self.shown.categories[name]
-        return np.where(kept, np.cumsum(kept) - 1, np.nan)
 
 
 def shared_categories(plan: Plan, about: Categories) -> Categories:
@@ -56,9 +33,9 @@ def _shared_breakdowns(plan: Plan, facts: ColumnFacts) -> tuple[list[Breakdown],
     """Also gives the places along the level axis that stay."""
     breakdowns, places = [], []
     for whole in facts.breakdowns:
-        kept = np.flatnonzero(plan.shown.categories[whole.column][level_codes(plan.run, whole)])
+        kept = np.flatnonzero(plan.shown.categories[whole.column][plan.run.level_codes(whole)])
         if whole.column in plan.inputs and len(kept) > 1:
-            about = shared_ranges(whole) if whole.spans and plan.min_rows > 1 else whole
+            about = shared_ranges(whole) if whole.spans and plan.rounds else whole
             levels = tuple(about.levels[at] for at in kept)
             spans = tuple(about.spans[at] for at in kept) if about.spans else ()
             breakdowns.append(about.model_copy(update={"levels": levels, "spans": spans}))
@@ -70,12 +47,20 @@ def _shared_facts(plan: Plan, facts: Facts, breakdowns: list[Breakdown]) -> Fact
     lists = ("determines", "same_as", "companions")
     present = {name: tuple(filter(plan.has, getattr(facts, name))) for name in lists}
     parent = facts.parent if facts.parent and plan.has(facts.parent) else None
-    return facts.model_copy(update=present | {"parent": parent, "breakdowns": tuple(breakdowns)})
+    changes = {"parent": parent, "breakdowns": tuple(breakdowns), "findings": None}
+    return facts.model_copy(update=present | changes)
 
 
 def without_hidden_cells(plan: Plan, column: Column, arrays: Arrays) -> Arrays:
     if plan.min_rows == 1 or not len(column):
         return arrays
+    # A stricter copy of this copy needs the same counts. With none, it goes by the rows.
+    counted = plan.people.in_categories[column.name], plan.people.in_cells[column.name]
+    people, cell_people = (
+        own.astype(np.float32) if plan.people.have_several_rows else unknown(own.shape)
+        for own in counted
+    )
+    arrays = replace(arrays, people=people, cell_people=cell_people)
     shown = plan.shown.cells[column.name].copy()
     for places in column.facts.level_places.values():
         # Beside hidden cells an empty one is hidden too, or it would show which have a few rows.
@@ -95,18 +80,23 @@ def without_hidden_cells(plan: Plan, column: Column, arrays: Arrays) -> Arrays:
 
 
 def _with_shared_companions(plan: Plan, column: Column, arrays: Arrays) -> Arrays:
-    values, rows = arrays.companions.copy(), arrays.companion_rows
-    is_whole = rows == column.counts[:, None]
-    if plan.min_rows > 1:
-        values[~(rows >= plan.min_rows)] = np.nan
-    for own, covers, other in zip(values.T, is_whole.T, column.facts.companions, strict=True):
+    """A category's commonest label in another column needs enough people. Its mean of a number is a
+    total like any other, and is rounded."""
+    values, rows = arrays.companions.astype(float), arrays.companion_rows
+    if plan.min_rows > 1 and len(column):
+        shares = rows / column.counts[:, None]
+        people = shares * plan.people.in_categories[column.name][:, None]
+        values[~(people >= plan.min_rows)] = np.nan
+        rows = np.where((shares == 1) & ~np.isnan(values), rows, np.nan)
+    spreads = {scale.name: scale.spread for scale in plan.run.manifest.encoder.numeric}
+    for at, other in enumerate(column.facts.companions):
+        known = ~np.isnan(values[:, at])
+        own = values[known, at]
         if other in plan.run.embedded:
-            known = ~np.isnan(own)
-            own[known] = plan.new_codes(other).take(own[known].astype(int), mode="clip")
-        elif plan.min_rows > 1 and not covers.all():
-            # Means of only some of the rows are not among the sums that were checked.
-            own[:] = [to_digits(value, 2) for value in own.tolist()]
-    rows = np.where(is_whole & ~np.isnan(values), rows, np.nan) if plan.min_rows > 1 else rows
+            values[known, at] = plan.new_codes(other).take(own.astype(int), mode="clip")
+        elif plan.rounds and other in spreads and known.any():
+            steps = rounding_steps(spreads[other], people[known, at], plan.category_coarseness)
+            values[known, at] = randomly_rounded(own, steps)
     return replace(arrays, companions=values, companion_rows=rows)
 
 

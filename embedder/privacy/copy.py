@@ -9,11 +9,15 @@ from functools import singledispatch
 from cachetools import LRUCache, cached
 
 from embedder.errors import EmbedderError
-from embedder.privacy.columns import Plan
-from embedder.privacy.description import left_out_sentence, shared_annotations
+from embedder.privacy.annotations import shared_annotations, what_is_changed
+from embedder.privacy.description import left_out_sentence
+from embedder.privacy.findings import with_findings
 from embedder.privacy.hiding import what_to_show
 from embedder.privacy.no_target import copy_without_target
+from embedder.privacy.people import count_people, marked_people
+from embedder.privacy.plan import Plan
 from embedder.privacy.with_target import copy_with_target
+from embedder.roles.people import Person
 from embedder.run import CompanyRun, StoredRun, TargetRun
 
 N_REMEMBERED = 8
@@ -28,65 +32,96 @@ _copy_by.register(TargetRun, copy_with_target)
 _copy_by.register(CompanyRun, copy_without_target)
 
 
-def _key(run: StoredRun, min_rows: int, inputs: frozenset[str]) -> tuple[object, ...]:
-    return id(run.manifest), id(run.arrays), min_rows, inputs
+def _key(run: StoredRun, *choices: object) -> tuple[object, ...]:
+    annotations = hashlib.sha256(run.annotations.model_dump_json().encode()).digest()
+    return id(run.manifest), id(run.arrays), annotations, *choices
 
 
 # A viewer's every click asks for the copy. The cache holds the run too, so its ids stay its own.
 @cached(LRUCache(N_REMEMBERED), _key, condition=threading.Condition())
-def _copied(run: StoredRun, min_rows: int, inputs: frozenset[str]) -> tuple[StoredRun, StoredRun]:
-    """The copy without annotations, and the run."""
+def _copied(
+    run: StoredRun, min_rows: int, inputs: frozenset[str], marked: tuple[str, ...]
+) -> tuple[StoredRun, StoredRun]:
+    """The copy, and the run."""
     # All columns count here, so that two copies of different columns hide the same.
-    plan = Plan(run, min_rows, inputs, what_to_show(run, min_rows))
+    people = count_people(run, marked)
+    plan = Plan(run, min_rows, inputs, people, what_to_show(run, people, min_rows))
     if not any(map(plan.has, run.embedded)):
+        unit = f"people (as counted by {', '.join(marked)})" if marked else "rows"
+        way = ", or mark no column as naming people" if marked else ""
         raise EmbedderError(
             f"A copy to share would have no category left, as it hides those of under {min_rows:,} "
-            "rows and those that would give them back. The run's owner can choose a lower count."
+            f"{unit} and those that would give them back. The run's owner can choose a lower "
+            f"count{way}."
         )
-    return _copy_by(run, plan), run
+    copy = _copy_by(run, plan)
+    copy = replace(copy, annotations=shared_annotations(run, copy, min_rows, people.columns))
+    return with_findings(plan, copy) if plan.rounds else copy, run
+
+
+def _chosen_inputs(run: StoredRun, columns: Sequence[str] | None) -> frozenset[str]:
+    if columns is None:
+        return frozenset(run.manifest.inputs)
+    if not len(columns):
+        raise EmbedderError(
+            "A copy to share needs at least one column, and the list of columns is empty. Name "
+            "the columns to share, or leave the list out to share them all."
+        )
+    codes = dict(run.manifest.roles.labels)
+    return frozenset(codes.get(name, name) for name in (run.column(c).name for c in columns))
+
+
+def people_of(run: StoredRun, person: Person = None) -> tuple[str, ...]:
+    """The columns that name people: by this choice, by the owner's, or as the run was trained."""
+    return marked_people(run.manifest, run.annotations.people if person is None else person)
 
 
 def shared_copy(
-    run: StoredRun, min_rows: int | None = None, columns: Sequence[str] | None = None
+    run: StoredRun,
+    min_rows: int | None = None,
+    columns: Sequence[str] | None = None,
+    person: Person = None,
 ) -> StoredRun:
     """The run as other people may see it: with nothing about a category or cell of under
-    `min_rows` rows, and no single row's value. That count is by default the run's own.
+    `min_rows` people, and with rounded figures. That count is by default the run's own.
 
     With `columns`, it holds nothing of the other inputs, and so no model.
     """
     min_rows = max(1, run.annotations.min_rows if min_rows is None else min_rows)
-    every, left_out = frozenset(run.manifest.inputs), run.manifest.left_out
-    codes, names = (
-        dict(run.manifest.roles.labels),
-        [run.column(name).name for name in columns or ()],
-    )
-    inputs = frozenset(codes.get(name, name) for name in names) or every
-    if left_out is not None:
-        if min_rows <= left_out.min_rows and inputs == every:
-            return replace(run, annotations=shared_annotations(run, run, left_out.min_rows))
+    inputs, marked = _chosen_inputs(run, columns), people_of(run, person)
+    if (left_out := run.manifest.left_out) is not None:
         min_rows = max(min_rows, left_out.min_rows)
-    copy = _copied(run, min_rows, inputs)[0]
-    return replace(copy, annotations=shared_annotations(run, copy, min_rows))
+        is_the_same = (
+            min_rows == left_out.min_rows
+            and inputs == set(run.manifest.inputs)
+            and (min_rows == 1 or (left_out.is_rounded and not set(marked) & set(run.columns)))
+        )
+        if is_the_same:
+            return replace(run, annotations=shared_annotations(run, run, min_rows, marked))
+    return _copied(run, min_rows, inputs, marked)[0]
 
 
 def shared_file(
-    run: StoredRun, min_rows: int | None = None, columns: Sequence[str] | None = None
+    run: StoredRun,
+    min_rows: int | None = None,
+    columns: Sequence[str] | None = None,
+    person: Person = None,
 ) -> StoredRun:
     """The copy under an id of its own, so that no library takes it for the whole run."""
-    copy = shared_copy(run, min_rows, columns)
+    copy = shared_copy(run, min_rows, columns, person)
     contents = copy.manifest.model_dump_json(include={"id", "left_out", "roles"})
     own_id = hashlib.sha256(contents.encode()).hexdigest()[: len(run.id)]
     return replace(copy, manifest=copy.manifest.model_copy(update={"id": own_id}))
 
 
 def what_is_left_out(
-    run: StoredRun, min_rows: int | None = None, columns: Sequence[str] | None = None
+    run: StoredRun,
+    min_rows: int | None = None,
+    columns: Sequence[str] | None = None,
+    person: Person = None,
 ) -> str:
     """For the run's owner, before a copy is made. Empty if it would lack nothing."""
-    copy = shared_copy(run, min_rows, columns)
+    copy = shared_copy(run, min_rows, columns, person)
     assert copy.manifest.left_out is not None
-    text = left_out_sentence(copy.manifest.left_out)
-    views = [view for view in run.annotations.views if view.state.column in copy.columns]
-    if n_views := len(views) - len(copy.annotations.views):
-        text += f" Saved views that are about them are left out too: {n_views:,}."
-    return text
+    text = left_out_sentence(copy.manifest.left_out, run.manifest, people_of(run, person))
+    return " ".join([text, *what_is_changed(run, copy)]).strip()

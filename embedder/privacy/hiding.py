@@ -1,31 +1,24 @@
 """Which categories and cells of a run a copy may show.
 
-It writes down the sums that a reader could form, and leaves the choice to `suppression`:
+A group of too few people is hidden. Where a total less its shown parts would give such a group
+straight back, the smallest of those parts is hidden too. Statistical offices call these primary and
+complementary suppression. One pass goes over these totals:
 
-- The categories of a column add up to the whole table.
-- In each pair of columns, a category's cells add up to the category.
-- Where categories lie within another, as divisions do in a department, their cells across a third
-  column add up to its cell.
+- The whole table is the sum of a column's categories.
+- A category is the sum of those that lie within it, as a department is of its divisions.
+- A category is the sum of its cells across another column.
+
+Longer chains of subtraction are left to the rounding, whose errors add up along them.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from embedder.privacy.suppression import Ledger, with_enough_hidden, with_few_hidden
+from embedder.privacy.people import People
 from embedder.run import Column, StoredRun
-from embedder.run.manifest import Breakdown
-
-# A category lies within another if it has this share of its rows there, and only a few elsewhere.
-WITHIN = 0.9
-# The code of all the levels that a table does not list. They add up like any other level.
-UNLISTED = 2**31 - 1
-
-# Some cells of two columns: each one's code in the first and in the second, and its rows.
-Counted = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -39,137 +32,136 @@ class Shown:
     cells: dict[str, np.ndarray]
 
 
-@dataclass(frozen=True)
-class _Cells:
-    """The cells of two columns whose rows are known: their codes, and their figures' numbers."""
-
-    first: np.ndarray
-    second: np.ndarray
-    figures: np.ndarray
-
-    def find(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The figures of the cells with these codes, and -1 where there is none."""
-        places = pd.Index(_key(self.first, self.second)).get_indexer(_key(first, second))
-        return np.append(self.figures, -1)[places]
+class Groups(NamedTuple):
+    rows: np.ndarray
+    people: np.ndarray
+    shown: np.ndarray
 
 
-def _key(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return first.astype(np.int64) << 32 | second
+def _complements(
+    parts: Groups,
+    totals: Groups,
+    belongs_to: np.ndarray,
+    threshold: int,
+    earlier: np.ndarray | None = None,
+) -> np.ndarray:
+    """Marks the smallest shown part of each total that would give a small group back.
+
+    Part i belongs to the total `belongs_to[i]`, or to none if that is -1. An `earlier` complement
+    must not be given back either, or it would guard nothing.
+    """
+    n_totals = len(totals.rows)
+    shown = np.flatnonzero(parts.shown & (belongs_to >= 0))
+    hidden = np.flatnonzero(~parts.shown & (belongs_to >= 0))
+
+    def left_of(total: np.ndarray, part: np.ndarray) -> np.ndarray:
+        return total - np.bincount(belongs_to[shown], part[shown], n_totals)
+
+    rows_left, people_left = left_of(totals.rows, parts.rows), left_of(totals.people, parts.people)
+    # A person may be in several parts, so both of these are lower bounds.
+    np.maximum.at(people_left, belongs_to[hidden], parts.people[hidden])
+    is_exposed = (rows_left > 0) & (people_left < threshold)
+    if earlier is not None:
+        lines = belongs_to[earlier]
+        is_exposed[lines[parts.rows[earlier] == rows_left[lines]]] = True
+    candidates = shown[(is_exposed & totals.shown)[belongs_to[shown]]]
+    candidates = candidates[np.argsort(parts.rows[candidates], kind="stable")]
+    marks = np.zeros(len(parts.rows), bool)
+    marks[candidates[np.unique(belongs_to[candidates], return_index=True)[1]]] = True
+    return marks
 
 
-def level_codes(run: StoredRun, breakdown: Breakdown) -> np.ndarray:
-    """Each level's code in its own column. A number's ranges are simply counted."""
-    if breakdown.column not in run.embedded:
-        return np.arange(len(breakdown.levels))
-    return pd.Index(run.embedded[breakdown.column].labels).get_indexer(breakdown.levels)
+def _parents(run: StoredRun, column: Column) -> Iterator[tuple[str, np.ndarray]]:
+    """Each coarser column that this one lies in, the finest first, with each category's code there.
 
-
-def _breakdown_cells(run: StoredRun, column: Column) -> Iterator[tuple[str, Counted, np.ndarray]]:
-    """For each other column, the cells that have rows, and their places along the level axis."""
-    for breakdown in column.facts.breakdowns:
-        places = column.facts.level_places[breakdown.column]
-        rows = column.arrays.cell_rows[:, places]
-        own, levels = np.nonzero(rows > 0)
-        counted = own, level_codes(run, breakdown)[levels], rows[own, levels]
-        yield breakdown.column, counted, places.start + levels
-
-
-def _commonest_cells(run: StoredRun, column: Column) -> Iterator[tuple[str, Counted]]:
-    """Each category's largest cell in each other column. Nested columns have no others."""
-    for at, other in enumerate(column.facts.companions):
-        if other in run.embedded:
+    A category with rows in several of that column's has -1.
+    """
+    nested = {*column.facts.determines, column.facts.parent}.intersection(column.facts.companions)
+    coarser = [run.embedded[name] for name in run.columns if name in nested]
+    for parent in sorted(coarser, key=len, reverse=True):
+        if len(parent) < len(column):
+            at = column.facts.companions.index(parent.name)
             codes, rows = column.arrays.companions[:, at], column.arrays.companion_rows[:, at]
-            own = np.flatnonzero((rows > 0) & (codes >= 0) & (codes < len(run.embedded[other])))
-            yield other, (own, codes[own].astype(np.int64), rows[own])
+            is_within = (rows == column.counts) & (codes >= 0) & (codes < len(parent))
+            yield parent.name, np.where(is_within, codes, -1).astype(np.int64)
 
 
-class _Accounts:
-    """A run's figures in a ledger. `cells[a, b]` and `cells[b, a]` are the same figures."""
-
-    def __init__(self, run: StoredRun, min_rows: int) -> None:
-        self.ledger = Ledger()
-        self.whole = self.ledger.add_figures(np.array([run.manifest.n_rows]))
-        self.categories: dict[str, np.ndarray] = {}
-        self.cells: dict[tuple[str, str], _Cells] = {}
-        rows = {name: column.counts for name, column in run.embedded.items()}
-        counted: dict[tuple[str, str], list[Counted]] = {}
-        for name, column in run.embedded.items():
-            tables = [(other, cells) for other, cells, _ in _breakdown_cells(run, column)]
-            for other, (own, theirs, n_rows) in [*tables, *_commonest_cells(run, column)]:
-                pair, cells = (name, other), (own, theirs, n_rows)
-                if (other, name) in counted:
-                    pair, cells = (other, name), (theirs, own, n_rows)
-                counted.setdefault(pair, []).append(cells)
-            for other, places in column.facts.level_places.items():
-                if other not in run.embedded:
-                    in_ranges = np.nansum(column.arrays.cell_rows[:, places], axis=0, dtype=float)
-                    rows[other] = np.maximum(rows.get(other, 0), in_ranges)
-        for name, counts in rows.items():
-            self.categories[name] = self.ledger.add_figures(counts)
-            self.ledger.add_lines(self.whole, self.categories[name], np.zeros(len(counts), int))
-        for pair, parts in counted.items():
-            self._add_table(pair, *map(np.concatenate, zip(*parts, strict=True)))
-        for name, column in run.embedded.items():
-            for parent, (own, theirs, n_rows) in _commonest_cells(run, column):
-                counts = column.counts[own]
-                is_within = (n_rows >= WITHIN * counts) & (counts - n_rows < min_rows)
-                parents = np.full(len(column), -1)
-                parents[own[is_within]] = theirs[is_within]
-                for third in rows if is_within.any() else ():
-                    self._add_nested(name, parent, third, parents)
-
-    def _add_table(
-        self, pair: tuple[str, str], first: np.ndarray, second: np.ndarray, rows: np.ndarray
-    ) -> None:
-        _, once = np.unique(_key(first, second), return_index=True)
-        figures = self.ledger.add_figures(rows[once])
-        codes = dict(zip(pair, (first[once], second[once]), strict=True))
-        for name, other in permutations(pair):
-            with_rest, rests = self.ledger.add_lines(self.categories[name], figures, codes[name])
-            self.cells[name, other] = _Cells(
-                np.append(codes[name], with_rest),
-                np.append(codes[other], np.full(len(rests), UNLISTED)),
-                np.append(figures, rests),
-            )
-
-    def _add_nested(self, child: str, parent: str, third: str, parents: np.ndarray) -> None:
-        """`parents` has, for each child, the code of the category that it lies within, or -1."""
-        if (child, third) in self.cells and (parent, third) in self.cells:
-            parts = self.cells[child, third]
-            totals = self.cells[parent, third].find(parents[parts.first], parts.second)
-            distinct, belongs_to = np.unique(totals[totals >= 0], return_inverse=True)
-            self.ledger.add_lines(distinct, parts.figures[totals >= 0], belongs_to)
-
-    def marked(self, *groups: np.ndarray) -> np.ndarray:
-        marks = np.zeros(len(self.ledger.rows), bool)
-        marks[np.concatenate([np.empty(0, int), *groups])] = True
-        return marks
+def _categories(run: StoredRun, people: People, threshold: int) -> dict[str, Groups]:
+    """Coarse columns come first, since what they hide is no total to a finer one."""
+    table = Groups(np.array([people.n_rows]), np.array([people.total]), np.array([True]))
+    columns: dict[str, Groups] = {}
+    for column in sorted(run.embedded.values(), key=len):
+        counted = people.in_categories[column.name]
+        parts = Groups(column.counts, counted, counted >= threshold)
+        sums = [(columns[name], codes) for name, codes in _parents(run, column)]
+        for totals, belongs_to in (*sums, (table, np.zeros(len(column), np.int64))):
+            parts.shown[_complements(parts, totals, belongs_to, threshold)] = False
+        columns[column.name] = parts
+    return columns
 
 
-def what_to_show(run: StoredRun, min_rows: int) -> Shown:
-    """Categories come first: one is hidden only if hiding every cell would not be enough."""
-    accounts = _Accounts(run, min_rows)
-    empty = [about.name for about in run.manifest.encoder.categorical if not len(about)]
-    ledger, is_large = accounts.ledger, accounts.ledger.rows >= min_rows
-    for name, column in run.embedded.items():
-        # Many lines of one basket are still one person's.
-        is_large[accounts.categories[name]] &= (column.cases >= min_rows) | (min_rows == 1)
-    is_category = accounts.marked(*(accounts.categories[name] for name in run.embedded))
-    shown = (is_category | accounts.marked(accounts.whole)) & is_large
-    shown = with_few_hidden(ledger, shown, is_category, min_rows)
-    categories = {
-        name: (shown if name in run.embedded else is_large)[figures]
-        for name, figures in accounts.categories.items()
+def _ranges(run: StoredRun, people: People, threshold: int) -> dict[str, np.ndarray]:
+    rows: dict[str, np.ndarray] = {}
+    for column in run.embedded.values():
+        for other, places in column.facts.level_places.items():
+            if other not in run.embedded:
+                in_ranges = np.nansum(column.arrays.cell_rows[:, places], axis=0, dtype=float)
+                rows[other] = np.maximum(rows.get(other, 0), in_ranges)
+    return {
+        name: (people.among(own) >= threshold) & (name not in people.columns)
+        for name, own in rows.items()
     }
-    categories |= {name: np.zeros(0, bool) for name in empty}
 
-    # For each column, the figure that each place in its arrays of cells would show, or -1.
-    wanted = {n: np.full(column.arrays.cell_rows.shape, -1) for n, column in run.embedded.items()}
+
+class _Table(NamedTuple):
+    """The cells of two columns that have rows, as one of the two holds them.
+
+    `places` index that column's arrays, and `codes` has each cell's code in either column.
+    """
+
+    holder: str
+    places: tuple[np.ndarray, np.ndarray]
+    codes: dict[str, np.ndarray]
+    rows: np.ndarray
+    people: np.ndarray
+
+
+def _tables(run: StoredRun, people: People) -> dict[tuple[str, ...], list[_Table]]:
+    """Both columns of a pair may hold its cells, and must then hide the same ones."""
+    pairs: dict[tuple[str, ...], list[_Table]] = {}
     for name, column in run.embedded.items():
-        for other, (own, theirs, _), places in _breakdown_cells(run, column):
-            are_shown = categories[name][own] & categories[other][theirs]
-            figures = accounts.cells[name, other].find(own, theirs)
-            wanted[name][own, places] = np.where(are_shown, figures, -1)
-    is_cell = accounts.marked(*(figures[figures >= 0] for figures in wanted.values()))
-    shown = with_enough_hidden(ledger, shown | (is_cell & is_large), is_cell, min_rows)
-    return Shown(categories, {name: np.append(shown, False)[own] for name, own in wanted.items()})
+        for breakdown in column.facts.breakdowns:
+            span = column.facts.level_places[breakdown.column]
+            categories, levels = np.nonzero(column.arrays.cell_rows[:, span] > 0)
+            places = categories, span.start + levels
+            codes = {name: categories, breakdown.column: run.level_codes(breakdown)[levels]}
+            counts = column.arrays.cell_rows[places], people.in_cells[name][places]
+            pairs.setdefault(tuple(sorted(codes)), []).append(_Table(name, places, codes, *counts))
+    return pairs
+
+
+def what_to_show(run: StoredRun, people: People, threshold: int) -> Shown:
+    cells = {n: np.zeros(c.arrays.cell_rows.shape, bool) for n, c in run.embedded.items()}
+    empty = {about.name: np.zeros(0, bool) for about in run.manifest.encoder.categorical}
+    if threshold == 1:
+        every = {name: np.ones(len(column), bool) for name, column in run.embedded.items()}
+        ranges = {name: own | True for name, own in _ranges(run, people, 0).items()}
+        return Shown(empty | every | ranges, {name: ~own for name, own in cells.items()})
+    columns = _categories(run, people, threshold)
+    categories = {name: groups.shown for name, groups in columns.items()}
+    categories = empty | categories | _ranges(run, people, threshold)
+    for pair, tables in _tables(run, people).items():
+        first, second = (np.concatenate([table.codes[name] for table in tables]) for name in pair)
+        _, once, copies = np.unique(first << 32 | second, return_index=True, return_inverse=True)
+        codes = dict(zip(pair, (first[once], second[once]), strict=True))
+        counted = np.concatenate([table.people for table in tables])[once]
+        shown = np.all([counted >= threshold, *(categories[n][codes[n]] for n in pair)], axis=0)
+        parts = Groups(np.concatenate([table.rows for table in tables])[once], counted, shown)
+        complements = None
+        for name in filter(columns.__contains__, pair):
+            complements = _complements(parts, columns[name], codes[name], threshold, complements)
+            shown[complements] = False
+        marks = np.split(shown[copies], np.cumsum([len(table.rows) for table in tables])[:-1])
+        for table, own in zip(tables, marks, strict=True):
+            cells[table.holder][table.places] = own
+    return Shown(categories, cells)

@@ -4,18 +4,19 @@ from dataclasses import fields, replace
 from typing import Any, Literal
 
 from embedder.encoding.encoder import InputEncoder
-from embedder.privacy.columns import Plan, shared_categories
+from embedder.privacy.columns import shared_categories
 from embedder.privacy.description import left_out_sentence, shared_filter
+from embedder.privacy.plan import Plan
 from embedder.privacy.rounding import shared_scale
 from embedder.reading import Remembered
-from embedder.run.manifest import LeftOut, RunNote
+from embedder.run.manifest import LeftOut, PeopleCount, RunNote
 
 
 def shared_inputs(plan: Plan) -> InputEncoder:
     whole = plan.run.manifest
     scales = [scale for scale in whole.encoder.numeric if scale.name in plan.inputs]
-    if plan.min_rows > 1:
-        scales = [shared_scale(scale, whole.n_rows, plan.min_rows) for scale in scales]
+    if plan.rounds:
+        scales = [shared_scale(scale, plan.people.total, plan.min_rows) for scale in scales]
     chosen = (about for about in whole.encoder.categorical if about.name in plan.inputs)
     vocabularies = tuple(shared_categories(plan, about) for about in chosen)
     return InputEncoder(categorical=vocabularies, numeric=tuple(scales))
@@ -42,13 +43,14 @@ def shared_fields(
             for about in encoder.categorical
         },
         no_model=no_model,
+        is_rounded=plan.min_rows > 1,
     )
     notes = [
         RunNote(text=note.for_others, for_others=note.for_others, columns=note.columns)
         for note in whole.notes
         if note.for_others and (has_all_inputs or set(note.columns) <= sources | plan.inputs)
     ]
-    if sentence := left_out_sentence(left_out):
+    if sentence := left_out_sentence(left_out, whole, plan.people.columns):
         notes.insert(0, RunNote(text=sentence, for_others=None))
     roles: dict[str, Any] = {
         role: tuple(name for name in getattr(whole.roles, role) if name in sources)
@@ -56,7 +58,12 @@ def shared_fields(
         if role in {field.name for field in fields(whole.roles)}
     }
     roles["labels"] = tuple(pair for pair in whole.roles.labels if pair[1] in sources)
-    where = shared_filter(whole, plan.min_rows, set(whole.encoder.sources) - sources)
+    roles["people"] = tuple(n for n in plan.people.columns if has_all_inputs or n in sources)
+    where = shared_filter(
+        whole, plan.min_rows, plan.people.columns, set(whole.encoder.sources) - sources
+    )
+    # With a threshold of 1 the copy has the run's own counts, if those were of the same column.
+    is_counted = plan.people.columns and (plan.min_rows > 1 or plan.people.were_counted)
     unnamed: dict[str, object] = {"widths": {}, "split_by": None}
     return whole.model_dump(include={"id", "created", "seconds", "table_name", "n_rows"}) | {
         "notes": notes,
@@ -65,5 +72,6 @@ def shared_fields(
         "where_rows": [plan.min_rows] * len(where),
         "settings": whole.settings.model_copy(update={} if has_all_inputs else unnamed),
         "encoder": encoder,
+        "people": PeopleCount(column="", n=plan.people.total) if is_counted else None,
         "left_out": left_out,
     }

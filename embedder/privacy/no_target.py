@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from embedder.company.rows import CrossTable, profile_vectors
-from embedder.privacy.columns import Plan, shared_column, without_hidden_cells
+from embedder.privacy.columns import shared_column, without_hidden_cells
 from embedder.privacy.manifest import shared_fields, shared_inputs
+from embedder.privacy.plan import Plan
 from embedder.run import DEFAULT_VIEW, CompanyColumn, CompanyRun
 from embedder.run.arrays import CompanyArrays
 from embedder.run.manifest import CompanyFacts, CompanyManifest
@@ -16,11 +17,20 @@ from embedder.run.nearness import n_neighbours, shared_neighbours
 def _with_shared_partners(
     plan: Plan, column: CompanyColumn, arrays: CompanyArrays
 ) -> CompanyArrays:
-    """A pair's baskets are a cell, and so are those that have only one of the two."""
+    """A pair's baskets are a cell, and so are those that have only one of the two.
+
+    The people in such a cell were not counted, so they are estimated from each item's own.
+    """
+    if not len(column):
+        return arrays
+    per_basket = plan.people.in_categories[column.name] / np.maximum(column.cases, 1)
     codes, both = np.nan_to_num(arrays.partners).astype(int), arrays.partner_baskets
     cells = np.array([both, arrays.baskets[:, None] - both, arrays.baskets[codes] - both])
     partners = plan.new_codes(column.name)[codes]
-    is_shown = ((cells >= plan.min_rows) | (cells == 0)).all(axis=0) & np.isfinite(partners)
+    people = cells * np.minimum(per_basket[:, None], per_basket[codes])
+    is_shown = ((people >= plan.min_rows) | (cells == 0) | (plan.min_rows == 1)).all(
+        axis=0
+    ) & np.isfinite(partners)
     alone = arrays.baskets - arrays.baskets_with_others
     return replace(
         arrays,

@@ -1,5 +1,6 @@
 """The copy of a run that has a target: its figures, scores and model."""
 
+import math
 from dataclasses import replace
 from typing import Literal
 
@@ -8,9 +9,11 @@ import numpy as np
 from embedder.encoding.combinations import Corrections
 from embedder.encoding.encoder import Encoder
 from embedder.encoding.target import Target
-from embedder.privacy.columns import Plan, shared_column, without_hidden_cells
+from embedder.privacy.columns import shared_column, without_hidden_cells
+from embedder.privacy.figures import Spreads, category_spreads, rounded_figures
 from embedder.privacy.manifest import shared_fields, shared_inputs
-from embedder.privacy.rounding import shared_scaling
+from embedder.privacy.plan import Plan
+from embedder.privacy.rounding import randomly_rounded, rounded_size, rounding_steps, to_digits
 from embedder.run import TargetColumn, TargetRun
 from embedder.run.arrays import Axis, Spec, TargetArrays
 from embedder.run.manifest import OTHER_COLUMNS, Scores, TargetFacts, TargetManifest
@@ -18,13 +21,32 @@ from embedder.run.manifest import OTHER_COLUMNS, Scores, TargetFacts, TargetMani
 ROWS_PER_RARE_AMOUNT = 100
 
 
-def _shared_target(run: TargetRun, min_rows: int) -> Target:
-    """A class of a few rows loses its label. The other classes' shares still add up to one."""
+def _shared_scaling(run: TargetRun, plan: Plan) -> Target:
+    """The centre, the spread and the overall mean are totals of all rows. The offset of a log is
+    the least value above zero, and the paper scales by the extremes."""
+    target, n_people = run.manifest.encoder.target, plan.people.total
+    changes = {"offset": to_digits(target.offset, 1)}
+    if run.manifest.network.sigmoid_output:
+        changes |= {"centre": 0.0, "spread": to_digits(target.spread, 1)}
+    else:
+        # Under a log link, the spread stops short of how far one row can be from the mean.
+        spread = run.baseline["rmse"] / np.exp(target.centre) if target.family.has_log_link else 0
+        steps = rounding_steps(max(target.spread, spread), n_people, coarseness=1)
+        changes["centre"] = float(randomly_rounded(target.centre, steps))
+        changes["spread"] = float(rounded_size(target.spread, n_people, coarseness=1))
+    if target.overall is not None:
+        steps = rounding_steps(run.baseline["rmse"], n_people, plan.category_coarseness)
+        changes["overall"] = float(max(randomly_rounded(target.overall, steps), steps))
+    return target.model_copy(update=changes)
+
+
+def _shared_target(run: TargetRun, plan: Plan) -> Target:
+    """A class of a few people loses its label. The other classes' shares still add up to one."""
     target, column = run.manifest.encoder.target, next(iter(run.embedded.values()))
-    if min_rows == 1:
+    if plan.min_rows == 1:
         return target
     if target.classes is None:
-        return shared_scaling(target, is_by_extremes=run.manifest.network.sigmoid_output)
+        return _shared_scaling(run, plan) if plan.rounds else target
     rows = np.array(target.class_rows)
     if not target.class_rows:
         # A run of an older format has no weights, so its shares give the counts.
@@ -32,7 +54,8 @@ def _shared_target(run: TargetRun, min_rows: int) -> Target:
         rows = np.append(column.counts.sum() - rows, rows) if target.task == "binary" else rows
     classes, target = target.classes, target.model_copy(update={"class_rows": ()})
     # A copy lacks some rows already, and its classes were judged by the whole run.
-    if (is_small := rows.round() < min_rows).any() and run.manifest.left_out is None:
+    is_small = plan.people.among(rows.round()) < plan.min_rows
+    if is_small.any() and run.manifest.left_out is None:
         labels = [
             f"(small class {at + 1})" if is_small[at] else label
             for at, label in enumerate(target.class_labels)
@@ -47,9 +70,11 @@ def _shared_corrections(run: TargetRun, plan: Plan, encoder: Encoder) -> Correct
     whole, tables = run.corrections, []
     if plan.min_rows == 1:
         return whole
-    # Where an older format did not count the cells' rows, the network predicts alone.
-    if any(np.isnan(rows).any() for rows in whole.rows):
+    # Where the people in the cells were not counted, the network predicts alone.
+    if plan.people.have_several_rows or any(np.isnan(rows).any() for rows in whole.rows):
         return Corrections()
+    old, new = ({s.name: s for s in own.numeric} for own in (run.manifest.encoder, encoder))
+    stretch = run.manifest.encoder.target.spread / encoder.target.spread
     for table, keys, shifts, rows in zip(
         whole.combinations, whole.keys, whole.shifts, whole.rows, strict=True
     ):
@@ -66,8 +91,12 @@ def _shared_corrections(run: TargetRun, plan: Plan, encoder: Encoder) -> Correct
         if (kept := (rows >= plan.min_rows) & ~np.isnan(new_keys)).any():
             # The counts stay behind, since they would add up with those of the cells.
             at_least = np.full(kept.sum(), plan.min_rows, np.float32)
-            table = table.model_copy(update={"n_cells": int(kept.sum())})
-            tables.append((table, new_keys[kept], shifts[kept], at_least))
+            edges = {
+                name: tuple(new[name].standardised(old[name].in_units(np.array(cuts))).tolist())
+                for name, cuts in table.edges.items()
+            }
+            table = table.model_copy(update={"n_cells": int(kept.sum()), "edges": edges})
+            tables.append((table, new_keys[kept], shifts[kept] * stretch, at_least))
     return Corrections(whole.network_share, *zip(*tables, strict=True))
 
 
@@ -115,17 +144,37 @@ def _on_own_axes(arrays: TargetArrays) -> TargetArrays:
 
 
 def _rescaled(arrays: TargetArrays, old: Target, new: Target) -> TargetArrays:
+    """The same figures in the target's units, under another centre and spread."""
+    if (old.centre, old.spread) == (new.centre, new.spread):
+        return arrays
+    stretch = old.spread / new.spread
+    if old.family.has_log_link:
+        factor, shift = math.exp(old.centre - new.centre), 0.0
+    else:
+        factor, shift = stretch, (old.centre - new.centre) / new.spread
+    changes = {"level": (factor, shift), "error": (factor, 0.0), "distance": (stretch, 0.0)}
+
     def rescale(array: np.ndarray, spec: Spec) -> np.ndarray:
-        if spec.unit is None or (old.centre, old.spread) == (new.centre, new.spread):
+        if spec.unit is None:
             return array
-        shift = old.centre - new.centre if spec.unit == "position" else 0
-        return (array.astype(float) * old.spread + shift) / new.spread
+        times, plus = changes[spec.unit]
+        return (array.astype(float) * times + plus).astype(np.float32)
 
     return arrays.mapped(rescale)
 
 
+def _rescaled_layers(run: TargetRun, new: Target) -> dict[str, np.ndarray]:
+    """The network, with its last layer changed so that it predicts the same under the new scale."""
+    old, last = run.manifest.encoder.target, f"layer{len(run.manifest.network.layers)}"
+    layers = {name: array for name, array in run.arrays.items() if name.startswith("layer")}
+    stretch, shift = old.spread / new.spread, (old.centre - new.centre) / new.spread
+    layers[f"{last}/kernel"] = layers[f"{last}/kernel"] * stretch
+    layers[f"{last}/bias"] = layers[f"{last}/bias"] * stretch + shift
+    return layers
+
+
 def _shared_column(
-    plan: Plan, column: TargetColumn, target: Target
+    run: TargetRun, plan: Plan, column: TargetColumn, target: Target, spreads: Spreads
 ) -> tuple[TargetFacts, TargetArrays]:
     def unnamed(names: tuple[str, ...]) -> tuple[str, ...]:
         """A sentence must still say that something was held equal, if not what."""
@@ -133,6 +182,8 @@ def _shared_column(
         return named + (OTHER_COLUMNS,) * (named != names)
 
     arrays = without_hidden_cells(plan, column, column.arrays)
+    if plan.rounds and len(column):
+        arrays = rounded_figures(run, plan, column, arrays, spreads)
     facts, arrays = shared_column(plan, column, column.facts, arrays)
     if not plan.inputs.issuperset(facts.explaining or ()):
         facts, arrays = (
@@ -156,12 +207,13 @@ def _why_no_model(run: TargetRun, plan: Plan) -> Literal["chosen columns", "pape
 
 
 def copy_with_target(run: TargetRun, plan: Plan) -> TargetRun:
-    whole, target = run.manifest, _shared_target(run, plan.min_rows)
+    whole, target = run.manifest, _shared_target(run, plan)
     arrays: dict[str, np.ndarray] = {}
     all_facts: list[TargetFacts] = []
+    spreads = {name: category_spreads(run, column) for name, column in run.embedded.items()}
     for at, about in enumerate(whole.encoder.categorical):
         if about.name in plan.inputs:
-            facts, own = _shared_column(plan, run.column_at(at), target)
+            facts, own = _shared_column(run, plan, run.column_at(at), target, spreads)
             arrays |= own.to_stored(len(all_facts))
             all_facts.append(facts)
     inputs = shared_inputs(plan)
@@ -169,15 +221,15 @@ def copy_with_target(run: TargetRun, plan: Plan) -> TargetRun:
     tables, no_model = Corrections(), _why_no_model(run, plan)
     if no_model is None:
         tables = _shared_corrections(run, plan, encoder)
-        arrays |= {name: array for name, array in run.arrays.items() if name.startswith("layer")}
+        arrays |= _rescaled_layers(run, target)
     manifest = TargetManifest(
         **shared_fields(plan, encoder, no_model),
         columns=tuple(all_facts),
         network=whole.network,
         fixed=tuple(
-            replace(fixed, n_rows=plan.min_rows)
+            replace(fixed, n_rows=math.ceil(plan.min_rows / plan.people.among(1)))
             for fixed in whole.fixed
-            if plan.has_all_inputs and fixed.n_rows >= plan.min_rows
+            if plan.has_all_inputs and plan.people.among(fixed.n_rows) >= plan.min_rows
         ),
         network_share=tables.network_share,
         combinations=tables.combinations,

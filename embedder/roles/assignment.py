@@ -15,6 +15,7 @@ from embedder.roles.calendar import dates_without_day
 from embedder.roles.conditions import Condition, chosen_rows, joined
 from embedder.roles.identities import could_be_twins, is_name_of
 from embedder.roles.parsing import Where, parse_conditions
+from embedder.roles.people import Person, assign_people
 from embedder.roles.proposal import proposed_roles
 from embedder.roles.role import WEIGHING, Role, count_values, read_as
 from embedder.roles.suggestion import holds_numbers
@@ -28,6 +29,8 @@ class Roles:
     `weight` says how precise each row is, as the number of cases behind a mean does. `exposure` is
     what the target is in proportion to, such as a time at risk. `labels` pairs each column of names
     with the input whose codes it names. The dates in `without_day` get no day of the month.
+    `people` are the columns that name people, inputs or not. It is None in a run of an earlier
+    format, which was never asked.
     """
 
     target: str
@@ -40,6 +43,7 @@ class Roles:
     exposure: str | None = None
     labels: tuple[tuple[str, str], ...] = ()
     without_day: tuple[str, ...] = ()
+    people: tuple[str, ...] | None = None
 
     @property
     def weighing(self) -> tuple[str, ...]:
@@ -71,6 +75,7 @@ def assign_roles(
     weight: str | None = None,
     exposure: str | None = None,
     label: Sequence[str] = (),
+    person: Person = None,
     without_day: tuple[str, ...] | None = None,
     where: Where = (),
 ) -> Roles:
@@ -98,7 +103,8 @@ def assign_roles(
         for name, role in role_of.items()
         if role == "label"
     )
-    roles = replace(roles, where=conditions, labels=labels, without_day=without_day)
+    people = assign_people(table, person, target)
+    roles = replace(roles, where=conditions, labels=labels, without_day=without_day, people=people)
     _check_weighing(table, roles)
     if not roles.categorical and not roles.dates:
         raise EmbedderError(

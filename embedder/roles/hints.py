@@ -88,7 +88,21 @@ order invoice ticket transaction txn trans receipt booking reservation basket ca
 shipment delivery session trip ride visit case incident document doc voucher po *auftrag *rechnung
 *beleg bestellung commande facture pedido factura 注文 伝票 订单
 """
-_PERSON = "user viewer visitor listener reader player member customer client household kunde"
+_SHOPPER = "user viewer visitor listener reader player member customer client household kunde"
+_PERSON = f"""{_SHOPPER}
+employee emp staff worker person salesperson cust patient student pupil respondent participant
+donor subscriber guest passenger applicant candidate borrower policyholder buyer shopper teacher
+doctor nurse cashier mitarbeiter kunden cliente empleado employe paciente usuario
+顧客 会員 社員 従業員 患者 客户 会员 员工 用户
+"""
+# A subject can be one that is taught, and a driver one of costs. Their codes are those of people.
+_PERSON_IF_CODED = "subject subj driver child individual"
+_PERSONS_ID = re.compile(
+    r"^(?:id|name|code|cod)(?: of| de| del)? (?P<after>.+)"
+    r"|(?P<before>.*?) ?(?:id|no|nr|num|number|nummer|key|code|ref|(?:full |last )?name|e ?mail"
+    r"|番号|编号|名)$"
+)
+_PERSONAL = re.compile(r"(full|last|family|sur) ?name|e ?mail( address)?|氏名|姓名")
 _MONEY = """
 sales revenue *umsatz price *preis profit salary wage wages pay income cost *kosten fare fee amount
 *betrag charges spend value rent total
@@ -199,8 +213,28 @@ def names_a_transaction(name: str) -> bool:
     return _ends_with(_whose_id(name), _TRANSACTION)
 
 
-def names_a_person(name: str) -> bool:
-    return _ends_with(_whose_id(name), _PERSON)
+def names_a_shopper(name: str) -> bool:
+    """Someone whose rows can be taken as one basket."""
+    return _ends_with(_whose_id(name), _SHOPPER)
+
+
+def names_a_person(name: str, *, has_codes: bool) -> bool:
+    """An "employee" or an "email", but not "years as customer" or "age of patient"."""
+    is_about_one = {"of", "as", "by", "per", "is"}.intersection(_words(name).split())
+    hints = f"{_PERSON} {_PERSON_IF_CODED}" if has_codes else _PERSON
+    is_named_so = _ends_with(name, hints) or bool(_PERSONAL.fullmatch(_words(name)))
+    return is_named_so and not is_about_one and not _counts(name)
+
+
+def names_a_persons_id(name: str) -> bool:
+    """A "Customer ID" or an "employee_name"."""
+    parts = _PERSONS_ID.match(_words(name))
+    whose = (parts["before"] or parts["after"] or "") if parts else ""
+    return names_a_person(whose, has_codes=True)
+
+
+def could_name_people(name: str) -> bool:
+    return names_a_person(name, has_codes=True) or names_a_persons_id(name)
 
 
 def share_a_word(name: str, other: str) -> bool:

@@ -18,6 +18,7 @@ from embedder.roles.assignment import (
     target_role,
     task_for,
 )
+from embedder.roles.people import Person, assign_people, people_note
 from embedder.roles.proposal import proposed_roles
 from embedder.roles.role import WEIGHING, Role, count_values, read_as
 from embedder.roles.targets import Task
@@ -35,6 +36,7 @@ def inspect_table(
     ignore: Sequence[str] = (),
     weight: str | None = None,
     exposure: str | None = None,
+    person: Person = None,
 ) -> dict[str, Any]:
     """A stray cell in a column whose role is only suggested is a note; an ambiguity is an error."""
     target = None if target is None else table.find(target)
@@ -60,10 +62,13 @@ def inspect_table(
             columns.append(_describe(table, name, "ignore") | unreadable)
             notes.append(error.note)
     notes += suggestion_notes(table, target, None, given)
+    people = assign_people(table, person, target)
+    notes += [people_note(people)] if people else []
     found: dict[str, Any] = {
         "rows": len(table),
         "notes": notes + [w.note for w in warnings],
         "columns": columns,
+        "people": list(people),
     }
     if target is not None:
         found["warnings"] = [{"columns": list(w.columns), "text": w.note} for w in warnings]

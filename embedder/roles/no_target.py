@@ -14,6 +14,7 @@ from embedder.roles import hints
 from embedder.roles.assignment import Roles, given_roles, input_roles, named_by, names_inputs
 from embedder.roles.conditions import Condition, chosen_rows, joined
 from embedder.roles.parsing import Where, parse_conditions
+from embedder.roles.people import Person, assign_people
 from embedder.roles.profiles import profile_columns
 from embedder.roles.role import WEIGHING, Role, read_as
 
@@ -36,6 +37,7 @@ class CompanyRoles:
     basket: str | None = None
     where: tuple[Condition, ...] = ()
     labels: tuple[tuple[str, str], ...] = ()
+    people: tuple[str, ...] | None = None
 
     @property
     def without_day(self) -> tuple[str, ...]:
@@ -80,7 +82,7 @@ def suggest_basket(table: Table) -> str | None:
         for p in profiles
         if p.role != "date" and _FEWEST_BASKETS_TO_SUGGEST <= p.distinct <= most
     ]
-    for name in (*filter(hints.names_a_transaction, names), *filter(hints.names_a_person, names)):
+    for name in (*filter(hints.names_a_transaction, names), *filter(hints.names_a_shopper, names)):
         if item_columns(table, name, [item for item in items if item != name]):
             return name
     return None
@@ -104,6 +106,7 @@ def assign_company_roles(
     weight: str | None = None,
     exposure: str | None = None,
     label: Sequence[str] = (),
+    person: Person = None,
     where: Where = (),
 ) -> CompanyRoles:
     """Naming any input column leaves the unnamed ones out; otherwise the suggestions apply."""
@@ -138,7 +141,8 @@ def assign_company_roles(
             Note(fact, "too-few-inputs", more, Remedy("Or name a basket", "basket"))
         )
     labels = tuple((name, named_by(table, name, categorical)) for name in label)
-    return CompanyRoles(categorical, numeric, date, basket, conditions, labels)
+    people = assign_people(table, person, None)
+    return CompanyRoles(categorical, numeric, date, basket, conditions, labels, people)
 
 
 def _item_roles(table: Table, basket: str, given: Mapping[str, Role]) -> dict[str, Role]:

@@ -77,12 +77,14 @@ def _merged_notes(own: str, other: str) -> str:
 class Annotations(OpenRecord):
     """`lookups[column][attribute][label]` is a value; `orders[column]` lists labels in order.
 
-    `min_rows` is the owner's threshold: others see no category or cell of fewer rows.
+    `min_rows` is the owner's threshold: others see no category or cell of fewer people.
+    `people` are the columns that the owner has since marked as naming them, in place of the run's.
     """
 
     name: str = ""
     notes: str = ""
     min_rows: int = Field(default=MIN_CELL_ROWS, ge=1)
+    people: tuple[str, ...] | None = None
     views: tuple[SavedView, ...] = ()
     segmentations: tuple[SavedSegments, ...] = ()
     lookups: dict[str, dict[str, dict[str, str | float]]] = Field(default_factory=dict)
@@ -94,6 +96,7 @@ class Annotations(OpenRecord):
             **(other.model_extra or {}) | (self.model_extra or {}),
             name=self.name or other.name,
             min_rows=self.min_rows,
+            people=self.people,
             notes=_merged_notes(self.notes, other.notes),
             views=with_views(self.views, other.views),
             segmentations=with_views(self.segmentations, other.segmentations),

@@ -32,8 +32,8 @@ Axis = Literal[
     "axis",
     "partner",
 ]
-# A "position" is on the scale that the network fits, and a "distance" is a difference on it.
-Unit = Literal["position", "distance"]
+# A "level" is a scaled mean, and an "error" its standard error. A "distance" is between outputs.
+Unit = Literal["level", "error", "distance"]
 Array = np.ndarray
 
 
@@ -61,6 +61,8 @@ class ColumnArrays:
     companions: Annotated[Array, Spec("category", "companion")]
     companion_rows: Annotated[Array, Spec("category", "companion")]
     cell_rows: Annotated[Array, Spec("category", "level")]
+    people: Annotated[Array, Spec("category")]
+    cell_people: Annotated[Array, Spec("category", "level")]
 
     @classmethod
     @cache
@@ -87,6 +89,7 @@ class TargetArrays(ColumnArrays):
     weights: Annotated[Array, Spec("category")]
     means: Annotated[Array, Spec("category", "output", is_required=True)]
     mean_errors: Annotated[Array, Spec("category", "output")]
+    deviations: Annotated[Array, Spec("category", "output")]
     effect: Annotated[Array, Spec("category", "effect_axis", unit="distance", is_required=True)]
     pattern: Annotated[Array, Spec("category", "pattern_axis", unit="distance", is_required=True)]
     effect_noise: Annotated[Array, Spec("category", "effect_axis", unit="distance")]
@@ -94,8 +97,8 @@ class TargetArrays(ColumnArrays):
     fold_effect: Annotated[Array, Spec("category", "fold", "effect_axis")]
     fold_pattern: Annotated[Array, Spec("category", "fold", "pattern_axis")]
     fold_embedding: Annotated[Array, Spec("category", "fold", "width")]
-    adjusted: Annotated[Array, Spec("category", "output", unit="position")]
-    adjusted_error: Annotated[Array, Spec("category", "output", unit="distance")]
+    adjusted: Annotated[Array, Spec("category", "output", unit="level")]
+    adjusted_error: Annotated[Array, Spec("category", "output", unit="error")]
     mix: Annotated[
         Array, Spec("category", "explaining", "output", unit="distance", mixes_categories=True)
     ]
@@ -104,11 +107,9 @@ class TargetArrays(ColumnArrays):
     cell_excess: Annotated[Array, Spec("category", "level", "output")]
     cell_information: Annotated[Array, Spec("category", "level", "output")]
     cell_error: Annotated[Array, Spec("category", "level", "output")]
-    cell_adjusted: Annotated[Array, Spec("category", "level", "output", unit="position")]
-    measured: Annotated[Array, Spec("category", "overall_or_level", "output", unit="position")]
-    measured_error: Annotated[
-        Array, Spec("category", "overall_or_level", "output", unit="distance")
-    ]
+    cell_adjusted: Annotated[Array, Spec("category", "level", "output", unit="level")]
+    measured: Annotated[Array, Spec("category", "overall_or_level", "output", unit="level")]
+    measured_error: Annotated[Array, Spec("category", "overall_or_level", "output", unit="error")]
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,6 +45,10 @@ class Column(ABC):
         return self.categories.labels
 
     @cached_property
+    def code_by_label(self) -> dict[str, int]:
+        return {label: code for code, label in enumerate(self.labels)}
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """What sentences call each category."""
         return self._named(self.name, self.labels)
@@ -112,8 +116,8 @@ class Column(ABC):
         return self.vectors_with_neutral(view)[:-1]
 
     def code(self, label: str) -> int:
-        if label in self.labels:
-            return self.labels.index(label)
+        if label in self.code_by_label:
+            return self.code_by_label[label]
         found = self.categories.code_by_key.get(label_key(label, self.categories.keep_case))
         if found is None:
             close = get_close_matches(label, self.labels[:5000], cutoff=0.5) or self.labels[:3]

@@ -14,6 +14,7 @@ from embedder.encoding.combinations import MAX_KEY, Combination
 from embedder.encoding.encoder import Encoder, InputEncoder
 from embedder.encoding.folds import Folds
 from embedder.gate import Link
+from embedder.phrases import plain_number
 from embedder.reading import Remembered
 from embedder.records import Record
 from embedder.roles import AnyRoles, CompanyRoles, Roles
@@ -21,7 +22,7 @@ from embedder.roles.asking.fixed_rows import FixedTarget
 from embedder.run.arrays import Axis, ColumnArrays, CompanyArrays, TargetArrays, stored_name
 from embedder.settings import MAX_MEMBERS, MAX_WIDTH, Settings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # In place of a task.
 NO_TARGET = "no target"
 ID_PATTERN = r"^[0-9a-f]{10}$"
@@ -39,19 +40,34 @@ BEYOND_DOUBT = 5.0
 OTHER_COLUMNS = "other columns"
 
 
+def range_label(low: float | None, high: float | None) -> str:
+    """None stands for an open end."""
+    if low is None:
+        return "any" if high is None else f"up to {plain_number(high)}"
+    if high is None:
+        return f"{plain_number(low)} or more"
+    return " to ".join(dict.fromkeys(map(plain_number, (low, high))))
+
+
 class Breakdown(Record):
     """Another column, by whose levels a category's predictions are summarised.
 
     The levels of a numeric column are ranges, and `spans` has each one's least and greatest value.
+    In a copy to share they are rounded, and the two outer ends are None.
     The pair `interacts` if the rows show that beyond chance. Then the network may have missed it.
     """
 
     column: str
     levels: tuple[str, ...]
     ordered: bool
-    spans: tuple[tuple[float, float], ...] = ()
+    spans: tuple[tuple[float | None, float | None], ...] = ()
     interacts: bool = False
     is_missed: bool = False
+
+    def range_of(self, values: np.ndarray) -> np.ndarray:
+        """Each number's level, and -1 for a blank."""
+        upper_ends = np.array(self.spans, float)[:-1, 1]
+        return np.where(np.isfinite(values), np.searchsorted(upper_ends, values), -1)
 
 
 class Evidence(Record):
@@ -68,6 +84,21 @@ class Evidence(Record):
     adds_share: float
 
 
+class SharedFinding(Record):
+    """A finding of a whole run as its copy to share states it, with the copy's own figures.
+
+    `first` and `second` are the codes of the two sides, and `table` has its heading first.
+    """
+
+    text: str
+    column: str
+    first: tuple[Annotated[int, Field(ge=0)], ...]
+    second: tuple[Annotated[int, Field(ge=0)], ...]
+    table: tuple[tuple[str, ...], ...] = Field(min_length=1)
+    note: str
+    claim: dict[str, Any]
+
+
 class ColumnFacts(Record):
     """None stands for what was not measured when the run was trained."""
 
@@ -81,6 +112,8 @@ class ColumnFacts(Record):
     breakdowns: tuple[Breakdown, ...]
     # The next coarser column that this one lies in, as a product does in its group.
     parent: str | None = None
+    # Only a copy to share has these. Its rounded figures could lead to others than the run's own.
+    findings: tuple[SharedFinding, ...] | None = None
 
     @property
     def other_columns(self) -> set[str]:
@@ -216,11 +249,23 @@ class RunNote(Record):
 
 
 class LeftOut(Record):
-    """Marks a copy to share, and says what it lacks. `n_categories` goes by column."""
+    """Marks a copy to share, and says what it lacks. `n_categories` goes by column.
+
+    `min_rows` counts people where they have several rows. `summary` is the whole run's.
+    """
 
     min_rows: int = Field(ge=1)
     n_categories: dict[str, int]
     no_model: Literal["chosen columns", "paper preset"] | None
+    is_rounded: bool = False
+    summary: tuple[SharedFinding, ...] | None = None
+
+
+class PeopleCount(Record):
+    """The distinct people of the whole table. A copy to share does not say by which `column`."""
+
+    column: str
+    n: int = Field(ge=1)
 
 
 class Manifest(Record):
@@ -242,6 +287,7 @@ class Manifest(Record):
     settings: Settings
     encoder: InputEncoder
     columns: tuple[ColumnFacts, ...]
+    people: PeopleCount | None = None
     left_out: LeftOut | None = None
 
     @property
@@ -277,10 +323,20 @@ class Manifest(Record):
                 and all(len(b.spans) in (0, len(b.levels)) for b in facts.breakdowns)
                 for facts in self.columns
             )
+            and all(map(self._has_sides_of, self._shared_findings()))
         )
         if not agree:
             raise ValueError("its columns do not agree")
         return self
+
+    def _shared_findings(self) -> list[SharedFinding]:
+        summary = (self.left_out and self.left_out.summary) or ()
+        return [*summary, *(found for facts in self.columns for found in facts.findings or ())]
+
+    def _has_sides_of(self, found: SharedFinding) -> bool:
+        sizes = {about.name: len(about) for about in self.encoder.categorical}
+        is_table = len(set(map(len, found.table))) == 1
+        return is_table and max((0, *found.first, *found.second)) < sizes.get(found.column, 0)
 
     def axis_sizes(self, at: int) -> dict[Axis, int]:
         """For the arrays of the categorical column with this number."""

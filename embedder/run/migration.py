@@ -106,7 +106,16 @@ def _to_format_3(run: Description) -> Description:
     }
 
 
-STEPS: dict[int, Callable[[Description], Description]] = {1: _to_format_2, 2: _to_format_3}
+def _to_format_4(run: Description) -> Description:
+    """Format 3 counted no people, and its copies to share have exact figures."""
+    return run | {"format": 4}
+
+
+STEPS: dict[int, Callable[[Description], Description]] = {
+    1: _to_format_2,
+    2: _to_format_3,
+    3: _to_format_4,
+}
 
 
 def upgraded(run: Description) -> Description:
@@ -153,7 +162,7 @@ def upgraded_arrays(
     manifest: Manifest, stored: dict[str, np.ndarray], format: int
 ) -> dict[str, np.ndarray]:
     """`stored` has today's arrays, unknown where the format lacked them, and its retired ones."""
-    if format == FORMAT_VERSION or not isinstance(manifest, TargetManifest):
+    if format >= 3 or not isinstance(manifest, TargetManifest):
         return stored
     for at, facts in enumerate(manifest.columns):
         own = TargetArrays.from_stored(stored, at)

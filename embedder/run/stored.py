@@ -21,7 +21,7 @@ from embedder.run.annotations import Annotations
 from embedder.run.arrays import CompanyArrays, TargetArrays, stored_name
 from embedder.run.column import Column
 from embedder.run.company_column import BasketColumn, CompanyColumn
-from embedder.run.manifest import CompanyManifest, Manifest, TargetManifest
+from embedder.run.manifest import Breakdown, CompanyManifest, Manifest, TargetManifest
 from embedder.run.naming import name_sources, shown_names
 from embedder.run.target_column import TargetColumn
 
@@ -84,6 +84,12 @@ class StoredRun(ABC):
     def name(self) -> str:
         return self.annotations.name or self.manifest.usual_name
 
+    @property
+    def chosen_people(self) -> tuple[str, ...] | None:
+        """The columns that name people, as they were last marked. An older run has None."""
+        marked = self.annotations.people
+        return self.manifest.roles.people if marked is None else marked
+
     @cached_property
     def embedded(self) -> Mapping[str, Column]:
         """Without any column of which a copy to share has no category left."""
@@ -116,12 +122,20 @@ class StoredRun(ABC):
             return self.embedded[alike[0]]
         if (left_out := self.manifest.left_out) and name in left_out.n_categories:
             raise EmbedderError(
-                f"No category of '{name}' can be shared: each has under {left_out.min_rows:,} "
-                "rows, or would give such a one back. The run's owner can choose a lower count."
+                f"No category of '{name}' can be shared: each is of under {left_out.min_rows:,} "
+                "rows or people, or would give such a one back. The run's owner can choose a "
+                "lower count."
             )
         raise EmbedderError(
             f"This run has no categorical column '{name}'. It has: {', '.join(self.columns)}."
         )
+
+    def level_codes(self, breakdown: Breakdown) -> np.ndarray:
+        """Each level's code in its own column. A number's ranges are simply counted."""
+        if breakdown.column not in self.embedded:
+            return np.arange(len(breakdown.levels))
+        codes = self.embedded[breakdown.column].code_by_label
+        return np.array([codes.get(level, -1) for level in breakdown.levels], np.int64)
 
     def read(self, data: Any, options: ReadOptions | None = None, name: str | None = None) -> Table:
         """Read new rows the way the training table was read."""

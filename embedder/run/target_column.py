@@ -47,7 +47,9 @@ class TargetColumn(Column):
             if label in classes
             else keys.index(label_key(label, keep_case=False))
         )
-        return replace(self, chosen_output=found)
+        # The findings that a copy to share holds are about the usual class.
+        facts = self.facts.model_copy(update={"findings": None})
+        return replace(self, facts=facts, chosen_output=found)
 
     @property
     def weights(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A name for each segment, from what sets it apart from the rest beyond chance."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import singledispatch
 
@@ -10,6 +11,7 @@ from embedder.analysis.claims import Claim, Sides
 from embedder.analysis.no_target import company_explainer
 from embedder.analysis.profiles import main_output, profile
 from embedder.encoding.categories import unused_name
+from embedder.run import Column
 from embedder.segments.space import TINY, CompanySpace, Space, TargetSpace, plain_positions
 
 # A segment's level, in standard deviations of the categories' levels. A normal column then has
@@ -17,6 +19,10 @@ from embedder.segments.space import TINY, CompanySpace, Space, TargetSpace, plai
 LEVELS = ((1.25, "Very high"), (0.35, "High"), (-0.35, "Middle"), (-1.25, "Low"))
 LOWEST = "Very low"
 MAX_TRAITS = 2
+# The ends of a number's range are written plainly. A mean has commas, so "2009 to 2016" is none.
+_RANGE = re.compile(r"(-?[\d.]+) to (-?[\d.]+)")
+_MEAN = r"(-?\d{1,3}(?:,\d{3})*(?:\.\d+)?%?)"
+_MEANS = re.compile(rf"^{_MEAN} to {_MEAN}(?: |$)|^{_MEAN}$|^(\d+\.\d%) |\(mean {_MEAN}\)")
 
 
 def against_the_rest(space: TargetSpace, members: np.ndarray) -> Sides:
@@ -85,6 +91,18 @@ def _band(sides: Sides) -> str:
     means = column.means[members, sides.output]
     ends = (wording.amount(column.target, end) for end in (means.min(), means.max()))
     return " to ".join(dict.fromkeys(ends)) + telling.of_class(column, sides.output, " {}")
+
+
+def has_exact_figure(name: str, column: Column) -> bool:
+    """Whether a name has a figure of over two digits, in a form that only suggested names use.
+
+    It goes by the form, since saved segments do not say who named them.
+    """
+    ranges = {level for b in column.facts.breakdowns if b.spans for level in b.levels}
+    ends = {end for level in ranges for end in level.split(" to ")}
+    figures = [end for pair in _RANGE.findall(name) for end in pair if end in ends]
+    figures += [figure for parts in _MEANS.findall(name) for figure in parts]
+    return any(len(re.sub(r"\D", "", figure).strip("0")) > 2 for figure in figures)
 
 
 @singledispatch

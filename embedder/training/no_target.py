@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,15 +29,20 @@ from embedder.run.manifest import BEYOND_DOUBT, CompanyFacts, CompanyManifest, R
 from embedder.run.nearness import replication
 from embedder.settings import Settings
 from embedder.training.counting import Counts
+from embedder.training.people import with_people_counted
 from embedder.training.table import TrainingTable
 
 MAX_OTHER_COLUMNS = 16
 
 
+def _is_used(batch: Table, basket: str | None) -> np.ndarray:
+    return np.ones(len(batch), bool) if basket is None else batch.labels(basket).codes >= 0
+
+
 def _batches(source: TrainingTable, roles: CompanyRoles) -> Iterator[Table]:
     """Without the rows that have no basket."""
     for _, batch in source.batches():
-        if roles.basket is None or (has_one := batch.labels(roles.basket).codes >= 0).all():
+        if (has_one := _is_used(batch, roles.basket)).all():
             yield batch
         elif has_one.any():
             yield batch.take(np.flatnonzero(has_one))
@@ -97,6 +103,8 @@ def _by_rows(
         own,
         *counts.companions(about.name),
         cells,
+        nothing,
+        unknown(cells.shape),
         vectors,
         noise,
         nothing,
@@ -136,6 +144,8 @@ def _by_baskets(
         counts.rows[about.name],
         *counts.companions(about.name),
         np.empty((len(about), 0)),
+        unknown((len(about),)),
+        unknown((len(about), 0)),
         vectors,
         (halves[1] - halves[0]) / 2,
         in_all,
@@ -190,4 +200,5 @@ def count_run(
     )
     labels = {about.name: about.labels for about in encoder.categorical}
     lookups = label_lookups(source.sample, roles.labels, labels)
-    return CompanyRun(manifest, arrays, Annotations(lookups=lookups))
+    run = CompanyRun(manifest, arrays, Annotations(lookups=lookups))
+    return with_people_counted(run, source, partial(_is_used, basket=roles.basket))

@@ -24,6 +24,7 @@ from embedder.run.manifest import Network, RunNote, Scores, TargetManifest
 from embedder.settings import Settings
 from embedder.training import scoring
 from embedder.training.combining import fit_corrections
+from embedder.training.people import with_people_counted
 from embedder.training.plan import wild_rows
 from embedder.training.preparation import Prepared, prepare
 from embedder.training.study import Study
@@ -207,4 +208,5 @@ def train_run(
     )
     labels = {about.name: about.labels for about in encoder.categorical}
     lookups = label_lookups(source.sample, roles.labels, labels)
-    return TargetRun(manifest, arrays, Annotations(lookups=lookups))
+    run = TargetRun(manifest, arrays, Annotations(lookups=lookups))
+    return with_people_counted(run, source, prepared.plan.counts)

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from embedder.phrases import plain_number
-from embedder.run.manifest import Breakdown
+from embedder.run.manifest import Breakdown, range_label
 
 N_RANGES = 6
 
@@ -21,5 +20,5 @@ def upper_edges(values: np.ndarray, n_bins: int) -> np.ndarray:
 def range_breakdown(name: str, spans: Iterable[Sequence[float]]) -> Breakdown:
     """`spans` has the least and the greatest value in each range."""
     ends = tuple((float(low), float(high)) for low, high in spans)
-    labels = tuple(" to ".join(dict.fromkeys(map(plain_number, span))) for span in ends)
+    labels = tuple(range_label(*span) for span in ends)
     return Breakdown(column=name, levels=labels, ordered=True, spans=ends)

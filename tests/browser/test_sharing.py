@@ -4,11 +4,16 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks import leavers
 from embedder.library import Library
 from embedder.outputs.report import report_html
 from tests.browser.driving import (
     MAP,
+    button,
+    choose,
     click_point,
+    downloaded,
+    go,
     labels,
     lasso,
     lit,
@@ -17,6 +22,7 @@ from tests.browser.driving import (
     query,
     settle,
     switch,
+    upload,
     wait_for_address,
     wait_until,
 )
@@ -121,3 +127,25 @@ def test_the_evaluation_runs_in_the_background(page, server, shops_csv):
     expect(page.get_by_text("Fold 1")).to_be_visible()
     press(page, "Cancel")
     expect(page.get_by_text("Cancelled.")).to_be_visible()
+
+
+def test_a_payroll_goes_from_upload_to_a_report_that_shows_nobody(page, server, tmp_path):
+    leavers.payroll(0, n_months=6).to_csv(table := tmp_path / "payroll.csv", index=False)
+    page.goto(server.url())
+    upload(page, table)
+    press(page, "Next: tag the columns")
+    marked = page.get_by_test_id("stMultiSelect").filter(has_text="Columns that name people")
+    expect(marked).to_contain_text("employee")
+    choose(page, "Target", "pay")
+    settle(page)
+    press(page, "Train")
+    expect(page.get_by_text("Always guessing")).to_be_visible()
+    go(page, "Share")
+    expect(marked).to_contain_text("employee")
+    expect(page.get_by_text("of under 5 people")).to_contain_text("240 of employee")
+    report = downloaded(page, button(page, "Download the report")).path().read_text()
+    assert "Support" in report and "Legal" not in report and "E0020" not in report
+    marked.get_by_role("button", name="Clear all").click()
+    expect(page.get_by_text("of under 5 rows")).to_be_visible()
+    settle(page)
+    assert "Legal" in downloaded(page, button(page, "Download the report")).path().read_text()

@@ -72,7 +72,7 @@ def test_a_view_of_small_categories_only_is_left_out_with_a_note(open_page, bike
     page.number_input("share-min_rows").set_value(int(weather.counts.min()) + 1)
     press(page, "Download the report")
     assert "Storms" not in made()
-    assert "Saved views that are about them are left out too: 1." in text(page, "caption")
+    assert 'are left out too: "Storms".' in text(page, "caption")
 
 
 def test_the_choices_on_share_outlast_a_reload(open_page, shops_run):

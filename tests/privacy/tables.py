@@ -1,4 +1,4 @@
-"""Pay tables with nested columns and tiny categories, and the sums that a copy publishes."""
+"""Pay tables with nested columns and tiny categories, and the groups that a copy publishes."""
 
 from dataclasses import replace
 
@@ -78,43 +78,48 @@ def levels_of(table, whole, name):
     return pd.Series(np.searchsorted([high for _, high in spans[:-1]], table[name]))
 
 
-def published_groups(table, whole, copy):
-    """The rows of every figure in the copy, each checked against a group-by of the table."""
-    groups, target = [np.ones(len(table), bool)], table[copy.target]
+def published_totals(table, whole, copy):
+    """Each total in the copy with its published parts, as marks on the table's rows.
+
+    Every figure is checked against a group-by: its rows are exact, and its mean is rounded by less
+    than the standard deviation of all rows.
+    """
+    target = table[copy.target]
+
+    def rows_of(marks, n_rows, actual):
+        assert marks.sum() == n_rows and abs(target[marks].mean() - actual) < target.std()
+        return marks.to_numpy()
+
+    categories = {
+        name: {
+            label: rows_of(table[name] == label, n_rows, actual)
+            for label, n_rows, actual in copy.profile(name).iloc[:, :3].to_numpy()
+        }
+        for name in copy.columns
+    }
+    totals = [(np.ones(len(table), bool), list(own.values())) for own in categories.values()]
+    for department in categories["department"].values():
+        totals.append(
+            (department, [own for own in categories["division"].values() if department[own].all()])
+        )
     for name in copy.columns:
-        own = levels_of(table, whole, name)
-        for label, n_rows, actual in copy.profile(name)[["category", "rows", "actual"]].to_numpy():
-            groups.append((own == label).to_numpy())
-            assert groups[-1].sum() == n_rows and np.isclose(target[groups[-1]].mean(), actual)
         for breakdown in copy.column(name).facts.breakdowns:
             theirs = levels_of(table, whole, breakdown.column)
             cells = copy.profile(name, breakdown.column).dropna(subset="actual")
+            parts = {label: [] for label in categories[name]}
             for label, level, n_rows, actual in cells.iloc[:, :4].to_numpy():
                 if breakdown.column not in whole.columns:
                     level = breakdown.levels.index(level)
-                groups.append(((own == label) & (theirs == level)).to_numpy())
-                assert groups[-1].sum() == n_rows
-                assert np.isclose(target[groups[-1]].mean(), actual, rtol=1e-4)
-    return np.array(groups, float)
+                marks = (table[name] == label) & (theirs == level)
+                parts[label].append(rows_of(marks, n_rows, actual))
+            totals += [(categories[name][label], own) for label, own in parts.items()]
+    return totals
 
 
-def small_groups(table, whole, published, min_rows):
-    """Single rows, small categories and cells, and what shown figures leave of a shown total."""
-    found = list(np.eye(len(table), dtype=bool))
-    levels = [levels_of(table, whole, name) for name in whole.manifest.importance]
-    shown = {group.tobytes() for group in published.astype(bool)}
-    for first in levels:
-        totals = [np.ones(len(table), bool), *((first == label).to_numpy() for label in set(first))]
-        for total in totals:
-            for second in levels:
-                parts = [total & (second == label).to_numpy() for label in set(second[total])]
-                hidden = [part for part in parts if part.tobytes() not in shown]
-                found += [*parts, np.any(hidden, axis=0)] if hidden else parts
-    return np.array([group for group in found if 0 < group.sum() < min_rows], float)
-
-
-def solvable(published, groups):
-    """Marks the groups whose sum is some combination of the published sums."""
-    _, lengths, directions = np.linalg.svd(np.unique(published, axis=0), full_matrices=False)
-    basis = directions[lengths > 1e-8]
-    return np.linalg.norm(groups - groups @ basis.T @ basis, axis=1) < 1e-6
+def rows_left(totals, fewest=1):
+    """What each total leaves, once its parts of at least so many rows are taken from it."""
+    left = (
+        total.sum() - sum(part.sum() for part in parts if part.sum() >= fewest)
+        for total, parts in totals
+    )
+    return [n_rows for n_rows in left if n_rows]

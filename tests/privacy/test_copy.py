@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from markupsafe import escape
 from scipy.spatial.distance import pdist
 
 import embedder
@@ -17,7 +18,7 @@ from embedder import EmbedderError, Run
 from embedder.dashboard.maps.links import from_query, to_query
 from embedder.outputs.exports import export_files
 from embedder.outputs.report import map_html, report_html
-from embedder.privacy import shared_copy
+from embedder.privacy import shared_copy, what_is_left_out
 from embedder.run.annotations import Annotations, SavedSegments, SavedView
 from embedder.run.map_state import MapState
 from embedder.viewer import assets
@@ -25,14 +26,14 @@ from tests.privacy.tables import (
     CATEGORICAL,
     annotated_pay_run,
     pay_table,
-    published_groups,
-    small_groups,
+    published_totals,
+    rows_left,
     small_labels,
-    solvable,
 )
 
 SEEDS = range(6)
 STORED = sorted((Path(__file__).parents[1] / "fixtures/runs").glob("*.embedder"))
+OF_STORES = [path for path in STORED if "payroll" not in path.name]
 
 
 @pytest.fixture(scope="module")
@@ -89,16 +90,16 @@ def test_no_marker_is_in_anything_that_leaves(trained, seed):
 
 @pytest.mark.parametrize("min_rows", [3, 5, 12])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_small_group_can_be_solved_from_the_figures_that_leave(trained, seed, min_rows):
+def test_no_total_gives_a_small_group_straight_back(trained, seed, min_rows):
     table, run = trained(seed)
-    published = published_groups(table, run, Run.from_file(run.share(min_rows=min_rows).to_bytes()))
-    assert published.sum(axis=1).min() >= min_rows
-    assert not solvable(published, small_groups(table, run, published, min_rows)).any()
+    totals = published_totals(table, run, Run.from_file(run.share(min_rows=min_rows).to_bytes()))
+    shown = [part.sum() for _, parts in totals for part in parts]
+    assert min(shown) >= min_rows and min(rows_left(totals)) >= min_rows
     # Hiding only the small figures would not have been enough.
-    every = published_groups(table, run, run)
-    large = every[every.sum(axis=1) >= min_rows]
-    assert solvable(large, small_groups(table, run, large, min_rows)).any()
-    assert len(published) > 0.6 * len(large) or min_rows < 5
+    every = published_totals(table, run, run)
+    assert min(rows_left(every, min_rows)) < min_rows
+    n_large = sum(part.sum() >= min_rows for _, parts in every for part in parts)
+    assert len(shown) > 0.6 * n_large or min_rows < 5
 
 
 def test_a_hidden_vector_is_not_what_the_others_leave_of_zero(trained):
@@ -110,24 +111,67 @@ def test_a_hidden_vector_is_not_what_the_others_leave_of_zero(trained):
     assert np.abs(products - np.diag(np.diag(products))).max(axis=None) < 1e-4 * products.iloc[0, 0]
 
 
-def test_the_samples_keep_their_categories_and_exact_figures(bikes_run, stores_run):
+def test_the_samples_keep_their_categories_and_nearly_their_figures(bikes_run, stores_run, samples):
     lacking = {}
     for run in (bikes_run, stores_run):
-        copy = Run.from_file(run.share().to_bytes())
+        copy, moves = Run.from_file(run.share().to_bytes()), []
         for name in run.columns:
             whole, kept = (each.profile(name).set_index("category") for each in (run, copy))
-            pd.testing.assert_frame_equal(kept, whole.loc[kept.index], check_exact=True)
             lacking |= whole["rows"].drop(kept.index).to_dict()
+            whole = whole.loc[kept.index]
+            assert kept["rows"].equals(whole["rows"])
+            np.testing.assert_allclose(kept["adjusted"], whole["adjusted"], rtol=1e-5)
+            moves += list((kept["actual"] / whole["actual"] - 1).abs())
+        assert 0 < np.median(moves) < 0.005 and max(moves) < 0.1
     # One hour had heavy rain and one store has two days. The next smallest guard them.
     assert lacking == {"heavy rain/snow": 1, "light rain/snow": 781, "S034": 2, "S172": 9}
-    whole, kept = (run.profile("hour", "weekday") for run in (bikes_run, bikes_run.share()))
-    pd.testing.assert_frame_equal(kept, whole)
-    whole, kept = (
-        run.profile("store", "promotion").set_index(["category", "level"])
-        for run in (stores_run, stores_run.share())
-    )
-    assert kept["actual"].count() > 0.95 * whole["actual"].count()
-    pd.testing.assert_frame_equal(kept.dropna(), whole.loc[kept.dropna().index])
+    pairs = {"bikes": (bikes_run, "hour", "weekday"), "stores": (stores_run, "store", "promotion")}
+    for sample, (run, *pair) in pairs.items():
+        table = pd.read_csv(samples / f"{sample}.csv", dtype=dict.fromkeys(pair, str))
+        cells = table.groupby(pair)[run.target]
+        kept = run.share().profile(*pair).set_index(["category", "level"])["actual"].dropna()
+        assert len(kept) > 0.95 * len(cells)
+        moves = (kept - cells.mean()[kept.index]).abs() / cells.sem()[kept.index]
+        assert moves.median() < 0.6
+
+
+def test_a_copy_has_the_runs_findings_with_its_own_figures(bikes_run, stores_run, survey_run):
+    def without_figures(texts):
+        texts = (re.sub(r"\d[\d,.]*", "#", text) for text in texts)
+        return [re.sub(r"# to #|up to #|# or more", "a range", text) for text in texts]
+
+    for run in (bikes_run, stores_run, survey_run):
+        whole, copy = run.summary(), Run.from_file(run.share().to_bytes())
+        shared = copy.summary()
+        kept = [text for text in whole["summary"] if "rain/snow" not in text]
+        assert without_figures(shared["summary"]) == without_figures(kept) != []
+        assert all(escape(text) in report_html(run) for text in shared["summary"])
+        for name, column in shared["columns"].items():
+            told = without_figures(whole["columns"][name]["findings"])
+            assert set(without_figures(column["findings"])) <= set(told)
+    means = bikes_run.share().profile("hour").set_index("category")["actual"]
+    claims = bikes_run.share().summary()["columns"]["hour"]["claims"]
+    (ends, *_) = (claim for claim in claims if claim["kind"] == "level")
+    assert ends["estimate"] == pytest.approx(means["17"] - means["4"])
+    assert f"hour 17 ({means['17']:.0f} in 365 rows)" in ends["text"]
+
+
+def test_a_finding_about_a_hidden_category_is_left_out(bikes_run):
+    whole, shared = (run.summary()["columns"]["weather"] for run in (bikes_run, bikes_run.share()))
+    assert any("light rain/snow" in text for text in whole["findings"])
+    assert "rain/snow" not in str(shared) and len(shared["findings"]) < len(whole["findings"])
+
+
+def test_an_empty_list_of_columns_is_refused(shops_run):
+    with pytest.raises(EmbedderError, match="needs at least one column"):
+        shops_run.share(columns=[])
+
+
+def test_a_copy_keeps_the_steps_of_a_tariff(tariffs_run):
+    rows = planted.tariffs().drop(columns="rate")
+    whole, shared = (run.predict(rows)["prediction"] for run in (tariffs_run, tariffs_run.share()))
+    assert any(table.edges for table in tariffs_run.share().manifest.combinations)
+    assert (shared - whole).abs().quantile(0.95) < 0.01 * whole.std()
 
 
 def test_a_copy_predicts_much_as_the_run_does(stores_run, samples):
@@ -173,7 +217,7 @@ def test_a_copy_says_what_it_lacks_and_can_only_lose_more(trained):
     copy = Run.from_file(run.share().to_bytes())
     n_lacking = table["division"].nunique() - len(copy.column("division"))
     assert "under 5 rows" in copy.notes[0] and f"{n_lacking} of division" in copy.notes[0]
-    assert copy.notes[0] in report_html(run)
+    assert escape(copy.notes[0]) in report_html(run)
     assert copy.share(min_rows=1).summary() == copy.summary() | {"id": copy.share().id}
     stricter = copy.share(min_rows=12)
     n_lacking = table["division"].nunique() - len(stricter.column("division"))
@@ -225,18 +269,52 @@ def test_the_papers_scaling_does_not_give_the_greatest_value_away(shops, small):
     copy = Run.from_file(run.share().to_bytes())
     assert np.isclose(np.exp(run.manifest.encoder.target.spread), shops["sales"].max())
     assert copy.manifest.encoder.target.spread == 4 and "paper's recipe" in copy.why_no_model
-    pd.testing.assert_frame_equal(copy.profile("store"), run.profile("store"), rtol=1e-5)
+    shared, whole = copy.profile("store"), run.profile("store")
+    np.testing.assert_allclose(shared["adjusted"], whole["adjusted"], rtol=1e-5)
+    np.testing.assert_allclose(shared["actual"], whole["actual"], atol=0.2)
     pd.testing.assert_frame_equal(copy.vectors("store"), run.vectors("store"), rtol=1e-5)
 
 
-def test_a_segments_name_does_not_keep_a_mean_that_counts_a_hidden_member(trained):
+def test_a_typed_name_is_kept_and_one_that_gives_something_away_is_replaced(trained):
     table, run = trained(0)
     sizes = table["division"].value_counts()
-    members = dict.fromkeys(sizes.index, 1) | {sizes.index[0]: 2, sizes.index[1]: 3}
-    names = ("High (mean 81,200)", "Tier 1", f"Strong on {small_labels(table)[0]}")
-    saved = SavedSegments(name="A", column="division", view="actual", names=names, segments=members)
-    copy = replace(run, annotations=Annotations(segmentations=(saved,))).share()
-    assert copy.annotations.segmentations[0].names == ("Segment 1", "Tier 1", "Segment 3")
+    # The first segment has every hidden division.
+    members = dict.fromkeys(sizes.index, 1) | dict(zip(sizes.index, [2, 3, 4, 5], strict=False))
+    typed = ("Tier 2", "Hired 2009 to 2016", "40,000 to 60,000")
+    unsafe = ("High (mean 81,230)", f"Like {sizes.index[-1]}")
+    saved = SavedSegments(
+        name="A", column="division", view="actual", names=typed + unsafe, segments=members
+    )
+    run = replace(run, annotations=Annotations(segmentations=(saved,)))
+    means = run.share().profile("division").set_index("category")["actual"]
+    bands = tuple(f"{means[label]:,.0f}" for label in sizes.index[2:4])
+    assert run.share().annotations.segmentations[0].names == typed + bands
+    assert f'get another name: "{unsafe[0]}", "{unsafe[1]}".' in what_is_left_out(run)
+
+
+def test_a_pay_band_is_named_by_its_rounded_range(trained):
+    _, run = trained(0)
+    copy = run.share()
+    table = copy.segments("division", use="Bands").merge(copy.profile("division"), on="category")
+    for name, means in table.groupby("name")["actual"]:
+        assert name == " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (min(means), max(means))))
+        assert name not in run.annotations.segmentations[0].names
+
+
+def test_a_view_is_left_out_only_if_it_shows_or_names_a_hidden_category(shops, small):
+    names = {"7": "Department of Police", "8": "Department of Parks", "12": "Depot North"}
+    table = shops.assign(store=shops["store"].replace(names))
+    table.loc[:2, "store"] = ["Department of Ethics", "Depot", "2"]
+    table.loc[3:9, "store"] = "Annex"
+    run = embedder.train(table, "sales", categorical=["store"], library=False, **small)
+    kept = ["Department of Police", "Depot North is high", "Top 2", "Tier 2"]
+    named = ["About the department of ethics", "The depot", "Store 2", "007 and 2"]
+    views = [SavedView(name=name, state=MapState(column="store")) for name in kept + named]
+    views.append(SavedView(name="Shown", state=MapState(column="store", focus="Depot")))
+    run = replace(run, annotations=Annotations(views=views))
+    assert [view.name for view in run.share().annotations.views] == kept
+    listing = ", ".join(f'"{name}"' for name in [*named, "Shown"])
+    assert what_is_left_out(run).endswith(f"are left out too: {listing}.")
 
 
 def test_a_link_marks_the_same_categories_for_the_owner_and_a_viewer(trained):
@@ -260,13 +338,17 @@ def test_a_part_that_a_later_release_adds_stays_behind(shops_run):
     assert [view.name for view in later.share().annotations.views] == ["A"]
 
 
-@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", OF_STORES, ids=lambda path: path.stem)
 def test_a_run_of_an_earlier_format_can_be_shared(path):
     run = embedder.load(path)
     copy = Run.from_file(run.share().to_bytes())
-    whole, kept = (each.profile("store").groupby("category").first() for each in (run, copy))
-    pd.testing.assert_frame_equal(kept, whole.loc[kept.index])
-    assert len(whole) - len(kept) == (3 if "format-2" in path.name else 0)
+    whole, kept = (each.column("store") for each in (run, copy))
+    n_hidden = 0 if re.search("format-1|copy", path.name) else 3
+    assert len(whole) - len(kept) == n_hidden
+    codes = list(map(whole.code, kept.labels))
+    assert list(kept.counts) == list(whole.counts[codes])
+    if run.target:
+        assert 0 < np.abs(kept.means - whole.means[codes]).max() < 0.05 * whole.means.max()
     assert not re.search("kiosk|stall|Ely", contents(copy)[0])
     assert "<h2>store</h2>" in report_html(copy)
 

@@ -44,7 +44,8 @@ def described(**changes):
 
 
 def test_there_is_a_stored_run_of_each_task():
-    assert {embedder.load(path).task for path in RELEASED} == {"regression", "binary", "multiclass"}
+    tasks = {embedder.load(path).task for path in RELEASED}
+    assert tasks == {"regression", "binary", "multiclass", "no target"}
 
 
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
@@ -55,8 +56,13 @@ def test_a_stored_run_gives_its_stored_vectors_and_predictions(path):
             found = run.vectors(column, view)
             assert list(found.index) == list(vectors)
             np.testing.assert_allclose(found, list(vectors.values()), atol=1e-5)
-    predicted = run.predict(pd.DataFrame(expected["rows"]))
-    pd.testing.assert_frame_equal(predicted, pd.DataFrame(expected["predictions"]), atol=1e-4)
+    rows = pd.DataFrame(expected["rows"])
+    for key, method in {"predictions": run.predict, "features": run.transform}.items():
+        if key in expected:
+            stored, found = pd.DataFrame(expected[key]), method(rows)
+            stored = stored.astype(found.dtypes) if key == "features" else stored
+            pd.testing.assert_frame_equal(found, stored, atol=1e-4)
+    assert "predictions" in expected or run.target is None
     assert run.annotations.model_dump(mode="json", exclude_unset=True) == expected["annotations"]
 
 

@@ -118,7 +118,8 @@ def test_a_run_with_damaged_annotations_opens_and_an_import_mends_it(
     library.add(shops_run)
     (library.folder / f"{shops_run.id}.json").write_bytes(damage)
     assert library.load(shops_run.id).name == library.listing().entries[0].name == shops_run.name
-    assert "is lost: name, notes, threshold for sharing, saved views" in command("runs").stderr
+    lost = "is lost: name, notes, threshold for sharing, columns that name people, saved views"
+    assert lost in command("runs").stderr
     library.add(replace(shops_run, annotations=Annotations(name="A copy")))
     assert (library.load(shops_run.id).name, library.loss(shops_run.id)) == ("A copy", "")
     assert (library.folder / f"{shops_run.id}.damaged.json").read_bytes() == damage

@@ -16,8 +16,9 @@ from embedder.dashboard.maps.links import from_query
 from embedder.run.annotations import Annotations
 
 
-def each_run(pattern):
+def each_run(pattern, having="vectors"):
     paths = sorted((Path(__file__).parents[1] / "fixtures/runs").glob(f"{pattern}.embedder"))
+    paths = [path for path in paths if having in expected(path)]
     assert paths
     return pytest.mark.parametrize("path", paths, ids=lambda path: path.stem)
 
@@ -74,24 +75,29 @@ def test_saved_again_it_is_the_same_run_with_the_annotations_of_a_later_release(
     assert (
         again.annotations.model_dump()["pins"] == [{"at": 3}] and again.summary() == run.summary()
     )
-    pd.testing.assert_frame_equal(again.profile(run.columns[0]), run.profile(run.columns[0]))
+    assert again.arrays.keys() == run.arrays.keys()
+    for name, array in run.arrays.items():
+        np.testing.assert_array_equal(again.arrays[name], array)
 
 
-@each_run("format-2-*")
+@each_run("format-[23]-*", having="profile")
 def test_its_profile_is_what_its_release_printed(path):
     printed = pd.DataFrame(**expected(path)["profile"])
-    found = embedder.load(path).profile("store")
+    found = embedder.load(path).profile("department" if "payroll" in path.name else "store")
     pd.testing.assert_frame_equal(found[printed.columns], printed, check_dtype=False, atol=1e-5)
 
 
-@each_run("format-2-*")
+@each_run("format-[23]-*", having="link")
 def test_a_saved_link_opens_the_same_picture(path):
     run = embedder.load(path)
-    state, complaints = from_query(run, expected(path)["link"])
-    saved = run.annotations.views[0].state
+    # These links ask for a colour by the mean, which a run with no target never had.
+    colour = "mean" if run.target else "rows"
+    state, complaints = from_query(run, expected(path)["link"] | {"colour": colour})
+    saved = run.annotations.views[0].state.changed(colour=colour)
     # A link holds which categories are selected, and not in what order.
     assert (state.changed(selection=saved.selection), complaints) == (saved, [])
-    assert sorted(state.selection) == sorted(saved.selection) == ["7", "NA", "kiosk"]
+    hidden = [] if run.manifest.left_out else ["kiosk"]
+    assert sorted(state.selection) == sorted(saved.selection) == ["7", "NA", *hidden]
 
 
 @each_run("format-2-regression")

@@ -17,7 +17,7 @@ from embedder.segments.segmentation import curve, segment
 from embedder.segments.space import ALIKE, space_of
 from sample_data import stores
 
-OLD_RUNS = sorted(Path(__file__).parent.parent.glob("fixtures/runs/*.embedder"))
+OLD_RUNS = sorted(Path(__file__).parent.parent.glob("fixtures/runs/format-[12]-*.embedder"))
 
 
 @pytest.fixture(scope="module")

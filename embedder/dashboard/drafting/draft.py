@@ -33,8 +33,10 @@ from embedder.roles import (
 from embedder.roles.assignment import target_role, task_for
 from embedder.roles.calendar import dates_without_day
 from embedder.roles.no_target import roles_in_baskets
+from embedder.roles.people import suggest_people
 from embedder.roles.proposal import proposed_roles
 from embedder.roles.role import WEIGHING, Suggestion, read_as
+from embedder.run import StoredRun
 from embedder.run.manifest import Manifest
 from embedder.settings import Settings
 from embedder.training.plan import has_target
@@ -66,7 +68,12 @@ class EarlierRun:
     """A run to train again, `without` some of its input columns."""
 
     manifest: Manifest
+    people: tuple[str, ...] | None
     without: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, run: StoredRun, without: tuple[str, ...] = ()) -> Self:
+        return cls(run.manifest, run.chosen_people, without)
 
     @property
     def key_column(self) -> str:
@@ -116,6 +123,7 @@ class Draft:
     chosen_basket: str | None = None
     chosen_task: Task | None = None
     chosen_roles: Mapping[str, Role] = field(default_factory=dict)
+    chosen_people: tuple[str, ...] | None = None
     chosen_settings: Settings = field(default_factory=Settings)
     layers: str = ""
     where: tuple[Condition, ...] = ()
@@ -185,6 +193,12 @@ class Draft:
         other: Tag = "basket" if self.has_no_target else "target"
         return {name: inputs.get(name, other) for name in self.table.columns}
 
+    @cached_property
+    def people(self) -> tuple[str, ...]:
+        """The columns that name people."""
+        names = suggest_people(self.rows) if self.chosen_people is None else self.chosen_people
+        return tuple(name for name in filter(None, map(self.find, names)) if name != self.target)
+
     @property
     def split_by(self) -> str | None:
         name = self.chosen_settings.split_by
@@ -202,7 +216,8 @@ class Draft:
             role: [name for name, tag in self.tags.items() if tag == role]
             for role in get_args(Role)
         }
-        return named | {role: next(iter(named[role]), None) for role in WEIGHING}
+        single = {role: next(iter(named[role]), None) for role in WEIGHING}
+        return named | single | {"person": self.people}
 
     @cached_property
     def roles(self) -> Roles:
@@ -321,6 +336,7 @@ class Draft:
             self.upload,
             self.options,
             self.table,
+            chosen_people=earlier.people,
             chosen_settings=settings,
             layers=", ".join(map(str, settings.layers or ())),
             where=roles.where,

@@ -108,7 +108,7 @@ def ask_for_file(earlier: EarlierRun) -> NoReturn:
 
 
 def _train_without(run: StoredRun, column: str) -> NoReturn:
-    draft, earlier = current_draft(), EarlierRun(run.manifest, (column,))
+    draft, earlier = current_draft(), EarlierRun.of(run, (column,))
     if draft is None or not draft.is_table_of(run.manifest):
         ask_for_file(earlier)
     begin(draft := draft.like(earlier))

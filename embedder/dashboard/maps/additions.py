@@ -21,6 +21,7 @@ from embedder.errors import EmbedderError
 from embedder.maps.scene import MAX_LINE_POINTS
 from embedder.outputs.names import file_name
 from embedder.outputs.report import map_html
+from embedder.privacy import people_of
 from embedder.reading import ReadOptions, open_table
 from embedder.run import Column, StoredRun
 from embedder.run.annotations import Annotations, SavedView
@@ -159,8 +160,9 @@ def link_menu(run: StoredRun, state: MapState) -> None:
         offer_download("Save as a web page", name, lambda: map_html(run, state).encode())
         if (min_rows := run.annotations.min_rows) > 1:
             st.caption(
-                f"The page leaves out categories and cells of under {min_rows:,} rows, and a few "
-                "that would give them back. Share has the details.",
+                f"The page leaves out categories and cells of under {min_rows:,} "
+                f"{'people' if people_of(run) else 'rows'}, and rounds its averages. Share has the "
+                "details.",
                 width=340,
             )
         if may_edit(run.id):

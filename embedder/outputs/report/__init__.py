@@ -9,12 +9,14 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from embedder.analysis.attributes import category_table
-from embedder.analysis.explainer import Group, Verdict
+from embedder.analysis.explainer import Group
 from embedder.analysis.explaining import explain, explain_run
 from embedder.analysis.hierarchies import by_importance, idle_line
+from embedder.analysis.verdicts import Verdict
 from embedder.analysis.wording import number
 from embedder.maps.scene import Scene, build_scene, quick_state
 from embedder.privacy import shared_copy, shared_state
+from embedder.roles.people import Person
 from embedder.run import Column, StoredRun
 from embedder.run.map_state import MapState
 from embedder.segments.profiles import segment_profiles
@@ -132,10 +134,11 @@ def report_html(
     title: str = "",
     notes: str | None = None,
     min_rows: int | None = None,
+    person: Person = None,
     views: Sequence[str] | None = None,
 ) -> str:
     """Of the run's copy to share. `notes` are by default the run's own, and `views` all of them."""
-    copy = shared_copy(run, min_rows, columns)
+    copy = shared_copy(run, min_rows, columns, person)
     segments = [
         _segments_section(copy, saved.name, as_saved(saved, copy.column(saved.column)))
         for saved in copy.annotations.segmentations
@@ -170,9 +173,11 @@ def report_html(
     )
 
 
-def map_html(run: StoredRun, state: MapState, min_rows: int | None = None) -> str:
+def map_html(
+    run: StoredRun, state: MapState, min_rows: int | None = None, person: Person = None
+) -> str:
     """One map of the run's copy to share."""
-    copy = shared_copy(run, min_rows)
+    copy = shared_copy(run, min_rows, person=person)
     section = _map_section(copy, shared_state(state, copy), state.column, "")
     return _page("report.html", copy, title=copy.name, notes="", sections=[section], whole=None)
 

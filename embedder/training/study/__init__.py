@@ -185,6 +185,8 @@ class Study:
         return facts, TargetArrays(
             embedding=embedding,
             counts=counts,
+            people=unknown(counts.shape),
+            cell_people=unknown(tally.rows.shape),
             weights=weights if is_weighted else unknown(weights.shape),
             cell_weights=tally.weights * mean_weight if is_weighted else unknown(tally.rows.shape),
             means=means,
@@ -200,6 +202,7 @@ class Study:
             companions=pairs[:, 0].T,
             companion_rows=pairs[:, 1].T,
             mean_errors=self.tests.mean_errors(name).astype(np.float32),
+            deviations=self.tests.deviations(name).astype(np.float32),
             **residuals,
             **adjusted.arrays,
         )

@@ -12,7 +12,7 @@ from embedder.run.manifest import Breakdown, Evidence
 from embedder.training.study.cells import Levels, cell_totals
 from embedder.training.study.main_effects import Fit, MainEffects
 from embedder.training.study.relations import Relations
-from embedder.training.study.sample import Sample, outputs_in_turns, positions
+from embedder.training.study.sample import Sample, averages, outputs_in_turns, positions
 
 # A category's own variance is shrunk towards the table's, as if by so many rows.
 PRIOR_ROWS = 20
@@ -146,6 +146,15 @@ class RowTests:
             adds_at_most=addition.at_most and float(f"{addition.at_most:.2g}"),
             adds_share=round(addition.share, 4),
         )
+
+    def deviations(self, name: str) -> np.ndarray:
+        """(n, n_outputs): the standard deviation of each category's own rows. Classes have none."""
+        codes, weights, n = self.positions[name], self.effects.weights, self.sample.sizes[name]
+        if self.sample.family.is_share:
+            return np.full((n, self.sample.family.n_outputs), np.nan)
+        values = self.main.values[:, None] * self.main.unit
+        residuals = values - averages(codes, values, n, weights)[codes]
+        return np.asarray(np.sqrt(averages(codes, residuals**2, n, weights)))
 
     def mean_errors(self, name: str) -> np.ndarray:
         """(n, n_outputs): the standard error of each category's plain mean.

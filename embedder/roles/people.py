@@ -1,0 +1,61 @@
+"""Which columns name people. A copy to share hides them, and counts people in place of rows."""
+
+from collections.abc import Sequence
+
+from embedder.errors import EmbedderError
+from embedder.notes import Note, Remedy
+from embedder.phrases import listed, quoted
+from embedder.reading import Table
+from embedder.roles import hints
+from embedder.roles.profiles import column_profile
+
+# What `--person` gives. None follows the suggestion, and an empty name turns it off.
+Person = str | Sequence[str] | None
+
+# With fewer values, a "customer" or a "member" is a kind of person, such as retail or trade.
+_FEWEST_PEOPLE = 6
+
+
+def names_people(name: str, n_distinct: int, examples: Sequence[str]) -> bool:
+    """Whether a column of this name, with such values, is likely to name a person in each row."""
+    if hints.names_a_persons_id(name):
+        return n_distinct > 1
+    are_codes = all(any(map(str.isdigit, label)) for label in examples)
+    return n_distinct >= _FEWEST_PEOPLE and hints.names_a_person(name, has_codes=are_codes)
+
+
+def suggest_people(table: Table) -> tuple[str, ...]:
+    named = (name for name in table.columns if hints.could_name_people(name))
+    profiles = (column_profile(table, name) for name in named)
+    return tuple(
+        profile.name
+        for profile in profiles
+        if (profile.role in ("categorical", "ignore") or hints.names_a_persons_id(profile.name))
+        and names_people(profile.name, profile.distinct, profile.examples)
+    )
+
+
+def listed_people(person: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(None, [person] if isinstance(person, str) else person))
+
+
+def assign_people(table: Table, person: Person, target: str | None) -> tuple[str, ...]:
+    """The columns that the user named, or else the suggested ones."""
+    if person is None:
+        return tuple(name for name in suggest_people(table) if name != target)
+    names = tuple(dict.fromkeys(map(table.find, listed_people(person))))
+    if target in names:
+        raise EmbedderError(
+            f"Column {quoted(str(target))} is the target, so it cannot also be hidden as naming "
+            "people. Name another column, or choose another target."
+        )
+    return names
+
+
+def people_note(names: Sequence[str]) -> Note:
+    """What it means that these columns name people."""
+    fact = (
+        f"{listed(names)} {'names' if len(names) == 1 else 'name'} people. What you share shows "
+        "nobody by name or id, and counts people in place of rows."
+    )
+    return Note(fact, "people", Remedy("If these are no people, mark none", "person", ("",)))
