@@ -2,7 +2,8 @@
 
 Shapes, the checks on a file and the copy to share all follow from the declarations here. A copy
 loses the hidden categories of whatever has a category axis, and the hidden cells of whatever has
-a level axis, so a new array is one line, and is private without more work.
+a level axis, so a new array is one line. One that is a total of rows must also be rounded, in
+`privacy/figures.py`.
 """
 
 from collections.abc import Callable, Mapping
