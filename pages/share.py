@@ -13,7 +13,7 @@ from embedder.dashboard.maps.links import to_query
 from embedder.dashboard.navigation import link_to
 from embedder.dashboard.runs import current_run, may_edit, offer_copy, offer_whole_run
 from embedder.dashboard.state import State, callback, control
-from embedder.dashboard.text import md, showing_errors
+from embedder.dashboard.text import md, show_notes, showing_errors
 from embedder.library.sharing import Level
 from embedder.outputs.exports import Format, export_zip
 from embedder.outputs.names import file_name
@@ -52,7 +52,9 @@ def privacy_form(run: StoredRun, chosen: Choices) -> None:
     unit = "people" if people else "rows"
 
     def set_people(names: list[str]) -> None:
-        text = f"Marked as naming people: {', '.join(names) or 'no column'}."
+        text = f"Viewers and reports now show nobody of {', '.join(names)}."
+        if unmarked := [name for name in people if name not in names]:
+            text = f"Viewers and reports may now show each {' and '.join(unmarked)} by name."
         change_run(run.id, lambda _: {"people": tuple(names)}, text)
 
     def set_threshold(min_rows: int | None) -> None:
@@ -74,7 +76,8 @@ def privacy_form(run: StoredRun, chosen: Choices) -> None:
             placeholder="None",
             disabled=not is_owner,
             help="Such as employees, customers or patients. Others see none of them. The owner "
-            "sets this. To mark a column that is not listed, do so on Tag and train again.",
+            "sets this, for viewers too. To mark a column that is not listed, do so on Tag and "
+            "train again.",
             **control("share-people", list(people), set_people),
         )
         st.number_input(
@@ -88,8 +91,7 @@ def privacy_form(run: StoredRun, chosen: Choices) -> None:
             **control("share-min_rows", run.annotations.min_rows, set_threshold),
         )
     with showing_errors():
-        text = what_is_left_out(run, columns=chosen.columns or None)
-        st.caption(md(text or "Nothing is left out: the mean of one row is that row's value."))
+        show_notes(what_is_left_out(run, columns=chosen.columns or None))
 
 
 def choose_views(run: StoredRun, chosen: Choices) -> list[str]:

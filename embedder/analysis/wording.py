@@ -1,6 +1,7 @@
 """Numbers, distances and lists of categories as an analyst would say them."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -115,8 +116,12 @@ def figure(target: Target, value: float, error: float, min_digits: int = 2) -> s
 
 
 def plain_figure(target: Target, value: float, error: float) -> str:
-    """A plain mean gets a digit more, since readers will check it against their table."""
-    return figure(target, value, error, min_digits=3)
+    """A plain mean gets a digit more, since readers will check it against their table.
+
+    A rounded one does not, or 80 would pass for 80.0.
+    """
+    text = figure(target, value, error, min_digits=3)
+    return re.sub(r"(\.\d*?[1-9])0+\b|\.0+\b", r"\1", text) if target.is_rounded else text
 
 
 def some(names: Sequence[str], most: int = MAX_HELD_NAMED) -> str:

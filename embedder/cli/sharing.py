@@ -38,7 +38,7 @@ person_option = click.option(
 def say_what_is_left_out(run: "StoredRun", **choices: Any) -> None:
     from embedder.privacy import what_is_left_out
 
-    note(what_is_left_out(run, **choices))
+    note(*what_is_left_out(run, **choices))
 
 
 @click.command()

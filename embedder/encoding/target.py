@@ -90,6 +90,7 @@ class Target(Record):
 
     `overall` is the mean of all rows, where figures are set against it as ratios. `loss` is a
     regression's, and `Family` explains the fields after it.
+    In a copy to share, a mean `is_rounded`.
     """
 
     name: str
@@ -106,6 +107,7 @@ class Target(Record):
     centre: float = 0.0
     spread: float = 1.0
     never_negative: bool = False
+    is_rounded: bool = False
 
     @classmethod
     def for_numbers(cls, table: Table, rows: np.ndarray, roles: Roles, settings: Settings) -> Self:

@@ -3,15 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from embedder.phrases import listed
 from embedder.privacy.mentions import Hidden
 from embedder.run import StoredRun
 from embedder.run.annotations import Annotations, SavedSegments, SavedView
 from embedder.run.map_state import MapState
 from embedder.segments.naming import has_exact_figure, suggested_names
 from embedder.segments.saved import as_saved
-
-MAX_NAMED = 10
 
 
 def _is_named(hidden: Sequence[Hidden], text: str) -> bool:
@@ -121,27 +118,3 @@ def shared_annotations(
         if view.state.column in kept
     )
     return annotations.model_copy(update={"views": tuple(filter(None, views))})
-
-
-def what_is_changed(whole: StoredRun, copy: StoredRun) -> list[str]:
-    """For the owner: a sentence for the saved views that the copy lacks, and one for the names."""
-    own, shared = whole.annotations, copy.annotations
-    shown = {view.name for view in shared.views}
-    views = [
-        view.name
-        for view in own.views
-        if view.name not in shown and view.state.column in copy.manifest.inputs
-    ]
-    in_copy = {(saved.column, name) for saved in shared.segmentations for name in saved.names}
-    names = [
-        name
-        for saved in own.segmentations
-        if saved.column in copy.embedded
-        for name in saved.names
-        if (saved.column, name) not in in_copy
-    ]
-    sentences = {
-        "Saved views that show or name a hidden category are left out too": views,
-        "Segments whose names hold a hidden category or an exact figure get another name": names,
-    }
-    return [f"{lead}: {listed(items, MAX_NAMED)}." for lead, items in sentences.items() if items]

@@ -9,8 +9,8 @@ from functools import singledispatch
 from cachetools import LRUCache, cached
 
 from embedder.errors import EmbedderError
-from embedder.privacy.annotations import shared_annotations, what_is_changed
-from embedder.privacy.description import left_out_sentence
+from embedder.phrases import listed
+from embedder.privacy.annotations import shared_annotations
 from embedder.privacy.findings import with_findings
 from embedder.privacy.hiding import what_to_show
 from embedder.privacy.no_target import copy_without_target
@@ -46,6 +46,11 @@ def _copied(
     # All columns count here, so that two copies of different columns hide the same.
     people = count_people(run, marked)
     plan = Plan(run, min_rows, inputs, people, what_to_show(run, people, min_rows))
+    if min_rows > 1 and inputs <= set(people.columns):
+        raise EmbedderError(
+            f"A copy to share has no figure of people, and {listed(sorted(inputs))} names them. "
+            "Choose a column of groups, such as their departments."
+        )
     if not any(map(plan.has, run.embedded)):
         unit = f"people (as counted by {', '.join(marked)})" if marked else "rows"
         way = ", or mark no column as naming people" if marked else ""
@@ -112,16 +117,3 @@ def shared_file(
     contents = copy.manifest.model_dump_json(include={"id", "left_out", "roles"})
     own_id = hashlib.sha256(contents.encode()).hexdigest()[: len(run.id)]
     return replace(copy, manifest=copy.manifest.model_copy(update={"id": own_id}))
-
-
-def what_is_left_out(
-    run: StoredRun,
-    min_rows: int | None = None,
-    columns: Sequence[str] | None = None,
-    person: Person = None,
-) -> str:
-    """For the run's owner, before a copy is made. Empty if it would lack nothing."""
-    copy = shared_copy(run, min_rows, columns, person)
-    assert copy.manifest.left_out is not None
-    text = left_out_sentence(copy.manifest.left_out, run.manifest, people_of(run, person))
-    return " ".join([text, *what_is_changed(run, copy)]).strip()

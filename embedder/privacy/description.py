@@ -45,7 +45,7 @@ def left_out_sentence(left_out: LeftOut, whole: Manifest, people: Collection[str
             sentences.append("Its averages are rounded, so that none gives one row's value away.")
     ranked = sorted(left_out.n_categories.items(), key=lambda pair: -pair[1])
     if lacking := [f"{n:,} of {name}" for name, n in ranked if n]:
-        if (n_more := len(lacking) - MAX_COLUMNS_NAMED) > 0:
+        if (n_more := len(lacking) - MAX_COLUMNS_NAMED) > 1:
             lacking[-n_more:] = [f"some of {counted(n_more, 'more column')}"]
         sentences.append(f"Categories left out: {', '.join(lacking)}.")
     if left_out.no_model == "chosen columns":

@@ -136,7 +136,7 @@ def rounded_figures(
     means = _Means.of(arrays.means, spreads, in_categories, plan.category_coarseness)
     cells = _Means.of(arrays.cell_means, cell_spreads, in_cells, plan.cell_coarseness)
     # A mean that is rounded by more than the spread of its rows says nothing.
-    cells.rounded[cells.steps > 2 * cell_spreads] = np.nan
+    cells.rounded[cells.steps > cell_spreads] = np.nan
 
     # A range of no width would tell that everyone in the group has the same value.
     least_errors = spreads / np.sqrt(arrays.counts)[:, None]

@@ -77,10 +77,11 @@ def with_findings(plan: Plan, copy: StoredRun) -> StoredRun:
     by_column = {
         name: shared(explain(whole.embedded[name]).tested_findings(DEFAULT_VIEW)) for name in labels
     }
-    names = opening_names(whole if plan.has_all_inputs else copy)
+    summary = explain_run(whole).summary_of(opening_names(whole if plan.has_all_inputs else copy))
+    kept = shared(summary)
     changes = {
         "left_out": left_out.model_copy(
-            update={"summary": shared(explain_run(whole).summary_of(names))}
+            update={"summary": kept, "n_findings": len(summary) - len(kept)}
         ),
         "columns": tuple(
             facts.model_copy(update={"findings": by_column.get(about.name)})

@@ -58,8 +58,11 @@ def marked_people(manifest: Manifest, person: Person = None) -> tuple[str, ...]:
         return manifest.roles.people
     labels = {about.name: about.labels for about in manifest.encoder.categorical}
     codes = {name: name for name in manifest.roles.categorical} | dict(manifest.roles.labels)
+    columns = manifest.reading.columns
     return tuple(
-        name for name, code in codes.items() if names_people(name, len(labels[code]), labels[code])
+        name
+        for name, code in codes.items()
+        if names_people(name, columns, len(labels[code]), labels[code])
     )
 
 

@@ -25,7 +25,7 @@ def _shared_scaling(run: TargetRun, plan: Plan) -> Target:
     """The centre, the spread and the overall mean are totals of all rows. The offset of a log is
     the least value above zero, and the paper scales by the extremes."""
     target, n_people = run.manifest.encoder.target, plan.people.total
-    changes = {"offset": to_digits(target.offset, 1)}
+    changes = {"offset": to_digits(target.offset, 1), "is_rounded": True}
     if run.manifest.network.sigmoid_output:
         changes |= {"centre": 0.0, "spread": to_digits(target.spread, 1)}
     else:
@@ -42,7 +42,8 @@ def _shared_scaling(run: TargetRun, plan: Plan) -> Target:
 
 def _shared_target(run: TargetRun, plan: Plan) -> Target:
     """A class of a few people loses its label. The other classes' shares still add up to one."""
-    target, column = run.manifest.encoder.target, next(iter(run.embedded.values()))
+    target = run.manifest.encoder.target.model_copy(update={"is_rounded": plan.min_rows > 1})
+    column = next(iter(run.embedded.values()))
     if plan.min_rows == 1:
         return target
     if target.classes is None:

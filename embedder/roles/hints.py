@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 # Words in Latin letters match whole; a leading * also matches the end of a compound.
@@ -90,13 +91,17 @@ shipment delivery session trip ride visit case incident document doc voucher po 
 """
 _SHOPPER = "user viewer visitor listener reader player member customer client household kunde"
 _PERSON = f"""{_SHOPPER}
-employee emp staff worker person salesperson cust patient student pupil respondent participant
+employee emp staff personnel badge worker person salesperson cust patient student pupil respondent participant
 donor subscriber guest passenger applicant candidate borrower policyholder buyer shopper teacher
 doctor nurse cashier mitarbeiter kunden cliente empleado employe paciente usuario
 顧客 会員 社員 従業員 患者 客户 会员 员工 用户
 """
 # A subject can be one that is taught, and a driver one of costs. Their codes are those of people.
-_PERSON_IF_CODED = "subject subj driver child individual"
+_PERSON_IF_CODED = "subject subj driver child individual payroll"
+_OF_A_PERSON = """
+salary pay wage wages gehalt gender sex birth dob birthdate hire hired
+給与 工资 性別 性别
+"""
 _PERSONS_ID = re.compile(
     r"^(?:id|name|code|cod)(?: of| de| del)? (?P<after>.+)"
     r"|(?P<before>.*?) ?(?:id|no|nr|num|number|nummer|key|code|ref|(?:full |last )?name|e ?mail"
@@ -233,8 +238,10 @@ def names_a_persons_id(name: str) -> bool:
     return names_a_person(whose, has_codes=True)
 
 
-def could_name_people(name: str) -> bool:
-    return names_a_person(name, has_codes=True) or names_a_persons_id(name)
+def is_a_persons_name(name: str, columns: Iterable[str]) -> bool:
+    """A plain "name" or "id" is a person's where another column, such as "salary", is of people."""
+    is_plain = _words(name) in ("name", "id", "nom", "nombre", "名前")
+    return is_plain and any(_last_match(other, _OF_A_PERSON) >= 0 for other in columns)
 
 
 def share_a_word(name: str, other: str) -> bool:

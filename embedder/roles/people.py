@@ -16,23 +16,27 @@ Person = str | Sequence[str] | None
 _FEWEST_PEOPLE = 6
 
 
-def names_people(name: str, n_distinct: int, examples: Sequence[str]) -> bool:
-    """Whether a column of this name, with such values, is likely to name a person in each row."""
-    if hints.names_a_persons_id(name):
+def names_people(
+    name: str, columns: Sequence[str], n_distinct: int, examples: Sequence[str]
+) -> bool:
+    """Whether this one of a table's `columns`, with such values, is likely to name people."""
+    if hints.names_a_persons_id(name) or hints.is_a_persons_name(name, columns):
         return n_distinct > 1
     are_codes = all(any(map(str.isdigit, label)) for label in examples)
     return n_distinct >= _FEWEST_PEOPLE and hints.names_a_person(name, has_codes=are_codes)
 
 
 def suggest_people(table: Table) -> tuple[str, ...]:
-    named = (name for name in table.columns if hints.could_name_people(name))
-    profiles = (column_profile(table, name) for name in named)
-    return tuple(
-        profile.name
-        for profile in profiles
-        if (profile.role in ("categorical", "ignore") or hints.names_a_persons_id(profile.name))
-        and names_people(profile.name, profile.distinct, profile.examples)
+    def is_people(name: str) -> bool:
+        profile = column_profile(table, name)
+        is_a_label = profile.role in ("categorical", "ignore") or hints.names_a_persons_id(name)
+        return is_a_label and names_people(name, table.columns, profile.distinct, profile.examples)
+
+    # The name alone rules most columns out, and their values need not be read.
+    named = (
+        name for name in table.columns if names_people(name, table.columns, _FEWEST_PEOPLE, ())
     )
+    return tuple(filter(is_people, named))
 
 
 def listed_people(person: str | Sequence[str]) -> tuple[str, ...]:

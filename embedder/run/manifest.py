@@ -251,7 +251,8 @@ class RunNote(Record):
 class LeftOut(Record):
     """Marks a copy to share, and says what it lacks. `n_categories` goes by column.
 
-    `min_rows` counts people where they have several rows. `summary` is the whole run's.
+    `min_rows` counts people where they have several rows. `summary` is the whole run's, less
+    the `n_findings` that rest on hidden groups.
     """
 
     min_rows: int = Field(ge=1)
@@ -259,6 +260,7 @@ class LeftOut(Record):
     no_model: Literal["chosen columns", "paper preset"] | None
     is_rounded: bool = False
     summary: tuple[SharedFinding, ...] | None = None
+    n_findings: int = 0
 
 
 class PeopleCount(Record):

@@ -19,3 +19,10 @@ def test_a_half_is_rounded_away_from_zero(value, text):
 def test_shares_and_thousands_are_rounded_alike():
     assert wording.amount(SHARE, 1 / 16) == wording.figure(SHARE, 1 / 16, 0.01) == "6.3%"
     assert wording.figure(AMOUNT, 1250, 100) == "1,300"
+
+
+def test_a_rounded_mean_shows_no_zeros_that_would_pass_for_precision():
+    exact = Target(name="profit", task="regression")
+    rounded = exact.model_copy(update={"is_rounded": True})
+    assert [wording.plain_figure(exact, value, 40) for value in (80, 1.5)] == ["80.0", "1.50"]
+    assert [wording.plain_figure(rounded, v, 40) for v in (80, 1.5, 1000)] == ["80", "1.5", "1,000"]

@@ -57,4 +57,4 @@ def test_a_view_of_small_categories_only_is_left_out_and_its_owner_is_told(store
     run = annotated(stores_run, ("The two smallest", {"column": "store", "isolated": rare}))
     html = report_html(run, columns=["store"], min_rows=150)
     assert "The two smallest" not in html
-    assert 'are left out too: "The two smallest".' in what_is_left_out(run, 150, ["store"])
+    assert 'are left out too: "The two smallest".' in what_is_left_out(run, 150, ["store"])[-1]

@@ -159,6 +159,8 @@ def test_a_copy_has_the_runs_findings_with_its_own_figures(bikes_run, stores_run
 def test_a_finding_about_a_hidden_category_is_left_out(bikes_run):
     whole, shared = (run.summary()["columns"]["weather"] for run in (bikes_run, bikes_run.share()))
     assert any("light rain/snow" in text for text in whole["findings"])
+    n_lacking = len(bikes_run.summary()["summary"]) - len(bikes_run.share().summary()["summary"])
+    assert bikes_run.share().manifest.left_out.n_findings == n_lacking
     assert "rain/snow" not in str(shared) and len(shared["findings"]) < len(whole["findings"])
 
 
@@ -289,7 +291,7 @@ def test_a_typed_name_is_kept_and_one_that_gives_something_away_is_replaced(trai
     means = run.share().profile("division").set_index("category")["actual"]
     bands = tuple(f"{means[label]:,.0f}" for label in sizes.index[2:4])
     assert run.share().annotations.segmentations[0].names == typed + bands
-    assert f'get another name: "{unsafe[0]}", "{unsafe[1]}".' in what_is_left_out(run)
+    assert f'get another name: "{unsafe[0]}", "{unsafe[1]}".' in what_is_left_out(run)[-1]
 
 
 def test_a_pay_band_is_named_by_its_rounded_range(trained):
@@ -314,7 +316,7 @@ def test_a_view_is_left_out_only_if_it_shows_or_names_a_hidden_category(shops, s
     run = replace(run, annotations=Annotations(views=views))
     assert [view.name for view in run.share().annotations.views] == kept
     listing = ", ".join(f'"{name}"' for name in [*named, "Shown"])
-    assert what_is_left_out(run).endswith(f"are left out too: {listing}.")
+    assert what_is_left_out(run)[-1].endswith(f"are left out too: {listing}.")
 
 
 def test_a_link_marks_the_same_categories_for_the_owner_and_a_viewer(trained):

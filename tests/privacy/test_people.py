@@ -12,6 +12,7 @@ import embedder
 from benchmarks import leavers
 from embedder import EmbedderError, Run
 from embedder.outputs.report import report_html
+from embedder.privacy import what_is_left_out
 from embedder.progress import ignore_progress
 from embedder.reading import ReadOptions
 from embedder.roles import assign_roles
@@ -76,6 +77,22 @@ def fewest_people(table, copy):
 def test_people_are_suggested_from_a_columns_name(name, values, is_people):
     table = embedder.read_table(pd.DataFrame({name: list(values) * 3, "pay": 1.5}))
     assert suggest_people(table) == ((name,) if is_people else ())
+
+
+def test_a_plain_name_is_a_persons_only_in_a_table_about_people():
+    for other, people in {"Monthly salary": ("Name",), "price": ()}.items():
+        frame = pd.DataFrame({"Name": list("abcdefgh") * 3, other: np.arange(24) / 7})
+        assert suggest_people(embedder.read_table(frame)) == people
+
+
+def test_the_owner_is_told_what_is_hidden_and_why(run):
+    told = what_is_left_out(run)
+    counts = run.profile("department").set_index("category")["rows"].drop("Legal")
+    assert f'give the small ones back: "department: {counts.idxmin()}".' in " ".join(told)
+    assert "No column is marked as naming people" in what_is_left_out(run, person="")[1]
+    assert what_is_left_out(run, 1)[0].startswith("Nothing is hidden or rounded.")
+    with pytest.raises(EmbedderError, match='no figure of people, and "employee" names them'):
+        run.share(columns="employee")
 
 
 @pytest.mark.parametrize("seed", range(3))

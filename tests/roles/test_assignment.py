@@ -24,11 +24,11 @@ TABLE = read_table(
 
 def test_suggestions_apply_unless_an_input_is_named():
     assert assign_roles(TABLE, "Sales") == Roles(
-        "sales", "regression", ("shop",), ("price",), ("day",)
+        "sales", "regression", ("shop",), ("price",), ("day",), people=()
     )
     assert assign_roles(TABLE, "sales", ignore=["price"]).numeric == ()
     named = assign_roles(TABLE, "sales", categorical=["price", "SHOP"])
-    assert named == Roles("sales", "regression", ("shop", "price"), (), ())
+    assert named == Roles("sales", "regression", ("shop", "price"), (), (), people=())
 
 
 @pytest.mark.parametrize(

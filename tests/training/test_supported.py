@@ -142,7 +142,7 @@ def test_several_classes_have_a_line_each_with_shares_that_add_up(multiclass_run
 
 def test_a_run_stores_no_figure_of_a_very_small_cell(stores_run):
     with zipfile.ZipFile(io.BytesIO(stores_run.to_bytes())) as archive:
-        assert json.loads(archive.read("run.json"))["format"] == 3
+        assert json.loads(archive.read("run.json"))["format"] == 4
         rows, means, measured, excess = (
             np.load(io.BytesIO(archive.read(f"column0/{name}.npy")))
             for name in ("cell_rows", "cell_means", "measured", "cell_excess")
