@@ -24,7 +24,7 @@ from embedder.run.manifest import Breakdown, range_label
 # A figure that is rounded to steps of c s / n tells about 1 / c² of a person's value, in precision.
 # The categories and the cells may each tell this much. Least squares on all of them then misses the
 # value by about s, as benchmarks/sharing.py measures.
-MOST_PRECISION = 0.7
+MOST_PRECISION = 0.8
 LEAST_STEP = 2
 COARSENESSES = (0.0, *np.geomspace(0.01, 100, 49))
 # The standard deviation of the error of random rounding, in steps.
