@@ -10,7 +10,7 @@ from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.records import OpenRecord
 
-EDITION = 3
+EDITION = 4
 SEPARATOR_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 # The usual encodings besides Unicode, with what they are used for. Any other can be named too.
 ENCODING_NAMES = {
