@@ -91,10 +91,10 @@ shipment delivery session trip ride visit case incident document doc voucher po 
 """
 _SHOPPER = "user viewer visitor listener reader player member customer client household kunde"
 _PERSON = f"""{_SHOPPER}
-employee emp staff personnel badge worker person salesperson cust patient student pupil respondent participant
-donor subscriber guest passenger applicant candidate borrower policyholder buyer shopper teacher
-doctor nurse cashier mitarbeiter kunden cliente empleado employe paciente usuario
-顧客 会員 社員 従業員 患者 客户 会员 员工 用户
+employee emp staff personnel badge worker person salesperson cust patient student pupil
+respondent participant donor subscriber guest passenger applicant candidate borrower policyholder
+buyer shopper teacher doctor nurse cashier mitarbeiter kunden cliente empleado employe
+paciente usuario 顧客 会員 社員 従業員 患者 客户 会员 员工 用户
 """
 # A subject can be one that is taught, and a driver one of costs. Their codes are those of people.
 _PERSON_IF_CODED = "subject subj driver child individual payroll"

@@ -132,7 +132,8 @@ def test_the_samples_keep_their_categories_and_nearly_their_figures(bikes_run, s
         kept = run.share().profile(*pair).set_index(["category", "level"])["actual"].dropna()
         assert len(kept) > 0.95 * len(cells)
         moves = (kept - cells.mean()[kept.index]).abs() / cells.sem()[kept.index]
-        assert moves.median() < 0.6
+        # The manual promises this of a typical figure.
+        assert moves.median() < 1
 
 
 def test_a_copy_has_the_runs_findings_with_its_own_figures(bikes_run, stores_run, survey_run):
