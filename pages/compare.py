@@ -1,7 +1,7 @@
-"""One column in two runs, side by side. The address holds the choices."""
+"""One column in two runs, from the earlier to the later. The address holds the choices."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
@@ -11,11 +11,11 @@ from embedder.analysis.explaining import explain
 from embedder.analysis.hierarchies import by_importance
 from embedder.analysis.wording import distance_unit, in_units
 from embedder.dashboard.access import library
-from embedder.dashboard.maps.panels import show_table
+from embedder.dashboard.downloads import offer_table
 from embedder.dashboard.maps.view import show_basis, show_map, show_verdict
 from embedder.dashboard.navigation import dead_end
 from embedder.dashboard.runs import current_target_run, run_titles
-from embedder.dashboard.state import AddressState
+from embedder.dashboard.state import AddressState, callback
 from embedder.dashboard.text import md
 from embedder.library import Entry
 from embedder.maps.scene import aligned_scenes
@@ -28,6 +28,12 @@ class Choices:
     other: str
     column: str
     view: View
+    is_swapped: bool
+
+    def changed(self, **fields: Any) -> "Choices":
+        """Another pair of runs starts from its earlier one again."""
+        choices = replace(self, **fields)
+        return replace(choices, is_swapped=False) if "other" in fields else choices
 
 
 def shared_columns(other: Entry) -> list[str]:
@@ -45,38 +51,48 @@ def from_query(query: Mapping[str, str]) -> tuple[Choices, list[str]]:
         return options[0]
 
     other = chosen("with", list(others))
-    return Choices(other, chosen("column", others[other]), chosen("view", VIEWS)), unfit
+    column, view = chosen("column", others[other]), chosen("view", VIEWS)
+    return Choices(other, column, view, chosen("swap", ("0", "1")) == "1"), unfit
 
 
 def to_query(choices: Choices) -> dict[str, str]:
-    return {"run": first.id, "with": choices.other, "column": choices.column, "view": choices.view}
+    query = {"run": run.id, "with": choices.other, "column": choices.column, "view": choices.view}
+    return query | {"swap": "1"} if choices.is_swapped else query
 
 
 st.title("Compare two runs")
-first, titles = current_target_run("Comparing"), run_titles()
-own_columns = [name for c in by_importance(first) for name in (c.name, *c.facts.same_as)]
+run, titles = current_target_run("Comparing"), run_titles()
+own_columns = [name for c in by_importance(run) for name in (c.name, *c.facts.same_as)]
 others = {
     entry.id: shared
     for entry in library().listing().entries
-    if entry.id != first.id and entry.task != NO_TARGET and (shared := shared_columns(entry))
+    if entry.id != run.id and entry.task != NO_TARGET and (shared := shared_columns(entry))
 }
 if not others:
     dead_end(
-        f"No other run shares a column with {md(first.name)}. Train one on another year's file, or "
+        f"No other run shares a column with {md(run.name)}. Train one on another year's file, or "
         "for another target, or choose another run in the sidebar."
     )
 state = AddressState("compare", from_query, to_query)
 with st.container():
     shown = state.follow_address()
-second, name, view = library().load(shown.other).with_target("Comparing"), shown.column, shown.view
+other, name, view = library().load(shown.other).with_target("Comparing"), shown.column, shown.view
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    label = f"Compare {md(first.name)} with"
+    label = f"Compare {md(run.name)} with"
     st.selectbox(label, list(others), format_func=titles.__getitem__, **state.field("other"))
-    st.selectbox("Column", others[second.id], width=220, **state.field("column"))
+    st.selectbox("Column", others[other.id], width=220, **state.field("column"))
     st.segmented_control(
         "View", VIEWS, format_func=str.capitalize, required=True, **state.field("view")
     )
 
+first, second = sorted(
+    (run, other), key=lambda each: each.manifest.created, reverse=shown.is_swapped
+)
+with st.container(horizontal=True, vertical_alignment="center"):
+    order = "the later run to the earlier" if shown.is_swapped else "the earlier run to the later"
+    st.markdown(f"From **{md(titles[first.id])}** to **{md(titles[second.id])}**: {order}.")
+    swap = callback(state.change, is_swapped=not shown.is_swapped)
+    st.button("Swap", icon=":material/swap_horiz:", on_click=swap)
 with st.container():
     with st.spinner("Comparing"):
         found = changes(first.column(name), second.column(name), view)
@@ -84,17 +100,23 @@ with st.container():
     st.markdown(md(found.summary))
 for at, (place, scene) in enumerate(zip(st.columns(2), scenes, strict=True)):
     with place.container(border=True, height="stretch"):
-        st.markdown(f"**{md(titles[scene.run.id])}**")
+        st.markdown(f"{('From', 'To')[at]} **{md(titles[scene.run.id])}**")
         show_map(scene, f"side-{at}", layout="stacked", height=300)
         show_verdict(scene.column, view, brief=True)
         show_basis(scene.run, explain(scene.column).held_equal(), key=f"without-{at}")
 st.caption(
     "Both are PCA maps, and the second is turned to match the first. Changed categories are lit."
 )
-target = first.column(name).target
-unit = distance_unit(target, view)
-table = found.table.assign(distance=in_units(target, view, found.table["distance"].to_numpy()))
-table = table.sort_values(["changed", "distance"], ascending=False)
+table, target = found.table, first.column(name).target
+if found.is_by_rank:
+    unit, number_format = "places", "%d"
+else:
+    unit, number_format = distance_unit(target, view), "%.3g"
+    table = table.assign(distance=in_units(target, view, table["distance"].to_numpy()))
 moved = f"distance ({unit})" if unit else "distance"
-formats = {moved: st.column_config.NumberColumn(format="%.3g")}
-show_table(table.rename(columns={"distance": moved}), f"{name} changes", column_config=formats)
+table = table.sort_values(["changed", "distance"], ascending=False)
+table = table.rename(columns={"distance": moved})
+formats = {moved: st.column_config.NumberColumn(format=number_format)}
+st.dataframe(table, hide_index=True, placeholder="", column_config=formats)
+direction = {"from": titles[first.id], "to": titles[second.id]}
+offer_table(table.assign(**direction), f"{name} changes from {first.name} to {second.name}")

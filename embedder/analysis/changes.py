@@ -2,6 +2,7 @@
 
 The test does not use the maps, whose axes differ from run to run. It sets each category's measured
 figures, overall and at each level of the other columns, against their standard errors.
+Runs with different targets or units have no size in common, so only their ranks are compared.
 """
 
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.linalg import orthogonal_procrustes
+from scipy.stats import rankdata
 
 from embedder import gate
 from embedder.analysis import wording
@@ -16,7 +18,7 @@ from embedder.analysis.claims import NEAR_PEAK
 from embedder.analysis.profiles import cells, main_output, profile
 from embedder.analysis.telling import level_list, of_class
 from embedder.errors import EmbedderError
-from embedder.reading import label_key
+from embedder.reading import label_key, name_key
 from embedder.run import TargetColumn, View
 from embedder.run.manifest import Breakdown
 
@@ -24,18 +26,23 @@ from embedder.run.manifest import Breakdown
 MODEL_ERROR = 0.01
 LEAST_MOVED = 0.2
 N_CLIMBS = 20
+# A typical category seldom grows or shrinks by this factor. A week's total against a day's does.
+UNIT_FACTOR = 5
+PREDATES_TEST = "Train both runs again to test which categories changed: one predates that test."
 
 
 @dataclass(frozen=True)
 class Changes:
     """`table` has category, rows, distance, changed and how, for each shared category.
 
+    If it `is_by_rank`, it also has rank before and rank after, and distance is the places moved.
     `codes` is (2, n_shared): their codes in each run.
     """
 
     codes: np.ndarray
     table: pd.DataFrame
     summary: str
+    is_by_rank: bool
 
 
 @dataclass(frozen=True)
@@ -127,27 +134,38 @@ def _shared_levels(first: TargetColumn, second: TargetColumn) -> dict[str, np.nd
 
 
 def _outputs(first: TargetColumn, second: TargetColumn) -> np.ndarray:
-    """(2, n): the outputs to set against each other. Different targets give their main ones."""
+    """(2, n): the outputs to set against each other."""
     if first.family.n_outputs > 1 and second.family.n_outputs > 1:
-        pairs = _pairs(first.target.class_labels, second.target.class_labels, keep_case=False)
-        if pairs.size:
-            return pairs
-    return np.array([[main_output(first)], [main_output(second)]])
+        return _pairs(first.target.class_labels, second.target.class_labels, keep_case=False)
+    return np.zeros((2, 1), int)
 
 
 def _on_first_scale(first: TargetColumn, second: TargetColumn, levels: np.ndarray) -> np.ndarray:
-    """The second's levels as positions. One target is compared in its own units, and two are
-    compared each in its standard deviations."""
+    """The second's levels as positions on the first's scale."""
     one, other = first.family, second.family
-    if not _have_one_target(first, second) or one.is_share:
+    if one.is_share:
         return other.positions(levels)
     amounts = other.in_units(levels)
     return one.positions(one.scale(np.maximum(amounts, 0) if one.log else amounts))
 
 
 def _have_one_target(first: TargetColumn, second: TargetColumn) -> bool:
-    """A rate and a plain count of one column are two targets."""
-    return len({(t.name, t.task, t.exposure) for t in (first.target, second.target)}) == 1
+    """A rate and a plain count of one column are two targets, as are shares of other classes."""
+    one, other = first.target, second.target
+    kinds = {(name_key(t.name), t.task, name_key(t.exposure or "")) for t in (one, other)}
+    shared_classes = _pairs(one.output_labels, other.output_labels, keep_case=False)
+    return len(kinds) == 1 and (not one.output_labels or shared_classes.size > 0)
+
+
+def _have_one_unit(columns: list[TargetColumn], codes: np.ndarray) -> bool:
+    """A table does not state its units, so they are judged by a typical category's mean."""
+    if columns[0].family.is_share:
+        return True
+    smaller, larger = sorted(
+        float(np.median(np.abs(column.means[shared])))
+        for column, shared in zip(columns, codes, strict=True)
+    )
+    return smaller == 0 or larger < UNIT_FACTOR * smaller
 
 
 def _measured(columns: list[TargetColumn], codes: np.ndarray, places: np.ndarray) -> _Gaps:
@@ -247,8 +265,6 @@ def _distances(columns: list[TargetColumn], codes: np.ndarray, view: View) -> np
 
 def _common_shift(columns: list[TargetColumn], codes: np.ndarray) -> str:
     first, second = columns
-    if not _have_one_target(first, second):
-        return "The runs have different targets, so each is taken on its own scale."
     outputs = _outputs(first, second)[:, 0]
     means = [
         wording.amount(
@@ -257,12 +273,89 @@ def _common_shift(columns: list[TargetColumn], codes: np.ndarray) -> str:
         for column, own, output in zip(columns, codes, outputs, strict=True)
     ]
     return (
-        f"{wording.plain_subject(first.target, outputs[0])} is {means[0]} in the first run and "
-        f"{means[1]} in the second; a change that all categories share is not counted."
+        f"{wording.plain_subject(first.target, outputs[0])} goes from {means[0]} to "
+        f"{means[1]}; a change that all categories share is not counted."
     )
 
 
+def _count_sentence(how: pd.Series, n_tested: int, verb: str) -> str:
+    if n_tested < 2:
+        return "Fewer than two shared categories have enough rows in both runs to be tested."
+    n_changed = int(np.sum(how != ""))
+    return (
+        f"{f'{n_changed:,}' if n_changed else 'None'} of the {n_tested:,} categories with "
+        f"enough rows in both runs {verb} by more than other rows would explain."
+    )
+
+
+def _by_size(
+    columns: list[TargetColumn], codes: np.ndarray, tested: np.ndarray, view: View
+) -> tuple[pd.DataFrame, list[str]]:
+    first, second = columns
+    how = pd.Series("", range(codes.shape[1]), dtype="str")
+    if any(np.isnan(column.arrays.measured_error).all() for column in columns):
+        lead = PREDATES_TEST
+    else:
+        if len(tested) > 1:
+            for row, moves in zip(tested, _moves(columns, codes[:, tested], view), strict=True):
+                how[row] = "; ".join(_worded(first, change) for change in moves)
+        lead = _count_sentence(how, len(tested), "changed")
+    sentences = [lead, _common_shift(columns, codes)]
+    if unlike := sorted(set(first.facts.held_equal) ^ set(second.facts.held_equal)):
+        sentences.append(f"Only one run holds {wording.some(unlike)} equal, which can move them.")
+    distances = _distances(columns, codes, view)
+    return pd.DataFrame({"distance": distances, "changed": how != "", "how": how}), sentences
+
+
+def _rank_interval(column: TargetColumn, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The best and worst rank that each could have, from simultaneous intervals of the means."""
+    output = main_output(column)
+    errors = np.nan_to_num(column.arrays.mean_errors[codes, output].astype(float), nan=np.inf)
+    means, reach = column.means[codes, output], gate.least_z(2 * len(codes)) * errors
+    low, high = means - reach, means + reach
+    n_surely_above = len(codes) - np.searchsorted(np.sort(low), high, side="right")
+    n_surely_below = np.searchsorted(np.sort(high), low, side="left")
+    return 1 + n_surely_above, len(codes) - n_surely_below
+
+
+def _by_rank(
+    columns: list[TargetColumn], codes: np.ndarray, tested: np.ndarray
+) -> tuple[pd.DataFrame, list[str]]:
+    """Ranks are of the plain figures, so that a pivot table gives the same ones."""
+    before, after = (
+        rankdata(-column.means[shared, main_output(column)], method="min")
+        for column, shared in zip(columns, codes, strict=True)
+    )
+    (best_before, worst_before), (best_after, worst_after) = map(
+        _rank_interval, columns, codes[:, tested]
+    )
+    is_clear = (worst_before < best_after) | (worst_after < best_before)
+    how = pd.Series("", range(codes.shape[1]), dtype="str")
+    for row in tested[is_clear & (before != after)[tested]]:
+        how[row] = f"from rank {before[row]:,} to rank {after[row]:,}"
+    figures = [wording.plain_subject(c.target, main_output(c)) for c in columns]
+    if _have_one_target(*columns):
+        reason = (
+            f"{figures[0]} is over {UNIT_FACTOR} times as large in one run as in the other, so "
+            "the units may differ, and only ranks are compared."
+        )
+    else:
+        reason = (
+            f"The runs have different targets, so only ranks are compared. {figures[0]} gives the "
+            f"rank before. {figures[1]} gives the rank after."
+        )
+    is_untested = any(np.isnan(column.arrays.mean_errors).all() for column in columns)
+    sentences = [
+        reason,
+        f"Rank 1 is the highest of {len(how):,}, and distance is the number of places moved.",
+        PREDATES_TEST if is_untested else _count_sentence(how, len(tested), "changed rank"),
+    ]
+    ranks = {"rank before": before, "rank after": after, "distance": np.abs(after - before)}
+    return pd.DataFrame(ranks | {"changed": how != "", "how": how}), sentences
+
+
 def changes(first: TargetColumn, second: TargetColumn, view: View) -> Changes:
+    """What changed from `first` to `second`."""
     columns, codes = [first, second], shared_codes(first, second)
     if codes.shape[1] < 2:
         raise EmbedderError(
@@ -270,31 +363,12 @@ def changes(first: TargetColumn, second: TargetColumn, view: View) -> Changes:
             "or run."
         )
     tested = np.flatnonzero(~first.rare[codes[0]] & ~second.rare[codes[1]])
-    how = pd.Series("", range(codes.shape[1]), dtype="str")
-    if any(np.isnan(column.arrays.measured_error).all() for column in columns):
-        said = "Train both runs again to test which categories changed: one predates that test."
-    elif len(tested) < 2:
-        said = "Fewer than two shared categories have enough rows in both runs to be tested."
-    else:
-        for at, moves in zip(tested, _moves(columns, codes[:, tested], view), strict=True):
-            how[at] = "; ".join(_worded(first, change) for change in moves)
-        n_changed = int(np.sum(how != ""))
-        said = (
-            f"{f'{n_changed:,}' if n_changed else 'None'} of the {len(tested):,} categories with "
-            "enough rows in both runs changed by more than other rows would explain."
-        )
-    sentences = [said, _common_shift(columns, codes)]
-    if unlike := sorted(set(first.facts.held_equal) ^ set(second.facts.held_equal)):
-        sentences.append(f"Only one run holds {wording.some(unlike)} equal, which can move them.")
+    is_by_rank = not (_have_one_target(first, second) and _have_one_unit(columns, codes))
+    table, sentences = (
+        _by_rank(columns, codes, tested) if is_by_rank else _by_size(columns, codes, tested, view)
+    )
     if lone := len(first) + len(second) - 2 * codes.shape[1]:
         sentences.append(f"Categories found in one run only are left out: {lone:,}.")
-    table = pd.DataFrame(
-        {
-            "category": pd.array([first.labels[code] for code in codes[0]], dtype="str"),
-            "rows": np.minimum(first.counts[codes[0]], second.counts[codes[1]]),
-            "distance": _distances(columns, codes, view),
-            "changed": how != "",
-            "how": how,
-        }
-    )
-    return Changes(codes, table, " ".join(sentences))
+    table.insert(0, "category", pd.array([first.labels[code] for code in codes[0]], dtype="str"))
+    table.insert(1, "rows", np.minimum(first.counts[codes[0]], second.counts[codes[1]]))
+    return Changes(codes, table, " ".join(sentences), is_by_rank)

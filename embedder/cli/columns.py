@@ -127,13 +127,16 @@ def profile(run_name: str, column_name: str, across: str | None) -> None:
 @column_argument
 @view_option
 def compare(run_name: str, other_name: str, column_name: str, view: "View") -> None:
-    """Print which of a column's categories changed between two runs, as CSV."""
+    """Print which of a column's categories changed from the first run to the second, as CSV."""
     from embedder.analysis.changes import changes
 
-    first, second = (
-        embedder.load(name).with_target("Comparing").column(column_name)
-        for name in (run_name, other_name)
-    )
-    found = changes(first, second, view)
+    first, second = (embedder.load(n).with_target("Comparing") for n in (run_name, other_name))
+    found = changes(first.column(column_name), second.column(column_name), view)
+    names = [f"copy of {r.name}" if r.manifest.left_out else r.name for r in (first, second)]
+    note(f"From {run_name} ({names[0]}) to {other_name} ({names[1]}).")
+    if first.manifest.created > second.manifest.created:
+        note(f"{run_name} was trained later. For the other direction, name {other_name} first.")
     note(found.summary)
-    write_csv(found.table[["category", "rows", "distance", "changed"]])
+    ranks = ["rank before", "rank after"] if found.is_by_rank else []
+    table = found.table[["category", "rows", "distance", "changed", *ranks]]
+    write_csv(table.rename(columns=lambda name: name.replace(" ", "_")))
