@@ -3,6 +3,7 @@
 import inspect
 import re
 import warnings
+from numbers import Real
 
 from embedder.notes import Note
 
@@ -63,6 +64,13 @@ class EmbedderWarning(UserWarning):
 
 class UnseenCategoryWarning(EmbedderWarning):
     """New rows have categories, or blanks, that training did not. They got a neutral value."""
+
+
+def whole_number(value: object, name: str) -> int:
+    """An argument that counts things. A float such as 3.0 passes, since pandas gives those."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not float(value).is_integer():
+        raise EmbedderError(f"`{name}` must be a whole number, such as 5, not {value!r}.")
+    return int(float(value))
 
 
 def warn(text: str, kind: type[EmbedderWarning] = EmbedderWarning) -> None:

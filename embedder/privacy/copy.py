@@ -8,7 +8,7 @@ from functools import singledispatch
 
 from cachetools import LRUCache, cached
 
-from embedder.errors import EmbedderError
+from embedder.errors import EmbedderError, whole_number
 from embedder.phrases import listed
 from embedder.privacy.annotations import shared_annotations
 from embedder.privacy.findings import with_findings
@@ -92,7 +92,8 @@ def shared_copy(
 
     With `columns`, it holds nothing of the other inputs, and so no model.
     """
-    min_rows = max(1, run.annotations.min_rows if min_rows is None else min_rows)
+    min_rows = run.annotations.min_rows if min_rows is None else min_rows
+    min_rows = max(1, whole_number(min_rows, "min_rows"))
     inputs, marked = _chosen_inputs(run, columns), people_of(run, person)
     if (left_out := run.manifest.left_out) is not None:
         min_rows = max(min_rows, left_out.min_rows)

@@ -62,7 +62,7 @@ def marked_people(manifest: Manifest, person: Person = None) -> tuple[str, ...]:
     return tuple(
         name
         for name, code in codes.items()
-        if names_people(name, columns, len(labels[code]), labels[code])
+        if code in labels and names_people(name, columns, len(labels[code]), labels[code])
     )
 
 

@@ -325,11 +325,22 @@ class Manifest(Record):
                 and all(len(b.spans) in (0, len(b.levels)) for b in facts.breakdowns)
                 for facts in self.columns
             )
+            and self._levels_are_labels()
             and all(map(self._has_sides_of, self._shared_findings()))
         )
         if not agree:
             raise ValueError("its columns do not agree")
         return self
+
+    def _levels_are_labels(self) -> bool:
+        """A copy to share hides a level by its label, so each must be one label of its column."""
+        labels = {column.name: set(column.labels) for column in self.encoder.categorical}
+        return all(
+            len(labels[breakdown.column].intersection(breakdown.levels)) == len(breakdown.levels)
+            for facts in self.columns
+            for breakdown in facts.breakdowns
+            if breakdown.column in labels
+        )
 
     def _shared_findings(self) -> list[SharedFinding]:
         summary = (self.left_out and self.left_out.summary) or ()

@@ -11,7 +11,7 @@ from embedder.analysis.attributes import companion
 from embedder.analysis.claims import Sides
 from embedder.analysis.differences import Difference, difference
 from embedder.analysis.profiles import main_output
-from embedder.errors import EmbedderError
+from embedder.errors import EmbedderError, whole_number
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, listed, quoted
 from embedder.reading import name_key
@@ -265,7 +265,7 @@ def match(
     once: bool = False,
     exclude: Iterable[object] = (),
 ) -> Matches:
-    column = space.column
+    column, count = space.column, whole_number(count, "count")
     if count < 1:
         fact = f"Each test category needs 1 control or more, not {count}."
         raise EmbedderError(Note(fact, "control-count", Remedy("Choose another number", "count")))

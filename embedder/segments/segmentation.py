@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from embedder.analysis.groups import NO_GROUP
-from embedder.errors import EmbedderError
+from embedder.errors import EmbedderError, whole_number
 from embedder.notes import Note, Remedy
 from embedder.phrases import quoted
 from embedder.run import Column
@@ -254,6 +254,8 @@ def curve(space: Space, count: int | None = None, min_size: int = 1) -> Curve:
 
 def segment(space: Space, count: int | None = None, min_size: int = 1) -> Segmentation:
     """The highest segment comes first. `min_size` counts categories."""
+    count = None if count is None else whole_number(count, "count")
+    min_size = whole_number(min_size, "min_size")
     _check(space.column, count, min_size)
     count = curve(space, None, min_size).suggested if count is None else count
     groups = in_order(space, cutting.cut(space.points, space.weights, count, min_size))
