@@ -57,6 +57,7 @@ class Run(StoredRun):
         return {
             "summary": [found.text for found in explainer.summary()],
             "id": self.id,
+            "copy": self.manifest.left_out is not None,
             "task": self.task,
             "rows": self.manifest.n_rows,
             "where": [str(condition) for condition in self.manifest.roles.where],

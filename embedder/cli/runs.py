@@ -23,6 +23,8 @@ def show(run_name: str, as_json: bool) -> None:
     from embedder.run import DEFAULT_VIEW
 
     say(f"{run.id}: {run.name} ({run.task}, {run.manifest.n_rows:,} rows)")
+    if run.manifest.left_out is not None:
+        say("This is a copy to share, and not the whole run.")
     if chosen := run.manifest.roles.where_phrase:
         say(f"Trained on the rows where {chosen}.")
     explainer = explain_run(run)
@@ -75,13 +77,15 @@ def runs(files: tuple[Path, ...], as_json: bool) -> None:
             "task": entry.task,
             "rows": entry.n_rows,
             "name": entry.name,
+            "copy": entry.is_copy,
         }
         for entry in listing.entries
     ]
     if as_json:
         say_json(found)
     elif found:
-        say_table([list(found[0]), *(list(run.values()) for run in found)])
+        lines = [run | {"copy": "copy to share" if run["copy"] else ""} for run in found]
+        say_table([list(lines[0]), *(list(line.values()) for line in lines)])
     else:
         note(f"The library at {library.folder} has no runs. `embedder train` adds one.")
     note(*(loss_sentence(entry.id, entry.lost) for entry in listing.entries if entry.lost))

@@ -88,7 +88,7 @@ def share(
     person: tuple[str, ...],
 ) -> None:
     """Write a run file for others: a copy with no person, no small group and no exact mean."""
-    check_out(out, run_name)
+    check_out(out, run_name, may_replace_copy=True)
     run = embedder.load(run_name)
     choices: dict[str, Any] = {
         "min_rows": min_rows,
@@ -115,10 +115,8 @@ def export(run_name: str, format_: "Format", out: Path, view: "View") -> None:
     """Write a run's vectors or its model into a folder, and print the files' paths."""
     if out.exists() and not out.is_dir():
         raise EmbedderError(f"--out names a folder, and {out} is a file. Choose another name.")
+    from embedder.outputs.export_folder import write_export
     from embedder.outputs.exports import export_files
 
-    run = embedder.load(run_name)
-    out.mkdir(parents=True, exist_ok=True)
-    for name, content in export_files(run, format_, view).items():
-        write(content, out / name)
-        say(str(out / name))
+    for path in write_export(export_files(embedder.load(run_name), format_, view), out):
+        say(str(path))

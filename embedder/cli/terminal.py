@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sys
 import time
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,20 +81,44 @@ def write_csv(table: Any, out: Path | None = None) -> None:
     write(csv_bytes(table), out)
 
 
-def check_out(out: Path | None, *inputs: str | Path) -> None:
-    """Refuse, before any long work, a result that could not be saved or would replace an input."""
+def check_out(out: Path | None, *inputs: str | Path, may_replace_copy: bool = False) -> None:
+    """Refuse, before any long work, a result that could not be saved, or that would replace an
+    input or the work that is saved in a run file."""
     if out is None:
         return
     if out.is_dir():
         raise EmbedderError(f"--out names a file, and {out} is a folder. Add a file name.")
     if out.is_file() and any(_is_same_file(out, source) for source in inputs):
         raise EmbedderError(f"--out {out} would replace the input. Choose another name.")
+    if out.is_file() and zipfile.is_zipfile(out):
+        _check_no_work_is_lost(out, may_replace_copy)
     if out.exists() and not out.is_file():
         return
     if not out.parent.is_dir():
         raise EmbedderError(f"There is no folder {out.parent} for --out. Create it first.")
     if not os.access(out.parent, os.W_OK):
         raise EmbedderError(f"The folder {out.parent} cannot be written to. Choose another --out.")
+
+
+def _check_no_work_is_lost(out: Path, may_replace_copy: bool) -> None:
+    """A copy to share takes its annotations from the whole run, so a newer copy may replace it."""
+    from embedder.api import load
+    from embedder.library.beside import filled_parts
+
+    try:
+        run = load(out)
+    except EmbedderError:
+        return
+    if may_replace_copy and run.manifest.left_out is not None:
+        return
+    if parts := filled_parts(run.annotations):
+        way = ""
+        if run.annotations.segmentations:
+            way = " `embedder segments --use NAME --from RUN --save NAME` carries segments over."
+        raise EmbedderError(
+            f"--out {out} would replace a run, and lose what is saved in it: {', '.join(parts)}. "
+            f"Choose another name, or delete that file first.{way}"
+        )
 
 
 def _is_same_file(out: Path, source: str | Path) -> bool:

@@ -285,6 +285,8 @@ def _keep(trained: "Trained", out: Path | None) -> str:
     failure = None
     if out is not None:
         try:
+            # Someone may have saved their work in that file while this run was trained.
+            check_out(out)
             run.save(out)
             return name or str(out)
         except EmbedderError as error:

@@ -55,6 +55,15 @@ def _is_whole(part: str, value: object) -> bool:
     return False
 
 
+def filled_parts(annotations: Annotations) -> list[str]:
+    """What people have added, in words. A part from a later release goes by its stored name."""
+    return [
+        _PARTS.get(part, part)
+        for part, value in annotations
+        if value != getattr(Annotations(), part, None)
+    ]
+
+
 def loss_sentence(run_id: str, lost: tuple[str, ...]) -> str:
     return (
         f"The library's file {run_id}{ANNOTATIONS} is damaged. The maps are whole, but what was "

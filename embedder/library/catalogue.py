@@ -36,7 +36,10 @@ Stamp = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Entry:
-    """A line of the list. `columns` are embedded, and `sources` are the table's input columns."""
+    """A line of the list. `columns` are embedded, and `sources` are the table's input columns.
+
+    The stored run `is_copy` if it is a copy to share, and not the whole run.
+    """
 
     id: str
     name: str
@@ -52,10 +55,13 @@ class Entry:
     sources: tuple[str, ...]
     sharing: Sharing
     lost: tuple[str, ...]
+    is_copy: bool
 
     @cached_property
     def title(self) -> str:
-        return f"{self.name} ({self.created.astimezone():%d %b %H:%M}, id {self.id[:4]})"
+        # The mark comes first, since a narrow list cuts the end off.
+        name = f"Copy of {self.name}" if self.is_copy else self.name
+        return f"{name} ({self.created.astimezone():%d %b %H:%M}, id {self.id[:4]})"
 
     @cached_property
     def as_shared(self) -> "Entry":
@@ -104,6 +110,7 @@ def _read_entry(path: Path) -> Entry:
         sources=tuple(encoder.sources),
         sharing=beside.read_sharing(path),
         lost=lost,
+        is_copy=manifest.left_out is not None,
     )
 
 
