@@ -13,7 +13,7 @@ from embedder.dashboard.drafting.editing import begin, current_draft
 from embedder.dashboard.drafting.training import ask_for_file
 from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.navigation import go_to, link_to
-from embedder.dashboard.runs import offer_copy
+from embedder.dashboard.runs import offer_copy, offer_whole_run
 from embedder.dashboard.serving.visitors import may_train
 from embedder.dashboard.sharing_form import audience, offer_sharing
 from embedder.dashboard.state import State, control
@@ -156,15 +156,19 @@ def show_entry(entry: Entry) -> None:
         md(", ".join(entry.columns[:12])),
     ]
     with st.container():
-        st.markdown(f"**{md(entry.name)}**  \n:small[{' · '.join(facts)}]")
+        mark = " :orange-badge[Copy to share, not the whole run]" if entry.is_copy else ""
+        st.markdown(f"**{md(entry.name)}**{mark}  \n:small[{' · '.join(facts)}]")
         if entry.lost:
             st.warning(md(loss_sentence(key, entry.lost)))
         if entry.notes:
             st.caption(md(entry.notes[:200]))
     if st.button("Open", key=f"open-{key}", type="primary"):
         go_to("overview", {"run": key})
-    about = "A copy to share, with no small group. Its owner finds the whole run on Share."
-    offer_copy(key, entry.name, "Download", help=about)
+    if runs.may(key, Level.OWN):
+        offer_whole_run(key, entry.name, "Download")
+    else:
+        about = "A copy to share, with no small group. Only its owner can download the whole run."
+        offer_copy(key, entry.name, "Download", help=about)
     if may_train() and st.button(
         "Train again", key=f"again-{key}", help="With the same settings, on a newer file."
     ):

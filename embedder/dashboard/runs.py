@@ -102,14 +102,25 @@ def offer_copy(
     offer_download(label, f"{file_name(name)} (to share){SUFFIX}", make, run_id, **options)
 
 
-def offer_whole_run(run_id: str, name: str, **options: Any) -> None:
-    """A download of the run with nothing left out, for its owner only."""
-    if library().may(run_id, Level.OWN):
-        offer_download(
-            "Download the whole run",
-            f"{file_name(name)} (whole, private){SUFFIX}",
-            partial(library().download_whole, run_id),
-            f"whole-{run_id}",
-            help="For a backup, or your own use. It has every category, also those of one row.",
-            **options,
+def offer_whole_run(run_id: str, name: str, label: str | None = None, **options: Any) -> None:
+    """A download of all that the library has of the run, for its owner only."""
+    runs = library()
+    if not runs.may(run_id, Level.OWN):
+        return
+    if any(entry.is_copy for entry in runs.listing().entries if entry.id == run_id):
+        usual_label, kind = "Download it as stored", "copy"
+        about = "All that this library has of the run, which is a copy to share."
+    else:
+        usual_label, kind = "Download the whole run", "whole, private"
+        about = (
+            "The whole run, for a backup or your own use. It has every category, also those of "
+            "one row. To send it to others, download the copy on Share."
         )
+    offer_download(
+        label or usual_label,
+        f"{file_name(name)} ({kind}){SUFFIX}",
+        partial(runs.download_whole, run_id),
+        f"whole-{run_id}",
+        help=about,
+        **options,
+    )

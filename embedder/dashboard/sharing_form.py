@@ -9,13 +9,16 @@ import streamlit as st
 
 from embedder.dashboard.access import library
 from embedder.dashboard.serving.visitors import ADDRESS, rules
-from embedder.dashboard.state import REFUSAL, control
+from embedder.dashboard.state import REFUSAL, State, callback, control
+from embedder.dashboard.streamlit_internals import session_value
 from embedder.dashboard.text import md, showing_errors
 from embedder.errors import EmbedderError
 from embedder.library.sharing import Grant, Level, Named, Right, Sharing
 from embedder.phrases import quoted
 
 RIGHTS: dict[Right | str, str] = {"none": "No access", "view": "Can view", "edit": "Can edit"}
+# Who was named as the new owner, until that is confirmed.
+_NEW_OWNER: State[Named | None] = State("new owner", lambda: None, "tab")
 
 
 def audience(sharing: Sharing) -> str:
@@ -76,13 +79,33 @@ def _invite(run_id: str) -> None:
             library().share(run_id, _granting(people, right))
 
 
-def _hand_over(run_id: str, has_no_owner: bool) -> None:
+def _choose_owner(has_no_owner: bool) -> None:
+    def propose() -> None:
+        _NEW_OWNER.set(_named(session_value("new-owner").strip()))
+
     title = "Give it an owner" if has_no_owner else "Give it another owner"
-    with st.expander(title, has_no_owner), st.form("owner", border=False), showing_errors():
-        typed = st.text_input("New owner", placeholder="An email address")
-        if st.form_submit_button("Hand it over"):
-            library().share(run_id, _setting(owner=_named(typed.strip())))
+    with st.expander(title, has_no_owner), st.form("owner", border=False):
+        st.text_input("New owner", placeholder="An email address", key="new-owner")
+        st.form_submit_button("Hand it over", on_click=callback(propose))
+
+
+def _confirm_owner(run_id: str, new: Named, old: Named | None) -> None:
+    st.markdown(f"Hand this run to **{md(new.address)}**?")
+    if new.person is None:
+        st.warning(
+            f"{md(new.address)} has never signed in here. Check the spelling.",
+            icon=":material/warning:",
+        )
+    stays = f" {md(old.address)} stays an editor." if old and old != new else ""
+    st.markdown(
+        f"Only they or an administrator can then share it, delete it or hand it back.{stays}"
+    )
+    with st.container(horizontal=True):
+        if st.button("Yes, hand it over", type="primary"):
+            library().share(run_id, lambda now: now.handed_to(new))
+            _NEW_OWNER.take()
             st.rerun()
+        st.button("Cancel", on_click=callback(_NEW_OWNER.take))
 
 
 @st.dialog("Who has access", width="medium", on_dismiss="rerun")
@@ -109,7 +132,10 @@ def _dialog(run_id: str) -> None:
             f"{owner}. Viewers can explore and download. Editors can also rename it and save views "
             "and segments. The server's administrators see every run."
         )
-        _hand_over(run_id, sharing.owner is None)
+        if (new_owner := _NEW_OWNER.get()) is None:
+            _choose_owner(sharing.owner is None)
+        else:
+            _confirm_owner(run_id, new_owner, sharing.owner)
 
 
 def offer_sharing(run_id: str, label: str = "Who has access", **options: Any) -> None:
@@ -117,4 +143,5 @@ def offer_sharing(run_id: str, label: str = "Who has access", **options: Any) ->
     runs = library()
     is_offered = runs.visitor and run_id not in runs.unsaved and runs.may(run_id, Level.OWN)
     if is_offered and st.button(label, key=f"access-{run_id}", **options):
+        _NEW_OWNER.take()
         _dialog(run_id)

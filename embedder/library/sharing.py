@@ -90,6 +90,14 @@ class Sharing(Record):
     def stored(self) -> dict[str, Any]:
         return self.model_dump(exclude={"is_decided"})
 
+    def handed_to(self, owner: Named) -> "Sharing":
+        """The earlier owner stays an editor, so that a mistake does not shut them out."""
+        grants = {grant.to.address: grant for grant in self.grants}
+        if self.owner is not None:
+            grants[self.owner.address] = Grant(to=self.owner, right="edit")
+        others = tuple(grant for _, grant in sorted(grants.items()) if grant.to != owner)
+        return self.model_copy(update={"owner": owner, "grants": others})
+
     def level(self, person: Person) -> Level:
         if person.answers_to(self.owner):
             return Level.OWN

@@ -262,7 +262,14 @@ def matches(page, server, run, **_):
     controls(workbook())
 
 
-@covers("share.report_form", "share.export_form", "share.page", "share.page", "library.show_entry")
+@covers(
+    "share.report_form",
+    "share.export_form",
+    "share.page",
+    "share.page",
+    "library.show_entry",
+    "library.show_entry",
+)
 def share_and_library(page, server, run, **_):
     def report():
         return file_of(page, "Download the report").read_text()
@@ -307,9 +314,9 @@ def share_and_library(page, server, run, **_):
     page.locator(f".st-key-rename-{run.id} button").click()
     page.get_by_role("textbox", name="Name").fill("Renamed")
     press(page, "Save")
-    file = downloaded(page, page.locator(f".st-key-download-{run.id} button:visible"))
+    file = downloaded(page, page.locator(f".st-key-download-whole-{run.id} button:visible"))
     assert embedder.load(file.path()).name == "Renamed"
-    assert file.suggested_filename == "Renamed (to share).embedder"
+    assert file.suggested_filename == "Renamed (whole, private).embedder"
 
 
 @covers("predict.show_output")

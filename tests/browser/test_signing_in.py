@@ -146,8 +146,32 @@ def test_an_administrator_gives_an_old_run_an_owner(signed_in, team, shops_run):
     admin.get_by_role("button", name="Who has access").click()
     admin.get_by_label("New owner").fill("owner@example.com")
     press(admin, "Hand it over")
+    press(admin, "Yes, hand it over")
     expect(admin.get_by_role("dialog")).to_be_hidden()
     assert Library(team.library).sharing(old.id).owner.address == "owner@example.com"
+
+
+def test_handing_over_asks_first_and_leaves_the_owner_an_editor(signed_in, team, shops_run):
+    run = replace(shops_run, manifest=shops_run.manifest.model_copy(update={"id": "1" * 10}))
+    page, library = signed_in("owner"), Library(team.library)
+    owner = library.people().holder("owner@example.com")
+    library.add(run, before := Sharing(owner=owner))
+    try:
+        page.goto(team.url("model", run=run.id))
+        page.get_by_role("button", name="Who has access").click()
+        for answer in ("Cancel", "Yes, hand it over"):
+            page.get_by_text("Give it another owner").click()
+            page.get_by_label("New owner").fill("tpyo@example.com")
+            press(page, "Hand it over")
+            expect(page.get_by_text("tpyo@example.com has never signed in")).to_be_visible()
+            assert library.sharing(run.id) == before
+            press(page, answer)
+        expect(page.get_by_role("dialog")).to_be_hidden()
+        sharing = library.sharing(run.id)
+        assert sharing.owner.address == "tpyo@example.com"
+        assert [(grant.to, grant.right) for grant in sharing.grants] == [(owner, "edit")]
+    finally:
+        library.delete(run.id)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,10 @@ MAX_STEPS = 100
 
 @dataclass(frozen=True)
 class Step:
-    """`action` says what led here. `name` is that of the saved segments that it grew from."""
+    """`action` says what led here. `name` is that of the saved segments that it grew from.
+
+    `source` holds those saved segments, if this step opened them from the run itself.
+    """
 
     found: Segmentation
     min_size: int = 1
@@ -28,6 +31,7 @@ class Step:
     is_edit: bool = False
     name: str = ""
     applied: saved.Applied | None = None
+    source: SavedSegments | None = None
 
     def is_saved_in(self, run: StoredRun) -> bool:
         stored = run.annotations.segmentations
@@ -52,18 +56,22 @@ def first_cut(column: Column, view: str) -> Step:
 
 def opened(run: StoredRun, kept: SavedSegments, *, is_from_another_run: bool = False) -> Step:
     applied = saved.apply(kept, run.column(kept.column))
-    moves = applied if is_from_another_run else None
-    return Step(applied.segmentation, action="opening them", name=kept.name, applied=moves)
+    step = Step(applied.segmentation, action="opening them", name=kept.name)
+    return replace(step, applied=applied) if is_from_another_run else replace(step, source=kept)
 
 
 @dataclass(frozen=True)
 class Board:
-    """`waiting` is a step that would replace unsaved edits, until the visitor says that it may."""
+    """`waiting` is a step that would replace unsaved edits, until the visitor says that it may.
+
+    `written` are the segments that were saved from this board.
+    """
 
     steps: tuple[Step, ...]
     waiting: Step | None = None
     picked: int = 0
     n_changes: int = 0
+    written: tuple[SavedSegments, ...] = ()
 
     @property
     def step(self) -> Step:
@@ -89,8 +97,13 @@ class Board:
         step = self.step
         return self.then(replace(step, found=change(step.found), action=action, is_edit=True))
 
-    def named(self, name: str) -> Self:
-        return replace(self, steps=(*self.steps[:-1], replace(self.step, name=name)))
+    def saved_as(self, kept: SavedSegments) -> Self:
+        steps = (*self.steps[:-1], replace(self.step, name=kept.name))
+        return replace(self, steps=steps, written=(*self.written, kept)[-MAX_STEPS:])
+
+    def has_shown(self, stored: SavedSegments) -> bool:
+        """Whether the visitor opened or saved this very version, and so knows what it holds."""
+        return stored in self.written or any(step.source == stored for step in self.steps)
 
     def undone(self) -> Self:
         return self._with(*self.steps[:-1] or self.steps)

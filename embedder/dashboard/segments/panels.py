@@ -18,7 +18,7 @@ from embedder.dashboard.maps.panels import figure_format, show_chart
 from embedder.dashboard.runs import may_edit, run_titles
 from embedder.dashboard.segments.board import Board, Step, board_state, edit, opened, start_afresh
 from embedder.dashboard.segments.choosing import selected
-from embedder.dashboard.state import callback, control
+from embedder.dashboard.state import State, callback, control
 from embedder.dashboard.text import SEGMENT_CONTROLS, md, showing_errors
 from embedder.encoding.categories import unused_name
 from embedder.figures.contrasts import difference_figure
@@ -26,7 +26,7 @@ from embedder.outputs import segment_files
 from embedder.outputs.names import file_name
 from embedder.outputs.segment_files import DIALECTS
 from embedder.outputs.spreadsheet import marked_csv_bytes
-from embedder.phrases import counted
+from embedder.phrases import counted, listed
 from embedder.run import DEFAULT_VIEW, StoredRun, TargetColumn
 from embedder.run.annotations import Annotations, SavedSegments
 from embedder.run.column import MIN_CELL_ROWS
@@ -41,6 +41,10 @@ FORMATS = {
     "CSV": "Each category's rows, segment and name.",
     "SQL": "Creates one table, and fills it with each category's rows, segment and name.",
 }
+# The segments to save, and the stored ones of the same name, until the visitor chooses.
+_CONFLICT: State[tuple[SavedSegments, SavedSegments] | None] = State(
+    "conflict", lambda: None, "tab"
+)
 
 
 def side_by_side(found: Difference, names: tuple[str, str]) -> None:
@@ -116,8 +120,57 @@ def _names(annotations: Annotations) -> list[str]:
     return [kept.name for kept in annotations.segmentations]
 
 
+def _save(run: StoredRun, kept: SavedSegments, may_replace: SavedSegments | None = None) -> None:
+    """Saves and closes the dialog, unless that would replace a version that the visitor has not
+    seen. The check runs under the library's lock, so no other save can come between."""
+    state = board_state(run)
+    board = state.get()
+    _CONFLICT.take()
+
+    def change(now: Annotations) -> dict[str, Any]:
+        changed = with_saved(now, kept)
+        for stored in now.segmentations:
+            is_known = stored in (kept, may_replace) or board.has_shown(stored)
+            if stored.name == kept.name and not is_known:
+                _CONFLICT.set((kept, stored))
+                return {}
+        return dict(changed)
+
+    change_run(
+        run.id,
+        change,
+        lambda old: f"{'Replaced' if kept.name in _names(old) else 'Saved'} {kept.name}.",
+    )
+    if _CONFLICT.get() is None:
+        state.update(lambda now: now.saved_as(kept))
+        st.rerun()
+    st.rerun(scope="fragment")
+
+
+def _ask_about_conflict(run: StoredRun, kept: SavedSegments, stored: SavedSegments) -> None:
+    st.warning(
+        f"Another version of **{md(kept.name)}** has been saved, which you have not opened here. "
+        f"It has {counted(len(stored.names), 'segment')}: {md(listed(stored.names, 3))}.",
+        icon=":material/warning:",
+    )
+    taken = _names(library().load(run.id).annotations)
+    other_name = unused_name(kept.name[: MAX_NAME_LENGTH - len(" 999")], taken)
+    st.markdown(f"Keep both, with yours as **{md(other_name)}**, or replace it with yours?")
+    with st.container(horizontal=True):
+        if st.button("Keep both", type="primary"):
+            _save(run, kept.model_copy(update={"name": other_name}))
+        if st.button("Replace it"):
+            _save(run, kept, may_replace=stored)
+        if st.button("Cancel"):
+            st.rerun()
+
+
 @st.dialog("Save the segments")
 def _save_dialog(run: StoredRun, step: Step) -> None:
+    if conflict := _CONFLICT.get():
+        with showing_errors():
+            _ask_about_conflict(run, *conflict)
+        return
     with st.form("save-segments", border=False), showing_errors():
         usual = unused_name(f"{step.found.column.name} segments", _names(run.annotations))
         name = st.text_input(
@@ -125,14 +178,7 @@ def _save_dialog(run: StoredRun, step: Step) -> None:
         )
         st.caption("They will colour the run's maps, go into its report and its download.")
         if st.form_submit_button("Save the segments", type="primary"):
-            kept = to_saved(step.found, name)
-            change_run(
-                run.id,
-                lambda now: dict(with_saved(now, kept)),
-                lambda old: f"{'Replaced' if kept.name in _names(old) else 'Saved'} {kept.name}.",
-            )
-            board_state(run).update(lambda board: board.named(kept.name))
-            st.rerun()
+            _save(run, to_saved(step.found, name))
 
 
 def _export_form(run: StoredRun, step: Step) -> None:
@@ -155,6 +201,7 @@ def _export_form(run: StoredRun, step: Step) -> None:
 def keeping_buttons(run: StoredRun, step: Step) -> None:
     label, icon = ("Saved", "check") if step.is_saved_in(run) else ("Save", "save")
     if may_edit(run.id) and st.button(label, icon=f":material/{icon}:", key="save"):
+        _CONFLICT.take()
         _save_dialog(run, step)
     with st.popover("Export", icon=":material/download:", type="primary", key="export"):
         _export_form(run, step)
