@@ -293,7 +293,7 @@ def share_and_library(page, server, run, **_):
     page.get_by_role("combobox", name="Saved views").press("Backspace")
     page.keyboard.press("Escape")
     assert "Close up" not in report()
-    pick(page, "Columns", "sky")
+    pick(page, re.compile("Columns$"), "sky")
     assert "<h2>sky" in (text := report()) and "<h2>store" not in text
 
     page.get_by_text("TensorBoard Projector").click()
@@ -304,7 +304,7 @@ def share_and_library(page, server, run, **_):
     assert copy().columns == ["sky"]
     page.get_by_role("spinbutton", name="Leave out groups of").fill("101")
     assert copy().manifest.left_out.min_rows == 101
-    page.get_by_role("combobox", name="Columns").press("Backspace")
+    page.get_by_role("combobox", name=re.compile("Columns$")).press("Backspace")
     page.keyboard.press("Escape")
     assert "=1+1" not in (text := report()) and "<h2>sky" in text
     press(page, "Remove")
