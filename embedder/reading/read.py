@@ -178,14 +178,14 @@ def _grid(
     if hasattr(source, "__arrow_c_stream__"):
         return arrow_grid(pa.table(source), name or "table")
     if isinstance(source, Snapshot):
-        return SnapshotGrid(source, name, batch_rows)
+        return SnapshotGrid(source, name, batch_rows, remembered)
     file = as_source(source, name)
     if batch_rows is None or file.format in WORKBOOKS:
         file.check_size()
     if file.format == "parquet":
         return ParquetGrid(file, batch_rows, partition)
     if file.format not in WORKBOOKS and (kind := record_kind(file)):
-        return record_grid(file, kind)
+        return record_grid(file, kind, options, remembered)
     return (SheetGrid if file.format in WORKBOOKS else TextGrid)(file, options, remembered)
 
 

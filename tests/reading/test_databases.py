@@ -21,12 +21,15 @@ from embedder.errors import Cancelled
 from embedder.progress import ignore_progress
 from embedder.reading import (
     ReadOptions,
+    Remembered,
     as_database,
     fetch,
+    open_table,
     read,
     read_batches,
     table_names,
 )
+from embedder.roles.suggestion import suggest_role
 from tests.reading.databases import ENDLESS, KINDS, execute, refusal
 
 
@@ -251,3 +254,13 @@ def test_mysql_types(mysql, scheme):
 def test_a_preview_does_not_wait_for_the_rest_of_a_mysql_result(mysql):
     query = "SELECT seq FROM seq_1_to_99999999999"
     assert fetch(as_database(mysql), None, query, in_memory=True, most_rows=5).n_rows == 5
+
+
+def test_a_mysql_time_is_a_time_of_day_unless_an_older_run_learnt_its_seconds(mysql):
+    query = "SELECT TIME '08:35' AS opens, TIME '-01:00:00.5' AS drift UNION SELECT NULL, NULL"
+    table = read_table(mysql, query=query)
+    assert suggest_role(table, "opens") == ("date", "times of day")
+    assert (str(table.dates("opens")[0])[11:], table.numbers("drift")[0]) == ("08:35:00", -3600.5)
+    earlier = Remembered(edition=3)
+    table = open_table(mysql, ReadOptions(query=query), remembered=earlier, new_rows=True)
+    assert table.labels("opens")[0] == "30900"

@@ -126,3 +126,9 @@ def test_an_accent_late_in_a_large_file_decides_the_encoding():
 def test_what_is_no_table_is_refused_in_words(source, message):
     with pytest.raises(EmbedderError, match=message):
         read_table(source)
+
+
+@pytest.mark.parametrize("control", ["\x1a", "\x01"])
+def test_a_control_character_does_not_make_text_binary(control):
+    table = read_table(f"shop,sales\nA{control}B,1\nC,2\n\x1a".encode())
+    assert table.to_frame().to_dict("list") == {"shop": [f"A{control}B", "C"], "sales": ["1", "2"]}

@@ -62,6 +62,7 @@ def fetch(
             header, blocks = connection.run(statement)
         snapshot = Snapshot(name, origin, header, in_memory=in_memory)
         snapshot.notes += database.cautions
+        snapshot.durations_may_be_times = database.kind in ("mysql", "mariadb")
         for block in blocks:
             snapshot.add([column[:most_rows] for column in block])
             visit.count(snapshot.n_rows)

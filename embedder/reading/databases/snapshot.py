@@ -14,12 +14,13 @@ import pyarrow as pa
 from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.phrases import counted
-from embedder.reading.cells import Cells
+from embedder.reading.cells import Cells, from_strings
 from embedder.reading.databases.columns import common_type, in_type
+from embedder.reading.formats.durations import clock_texts
 from embedder.reading.formats.frames import arrow_cells
 from embedder.reading.formats.grid import Grid, Named, Row
 from embedder.reading.names import check_column_count
-from embedder.reading.options import Origin
+from embedder.reading.options import Origin, Remembered
 
 _BYTES_BEFORE_DISK = 2**24
 
@@ -37,6 +38,8 @@ class Snapshot:
         self.name, self.origin, self.header, self.in_memory = name, origin, header, in_memory
         self.n_rows = self.n_bytes = 0
         self.notes: list[str] = []
+        # MySQL's drivers give a TIME as a duration, though it is more often a time of day.
+        self.durations_may_be_times = False
         self._types: list[set[pa.DataType]] = [set() for _ in header]
         self._places: list[tuple[int, int]] = []
         self._file = tempfile.SpooledTemporaryFile(0 if in_memory else _BYTES_BEFORE_DISK)  # noqa: SIM115
@@ -88,7 +91,9 @@ class Snapshot:
 class SnapshotGrid(Grid):
     _BLOCK_ROWS = 250_000
 
-    def __init__(self, snapshot: Snapshot, name: str | None, batch_rows: int | None) -> None:
+    def __init__(
+        self, snapshot: Snapshot, name: str | None, batch_rows: int | None, remembered: Remembered
+    ) -> None:
         if batch_rows is None:
             snapshot.check_size()
         notes = [
@@ -98,11 +103,18 @@ class SnapshotGrid(Grid):
         super().__init__(name or snapshot.name, notes, snapshot.header, origin=snapshot.origin)
         self._tables = snapshot.tables(batch_rows or self._BLOCK_ROWS)
         self._unsent: list[pa.Table] = []
+        # An earlier run learnt such times as seconds.
+        self._writes_times = snapshot.durations_may_be_times and remembered.edition >= 4
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Iterator[list[Cells]]:
         for table in self._tables:
             self._unsent += [table] if new_rows else []
-            yield [arrow_cells(column) for column in table.columns]
+            yield [self._cells(column) for column in table.columns]
+
+    def _cells(self, column: pa.ChunkedArray) -> Cells:
+        cells = arrow_cells(column)
+        is_time = self._writes_times and pa.types.is_duration(column.type)
+        return from_strings(clock_texts(cells)) if is_time else cells
 
     def finished(self, columns: Named) -> tuple[Named, Named]:
         """New rows keep the database's types, to be written beside their predictions unchanged."""

@@ -17,6 +17,8 @@ BLOCK_BYTES = 2**22
 CUT_CHARACTER = "\ufffd"
 _LONGEST_LINE = 2**23
 _SAMPLE_CELLS = 5
+_CONTROLS = frozenset([*range(0x01, 0x09), *range(0x0E, 0x20)])
+_MOST_KINDS_OF_CONTROL = 3
 _UNICODE = re.compile(r"(?i)ascii|utf[-_ ]?(8|16|32).*")
 
 
@@ -52,6 +54,11 @@ def find_encoding(source: Source, remembered: str | None) -> Encoding:
     # A run's encoding may be any, even one such as UTF-7 that would otherwise pass for ASCII.
     era = chardet.EncodingEra.ALL if earlier else chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(data, encoding_era=era, max_bytes=BLOCK_BYTES)["encoding"]
+    # chardet calls text binary if one byte in a hundred is a control character, such as Ctrl-Z.
+    # Binary data has many kinds of them.
+    if found is None and len(_CONTROLS.intersection(data)) <= _MOST_KINDS_OF_CONTROL:
+        text = data.translate(None, bytes(_CONTROLS))
+        found = chardet.detect(text, encoding_era=era, max_bytes=BLOCK_BYTES)["encoding"]
     if found is None:
         fact = f"{source.name} holds binary data, not a table. Save it as CSV, .xlsx or Parquet."
         raise refusal(fact, encoding="If it is text, set the encoding")

@@ -101,6 +101,11 @@ class Source:
             with self.open() as file, _UNPACKERS.get(self.format, nullcontext)(file) as unpacked:
                 yield unpacked
 
+    def in_memory(self) -> io.BytesIO:
+        """The unpacked bytes, for a library that moves about in them."""
+        with self.unpacked() as file:
+            return io.BytesIO(file.read())
+
     def check_size(self) -> None:
         """Refuse a file that is too large to be read whole, before any of it is parsed."""
         _check_size(self.name, self.size, limits.MAX_UPLOAD_BYTES, "for a file read whole")
