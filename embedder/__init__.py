@@ -41,5 +41,11 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"embedder.{_HOMES[name]}"), name)
 
 
+def _run_from_bytes(data: bytes) -> "Run":
+    """Pickles name this function, so it must keep its name and its place in every release."""
+    run: Run = __getattr__("Run").from_file(data)
+    return run
+
+
 def __dir__() -> list[str]:
     return __all__

@@ -170,7 +170,8 @@ def open_source(
 ) -> TrainingTable:
     """The rows in memory or, for a large file, Parquet folder or query, in batches."""
     data = fetched(data, options, listener, remembered)
-    data = Path(data) if isinstance(data, str | os.PathLike) else data
+    if isinstance(data, str | os.PathLike):
+        data = Path(os.path.expanduser(data))  # noqa: PTH111 (Path.expanduser can raise)
     if isinstance(data, Path | Snapshot) and is_large(data):
         return TrainingTable.on_disk(data, options, listener, remembered)
     return TrainingTable.in_memory(open_table(data, options, remembered=remembered))

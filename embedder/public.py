@@ -1,12 +1,14 @@
 """The public `Run`."""
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Self, cast
 
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from embedder import _run_from_bytes
 from embedder.analysis.explaining import explain, explain_run
 from embedder.analysis.profiles import profile_table
 from embedder.analysis.telling import Finding
@@ -50,6 +52,14 @@ class Run(StoredRun):
     @staticmethod
     def from_file(source: RunFile) -> "Run":
         return Run.of(StoredRun.from_file(source))
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Run"], tuple[bytes]]:
+        """A pickle holds the run's file, so that a later release opens it as it would the file."""
+        return _run_from_bytes, (self.to_bytes(),)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Its parts never change, so scikit-learn's `clone` need not write and read them."""
+        return replace(self)
 
     def summary(self) -> dict[str, Any]:
         """What `embedder show --json` prints."""
@@ -200,7 +210,7 @@ class Run(StoredRun):
     ) -> pd.DataFrame:
         """Each categorical column replaced by its vector, with the numeric columns after them.
 
-        The table that trained the run gets cross-fitted vectors, which never saw a row's target.
+        Rows that trained the run get cross-fitted vectors, which never saw their own target.
         `segments` names saved ones, and adds each row's segment and its name.
         """
         table = self.read(data)
@@ -208,8 +218,7 @@ class Run(StoredRun):
         likeness = features.likeness(self, [table])
         if likeness == "alike":
             warn(features.LIKENESS_NOTES[likeness])
-        folds = features.own_folds(self, table) if likeness == "own" else None
-        result = new_rows.features(self, table, view, folds)
+        result = new_rows.features(self, table, view, features.row_folds(self, table, likeness))
         if segments is not None:
             known = saved.saved_named(self, segments)
             result = new_rows.beside(result, saved.segments_of_rows(self, known, table))

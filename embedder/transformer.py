@@ -1,15 +1,17 @@
 """`EntityEmbedder`, for scikit-learn."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import check_is_fitted
 
 from embedder.api import load
@@ -45,14 +47,18 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
     task, preset, target_scale, loss, members, layers, dropout, epochs, batch_size, widths,
     keep_extremes : as for `embedder.train`.
     keep_case : whether 'Paris' and 'paris' stay apart. None keeps them apart, with a warning.
-    cv : a scikit-learn splitter, or its (train, test) pairs, such as by group or by time. Each of
-        its folds takes one more fit. None deals the rows out to the members, at no further cost.
+    cv : a number of shuffled folds, which are stratified for classes; or a scikit-learn splitter,
+        or its (train, test) pairs, such as by group or by time. Each fold takes one more fit.
+        None deals the rows out to the members, at no further cost.
     run : a trained `Run`. With one, `fit` learns nothing and keeps its vectors. See `from_run`.
 
     Attributes
     ----------
     run_ : the trained `Run`, or None if there was no column to embed.
     """
+
+    # Pickles name a class by its module, and only this one is public.
+    __module__ = "embedder"
 
     def __init__(
         self,
@@ -101,6 +107,8 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """`sample_weight` says how much each row counts. A row with none is left out."""
+        if isinstance(self.cv, Integral) and int(self.cv) < 2:
+            raise EmbedderError(f"Cross-fitting needs at least 2 folds, and cv is {self.cv}.")
         if self.view not in VIEWS:
             raise EmbedderError(f"The view is one of {listed(VIEWS)}, not {self.view!r}.")
         frame, named = _as_frame(X)
@@ -122,7 +130,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
     ) -> np.ndarray:
         """(n_rows, n_features), cross-fitted. `groups` goes to the splitter in `cv`."""
-        if groups is not None and self.cv is None:
+        if groups is not None and not hasattr(self.cv, "split"):
             raise EmbedderError("`groups` needs a splitter that takes them, as in cv=GroupKFold().")
         run = self.fit(X, y, sample_weight).run_
         if run is None or self.run is not None:
@@ -133,9 +141,26 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         else:
             from embedder.training.refitting import refitted_features
 
-            splits = check_cv(self.cv).split(X, y, groups)
+            splits = self._splits(run, table, X, y, groups)
             blocks = refitted_features(run.with_target("Cross-fitting"), table, self.view, splits)
         return features.feature_frame(run, table, blocks).to_numpy(np.float64, copy=True)
+
+    def _splits(
+        self, run: Run, table: Table, X: Any, y: Any, groups: Any
+    ) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+        splitter = self.cv
+        if isinstance(self.cv, Integral):
+            kind = KFold if run.task == "regression" else StratifiedKFold
+            splitter = kind(self.cv, shuffle=True, random_state=run.manifest.settings.seed % 2**32)
+            # As codes, a blank or a fraction is a class that scikit-learn accepts.
+            y = None if kind is KFold else table.labels(str(run.target)).codes
+        return list(check_cv(splitter).split(X, y, groups))
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """`groups` is routed to a splitter that asks for it, as in `TargetEncoder`."""
+        to_split = MethodMapping().add(caller="fit_transform", callee="split")
+        router = MetadataRouter(owner=self).add_self_request(self)
+        return router.add(splitter=self.cv, method_mapping=to_split)
 
     def transform(self, X: Any) -> np.ndarray:
         """(n_rows, n_features): the vectors, then the numbers. Frames are matched by name."""
@@ -240,14 +265,25 @@ def _warn_of_case(table: Table, columns: list[str]) -> None:
             )
 
 
+def _exact_integers(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """Beside a null, pandas would make them floats, which round long ids into one."""
+    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
+
+
+def _typed(column: pd.Series) -> pd.Series:
+    is_whole = column.dtype == object and pd.api.types.infer_dtype(column.dropna()) == "integer"
+    return column.convert_dtypes() if is_whole else column.infer_objects()
+
+
 def _as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
     """Also whether the columns came with names. If not, they are x0, x1, ..."""
-    if hasattr(X, "columns") and hasattr(X, "to_pandas"):
-        X = X.to_pandas()
+    if not isinstance(X, pd.DataFrame) and hasattr(X, "columns") and hasattr(X, "to_pandas"):
+        X = pa.table(X).to_pandas(types_mapper=_exact_integers)
     if not isinstance(X, pd.DataFrame):
         # As objects, or NumPy would turn the numbers of a list of mixed rows into text.
         rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-        X = pd.DataFrame(check_array(rows, dtype=None, ensure_all_finite=False)).infer_objects()
+        X = pd.DataFrame(check_array(rows, dtype=None, ensure_all_finite=False))
+        X = pd.DataFrame({number: _typed(column) for number, column in X.items()})
     if all(isinstance(name, str) for name in X.columns):
         return X, True
     return X.set_axis([f"x{at}" for at in range(X.shape[1])], axis=1), False

@@ -22,8 +22,8 @@ from embedder.outputs.names import file_name
 from embedder.outputs.rows import Request, table_bytes, table_workbook
 from embedder.phrases import counted
 from embedder.reading import ReadOptions, Table
-from embedder.run import VIEWS, StoredRun, TargetRun, View, new_rows
-from embedder.run.features import FEATURE_VIEW, LIKENESS_NOTES
+from embedder.run import VIEWS, StoredRun, TargetRun, View, features, new_rows
+from embedder.run.features import FEATURE_VIEW
 
 FILES = {"Download as CSV": "csv", "As a workbook": "xlsx", "As Parquet": "parquet"}
 N_ROWS_SHOWN = 200
@@ -121,7 +121,8 @@ def show_output(run: StoredRun, table: Table) -> None:
         st.caption(md(note))
     request = Request(run, view, mean=mean)
     if view:
-        about = LIKENESS_NOTES[likeness := request.likeness([table])]
+        likeness = request.likeness([table])
+        about = features.cross_fitting_note(likeness, features.recognised_folds(run, table))
         show = st.warning if likeness == "alike" else st.caption
         show(md(f"Each category is replaced by its learned numbers. {about}"))
     first = request.frame(table, N_ROWS_SHOWN)

@@ -1,17 +1,28 @@
 """Which network left out each row of the training table, in a form that holds no row.
 
-A row's fold follows from its place in the table, and the table is known again by a checksum. So a
-run can give its own training rows the vectors of a network that never saw them (cross-fitting).
+With it, a run gives its training rows the vectors of a network that never saw them (cross-fitting).
+A row is known again by a fingerprint of its inputs, in any subset and order. Its target plays no
+part: a new row's features would then depend on its own target, and the run would give targets away.
+
+Where many rows have the same inputs, they lie in several folds and nothing tells them apart but
+their place. Their folds are known only in the whole table, which a checksum recognises.
 """
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from embedder.encoding.encoder import InputEncoder
 from embedder.reading import Table
 from embedder.records import Record
 from embedder.roles import Roles
 
+# The run's arrays of sorted fingerprints, and of the fold of each.
+FINGERPRINTS, FINGERPRINT_FOLDS = "folds/fingerprints", "folds/numbers"
+# At five bytes each, these add 5 MB to a run. One new row in 4,000 then matches by chance.
+MAX_FINGERPRINTS = 1_000_000
+# Inputs that more rows share are as likely a new row's, and one row hardly moves their vectors.
+MAX_EQUAL_ROWS = 20
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -30,6 +41,21 @@ def input_keys(table: Table, roles: Roles) -> np.ndarray:
         *(table.dates(name).astype("datetime64[s]") for name in roles.dates),
     ]
     return joined_keys([pd.util.hash_array(column) for column in columns])
+
+
+def encoded_keys(table: Table, encoder: InputEncoder, codes: np.ndarray) -> np.ndarray:
+    """As `input_keys`, but equal however a label is spelt, and after a number has been through
+    text or single precision. The low 32 bits are a row's fingerprint."""
+    with np.errstate(over="ignore"):
+        numbers = [table.numbers(scale.name).astype(np.float32) for scale in encoder.numeric]
+    dates = dict.fromkeys(column.source for column in encoder.categorical if column.part)
+    columns = [
+        *codes.T.astype(np.int64),
+        # Zero and NaN each have several bit patterns.
+        *(np.where(np.isnan(values), np.float32("inf"), values + 0) for values in numbers),
+        *(table.dates(name).astype("datetime64[s]") for name in dates),
+    ]
+    return pd.util.hash_array(joined_keys([pd.util.hash_array(column) for column in columns]))
 
 
 def checksum(table: Table, roles: Roles, start: int) -> int:
@@ -51,12 +77,15 @@ def fold_numbers(
 
 
 class Folds(Record):
-    """`checksum` is of the `n_rows` rows that met the run's filter."""
+    """`checksum` is of the `n_rows` rows that met the run's filter. `fingerprinted_rows` of the
+    training rows are known by the `n_fingerprints`, of which format 3 has none."""
 
     n: int = Field(ge=2, le=16)
     by_inputs: bool
     n_rows: int
     checksum: int
+    n_fingerprints: int = Field(default=0, ge=0, le=MAX_FINGERPRINTS)
+    fingerprinted_rows: int = 0
 
     def of(self, table: Table, roles: Roles, start: int) -> np.ndarray:
         places = np.arange(start, start + len(table))

@@ -3,7 +3,6 @@
 import html
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from embedder.errors import EmbedderError
@@ -32,7 +31,7 @@ class Plot:
 
     def save(self, path: str | os.PathLike[str], *, min_rows: int | None = None) -> None:
         """As a page to send, which is made from the run's copy to share."""
-        write_file(Path(path), map_html(self.run, self.state, min_rows).encode())
+        write_file(path, map_html(self.run, self.state, min_rows).encode())
 
 
 def plot(

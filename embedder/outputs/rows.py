@@ -29,10 +29,9 @@ from embedder.reading import (
     parquet_partitions,
     read_batches,
 )
-from embedder.roles.conditions import meets
 from embedder.run import StoredRun, View, features, new_rows
 from embedder.run.annotations import SavedSegments
-from embedder.run.features import LIKENESS_NOTES, Likeness
+from embedder.run.features import Likeness
 from embedder.segments.saved import segments_of_rows
 
 MAX_BATCH_ROWS = 200_000
@@ -73,7 +72,7 @@ class Request:
     def likeness(self, batches: Iterable[Table]) -> Likeness:
         """Whether these are the training rows, which matters to features only."""
         if self.view is None:
-            return "new"
+            return "other"
         return features.likeness(self.run, map(self._checked, batches))
 
     def _checked(self, table: Table) -> Table:
@@ -85,16 +84,21 @@ class Request:
     ) -> Iterator[Piece]:
         """`start` counts the rows before these that met the run's filter."""
         for table in batches:
-            folds = features.own_folds(self.run, table, start) if likeness == "own" else None
-            start += 0 if folds is None else int(np.sum(folds != features.NO_FOLD))
-            piece = self._piece(table, folds)
-            yield replace(piece, notes=[*piece.notes, *filter(None, [LIKENESS_NOTES[likeness]])])
+            folds = self._folds(table, likeness, start)
+            start += len(features.filtered_rows(self.run, table)) if likeness == "own" else 0
+            piece, note = self._piece(table, folds), features.cross_fitting_note(likeness, folds)
+            yield replace(piece, notes=[*piece.notes, *filter(None, [note])])
+
+    def _folds(self, table: Table, likeness: Likeness, start: int = 0) -> np.ndarray | None:
+        if self.view is None:
+            return None
+        return features.row_folds(self.run, self._checked(table), likeness, start)
 
     def frame(self, table: Table, n_rows: int | None = None) -> pd.DataFrame:
         """The output for a whole table, or for its first rows."""
-        is_own = self.likeness([table]) == "own"
+        likeness = self.likeness([table])
         table = table if n_rows is None else table.take(np.arange(min(n_rows, len(table))))
-        folds = features.own_folds(self.run, table) if is_own else None
+        folds = self._folds(table, likeness)
         return new_rows.annotated(self.run, table, self.view, mean=self.mean, folds=folds)
 
     def _piece(self, table: Table, folds: np.ndarray | None) -> Piece:
@@ -189,14 +193,14 @@ def _check_shared(path: Path) -> None:
 def _survey(
     request: Request, path: Path, options: ReadOptions, partitions: list[Partition], _: Listener
 ) -> tuple[Likeness, list[int]]:
-    """A training row's fold follows from its place in the whole table, which a partition lacks."""
+    """With no fingerprint, a row's fold follows from its place in the whole table."""
     _check_shared(path)
-    likeness, where = (
-        request.likeness(_batches(request, path, options, None)),
-        request.run.manifest.roles.where,
-    )
+    likeness = request.likeness(_batches(request, path, options, None))
     sizes = [
-        sum(len(meets(batch, where)) for batch in _batches(request, path, options, part))
+        sum(
+            len(features.filtered_rows(request.run, batch))
+            for batch in _batches(request, path, options, part)
+        )
         if likeness == "own"
         else 0
         for part in partitions

@@ -1,7 +1,7 @@
 """A run's vectors as features for another model.
 
 A rare category's vector has partly learnt its own rows' target, so on those rows the next model
-would trust it too far. The training table therefore gets cross-fitted features: each row takes its
+would trust it too far. The training rows therefore get cross-fitted features: each row takes its
 vectors from a network that left it out, on the same axes as the vectors that new rows get.
 """
 
@@ -14,10 +14,9 @@ import numpy as np
 import pandas as pd
 
 from embedder.encoding.categories import unused_name
-from embedder.encoding.folds import checksum
+from embedder.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS, checksum, encoded_keys
 from embedder.errors import EmbedderError
 from embedder.reading import Table
-from embedder.roles import chosen_rows
 from embedder.roles.conditions import meets
 from embedder.run.column import Column
 from embedder.run.manifest import View
@@ -31,25 +30,35 @@ MAX_AXES = 16
 NO_FOLD = -1
 # A training table may have had this many times the run's rows, the rest without a target.
 _MOST_ROWS = 2
+# With this share of the training rows known by their fingerprints, the rest need no warning.
+_ENOUGH_FINGERPRINTED = 0.95
+# In a smaller share of the training table, new rows too can stay within each category's count.
+_LEAST_PART = 0.2
 
-# "own" is the training table itself. One that is "alike" has its rows, for all that can be told.
-Likeness = Literal["own", "alike", "new"]
+# "own" is the training table itself. One that is "alike" seems to have its rows, and too few of
+# their folds are known. In any other, each row is a training row or a new one by its fingerprint.
+Likeness = Literal["own", "alike", "other"]
 LIKENESS_NOTES: dict[Likeness, str] = {
     "own": "This is the table that trained the run, so no row's vectors have seen its target.",
     "alike": (
         "These look like the rows that trained the run, and their vectors have seen their targets, "
         "so another model will trust rare categories too far. For honest features, give a run the "
-        "very table that trained it, in the same order. A copy to share cannot give them, nor can "
-        "a run of an earlier release: train that again."
+        "very table that trained it, in the same order. A part of it will not do where many rows "
+        "have the same inputs, or for a run of an earlier release. A copy to share cannot give "
+        "them."
     ),
-    "new": "",
+    "other": "",
 }
+RECOGNISED_NOTE = (
+    "Some rows have the same inputs as rows that trained the run. They got vectors that have not "
+    "seen the targets of those rows."
+)
 
 
 @singledispatch
 def likeness(run: StoredRun, batches: Iterable[Table]) -> Likeness:
     """Vectors that saw no target cannot give one away, so to them all rows are new."""
-    return "new"
+    return "other"
 
 
 @likeness.register
@@ -58,33 +67,69 @@ def _(run: TargetRun, batches: Iterable[Table]) -> Likeness:
     manifest, folds, columns = run.manifest, run.manifest.folds, list(run.embedded.values())
     n_rows, total, counts = 0, 0, [np.zeros(len(column) + 1, int) for column in columns]
     for batch in batches:
-        # New rows need not have a column that only chose the training rows.
-        with suppress(EmbedderError):
-            batch = (
-                batch.take(meets(batch, manifest.roles.where)) if manifest.roles.where else batch
-            )
+        batch = batch.take(filtered_rows(run, batch)) if manifest.roles.where else batch
         if n_rows + len(batch) > max(folds.n_rows if folds else 0, _MOST_ROWS * manifest.n_rows):
-            return "new"
+            return "other"
         total += checksum(batch, manifest.roles, n_rows) if folds and len(batch) else 0
         n_rows += len(batch)
         for column, own in zip(columns, counts, strict=True):
             own += np.bincount(column.categories.encode(batch, exact=True), minlength=len(own))
     if folds and (n_rows, total) == (folds.n_rows, folds.checksum):
         return "own"
+    if folds and folds.fingerprinted_rows >= _ENOUGH_FINGERPRINTED * manifest.n_rows:
+        return "other"
     pairs = list(zip(counts, columns, strict=True))
     has_all = all((own[:-1] >= column.counts).all() for own, column in pairs)
-    # Among a few large categories, any table that is a little longer has all the rows too.
+    is_part = n_rows >= _LEAST_PART * manifest.n_rows and all(
+        (own[:-1] <= column.counts).all() for own, column in pairs
+    )
+    # Among a few large categories, any longer table has all the rows, and any shorter one a part.
     is_telling = n_rows == manifest.n_rows or any(column.rare.sum() > 20 for column in columns)
-    return "alike" if has_all and is_telling else "new"
+    return "alike" if (has_all or is_part) and is_telling else "other"
+
+
+def filtered_rows(run: StoredRun, batch: Table) -> np.ndarray:
+    """The numbers of the rows that meet the run's filter."""
+    # New rows need not have a column that only chose the training rows.
+    with suppress(EmbedderError):
+        return meets(batch, run.manifest.roles.where)
+    return np.arange(len(batch))
+
+
+def recognised_folds(run: StoredRun, batch: Table) -> np.ndarray | None:
+    """The fold of each row that has a training row's fingerprint. None if no row has."""
+    if not len(fingerprints := run.arrays.get(FINGERPRINTS, ())):
+        return None
+    encoder, rows = run.manifest.encoder, filtered_rows(run, batch)
+    keys = encoded_keys(batch, encoder, encoder.codes(batch, exact=True))[rows].astype(np.uint32)
+    nearest = np.searchsorted(fingerprints, keys).clip(max=len(fingerprints) - 1)
+    is_known = fingerprints[nearest] == keys
+    folds = np.full(len(batch), NO_FOLD)
+    folds[rows[is_known]] = run.arrays[FINGERPRINT_FOLDS][nearest[is_known]]
+    return folds if is_known.any() else None
 
 
 def own_folds(run: StoredRun, batch: Table, start: int = 0) -> np.ndarray:
     """For a batch of the training table, before which `start` rows met the filter."""
     manifest = run.with_target("Cross-fitting").manifest
-    roles, folds, found = manifest.roles, manifest.folds, np.full(len(batch), NO_FOLD)
-    if folds is not None and len(rows := meets(batch, roles.where)):
-        found[rows] = folds.of(chosen_rows(batch, roles.where), roles, start)
-    return found
+    dealing, folds = manifest.folds, np.full(len(batch), NO_FOLD)
+    has_unknown_rows = dealing and dealing.fingerprinted_rows < manifest.n_rows
+    if dealing and has_unknown_rows and len(rows := filtered_rows(run, batch)):
+        chosen = batch if len(rows) == len(batch) else batch.take(rows)
+        folds[rows] = dealing.of(chosen, manifest.roles, start)
+    recognised = recognised_folds(run, batch)
+    return folds if recognised is None else np.where(recognised == NO_FOLD, folds, recognised)
+
+
+def row_folds(
+    run: StoredRun, batch: Table, likeness: Likeness, start: int = 0
+) -> np.ndarray | None:
+    """For a batch of any table. None if all of its rows get the run's own vectors."""
+    return own_folds(run, batch, start) if likeness == "own" else recognised_folds(run, batch)
+
+
+def cross_fitting_note(likeness: Likeness, folds: np.ndarray | None) -> str:
+    return LIKENESS_NOTES[likeness] or ("" if folds is None else RECOGNISED_NOTE)
 
 
 @singledispatch

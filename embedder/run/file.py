@@ -16,6 +16,7 @@ from typing import IO
 import numpy as np
 from filelock import SoftFileLock
 
+from embedder.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS
 from embedder.errors import EmbedderError
 from embedder.run import migration
 from embedder.run.annotations import Annotations
@@ -31,6 +32,8 @@ FREE_BYTES = 16 * 2**20
 MAX_PACKING = 10
 ABANDONED_SECONDS = 3600
 LOCK_SECONDS = 120
+# Every other array holds floats.
+_INTEGER_TYPES = {FINGERPRINTS: ("<u4",), FINGERPRINT_FOLDS: ("|u1",)}
 _PARTIAL = ".embedder-{}.partial"
 
 RunFile = Path | bytes
@@ -52,7 +55,8 @@ def run_bytes(
         for name, record in {"run.json": manifest, "annotations.json": annotations}.items():
             text = record.model_dump_json().encode()
             packing = zipfile.ZIP_DEFLATED if len(text) < FREE_BYTES / 2 else zipfile.ZIP_STORED
-            archive.writestr(name, text, packing)
+            # With no date, one run always has the same bytes, which caches of pickles rely on.
+            archive.writestr(zipfile.ZipInfo(name), text, packing)
         for name, array in arrays.items():
             if _may_be_unknown(name) and np.isnan(array).all():
                 continue
@@ -104,8 +108,8 @@ def _remove_abandoned(folder: Path) -> None:
                 partial.unlink()
 
 
-def write_file(path: Path, data: bytes) -> None:
-    with replacing(path) as file:
+def write_file(path: str | os.PathLike[str], data: bytes) -> None:
+    with replacing(Path(os.path.expanduser(path))) as file:  # noqa: PTH111 (the method can raise)
         file.write(data)
 
 
@@ -171,8 +175,8 @@ def _array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.nd
         start = io.BytesIO(file.read(NPY_HEADER_BYTES))
         np.lib.format.read_magic(start)
         found, by_column, dtype = np.lib.format.read_array_header_1_0(start)
-        if found != shape or dtype.str not in ("<f4", "<f8"):
-            raise ValueError(f"{name} is {dtype} {found}, not floats {shape}")
+        if found != shape or dtype.str not in _INTEGER_TYPES.get(name, ("<f4", "<f8")):
+            raise ValueError(f"{name} is {dtype} {found}, and should have the shape {shape}")
         n_bytes = math.prod(shape) * dtype.itemsize
         if member.file_size != start.tell() + n_bytes:
             raise ValueError(f"{name} has the wrong size")

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from embedder.encoding.combinations import MAX_KEY, Combination
 from embedder.encoding.encoder import Encoder, InputEncoder
-from embedder.encoding.folds import Folds
+from embedder.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS, Folds
 from embedder.gate import Link
 from embedder.phrases import plain_number
 from embedder.reading import Remembered
@@ -480,12 +480,20 @@ class TargetManifest(Manifest):
             shapes[f"combination{at}/keys"] = (combination.n_cells,)
             shapes[f"combination{at}/shifts"] = (combination.n_cells, n_outputs)
             shapes[f"combination{at}/rows"] = (combination.n_cells,)
+        if self.folds and self.folds.n_fingerprints:
+            shapes[FINGERPRINTS] = shapes[FINGERPRINT_FOLDS] = (self.folds.n_fingerprints,)
         return shapes
 
     def check(self, arrays: Mapping[str, np.ndarray]) -> None:
         weights = (arrays[stored_name(at, "weights")] for at in range(len(self.columns)))
         if self.encoder.target.is_weighted and not all((own > 0).all() for own in weights):
             raise ValueError("a category has no weight")
+        if (
+            self.folds
+            and FINGERPRINTS in arrays
+            and arrays[FINGERPRINT_FOLDS].max() >= self.folds.n
+        ):
+            raise ValueError("a fingerprint has no fold")
 
 
 def read_manifest(description: dict[str, Any]) -> Manifest:

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -65,7 +64,7 @@ class StoredRun(ABC):
         return [note.text for note in self.manifest.notes]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        file.write_file(Path(path), self.to_bytes())
+        file.write_file(path, self.to_bytes())
 
     def __repr__(self) -> str:
         return f"<Run {self.id}: {self.manifest.usual_name}, {self.task}, {self.columns}>"

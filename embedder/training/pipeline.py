@@ -174,7 +174,7 @@ def train_run(
             listener(Progress("Working out the maps", done, fit.curve))
     for at, (kernel, bias) in enumerate(zip(weights.kernels, weights.biases, strict=True)):
         arrays |= {f"layer{at}/kernel": kernel, f"layer{at}/bias": bias}
-    arrays |= corrections.to_stored()
+    arrays |= corrections.to_stored() | prepared.fingerprints
     for array in arrays.values():
         array.flags.writeable = False
 

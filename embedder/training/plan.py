@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from embedder.encoding.folds import fold_numbers, input_keys
+from embedder.encoding.folds import MAX_EQUAL_ROWS, MAX_FINGERPRINTS, fold_numbers, input_keys
 from embedder.errors import EmbedderError
 from embedder.limits import MIN_ROWS
 from embedder.network.spec import HALF_BITS
@@ -23,6 +23,8 @@ EVERYONE = np.uint16(0xFFFF)
 MIN_MEMBER_FOLDS = 3
 # With fewer different rows than this, folds by their inputs could come out empty.
 MIN_DISTINCT_INPUTS = 200
+# With more rows than this to each set of inputs, a half would lack too many combinations.
+MAX_MEAN_EQUAL_ROWS = 2.5
 HALF_MASKS = (1 << np.array(HALF_BITS)).astype(np.uint16)
 
 
@@ -117,6 +119,33 @@ def wild_rows_with_values(source: TrainingTable, roles: Roles, settings: Setting
     return [Note(fact, "wild-rows", keep)] if numbers else []
 
 
+def dealing_places(source: TrainingTable, roles: Roles, rows: np.ndarray) -> np.ndarray:
+    """The place by which each row of the sample is dealt to a half. `rows` are those that train.
+
+    A few rows with the same inputs share a place, since their fingerprint can name only one half.
+    Such groups are dealt in turn within their rarest category, so that both halves get some of it.
+    """
+    sample, places = source.sample, source.positions.copy()
+    if not roles.categorical or not len(sample) == source.n_rows <= MAX_FINGERPRINTS:
+        return places
+    groups, distinct = pd.factorize(input_keys(sample, roles)[rows])
+    group_sizes = np.bincount(groups)
+    small, sizes = group_sizes[group_sizes <= MAX_EQUAL_ROWS], group_sizes[groups]
+    if small.sum() > MAX_MEAN_EQUAL_ROWS * len(small) or not (small > 1).any():
+        return places
+    category, category_rows = np.zeros(len(rows), np.int64), np.full(len(rows), len(rows) + 1)
+    for number, name in enumerate(roles.categorical):
+        codes = sample.labels(name).codes[rows].astype(np.int64) + 1
+        counts = np.bincount(codes)[codes]
+        category = np.where(counts < category_rows, codes + number * (len(sample) + 1), category)
+        category_rows = np.minimum(counts, category_rows)
+    # A group that is all of its category must be split, or one half would never see the category.
+    together = (sizes > 1) & (sizes <= MAX_EQUAL_ROWS) & (sizes < category_rows)
+    in_turn = category[together] * len(distinct) + groups[together]
+    places[rows[together]] = np.unique(in_turn, return_inverse=True)[1]
+    return places
+
+
 def make_plan(source: TrainingTable, roles: Roles, settings: Settings) -> Plan:
     rng, sample = np.random.default_rng(settings.seed), source.sample
     n_members, fence = presets.n_members(settings), find_fence(sample, roles, settings)
@@ -151,7 +180,9 @@ def make_plan(source: TrainingTable, roles: Roles, settings: Settings) -> Plan:
     )
     are_folds = settings.members_are_folds and n_members >= MIN_MEMBER_FOLDS
     folds = Folding(roles, by_inputs, n_members * are_folds)
-    by_fold = folds.left_out(sample, source.positions)
+    # Members are scored on the rows that they leave out, so those stay a plain random draw.
+    places = source.positions if are_folds else dealing_places(source, roles, rows)
+    by_fold = folds.left_out(sample, places)
     if any(len(np.unique(by_fold[rows] >> bit & 1)) < 2 for bit in (*folds.bits, *HALF_BITS)):
         raise EmbedderError("Too few rows have a target to hold some out. Add more rows.")
     if are_folds:

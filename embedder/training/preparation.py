@@ -7,7 +7,7 @@ import numpy as np
 
 from embedder.encoding.categories import Tally
 from embedder.encoding.encoder import Encoder, categorical_inputs, default_width
-from embedder.encoding.folds import Folds, checksum
+from embedder.encoding.folds import FINGERPRINTS, MAX_FINGERPRINTS, Folds, checksum, encoded_keys
 from embedder.encoding.numbers import NumberScale
 from embedder.encoding.target import Target
 from embedder.errors import EmbedderError
@@ -19,6 +19,7 @@ from embedder.roles import Roles
 from embedder.settings import Settings
 from embedder.training import presets
 from embedder.training.chunks import ChunkStore
+from embedder.training.fingerprints import Fingerprints
 from embedder.training.plan import EVERYONE, Plan, make_plan
 from embedder.training.table import TrainingTable
 
@@ -52,6 +53,7 @@ class Prepared:
     n_without_target: int
     n_wild: int
     folds: Folds
+    fingerprints: dict[str, np.ndarray]
 
     @property
     def n_left_out(self) -> int:
@@ -164,6 +166,10 @@ def prepare(
     trained, counts, weights = ([np.zeros(n + 1) for n in sizes] for _ in range(3))
     sums = [np.zeros((n + 1, target.n_outputs)) for n in sizes]
     class_rows = np.zeros(len(target.class_labels), int)
+    sample_counts = [
+        np.bincount(sample[0].codes[:, i], minlength=n + 1) for i, n in enumerate(sizes)
+    ]
+    gathered = Fingerprints(sample_counts, plan.folds.bits, MAX_FINGERPRINTS)
     n_left_out = n_wild = n_without_weight = total = 0
     for start, batch in source.batches():
         listener(Progress("Encoding rows", 0.0))
@@ -179,6 +185,8 @@ def prepare(
             n_wild += int(plan.fence.excludes(batch.numbers(roles.target))[own_weights > 0].sum())
         else:
             class_rows += np.bincount(values[known].astype(int), minlength=len(class_rows))
+        keys = encoded_keys(batch, encoder, rows.codes)
+        gathered.add(keys[known], rows.codes[known], left_out[known])
         chunks.add(rows[trains])
         aside.add(rows[known & ~trains])
         for at, n in enumerate(sizes):
@@ -206,6 +214,7 @@ def prepare(
         target.family.first_outputs(rows.target[studied], rows.weight[studied]),
         settings.seed,
     )
+    fingerprints, fingerprinted_rows = gathered.to_stored()
     return Prepared(
         encoder=encoder,
         problem=problem,
@@ -227,5 +236,8 @@ def prepare(
             by_inputs=plan.folds.by_inputs,
             n_rows=source.n_rows,
             checksum=total,
+            n_fingerprints=len(fingerprints[FINGERPRINTS]),
+            fingerprinted_rows=fingerprinted_rows,
         ),
+        fingerprints=fingerprints,
     )

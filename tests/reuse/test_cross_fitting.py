@@ -92,11 +92,17 @@ def test_a_run_gives_its_own_table_honest_features_by_every_way(
     np.testing.assert_allclose(EntityEmbedder.from_run(chance_run).fit_transform(X), own)
 
 
+def test_in_another_order_the_rows_get_the_same_features(chance, chance_run):
+    X, _ = chance
+    pd.testing.assert_frame_equal(chance_run.transform(X[::-1])[::-1], chance_run.transform(X))
+
+
 def test_where_it_cannot_the_table_is_recognised_and_told(chance, chance_run):
     X, _ = chance
+    copy = chance_run.share(min_rows=1)
     with pytest.warns(embedder.EmbedderWarning, match="look like the rows that trained the run"):
-        shuffled = chance_run.transform(X[::-1])
-    vectors = chance_run.vectors("month").loc[X["month"][::-1].astype(str), "v1"]
+        shuffled = copy.transform(X[::-1])
+    vectors = copy.vectors("month").loc[X["month"][::-1].astype(str), "v1"]
     np.testing.assert_allclose(shuffled["month_v1"], vectors, atol=1e-6)
 
 
