@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, Self
 
@@ -271,8 +272,11 @@ def _exact_integers(kind: pa.DataType) -> pd.ArrowDtype | None:
 
 
 def _typed(column: pd.Series) -> pd.Series:
-    is_whole = column.dtype == object and pd.api.types.infer_dtype(column.dropna()) == "integer"
-    return column.convert_dtypes() if is_whole else column.infer_objects()
+    """A column of an array, in the type of its values. Integers stay exact beside a blank."""
+    if column.dtype == object and pd.api.types.infer_dtype(column.dropna()) == "integer":
+        with suppress(OverflowError):
+            return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(column, from_pandas=True)))
+    return column.infer_objects()
 
 
 def _as_frame(X: Any) -> tuple[pd.DataFrame, bool]:

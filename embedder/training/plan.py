@@ -25,6 +25,7 @@ MIN_MEMBER_FOLDS = 3
 MIN_DISTINCT_INPUTS = 200
 # With more rows than this to each set of inputs, a half would lack too many combinations.
 MAX_MEAN_EQUAL_ROWS = 2.5
+MAX_ONE_SIDED_SHARE = 0.02
 HALF_MASKS = (1 << np.array(HALF_BITS)).astype(np.uint16)
 
 
@@ -139,8 +140,10 @@ def dealing_places(source: TrainingTable, roles: Roles, rows: np.ndarray) -> np.
         counts = np.bincount(codes)[codes]
         category = np.where(counts < category_rows, codes + number * (len(sample) + 1), category)
         category_rows = np.minimum(counts, category_rows)
-    # A group that is all of its category must be split, or one half would never see the category.
-    together = (sizes > 1) & (sizes <= MAX_EQUAL_ROWS) & (sizes < category_rows)
+    together = (sizes > 1) & (sizes <= MAX_EQUAL_ROWS)
+    # If a group is all of its category, one half never sees the category. Only a few may be so.
+    if np.mean(together & (sizes == category_rows)) > MAX_ONE_SIDED_SHARE:
+        together &= sizes < category_rows
     in_turn = category[together] * len(distinct) + groups[together]
     places[rows[together]] = np.unique(in_turn, return_inverse=True)[1]
     return places
@@ -181,7 +184,7 @@ def make_plan(source: TrainingTable, roles: Roles, settings: Settings) -> Plan:
     are_folds = settings.members_are_folds and n_members >= MIN_MEMBER_FOLDS
     folds = Folding(roles, by_inputs, n_members * are_folds)
     # Members are scored on the rows that they leave out, so those stay a plain random draw.
-    places = source.positions if are_folds else dealing_places(source, roles, rows)
+    places = source.positions if settings.members_are_folds else dealing_places(source, roles, rows)
     by_fold = folds.left_out(sample, places)
     if any(len(np.unique(by_fold[rows] >> bit & 1)) < 2 for bit in (*folds.bits, *HALF_BITS)):
         raise EmbedderError("Too few rows have a target to hold some out. Add more rows.")

@@ -147,3 +147,16 @@ def test_without_dask_the_message_says_what_to_install(scheduler, training, monk
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(EmbedderError, match=r"pip install 'dask\[distributed\]'"):
         run_on_cluster(scheduler, training(), ignore_progress)
+
+
+def test_workers_cross_fit_a_shuffled_part_of_the_training_table(
+    scheduler, command, shops, shops_run, shops_run_file, tmp_path
+):
+    part = shops.sample(300, random_state=0)
+    (tmp_path / "part").mkdir()
+    for number, rows in enumerate((part[:150], part[150:])):
+        rows.to_parquet(tmp_path / "part" / f"{number}.parquet", index=False)
+    out = tmp_path / "features.parquet"
+    command("transform", shops_run_file, tmp_path / "part", "--scheduler", scheduler, "--out", out)
+    expected = shops_run.transform(shops).loc[part.index]
+    np.testing.assert_allclose(pd.read_parquet(out)[list(expected)], expected, atol=1e-5)
