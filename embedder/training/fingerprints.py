@@ -54,4 +54,4 @@ class Fingerprints:
         drawn = (pd.util.hash_array(fingerprints) % np.uint64(len(self.bits))).astype(np.int64)
         folds = np.where(is_left_out[kept, drawn], drawn, is_left_out[kept].argmax(axis=1))
         arrays = {FINGERPRINTS: fingerprints, FINGERPRINT_FOLDS: folds.astype(np.uint8)}
-        return arrays, int(self.n_rows[kept].sum())
+        return arrays if len(kept) else {}, int(self.n_rows[kept].sum())

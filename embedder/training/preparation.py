@@ -236,7 +236,7 @@ def prepare(
             by_inputs=plan.folds.by_inputs,
             n_rows=source.n_rows,
             checksum=total,
-            n_fingerprints=len(fingerprints[FINGERPRINTS]),
+            n_fingerprints=len(fingerprints.get(FINGERPRINTS, ())),
             fingerprinted_rows=fingerprinted_rows,
         ),
         fingerprints=fingerprints,
