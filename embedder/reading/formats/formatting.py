@@ -7,7 +7,7 @@ in the first. Rows and columns count from 0.
 import io
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
@@ -18,17 +18,26 @@ from embedder.reading.formats.sources import Source
 
 # A percent sign that is quoted or escaped in a format is only text, and does not scale.
 PERCENT_FORMAT = re.compile(r'(?:"[^"]*"|\\.|[^"\\%])*%')
+PADDED_FORMAT = re.compile("00+")
 
 # A column, and the first and last row.
 Span = tuple[int, int, int]
+# By column, and then by row.
+NumberFormats = defaultdict[int, dict[int, str]]
 
 
 @dataclass
 class Formatting:
-    """The row and column of each percentage, and the cells that are merged down one column."""
+    """The number formats that matter, the cells that are merged down one column, and the places
+    of the formulas that have no saved value."""
 
-    percentages: set[tuple[int, int]] = field(default_factory=set)
+    number_formats: NumberFormats = field(default_factory=lambda: defaultdict(dict))
     merged: list[Span] = field(default_factory=list)
+    unsaved: list[str] = field(default_factory=list)
+
+    def add_percentages(self, cells: Iterable[tuple[int, int]]) -> None:
+        for row, column in cells:
+            self.number_formats[column][row] = "0%"
 
 
 # From a sheet's title, so that a reader can pass over the sheets that nobody asks for.
@@ -61,7 +70,7 @@ def ods_formatting(source: Source) -> FormattingOf:
                     bottom = top + number("rows-spanned") - 1
                     sheet.merged += [(at, top, bottom) for at in range(left, column)]
             if given.get("office:value-type") == "percentage":
-                sheet.percentages.update(product(range(top, height), range(left, column)))
+                sheet.add_percentages(product(range(top, height), range(left, column)))
 
     parser = expat.ParserCreate()
     parser.StartElementHandler = visit
@@ -104,6 +113,8 @@ def xls_formatting(source: Source) -> FormattingOf:
             for top, below, left, beside in sheet.merged_cells
             if beside == left + 1
         ]
-        return Formatting(percentages, merged)
+        formatting = Formatting(merged=merged)
+        formatting.add_percentages(percentages)
+        return formatting
 
     return formatting_of

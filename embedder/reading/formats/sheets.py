@@ -1,65 +1,37 @@
-"""A workbook's sheets, from openpyxl for .xlsx, which has number formats, or from calamine."""
+"""A workbook's sheets. calamine reads the values, and openpyxl those of an unusual .xlsx sheet."""
 
-import re
 import warnings
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from functools import cached_property
-from itertools import count
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache, cached_property, partial
+from itertools import islice
 from typing import Any
 
 from embedder import limits
 from embedder.errors import EmbedderError
+from embedder.phrases import quoted
 from embedder.reading.formats.formatting import (
     Formatting,
     FormattingOf,
-    Span,
     ods_formatting,
     xls_formatting,
 )
 from embedder.reading.formats.grid import check_cell_count
 from embedder.reading.formats.sources import Source
 from embedder.reading.formats.xlsb import xlsb_formatting
+from embedder.reading.formats.xlsx import Survey, survey_sheet
+from embedder.reading.names import check_column_count
+from embedder.reading.options import EDITION
 
-# A cell's value and its number format, if known.
-Cell = tuple[Any, str]
+# From the sheet's first row and column on. An empty cell is "", and rows may differ in length.
+Rows = list[Sequence[Any]]
 
-_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):\1([0-9]{1,7})"')
-_UNSAVED_FORMULA = re.compile(
-    rb'c r="([A-Z]+[0-9]+)"(?![^>]*t="str")[^>]*><(?:x:)?f\b[^>]*(?:/>|>[^<]*</(?:x:)?f>)'
-    rb"(?:<(?:x:)?v ?(?:/>|></(?:x:)?v>))?</"
-)
-_LONGEST_FORMULA = 2**15
+_EXCEL_ROWS = 2**20
 _LEAST_BYTES_IN_A_CELL = 15
 _FORMATTING_READERS = {"ods": ods_formatting, "xls": xls_formatting, "xlsb": xlsb_formatting}
 
 
-class XlsxSheet:
-    def __init__(self, source: Source, sheet: Any) -> None:
-        self.title, self.is_visible = sheet.title, sheet.sheet_state == "visible"
-        self._source, self._sheet = source, sheet
-        # Some programs write a wrong size for the sheet.
-        sheet.reset_dimensions()
-
-    def rows(self) -> Iterator[list[Cell]]:
-        for cells in self._sheet.iter_rows():
-            yield [(c.value, (c.data_type == "n" and c.number_format) or "") for c in cells]
-
-    def marks(self) -> tuple[list[Span], list[str]]:
-        """Cells merged down, and formulas with no saved value. openpyxl's stream shows neither."""
-        from openpyxl.utils import column_index_from_string as column_number
-
-        merged, unsaved, text = set(), {}, b""
-        with self._source.archive() as archive, archive.open(self._sheet._worksheet_path) as file:
-            while chunk := file.read(2**22):
-                text = text[-_LONGEST_FORMULA:] + chunk
-                merged.update(_MERGED_DOWN.findall(text))
-                unsaved.update(dict.fromkeys(_UNSAVED_FORMULA.findall(text)))
-        spans = ((column_number(c.decode()) - 1, int(a) - 1, int(b) - 1) for c, a, b in merged)
-        return sorted(spans), [cell.decode() for cell in unsaved]
-
-
-class OtherSheet:
+class Sheet:
     """calamine has the values, and `formatting_of` what it leaves out."""
 
     def __init__(self, workbook: Any, metadata: Any, formatting_of: FormattingOf) -> None:
@@ -70,27 +42,86 @@ class OtherSheet:
     def _sheet(self) -> Any:
         return self._workbook.get_sheet_by_name(self.title, load_merged_cells=False)
 
+    def top(self, n_rows: int) -> Rows:
+        return self._sheet.to_python(skip_empty_area=False, nrows=n_rows)
+
+    def read(self) -> tuple[Rows, Formatting]:
+        last_row, last_column = self._sheet.end or (0, 0)
+        self._check_span(last_row + 1, last_column + 1)
+        return self._values(), self._formatting_of(self.title)
+
+    def _values(self) -> Rows:
+        return self._sheet.to_python(skip_empty_area=False)
+
+    def _check_span(self, n_rows: int, n_columns: int) -> None:
+        check_cell_count(n_rows * n_columns, quoted(self.title))
+        if n_rows > _EXCEL_ROWS:
+            raise EmbedderError(f"Sheet {quoted(self.title)} has more rows than a sheet can hold.")
+
+
+class XlsxSheet(Sheet):
+    """openpyxl is ten times slower than calamine, but reads any sheet, and a row at a time."""
+
+    def __init__(
+        self,
+        workbook: Any,
+        metadata: Any,
+        source: Source,
+        streamed: Callable[[], Any],
+        edition: int,
+    ) -> None:
+        super().__init__(workbook, metadata, lambda _: self._survey.formatting)
+        self._source, self._streamed, self._edition = source, streamed, edition
+
     @cached_property
-    def _formatting(self) -> Formatting:
-        return self._formatting_of(self.title)
+    def _survey(self) -> Survey:
+        return survey_sheet(self._source, self.title)
 
-    def rows(self) -> Iterator[list[Cell]]:
-        if self._sheet.start is not None:
-            margin = [(None, "")] * self._sheet.start[1]
-            percentages = self._formatting.percentages
-            for row, values in enumerate(self._sheet.iter_rows()):
-                formats = ("0%" if (row, at) in percentages else "" for at in count(len(margin)))
-                yield [*margin, *zip(values, formats, strict=False)]
+    @property
+    def _is_streamed(self) -> bool:
+        # An earlier run learnt openpyxl's values, which differ for a few odd dates and texts.
+        return self._edition < 4 or not self._survey.suits_calamine
 
-    def marks(self) -> tuple[list[Span], list[str]]:
-        return sorted(self._formatting.merged), []
+    def top(self, n_rows: int) -> Rows:
+        if not self._is_streamed:
+            return super().top(n_rows)
+        return [_values_of(cells) for cells in islice(self._stream(), n_rows)]
+
+    def read(self) -> tuple[Rows, Formatting]:
+        if not self._is_streamed:
+            return super().read()
+        rows: Rows = []
+        surveyed, width = self._survey.formatting, 0
+        formatting = Formatting(merged=surveyed.merged, unsaved=surveyed.unsaved)
+        for row, cells in enumerate(self._stream()):
+            rows.append(values := _values_of(cells))
+            check_column_count(width := max(width, len(values)))
+            self._check_span(len(rows), width if values else 0)
+            for column, cell in enumerate(cells[: len(values)]):
+                if cell.data_type == "n" and cell.number_format not in (None, "General"):
+                    formatting.number_formats[column][row] = cell.number_format
+        return rows, formatting
+
+    def _values(self) -> Rows:
+        return self._sheet.to_python(skip_empty_area=False, preserve_errors=True)
+
+    def _stream(self) -> Iterator[Sequence[Any]]:
+        sheet = self._streamed()[self.title]
+        # Some programs write a wrong size for the sheet.
+        sheet.reset_dimensions()
+        return sheet.iter_rows()
 
 
-Sheet = XlsxSheet | OtherSheet
+def _values_of(cells: Sequence[Any]) -> list[Any]:
+    """Without the empty cells at the end, which may be only coloured."""
+    values = ["" if cell.value is None else cell.value for cell in cells]
+    while values and isinstance(values[-1], str) and not values[-1].strip():
+        values.pop()
+    return values
 
 
 def _check_sizes(source: Source) -> None:
-    """Before openpyxl takes minutes over a sheet. The size that a sheet declares may count cells
+    """Before minutes are spent on a large sheet. The size that a sheet declares may count cells
     that are only coloured, so where the file is large enough to matter, its values are counted."""
     with source.archive() as archive:
         for member in archive.filelist:
@@ -104,23 +135,31 @@ def _check_sizes(source: Source) -> None:
 
 
 @contextmanager
-def open_sheets(source: Source, *, check_all: bool = False) -> Iterator[list[Sheet]]:
+def open_sheets(
+    source: Source, edition: int = EDITION, *, check_all: bool = False
+) -> Iterator[list[Sheet]]:
     import openpyxl
     import python_calamine as calamine
 
-    with source.open() as file, warnings.catch_warnings():
+    with source.open() as file, warnings.catch_warnings(), ExitStack() as opened:
         warnings.filterwarnings("ignore", module="openpyxl")
+
+        @cache
+        def streamed() -> Any:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            return opened.enter_context(closing(book))
+
         try:
-            if source.format == "xlsx":
+            sheet_of: Callable[..., Sheet]
+            if source.format != "xlsx":
+                sheet_of = partial(Sheet, formatting_of=_FORMATTING_READERS[source.format](source))
+            else:
+                sheet_of = partial(XlsxSheet, source=source, streamed=streamed, edition=edition)
                 if check_all:
                     _check_sizes(source)
-                with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-                    yield [XlsxSheet(source, sheet) for sheet in book.worksheets]
-            else:
-                formatting_of = _FORMATTING_READERS[source.format](source)
-                with calamine.load_workbook(file) as other:
-                    grids = (s for s in other.sheets_metadata if s.typ == type(s.typ).WorkSheet)
-                    yield [OtherSheet(other, metadata, formatting_of) for metadata in grids]
+            with calamine.load_workbook(file) as book:
+                grids = (s for s in book.sheets_metadata if s.typ == type(s.typ).WorkSheet)
+                yield [sheet_of(book, metadata) for metadata in grids]
         except calamine.PasswordError:
             raise EmbedderError(
                 f"{source.name} is protected by a password. Save a copy without one."

@@ -1,37 +1,35 @@
 """One sheet of a workbook as a grid."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import compress, islice
+from itertools import compress, repeat, zip_longest
 from typing import Any
 from unicodedata import normalize
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, listed, quoted
 from embedder.reading.cells import Cells, TextCells, from_strings, is_missing_marker
-from embedder.reading.formats.formatting import PERCENT_FORMAT
+from embedder.reading.formats.formatting import PADDED_FORMAT, PERCENT_FORMAT, NumberFormats
 from embedder.reading.formats.grid import (
     TOP_ROWS,
     Blocks,
     Grid,
     Named,
     Row,
-    check_cell_count,
-    text_columns,
     without_padding,
 )
-from embedder.reading.formats.sheets import Sheet, open_sheets
+from embedder.reading.formats.sheets import Rows, Sheet, open_sheets
 from embedder.reading.formats.sources import WORKBOOKS, Source, as_source
 from embedder.reading.names import check_column_count, name_key
 from embedder.reading.options import ReadOptions, Remembered, refusal
 
-_EXCEL_ROWS = 2**20
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?(e-\d+)?")
 _ODS_DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d?)M(\d\d?(?:\.\d+)?)S")
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
@@ -52,15 +50,17 @@ class SheetGrid(Grid):
         self._numbers: dict[str, float] = {}
         self._stored: dict[str, str] = {}
         self._is_ods = source.format == "ods"
-        with open_sheets(source, check_all=options.sheet is None) as sheets:
+        self._is_new_xlsx = source.format == "xlsx" and remembered.edition >= 4
+        with open_sheets(source, remembered.edition, check_all=options.sheet is None) as sheets:
             sheet = _choose(sheets, options.sheet, remembered.sheet)
             others = [other.title for other in sheets if other is not sheet]
-            self._rows = self._read(sheet)
-            self._merged, unsaved = sheet.marks()
+            rows, formatting = sheet.read()
+        self._cells = self._texts(rows, formatting.number_formats)
+        self._merged, unsaved = sorted(formatting.merged), formatting.unsaved
         if remembered.edition < 3 and source.format in ("ods", "xlsb"):
             # Such a run learnt the cells under a merged label as blanks.
             self._merged = []
-        top = self._rows[: TOP_ROWS + (options.header_row or 0)]
+        top = self._cells[: TOP_ROWS + (options.header_row or 0)].tolist()
         if not any(map(without_padding, top)):
             fact = f"Sheet {quoted(sheet.title)} of {source.name} has no table at its top."
             raise refusal(fact, sheet=f"Choose another: {listed(others, 30) or 'there is none'}")
@@ -73,30 +73,30 @@ class SheetGrid(Grid):
                 f"{listed(unsaved)}. Open the workbook in a spreadsheet and save it again."
             )
         self.formats_since = 2 if source.format == "xlsx" else 3
-        width = max(map(len, self._rows))
-        self.top = [row + [""] * (width - len(row)) for row in top]
+        self.top = top
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Blocks:
         """A label that is written once beside several rows belongs to each."""
-        rows, n_spread, done = self._rows, 0, (-1, -1)
+        cells, n_spread, done = self._cells, 0, (-1, -1)
         for column, top, bottom in self._merged:
-            is_inside = first <= top < len(rows) and column < len(rows[top])
+            is_inside = first <= top < len(cells) and column < cells.shape[1]
             # Only a damaged file has spans that overlap.
-            if is_inside and rows[top][column] and (column, top) > done:
-                for row in filter(any, rows[top + 1 : bottom + 1]):
-                    row.extend([""] * (column + 1 - len(row)))
-                    row[column] = rows[top][column]
+            if is_inside and cells[top, column].strip() and (column, top) > done:
+                for row in filter(_is_filled, cells[top + 1 : bottom + 1]):
+                    row[column] = cells[top, column]
                 n_spread, done = n_spread + 1, (column, bottom)
         if n_spread:
             self.notes.append(f"Spread {counted(n_spread, 'merged cell')} over their rows.")
-        return [text_columns(rows[first:], len(header))]
+        blank = [""] * len(cells[first:])
+        columns = [*cells[first:].T, *[blank] * len(header)][: len(header)]
+        return [[from_strings(pa.array(column, pa.string())) for column in columns]]
 
     def finished(self, columns: Named) -> tuple[Named, Named]:
         read, stored = {}, {}
         for name, column in columns.items():
             texts = column.values.to_pylist()
             read[name] = self._native(self._on_one_scale(name, column, texts))
-            if any(text in self._stored for text in texts):
+            if not self._stored.keys().isdisjoint(texts):
                 stored[name] = self._native(_respelled(column, self._stored))
                 if not isinstance(read[name], TextCells) and isinstance(stored[name], TextCells):
                     self.notes.append(f"Column {quoted(name)}: durations were read in seconds.")
@@ -105,8 +105,10 @@ class SheetGrid(Grid):
     def _on_one_scale(self, name: str, column: TextCells, texts: list[str]) -> TextCells:
         """A column's cells may differ in format, but 0.05 beside a 10% is 5%. Most cells decide."""
         is_percent = [text.endswith("%") and text in self._stored for text in texts]
+        if not any(is_percent):
+            return column
         is_plain = [bool(_PLAIN_NUMBER.fullmatch(normalize("NFKC", text))) for text in texts]
-        if not (any(is_percent) and any(is_plain)):
+        if not any(is_plain):
             return column
         if column.counts[is_percent].sum() < column.counts[is_plain].sum():
             return _respelled(column, self._stored)
@@ -126,21 +128,42 @@ class SheetGrid(Grid):
         numbers = [text and float(self._numbers.get(text, text)) for text in texts]
         return replace(column, values=pa.array(numbers, pa.float64())).to_arrow()
 
-    def _read(self, sheet: Sheet) -> list[Row]:
-        rows: list[Row] = []
-        width = 0
-        for cells in islice(sheet.rows(), _EXCEL_ROWS + 1):
-            rows.append(row := without_padding([self._shown(*cell) for cell in cells]))
-            check_column_count(width := max(width, len(row)))
-            check_cell_count(len(rows) * width if row else 0, quoted(sheet.title))
-        if len(rows) > _EXCEL_ROWS:
-            raise EmbedderError(f"Sheet {quoted(sheet.title)} has more rows than a sheet can hold.")
-        while rows and not rows[-1]:
-            rows.pop()
-        return rows
+    def _texts(self, rows: Rows, number_formats: NumberFormats) -> np.ndarray:
+        """The sheet as an array of strings, without the blank rows and columns at its ends."""
+        cells = np.empty((len(rows), max(map(len, rows), default=0)), object, order="F")
+        for column, values in enumerate(zip_longest(*rows, fillvalue="")):
+            cells[:, column] = self._column_texts(values, number_formats[column])
+        while len(cells) and not _is_filled(cells[-1]):
+            cells = cells[:-1]
+        while cells.size and not _is_filled(cells[:, -1]):
+            cells = cells[:, :-1]
+        check_column_count(cells.shape[1])
+        return cells
+
+    def _column_texts(self, values: Sequence[Any], number_formats: dict[int, str]) -> list[str]:
+        """Each distinct cell is written once."""
+        from python_calamine import CellError
+
+        if CellError in (types := set(map(type, values))):
+            values = [value.value if type(value) is CellError else value for value in values]
+        if number_formats or bool in types:
+            # The type keeps True apart from 1.
+            formats = map(number_formats.get, range(len(values)), repeat(""))
+            cells = list(zip(values, formats, map(type, values), strict=True))
+            shown = {cell: self._shown(cell[0], cell[1]) for cell in dict.fromkeys(cells)}
+            return list(map(shown.__getitem__, cells))
+        # Most distinct values are plain fractions, which need none of the rules for showing a cell.
+        distinct = dict.fromkeys(values)
+        texts = {value: repr(value) for value in distinct if type(value) is float and value % 1}
+        self._numbers.update(zip(texts.values(), texts, strict=True))
+        texts |= {value: self._shown(value, "") for value in distinct if value not in texts}
+        return list(map(texts.__getitem__, values))
 
     def _shown(self, value: Any, number_format: str) -> str:
         """A cell as a CSV file of the sheet would have it, but with all its digits."""
+        # calamine gives a float for each number, but whole ones may be codes, and so stay text.
+        if self._is_new_xlsx and type(value) is float and value.is_integer():
+            value = int(value) if abs(value) < 1e15 else value
         shown = stored = _text(value, number_format)
         if self._is_ods and (span := _ODS_DURATION.fullmatch(stored)):
             hours, minutes, seconds = map(float, span.groups()[1:])
@@ -160,12 +183,16 @@ class SheetGrid(Grid):
             minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
             shown = f"{'-' * (value.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}.0"
             self._numbers[shown] = value.total_seconds()
-        elif "_x00" in stored:
+        elif "_x00" in stored or ("\r" in stored and self._is_new_xlsx):
             shown = _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), stored)
             shown = re.sub("\r\n?", "\n", shown)
         if shown != stored:
             self._stored[shown] = stored
         return shown
+
+
+def _is_filled(texts: np.ndarray) -> bool:
+    return any(map(str.strip, texts))
 
 
 def _percent(fraction: float) -> str:
@@ -193,19 +220,16 @@ def _choose(sheets: list[Sheet], wanted: str | None, remembered: str | None) -> 
 
 def _holds_a_table(sheet: Sheet) -> bool:
     """A cover sheet has a few lines of text, mostly in one column."""
-    top = islice(sheet.rows(), 50)
-    n_filled = [n for row in top if (n := sum(value not in (None, "") for value, _ in row))]
+    n_filled = [n for row in sheet.top(50) if (n := sum(value != "" for value in row))]
     n_wide = sum(n > 1 for n in n_filled)
     return n_wide > 1 and 2 * n_wide >= len(n_filled)
 
 
 def _text(value: Any, number_format: str) -> str:
-    if value is None:
-        return ""
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e18:
         value = int(value)
-    if type(value) is int and re.fullmatch("00+", number_format):
+    if type(value) is int and PADDED_FORMAT.fullmatch(number_format):
         return str(value).zfill(len(number_format))
     return str(value)

@@ -30,7 +30,7 @@ def xlsb_formatting(source: Source) -> FormattingOf:
                 elif kind in _NUMBER_CELLS:
                     column, style = struct.unpack_from("<IH", body)
                     if style in percent_styles:
-                        found.percentages.add((row, column))
+                        found.add_percentages([(row, column)])
                 elif kind == _MERGED_CELLS:
                     top, bottom, left, right = struct.unpack_from("<4I", body)
                     if left == right:
