@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from embedder.errors import EmbedderError
-from embedder.reading import Table, label_key
+from embedder.reading import Table
 from embedder.roles.profiles import column_profile
 from embedder.run import Column
 
@@ -16,9 +16,9 @@ Lookup = dict[str, dict[str, str | float]]
 
 def _codes(column: Column, table: Table, name: str) -> pd.Series:
     """For each row, the code of the category that this column names, or NaN."""
-    known, keep_case = column.categories.code_by_key, column.categories.keep_case
+    known, key = column.categories.code_by_key, column.categories.key
     labels = table.labels(name)
-    codes = [known.get(label_key(label, keep_case), np.nan) for label in labels.categories]
+    codes = [known.get(key(label), np.nan) for label in labels.categories]
     return pd.Series(np.array([*codes, np.nan])[labels.codes])
 
 

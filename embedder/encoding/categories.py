@@ -1,5 +1,7 @@
 """A categorical column's vocabulary: the one place where labels and codes are paired."""
 
+import re
+from collections import Counter
 from collections.abc import Container
 from functools import cached_property
 from typing import Literal
@@ -29,10 +31,14 @@ def unused_name(name: str, taken: Container[str]) -> str:
 
 
 def read_labels(
-    table: Table, source: str, part: DatePart | None, keep_case: bool | None = None
+    table: Table,
+    source: str,
+    part: DatePart | None,
+    keep_case: bool | None = None,
+    keep_zeros: bool | None = None,
 ) -> pd.Categorical:
     if part is None:
-        return table.labels(source, keep_case=keep_case)
+        return table.labels(source, keep_case=keep_case, keep_zeros=keep_zeros)
     dates = pd.DatetimeIndex(table.dates(source))
     field = "day_of_week" if part == "weekday" else part
     values = pd.Categorical(getattr(dates, field), ordered=True)
@@ -49,6 +55,7 @@ class Categories(Record):
     `blank` and `other` are the codes of the blank cells and of the pooled rare labels. Where
     `is_year`, the nearest known year stands in for an unseen one, since figures drift with time.
     `spellings` has the other ways in which the table wrote a label, where they are known.
+    With `keep_zeros`, 250 and 250.0 are different codes.
     """
 
     name: str
@@ -57,6 +64,7 @@ class Categories(Record):
     labels: tuple[str, ...]
     ordered: bool = False
     keep_case: bool = False
+    keep_zeros: bool = False
     blank: int | None = None
     other: int | None = None
     is_year: bool = False
@@ -74,10 +82,13 @@ class Categories(Record):
             f"are pooled as {self.labels[self.other]}."
         )
 
+    def key(self, label: str) -> str:
+        return label_key(label, self.keep_case, self.keep_zeros)
+
     @cached_property
     def code_by_key(self) -> dict[str, int]:
         return {
-            label_key(label, self.keep_case): code
+            self.key(label): code
             for code, label in enumerate(self.labels)
             if code not in (self.blank, self.other)
         }
@@ -93,7 +104,7 @@ class Categories(Record):
         }
 
     @cached_property
-    def _code_by_spelling(self) -> dict[str, int]:
+    def code_by_spelling(self) -> dict[str, int]:
         """A column of true and false often comes back as 1 and 0, and the reverse."""
         found = {key.lower(): code for key, code in self.code_by_key.items()}
         if not any(found.keys() <= set(pair) for pair in (("false", "true"), ("0", "1"))):
@@ -108,23 +119,52 @@ class Categories(Record):
 
     def encode(self, table: Table, *, exact: bool = False) -> np.ndarray:
         """With `exact`, nothing stands in for an unseen label."""
-        values = read_labels(table, table.find(self.source), self.part, self.keep_case)
+        source = table.find(self.source)
+        values = read_labels(table, source, self.part, self.keep_case, self.keep_zeros)
         unknown = len(self) if self.other is None else self.other
-        known = self._code_by_spelling
+        known = self.code_by_spelling
+        if self._has_lost_zeros(table):
+            known = {_as_number(key): code for key, code in known.items()} | known
         known = known | self.stand_ins if self.is_year and not exact else known
-        find = label_finder(known, self.keep_case, table.options.merge_punctuation)
+        find = label_finder(known, self.keep_case, table.options.merge_punctuation, self.keep_zeros)
         found = map(find, values.categories.tolist())
         codes = [unknown if code is None else code for code in found]
         # A blank has the code -1 in `values`, and so picks the entry added last.
         codes.append(len(self) if self.blank is None else self.blank)
         return np.array(codes, np.int32)[values.codes]
 
+    def n_ambiguous(self, table: Table) -> int:
+        """The rows that hold a number which several of these codes would turn into."""
+        if not self._has_lost_zeros(table):
+            return 0
+        n_codes = Counter(map(_as_number, self.code_by_key))
+        shared = [number for number, count in n_codes.items() if count > 1]
+        return int(table.labels(self.source).isin(shared).sum())
+
+    def _has_lost_zeros(self, table: Table) -> bool:
+        """pandas reads a few codes with no letter among them as numbers."""
+        return self.keep_zeros and not isinstance(table.cells(self.source), TextCells)
+
+
+def _as_number(code: str) -> str:
+    """A code as it is spelled after it has been stored as a number."""
+    is_number = re.fullmatch(r"[0-9]{1,15}(\.[0-9]{1,15})?", code)
+    return repr(float(code)).removesuffix(".0") if is_number else code
+
 
 class Tally:
     """Counts one column's labels over any number of batches, in bounded memory."""
 
-    def __init__(self, name: str, source: str, part: DatePart | None, keep_case: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        source: str,
+        part: DatePart | None,
+        keep_case: bool,
+        keep_zeros: bool = False,
+    ) -> None:
         self.name, self.source, self.part, self.keep_case = name, source, part, keep_case
+        self.keep_zeros = keep_zeros
         self.counts = pd.Series(dtype=np.int64)
         self.written: set[str] = set()
         self.n_blank = 0
@@ -134,7 +174,8 @@ class Tally:
         self.merge_punctuation = False
 
     def add(self, table: Table, training: np.ndarray) -> None:
-        values = read_labels(table, self.source, self.part, self.keep_case)
+        self.keep_zeros = self.part is None and (self.keep_zeros or table.keeps_zeros(self.source))
+        values = read_labels(table, self.source, self.part, self.keep_case, self.keep_zeros)
         if self.part is None and len(self.written) < 5 * MAX_CATEGORIES:
             cells = table.cells(self.source)
             self.written.update(cells.values.to_pylist() if isinstance(cells, TextCells) else ())
@@ -159,7 +200,7 @@ class Tally:
             # Batches brought new labels. Read as one column, they are sorted and merged by case.
             frame = pd.DataFrame({"label": self.counts.sort_values(ascending=False).index})
             table = read_table(frame, merge_punctuation=self.merge_punctuation)
-            merged = table.labels("label", keep_case=self.keep_case)
+            merged = table.labels("label", keep_case=self.keep_case, keep_zeros=self.keep_zeros)
             labels, ordered = merged.categories.tolist(), bool(merged.ordered)
         is_named_so = self.part == "year" or (self.part is None and names_a_year(self.name))
         is_year = is_named_so and set(labels) <= set(map(str, YEARS))
@@ -175,6 +216,7 @@ class Tally:
             labels=tuple(labels),
             ordered=ordered,
             keep_case=self.keep_case,
+            keep_zeros=self.keep_zeros,
             is_year=is_year,
             spellings=spellings,
             **special,
@@ -183,8 +225,11 @@ class Tally:
     def _spellings(self, labels: list[str]) -> dict[str, tuple[str, ...]]:
         if not (others := sorted(self.written.difference(labels))):
             return {}
-        codes = {label_key(label, self.keep_case): code for code, label in enumerate(labels)}
-        find = label_finder(codes, self.keep_case, self.merge_punctuation)
+        codes = {
+            label_key(label, self.keep_case, self.keep_zeros): code
+            for code, label in enumerate(labels)
+        }
+        find = label_finder(codes, self.keep_case, self.merge_punctuation, self.keep_zeros)
         found: dict[str, tuple[str, ...]] = {}
         for text in others:
             if (code := find(text)) is not None:

@@ -23,26 +23,59 @@ def keras_file(
 
     `tables` has the keys and the shifts of each of its combinations.
     """
-    for part in description["categorical"] + description["numeric"]:
+    categorical, numeric = description["categorical"], description["numeric"]
+    for part in categorical + numeric:
         _reserve_name(part["input"])
-    inputs, features, digits = {}, [], {}
-    for column, table in zip(description["categorical"], weights.embeddings, strict=True):
-        labels = inputs[column["input"]] = keras.Input((1,), dtype="string", name=column["input"])
-        vectors, digits[column["input"]] = _embedded(labels, column, table)
+    inputs = {
+        part["input"]: keras.Input((1,), dtype=dtype, name=part["input"])
+        for parts, dtype in ((categorical, "string"), (numeric, DOUBLE))
+        for part in parts
+    }
+    features, digits = [], {}
+    for column, table in zip(_in_role(categorical, "feature"), weights.embeddings, strict=True):
+        vectors, digits[column["input"]] = _embedded(inputs[column["input"]], column, table)
         features.append(vectors)
-    for scale in description["numeric"]:
-        values = inputs[scale["input"]] = keras.Input((1,), dtype=DOUBLE, name=scale["input"])
-        scaled = _scaled(values, scale, description["largest"])
+    for scale in _in_role(numeric, "feature"):
+        scaled = _scaled(inputs[scale["input"]], scale, description["largest"])
         features.append(layers.RepeatVector(weights.n_members)(scaled))
         digits[scale["input"]] = scaled[:, :1]
     mean = _members_mean(layers.Concatenate()(features), weights)
     if tables:
         mean = _corrected(mean, description, digits, tables)
     prediction = _unscaled(mean, description["target"], description["largest"])
+    for exposure in _in_role(numeric, "exposure"):
+        prediction = _as_total(prediction, inputs[exposure["input"]])
+    for rule in description["fixed"]:
+        is_fixed = ops.greater(_lookup(rule["labels"])(inputs[rule["input"]]), 0)
+        prediction = ops.where(is_fixed, _constant(rule["prediction"], is_fixed), prediction)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")
         keras.Model(inputs, prediction, name="embedder").save(path)
         return path.read_bytes()
+
+
+def _in_role(parts: list[dict[str, Any]], role: str) -> list[dict[str, Any]]:
+    return [part for part in parts if part["role"] == role]
+
+
+def _as_total(rate: Any, exposure: Any) -> Any:
+    """A blank or negative exposure gives no prediction."""
+    is_valid = ops.logical_and(ops.isfinite(exposure), ops.greater_equal(exposure, 0.0))
+    exposure = ops.where(is_valid, exposure, _constant(math.nan, is_valid))
+    return layers.Multiply(dtype=DOUBLE)([rate, exposure])
+
+
+def _constant(value: float, flags: Any) -> Any:
+    """A double for each of the flags. Keras would round a plain number to a float."""
+    return _affine(ops.cast(flags, DOUBLE), [[0.0]], [value])
+
+
+def _lookup(vocabulary: list[str], name: str | None = None) -> Any:
+    """Gives a label's place from 1, and 0 for one that is not listed."""
+    unknown = "[UNK]"
+    while unknown in vocabulary:
+        unknown += "?"
+    return layers.StringLookup(vocabulary=vocabulary, oov_token=unknown, name=name)
 
 
 def _reserve_name(name: str) -> None:
@@ -59,14 +92,10 @@ def _embedded(labels: Any, column: dict[str, Any], table: np.ndarray) -> tuple[A
     Row 0 of an Embedding is for a label that is not listed.
     """
     n_members, n_rows, width = table.shape
-    vocabulary, name = [*column["vocabulary"], *column["stand_ins"]], column["input"]
-    unknown = "[UNK]"
-    while unknown in vocabulary:
-        unknown += "?"
-    lookup = layers.StringLookup(vocabulary=vocabulary, oov_token=unknown, name=f"{name}.lookup")
-    places = lookup(labels)
+    aliases, name = column["stand_ins"] | column["spellings"], column["input"]
+    places = _lookup([*column["vocabulary"], *aliases], f"{name}.lookup")(labels)
     unseen = n_rows - 1 if column["unseen_like"] is None else column["unseen_like"]
-    codes = np.array([unseen, *range(n_rows - 1), *column["stand_ins"].values()])
+    codes = np.array([unseen, *range(n_rows - 1), *aliases.values()])
     matrix = np.hstack(list(table))[codes]
     embedding = layers.Embedding(*matrix.shape, weights=matrix, name=f"{name}.embedding")
     vectors = layers.Reshape((n_members, width))(embedding(places))
@@ -76,7 +105,7 @@ def _embedded(labels: Any, column: dict[str, Any], table: np.ndarray) -> tuple[A
 def _scaled(values: Any, scale: dict[str, Any], largest: float) -> Any:
     """(batch, 2 or 3): standardised and softly clipped, as a quantile, and whether it is blank."""
     present = ops.isfinite(values)
-    fill = _affine(ops.cast(present, DOUBLE), [[0.0]], [scale["fill"]])
+    fill = _constant(scale["fill"], present)
     values = ops.clip(ops.where(present, values, fill), -largest, largest)
     spread = scale["spread"]
     standard = _affine(values, [[1 / spread]], [-scale["centre"] / spread])

@@ -6,10 +6,11 @@ import unicodedata
 from contextlib import closing
 from typing import Any
 
-from embedder.encoding.categories import Categories
+from embedder.encoding.categories import Categories, unused_name
 from embedder.encoding.numbers import SOFT_LIMIT
 from embedder.limits import LARGEST
 from embedder.network.process import Worker
+from embedder.reading import Remembered, key_replacements
 from embedder.run import TargetRun
 
 
@@ -24,7 +25,19 @@ def keras_files(run: TargetRun) -> dict[str, bytes]:
 
 def describe_model(run: TargetRun) -> dict[str, Any]:
     encoder, target = run.manifest.encoder, run.manifest.encoder.target
-    names = _input_names([*run.columns, *(scale.name for scale in encoder.numeric)])
+    reading, learned = run.manifest.reading, [*run.columns, *(s.name for s in encoder.numeric)]
+    exposure = None if run.family.is_share else target.exposure
+    fixed = () if run.family.is_share else run.manifest.fixed
+    # An exposure or a filter's column has an input of its own, even if the network reads it too.
+    exposures = {exposure: unused_name(exposure, learned)} if exposure else {}
+    filters: dict[str, str] = {}
+    for column in dict.fromkeys(rule.rows.column for rule in fixed):
+        filters[column] = unused_name(column, [*learned, *exposures.values(), *filters.values()])
+    names = _input_names([*learned, *exposures.values(), *filters.values()])
+    matching = {
+        column: _matching(reading.keep_case, column in reading.dotted_codes, reading)
+        for column in filters
+    }
     return {
         "categorical": [
             {
@@ -34,13 +47,37 @@ def describe_model(run: TargetRun) -> dict[str, Any]:
                 "vocabulary": _vocabulary(column),
                 "unseen_like": column.other,
                 "stand_ins": column.stand_ins,
+                "role": "feature",
             }
+            | _label_forms(column, reading)
             for column in encoder.categorical
+        ]
+        + [
+            {"input": names[name], "column": column, "date_part": None, "role": "filter"}
+            | {"vocabulary": [r.rows.values[0] for r in fixed if r.rows.column == column]}
+            | matching[column]
+            for column, name in filters.items()
         ],
         "numeric": [
             {"input": names[scale.name], "column": scale.name, "soft_limit": SOFT_LIMIT}
             | scale.model_dump(exclude={"name"})
+            | {"role": "feature"}
+            | _number_forms(scale.name, reading)
             for scale in encoder.numeric
+        ]
+        + [
+            {"input": names[name], "column": column, "role": "exposure"}
+            | _number_forms(column, reading)
+            for column, name in exposures.items()
+        ],
+        "missing": reading.missing,
+        "fixed": [
+            {
+                "input": names[filters[rule.rows.column]],
+                "labels": _with_key(rule.rows.values[0], matching[rule.rows.column]),
+                "prediction": rule.value,
+            }
+            for rule in fixed
         ],
         "network_share": run.manifest.network_share,
         "combinations": [
@@ -57,6 +94,46 @@ def describe_model(run: TargetRun) -> dict[str, Any]:
         ),
         "largest": LARGEST,
     }
+
+
+def _matching(keep_case: bool, keep_zeros: bool, reading: Remembered) -> dict[str, Any]:
+    replacements = key_replacements(keep_zeros, reading.merge_punctuation)
+    return {"lowercase": not keep_case, "replace": replacements}
+
+
+def _with_key(label: str, matching: dict[str, Any]) -> list[str]:
+    """The label, and what the steps in docs/keras.md make of it."""
+    key = unicodedata.normalize("NFKC", label)
+    key = key.lower() if matching["lowercase"] else key
+    for pattern, replacement in matching["replace"]:
+        key = re.sub(pattern, replacement, key).strip() or key.strip()
+    return list(dict.fromkeys([label, key]))
+
+
+def _label_forms(column: Categories, reading: Remembered) -> dict[str, Any]:
+    """`spellings` are the other texts that the model takes for a label, with the label's code."""
+    matching = _matching(column.keep_case, column.keep_zeros, reading)
+    written = dict(column.code_by_spelling)
+    for code, label in enumerate(column.labels):
+        written |= dict.fromkeys((column.spellings or {}).get(label, ()), code)
+    listed = {"", *_vocabulary(column), *column.stand_ins}
+    spellings = {
+        spelling: code
+        for text, code in written.items()
+        for spelling in _with_key(text, matching)
+        if spelling not in listed
+    }
+    forms = matching | {"spellings": spellings}
+    if column.part:
+        forms["date_order"] = reading.date_order.get(column.source)
+        forms["zone"] = reading.zone.get(column.source)
+    return forms
+
+
+def _number_forms(column: str, reading: Remembered) -> dict[str, Any]:
+    magnitude = reading.magnitude.get(column)
+    in_percent = magnitude is not None and magnitude.in_percent
+    return {"decimal": reading.decimal.get(column, "."), "in_percent": in_percent}
 
 
 def _vocabulary(column: Categories) -> list[str]:

@@ -22,11 +22,21 @@ def shared_inputs(plan: Plan) -> InputEncoder:
     return InputEncoder(categorical=vocabularies, numeric=tuple(scales))
 
 
-def _shared_reading(whole: Remembered, has_all_inputs: bool) -> Remembered:
-    """A query can quote any cell, so the copy does not say where its rows came from."""
-    known = set(Remembered.model_fields) - {"origin"}
-    of_columns = {"columns", "decimal", "date_order", "century", "zone", "missing"}
-    return Remembered(**whole.model_dump(include=known if has_all_inputs else known - of_columns))
+def _shared_reading(whole: Remembered, has_all_inputs: bool, filtered: list[str]) -> Remembered:
+    """A query can quote any cell, so the copy does not say where its rows came from.
+
+    Of the columns that only chose the rows, it describes the `filtered` ones, which it names.
+    """
+    by_column = {"decimal", "date_order", "century", "zone", "local_zones", "magnitude"}
+    of_columns = by_column | {"columns", "missing", "dotted_codes"}
+    shared = whole.model_dump(include=set(Remembered.model_fields) - of_columns - {"origin"})
+    if has_all_inputs:
+        named = {*whole.columns, *filtered}
+        for kind in by_column:
+            shared[kind] = {n: form for n, form in getattr(whole, kind).items() if n in named}
+        shared["dotted_codes"] = [name for name in whole.dotted_codes if name in named]
+        shared |= {"columns": whole.columns, "missing": whole.missing}
+    return Remembered(**shared)
 
 
 def shared_fields(
@@ -67,7 +77,7 @@ def shared_fields(
     unnamed: dict[str, object] = {"widths": {}, "split_by": None}
     return whole.model_dump(include={"id", "created", "seconds", "table_name", "n_rows"}) | {
         "notes": notes,
-        "reading": _shared_reading(whole.reading, has_all_inputs),
+        "reading": _shared_reading(whole.reading, has_all_inputs, [c.column for c in where]),
         "roles": replace(whole.roles, **roles, where=where),
         "where_rows": [plan.min_rows] * len(where),
         "settings": whole.settings.model_copy(update={} if has_all_inputs else unnamed),

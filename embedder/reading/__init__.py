@@ -23,7 +23,7 @@ from embedder.reading.read import fetched, is_large, open_table, read_batches, r
 from embedder.reading.table import Table
 from embedder.reading.values.columns import AmbiguousColumn, BadCells, readable_share
 from embedder.reading.values.dates import NO_DAY, are_clock_times
-from embedder.reading.values.labels import label_finder, label_key
+from embedder.reading.values.labels import key_replacements, label_finder, label_key
 from embedder.reading.values.numbers import WITH_UNIT
 
 __all__ = [
@@ -50,6 +50,7 @@ __all__ = [
     "find_name",
     "is_large",
     "is_missing_marker",
+    "key_replacements",
     "label_finder",
     "label_key",
     "matches",

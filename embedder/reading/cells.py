@@ -23,8 +23,8 @@ _MARKER_ARRAY = pa.array(sorted(MISSING_MARKERS | {"x"}))
 _SLICE_VALUES = 2**17
 _MOST_VALUES_TO_HASH = 1_000_000
 _HASH_GROUPS = 8
-_INVISIBLE = "\u200b\ufeff\x1a\0"
-SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace()) + _INVISIBLE
+INVISIBLE = "\u200b\ufeff\x1a\0"
+SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace()) + INVISIBLE
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt
 
 from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
-from embedder.records import OpenRecord
+from embedder.records import OpenRecord, Record
 
 EDITION = 4
 SEPARATOR_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
@@ -59,12 +59,30 @@ class Origin(OpenRecord):
     query: str | None = None
 
 
+class Magnitude(Record):
+    """How large a column's numbers were, by the rounded mean and deviation of their log10.
+
+    `in_percent` says that they had percent signs, with at least this many `decimals`. `is_share`
+    says that none was above 100%, or above 1 if they had no signs.
+    """
+
+    in_percent: bool
+    log_mean: float = Field(ge=-400, le=400)
+    log_spread: float = Field(ge=0, le=400)
+    is_share: bool
+    decimals: int = Field(default=0, ge=0, le=15)
+
+
 class Remembered(OpenRecord):
     """How a run's table was read, without any of its cells. The dictionaries are keyed by column.
 
     `edition` is that of the reading rules. The first took a workbook's 5% for 0.05 and the year 58
     for 2058. The second still did so for 5% outside .xlsx, and knew neither headings among the rows
-    nor merged cells in .ods and .xlsb. Their runs go on reading new rows so.
+    nor merged cells in .ods and .xlsb. The third merged the codes 250 and 250.0, and took summer
+    time for another zone. Their runs go on reading new rows so.
+
+    `local_zones` are the zones with summer time that a column's offsets fitted. `dotted_codes` are
+    the columns in which 250 and 250.0 are different labels.
     """
 
     encoding: str | None = None
@@ -80,6 +98,9 @@ class Remembered(OpenRecord):
     century: dict[str, Literal["past", "near", "ahead"]] = Field(default_factory=dict)
     totals: Literal["keep", "drop"] | None = None
     zone: dict[str, str] = Field(default_factory=dict)
+    local_zones: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    magnitude: dict[str, Magnitude] = Field(default_factory=dict)
+    dotted_codes: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     origin: Origin | None = None
     edition: int = 1

@@ -13,19 +13,23 @@ from numpy.typing import ArrayLike
 from embedder.errors import EmbedderError
 from embedder.notes import Note
 from embedder.phrases import listed, quoted
-from embedder.reading.cells import Cells, TextCells, as_text, join_cells, to_series
+from embedder.reading.cells import Cells, TextCells, join_cells, to_series
 from embedder.reading.names import find_name
 from embedder.reading.options import EDITION, ReadOptions, Remembered
 from embedder.reading.values.columns import (
     BadCells,
+    Conversion,
     Forms,
+    column_magnitude,
+    label_cells,
     read_column,
     readable_share,
     without_markers,
 )
-from embedder.reading.values.labels import are_cased_codes, read_labels
+from embedder.reading.values.labels import are_cased_codes, are_dotted_codes, read_labels
 
 _ROLE_OF_FORM = {"decimal": "numeric", "date_order": "date"}
+_Reading = tuple[Any, Sequence[str | Conversion]]
 
 
 class Table:
@@ -48,7 +52,8 @@ class Table:
         self.options = forms.options
         # `rows` are the positions in the file. `stored` has columns as the file itself holds them.
         self._cells, self._forms, self._rows, self._stored = dict(cells), forms, rows, dict(stored)
-        self._readings: dict[tuple[str, str, bool], tuple[Any, list[str]]] = {}
+        self._readings: dict[tuple[str, str, bool, bool], _Reading] = {}
+        self._dotted: dict[str, bool] = {}
 
     def __len__(self) -> int:
         return self.n_rows
@@ -71,15 +76,27 @@ class Table:
         """The column exactly as a Parquet file of new rows holds it. None for other tables."""
         return None if self.options.sheet else self._stored.get(self.find(column))
 
-    def labels(self, column: str, *, keep_case: bool | None = None) -> pd.Categorical:
+    def labels(
+        self, column: str, *, keep_case: bool | None = None, keep_zeros: bool | None = None
+    ) -> pd.Categorical:
         """Text categories in natural order. A blank is missing; "NA" and "007" stay as typed."""
-        return self._read(column, "categorical", keep_case)[0]
+        return self._read(column, "categorical", keep_case, keep_zeros)[0]
 
     def keeps_case(self, column: str) -> bool:
         """Whether labels that differ only in letter case stay apart: by choice, or being codes."""
         cells = self.cells(column)
         are_codes = isinstance(cells, TextCells) and are_cased_codes(cells.values)
         return self.options.keep_case or are_codes
+
+    def keeps_zeros(self, column: str) -> bool:
+        """Whether 250 and 250.0 stay apart: among codes such as V58.61, here or in the run."""
+        name, cells = self.find(column), self.cells(column)
+        if self._forms.remembered.edition < 4:
+            return False
+        if name not in self._dotted:
+            are_codes = isinstance(cells, TextCells) and are_dotted_codes(cells.values)
+            self._dotted[name] = are_codes or self._forms.has_dotted_codes(name)
+        return self._dotted[name]
 
     def numbers(self, column: str) -> np.ndarray:
         """float64 (n_rows,), with NaN for what is missing or infinite."""
@@ -94,8 +111,17 @@ class Table:
         if role not in ("categorical", "numeric", "date"):
             return []
         name = quoted(self.find(column))
-        notes = (n if isinstance(n, Note) else Note(n, "read") for n in self._read(column, role)[1])
+        notes = (
+            n if isinstance(n, Note) else Note(str(n), "read") for n in self._read(column, role)[1]
+        )
         return [Note(f"Column {name}: {n.fact}.", n.kind, *n.remedies) for n in notes]
+
+    def conversions(self, column: str, role: str) -> list[Conversion]:
+        """What was converted to the units and the clock of a run's own table, or left in doubt."""
+        name = self.find(column)
+        if role == "categorical" and self._forms.magnitude(name) is None:
+            return []
+        return [note for note in self._read(name, role)[1] if isinstance(note, Conversion)]
 
     def check(self, roles: Mapping[str, str]) -> None:
         """Raise one error that names the bad cells of all these columns, read in these roles."""
@@ -141,10 +167,14 @@ class Table:
         rows = np.concatenate([part._positions() for part in parts])
         return Table(first.name, cells, first._forms, notes, rows, {})
 
-    def choices(self, columns: Sequence[str]) -> Remembered:
-        """How these columns were read, to read later files alike."""
-        names = [self.find(column) for column in columns]
-        forms: dict[str, dict[str, str]] = {kind: {} for kind in _ROLE_OF_FORM}
+    def choices(self, columns: Sequence[str], filtered: Sequence[str] = ()) -> Remembered:
+        """How these columns were read, to read later files alike.
+
+        The `filtered` columns only chose the rows, so later files need not have them.
+        """
+        needed = [self.find(column) for column in columns]
+        names = list(dict.fromkeys([*needed, *map(self.find, filtered)]))
+        forms: dict[str, dict[str, Any]] = {kind: {} for kind in _ROLE_OF_FORM}
         for name in names:
             cells = self._cells[name]
             if not isinstance(cells, TextCells) and pa.types.is_timestamp(cells.type):
@@ -158,7 +188,11 @@ class Table:
         settled = self._forms.settled
         for kind in ("century", "zone"):
             forms[kind] = {n: settled[kind, n] for n in names if (kind, n) in settled}
-        chosen = {**asdict(self.options), **forms, "columns": names, "edition": EDITION}
+        forms["local_zones"] = {n: z for n, z in self._forms.local_zones.items() if n in names}
+        magnitudes = {name: column_magnitude(name, self._cells, self._forms) for name in names}
+        forms["magnitude"] = {name: size for name, size in magnitudes.items() if size}
+        chosen = {**asdict(self.options), **forms, "columns": needed, "edition": EDITION}
+        chosen["dotted_codes"] = list(filter(self.keeps_zeros, names))
         del chosen["table"], chosen["query"]
         return Remembered.model_validate(chosen | {"origin": self._forms.origin})
 
@@ -177,7 +211,7 @@ class Table:
             origin=self._forms.origin,
             formats_since=self._forms.formats_since,
         )
-        if resolved == self.options and forms.remembered.edition == EDITION:
+        if resolved == self.options and forms.remembered.edition >= 3:
             forms.settled.update(self._forms.settled)
         table = Table(name or self.name, self._cells, forms, self.notes, self._rows, self._stored)
         return table.under_its_options()
@@ -203,14 +237,19 @@ class Table:
         rows = self._rows
         return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
 
-    def _read(self, column: str, role: str, keep_case: bool | None = None) -> tuple[Any, list[str]]:
+    def _read(
+        self, column: str, role: str, keep_case: bool | None = None, keep_zeros: bool | None = None
+    ) -> _Reading:
         name = self.find(column)
         if keep_case is None:
             keep_case = role == "categorical" and self.keeps_case(name)
-        if (key := (name, role, keep_case)) not in self._readings:
-            self._readings[key] = (
-                read_labels(as_text(self._cells[name]), self.options, keep_case)
-                if role == "categorical"
-                else read_column(name, role, self._cells, self._forms, self._rows)
-            )
+        if keep_zeros is None:
+            keep_zeros = role == "categorical" and self.keeps_zeros(name)
+        if (key := (name, role, keep_case, keep_zeros)) not in self._readings:
+            if role == "categorical":
+                cells, conversions = label_cells(name, self._cells, self._forms)
+                labels, notes = read_labels(cells, self.options, keep_case, keep_zeros)
+                self._readings[key] = labels, [*notes, *conversions]
+            else:
+                self._readings[key] = read_column(name, role, self._cells, self._forms, self._rows)
         return self._readings[key]

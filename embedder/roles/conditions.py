@@ -72,8 +72,8 @@ class Condition:
         return np.array([rows[key] for key in self._keyed(table, self.values)])
 
     def _keyed(self, table: Table, labels: Iterable[str]) -> list[str]:
-        keep_case = table.keeps_case(self.column)
-        return [label_key(label, keep_case) for label in labels]
+        keep_case, keep_zeros = table.keeps_case(self.column), table.keeps_zeros(self.column)
+        return [label_key(label, keep_case, keep_zeros) for label in labels]
 
     def _keys(self, table: Table) -> list[str]:
         """In the order of the codes, where a blank's -1 is the last."""

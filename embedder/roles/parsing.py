@@ -121,6 +121,9 @@ def _unquoted(text: str) -> str:
 def _read(table: Table, typed: Condition, read_as: ReadAs) -> Condition:
     table.column_notes(typed.column, read_as)  # Raises where the column cannot be read so.
     forms = table.choices([typed.column])
+    # A number that is typed without a percent sign is in the column's own units.
+    plain = {name: size for name, size in forms.magnitude.items() if not size.in_percent}
+    forms = forms.model_copy(update={"magnitude": plain})
     values = []
     for text in typed.values:
         if read_as == "date" and _YEAR_OR_MONTH.fullmatch(text):

@@ -28,6 +28,10 @@ NEW_BLANK_NUMBER = "a blank, where training had none. A neutral value, the media
 # The range itself is not given: its ends are values of single training rows.
 OUT_OF_RANGE = "a number outside the range seen in training. The prediction there is a guess."
 NO_EXPOSURE = "a blank or negative exposure, and so no prediction."
+LOST_ZEROS = (
+    "a number that stands for several codes, as 250 does for 250 and 250.0. The prediction may be "
+    "another code's. Read the column as text."
+)
 # Held-out rows of the training table itself can lie just past the ends, and are no surprise.
 _RANGE_MARGIN = 0.05
 
@@ -167,9 +171,25 @@ def annotated(
     return beside_input(table, added, without=replaced)
 
 
+def _conversions(run: StoredRun, table: Table) -> Surprises:
+    encoder = run.manifest.encoder
+    readings = [(c.source, "date" if c.part else "categorical") for c in encoder.categorical]
+    readings += [(scale.name, "numeric") for scale in encoder.numeric]
+    readings += [(condition.column, condition.read_as) for condition in run.manifest.roles.where]
+    if isinstance(run, TargetRun) and (exposure := run.manifest.encoder.target.exposure):
+        readings.append((exposure, "numeric"))
+    counts: Surprises = Counter()
+    for name, role in readings:
+        # New rows need not have a column that only chose the training rows.
+        with suppress(EmbedderError):
+            for conversion in table.conversions(name, role):
+                counts[name, f"{conversion.description}."] = conversion.n_rows
+    return counts
+
+
 def count_surprises(run: StoredRun, table: Table, view: View | None = None) -> Surprises:
     """For predictions or, given a view, for vectors, beside which any number passes as it is."""
-    found: Surprises = Counter()
+    found = _conversions(run, table)
     for column in run.manifest.encoder.categorical:
         counts = np.bincount(column.encode(table), minlength=len(column) + 1)
         n_blank = 0
@@ -180,6 +200,7 @@ def count_surprises(run: StoredRun, table: Table, view: View | None = None) -> S
             found[column.name, NEW_YEAR] = int(is_unseen.sum() - counts[-1])
         found[column.name, UNSEEN] = int(counts[-1]) - n_blank
         found[column.name, NEW_BLANK] = n_blank
+        found[column.name, LOST_ZEROS] = column.n_ambiguous(table)
         if column.other is not None:
             found[column.name, POOLED] = int(counts[column.other])
     for scale in run.manifest.encoder.numeric:

@@ -55,7 +55,10 @@ def _fit_encoder(source: TrainingTable, roles: CompanyRoles) -> InputEncoder:
         raise EmbedderError(
             "Every row has the same date, so there is nothing to embed. Tag a categorical column."
         )
-    tallies = [Tally(name, *own, sample.keeps_case(own[0])) for name, own in inputs.items()]
+    tallies = [
+        Tally(name, *own, sample.keeps_case(own[0]), sample.keeps_zeros(own[0]))
+        for name, own in inputs.items()
+    ]
     for batch in _batches(source, roles):
         for tally in tallies:
             tally.add(batch, np.ones(len(batch), bool))
@@ -189,7 +192,9 @@ def count_run(
         table_name=source.sample.name,
         n_rows=counts.n_rows,
         notes=tuple(_notes(source, roles, counts)),
-        reading=source.sample.choices([*encoder.sources, *filter(None, [roles.basket])]),
+        reading=source.sample.choices(
+            [*encoder.sources, *filter(None, [roles.basket])], [c.column for c in roles.where]
+        ),
         roles=roles,
         where_rows=tuple(map(source.rarest_rows.get, roles.where)),
         settings=Settings(seed=settings.seed),

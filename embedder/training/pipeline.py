@@ -184,7 +184,9 @@ def train_run(
         table_name=source.sample.name,
         n_rows=source.n_rows - prepared.n_left_out,
         notes=tuple(training_notes(source, roles, prepared)),
-        reading=source.sample.choices([*encoder.sources, roles.target, *roles.weighing]),
+        reading=source.sample.choices(
+            [*encoder.sources, roles.target, *roles.weighing], [c.column for c in roles.where]
+        ),
         roles=roles,
         where_rows=tuple(map(source.rarest_rows.get, roles.where)),
         fixed=fixed_outside(source.unfiltered, roles),

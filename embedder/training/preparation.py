@@ -84,9 +84,16 @@ def fit_encoder(
             "Every row has the same date, so there is nothing to embed. Tag a categorical column."
         )
     tallies = [
-        Tally(name, *origin, sample.keeps_case(origin[0])) for name, origin in inputs.items()
+        Tally(name, *origin, sample.keeps_case(origin[0]), sample.keeps_zeros(origin[0]))
+        for name, origin in inputs.items()
     ]
-    classes = Tally(roles.target, roles.target, None, sample.keeps_case(roles.target))
+    classes = Tally(
+        roles.target,
+        roles.target,
+        None,
+        sample.keeps_case(roles.target),
+        sample.keeps_zeros(roles.target),
+    )
     for start, batch in source.batches():
         listener(Progress("Counting categories", 0.0))
         training = plan.left_out_of(batch, start, source) != EVERYONE

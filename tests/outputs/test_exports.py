@@ -4,35 +4,63 @@ import json
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import embedder
 from benchmarks import planted
+from embedder import Run
 from embedder.network.process import Worker
 from embedder.outputs.exports import export_files
 from embedder.outputs.names import distinct_file_names
 from embedder.outputs.spreadsheet import csv_bytes
+from embedder.privacy import shared_copy
 
-PLAIN_KERAS = """
-import json, sys
+MANUAL = (Path(__file__).parents[2] / "docs/keras.md").read_text(encoding="utf-8")
+PLAIN_KERAS = f"""
+import sys
 sys.modules["embedder"] = None
-import keras, pandas, tensorflow
-
+{MANUAL.split("```python")[1].split("```")[0]}
 for folder in sys.argv[1:]:
-    model = keras.saving.load_model(f"{folder}/model.keras")
-    about = json.load(open(f"{folder}/model.json"))
-    rows = pandas.read_csv(f"{folder}/rows.csv", dtype=str, keep_default_na=False)
-    inputs = {
-        c["input"]: tensorflow.constant(rows[[c["column"]]].astype(kind).to_numpy())
-        for part, kind in (("categorical", object), ("numeric", float))
-        for c in about[part]
-    }
+    model = keras.saving.load_model(folder + "/model.keras")
+    about = json.load(open(folder + "/model.json", encoding="utf-8"))
+    rows = pd.read_csv(folder + "/rows.csv", dtype=str, keep_default_na=False)
     n_embeddings = sum(isinstance(layer, keras.layers.Embedding) for layer in model.layers)
-    print(json.dumps([n_embeddings, model(inputs).numpy().tolist()]))
+    print(json.dumps([n_embeddings, model(model_inputs(rows, about)).numpy().tolist()]))
 """
+
+
+@pytest.fixture(scope="module")
+def visits():
+    """Day-first dates, an exposure, closed days, percentages, codes and untidy spellings."""
+    rng, n_rows = np.random.default_rng(0), 600
+    times = pd.Timestamp("2023-11-01") + pd.to_timedelta(rng.integers(0, 3000, n_rows), "h")
+    frame = pd.DataFrame(
+        {
+            "time": times.strftime("%d/%m/%Y %H:%M"),
+            "town": rng.choice(["Bath", "BATH", "Bath.", " York", "St. Ives", "St Ives"], n_rows),
+            "code": rng.choice(["250", "250.0", "V58.61", "unknown"], n_rows),
+            "member": rng.choice(["True", "False"], n_rows),
+            "cut": rng.choice(["5%", "12.5%", "30%"], n_rows),
+            "hours": rng.uniform(1, 9, n_rows).round(1),
+            "open": rng.choice([0, 1], n_rows, p=[0.2, 0.8]),
+        }
+    )
+    rate = 3 + times.day_of_week.to_numpy() + 5 * frame["code"].eq("250")
+    return frame.assign(visits=rng.poisson(rate * frame["hours"]) * frame["open"])
+
+
+@pytest.fixture(scope="module")
+def visits_run(visits, small):
+    table = embedder.read_table(visits, merge_punctuation=True, missing=["unknown"])
+    inputs = {"categorical": ["town", "code", "member"], "numeric": ["cut"], "date": ["time"]}
+    return embedder.train(
+        table, "visits", exposure="hours", where="open = 1", library=False, **inputs, **small
+    )
 
 
 @pytest.fixture
@@ -45,17 +73,33 @@ def one_worker(monkeypatch):
 
 
 @pytest.mark.usefixtures("one_worker")
-@pytest.mark.filterwarnings("ignore:.*unseen category")
+@pytest.mark.filterwarnings("ignore:.*rows? ha(s|ve) ")
 def test_plain_keras_predicts_what_the_run_does(
-    bikes_run, binary_run, multiclass_run, permissions_run, tariffs_run, samples, tmp_path
+    bikes_run,
+    binary_run,
+    multiclass_run,
+    permissions_run,
+    tariffs_run,
+    visits_run,
+    visits,
+    samples,
+    tmp_path,
 ):
     rows = pd.read_csv(samples / "bikes.csv")[::97].reset_index(drop=True)
     rows.loc[0, "month"] = "never seen"
-    for table in (planted.permissions(n_rows=12_000)[10_000:], planted.tariffs(seed=1)):
+    new = visits.astype(str)
+    new.loc[:5, "town"] = ["bath!", "ＹＯＲＫ", "st-ives", "Ely", "", "york "]
+    new.loc[:5, "open"] = ["1", "1", "1", "1", "1", "0.0"]
+    new.loc[:1, ["hours", "member", "time"]] = [["", "1", ""], ["-1", "0", "02/01/2031 08:00"]]
+    new.loc[2:4, ["member", "time", "cut"]] = ["1", "", ""]
+    new.loc[5, "hours"] = ""
+    for table in (planted.permissions(n_rows=12_000)[10_000:], planted.tariffs(seed=1), new):
         rows = rows.join(table.reset_index(drop=True))
     assert permissions_run.manifest.network_share < 1 and tariffs_run.manifest.combinations
-    every = (bikes_run, binary_run, multiclass_run, permissions_run, tariffs_run)
-    runs = {tmp_path / run.id: run for run in every}
+    assert visits_run.manifest.fixed
+    every = [bikes_run, binary_run, multiclass_run, permissions_run, tariffs_run, visits_run]
+    every.append(Run.of(shared_copy(visits_run)))
+    runs = {tmp_path / str(number): run for number, run in enumerate(every)}
     for folder, run in runs.items():
         folder.mkdir()
         rows.to_csv(folder / "rows.csv", index=False)

@@ -4,7 +4,7 @@ All the cells of a column are read in one form: one decimal mark, date order and
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,16 +20,33 @@ from embedder.reading.cells import (
     as_text,
     flags,
     from_codes,
+    from_strings,
     matches,
     spaced_sample,
     trimmed,
 )
 from embedder.reading.names import name_key
-from embedder.reading.options import DATE_ORDER_NAMES, Origin, ReadOptions, Remembered
+from embedder.reading.options import DATE_ORDER_NAMES, Magnitude, Origin, ReadOptions, Remembered
 from embedder.reading.values.dates import date_readings, in_century, likely_century
 from embedder.reading.values.labels import label_key
 from embedder.reading.values.numbers import Readings, number_readings
-from embedder.reading.values.zones import in_utc, on_clock_of, zone_of
+from embedder.reading.values.percentages import (
+    Scaling,
+    as_label,
+    has_percent_sign,
+    likely_scaling,
+    magnitude_of,
+    rescaled,
+)
+from embedder.reading.values.zones import (
+    fitting_zones,
+    in_utc,
+    is_local,
+    is_offset,
+    on_clock_of,
+    zone_of,
+    zones_with_offset,
+)
 
 # Each kind of form is named as its field of ReadOptions.
 READERS: dict[str, Callable[[pa.Array], Readings]] = {
@@ -50,6 +67,18 @@ class AmbiguousColumn(EmbedderError):
     """A column has two readings, and nothing in the file says which is meant."""
 
 
+@dataclass(frozen=True)
+class Conversion:
+    """What `n_rows` rows have that the run's own table wrote otherwise, and how it was read."""
+
+    n_rows: int
+    description: str
+
+    def __str__(self) -> str:
+        verb = "has" if self.n_rows == 1 else "have"
+        return f"{counted(self.n_rows, 'row')} {verb} {self.description}"
+
+
 @dataclass
 class Forms:
     """The decisions for one file. Its batches share them, so no form changes half-way."""
@@ -59,6 +88,8 @@ class Forms:
     settled: dict[tuple[str, str], str] = field(default_factory=dict)
     origin: Origin | None = None
     formats_since: int = 2
+    local_zones: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    scalings: dict[str, Scaling] = field(default_factory=dict)
     _proven: dict[str, dict[str, bool]] = field(default_factory=dict)
 
     def century(self, column: str, moments: np.ndarray) -> str:
@@ -69,23 +100,47 @@ class Forms:
         )
 
     def on_its_clock(
-        self, column: str, written: np.ndarray, offsets: np.ndarray, zone: str | None
-    ) -> tuple[np.ndarray, list[str]]:
-        """Times stay as `written`, in their own `zone`, unless a run knows them in another."""
-        if clock := self._earlier("zone", column) or zone:
-            self.settled["zone", column] = clock
-        if clock is None or clock == zone:
-            return written, []
-        moved = np.where(
-            np.isfinite(offsets), on_clock_of(clock, in_utc(written, offsets)), written
-        )
-        is_moved = not np.array_equal(moved, written, equal_nan=True)
-        return moved, [f"times were moved to the zone of the run's own table, {clock}"] * is_moved
+        self, column: str, written: np.ndarray, offsets: np.ndarray, zone: str | None = None
+    ) -> np.ndarray:
+        """Times stay as `written`, unless a run knows them on another place's clock.
 
-    def _earlier(self, kind: str, column: str) -> str | None:
+        `zone` is the one that the file itself gives, if it gives more than offsets.
+        """
+        is_named = zone is not None and not is_offset(zone)
+        zone = zone or zone_of(written, offsets)
+        clock = self._earlier("zone", column)
+        if clock is not None and clock != zone:
+            places = self._earlier("local_zones", column) if self.remembered.edition >= 4 else ()
+            places = zones_with_offset(clock) if places is None else places
+            stays = ~np.isfinite(offsets) | is_local(places, written, offsets)
+            moved = np.where(stays, written, on_clock_of(clock, in_utc(written, offsets)))
+            is_moved = not np.array_equal(moved, written, equal_nan=True)
+            if is_moved or zone is None or not is_offset(clock):
+                self.settled["zone", column], self.local_zones[column] = clock, places
+                return moved
+        if zone is not None:
+            self.settled["zone", column] = zone
+            self.local_zones[column] = () if is_named else fitting_zones(written, offsets)
+        return written
+
+    def moves(self, column: str, is_moved: np.ndarray) -> list[Conversion]:
+        if not is_moved.any():
+            return []
+        clock = self.settled["zone", column]
+        description = f"a time in another zone. Such times were moved to the run's own, {clock}"
+        return [Conversion(int(is_moved.sum()), description)]
+
+    def magnitude(self, column: str) -> Magnitude | None:
+        """That of the run's own column."""
+        return self._earlier("magnitude", column)
+
+    def has_dotted_codes(self, column: str) -> bool:
+        return name_key(column) in map(name_key, self.remembered.dotted_codes)
+
+    def _earlier(self, kind: str, column: str) -> Any:
         earlier = getattr(self.remembered, kind)
         alike = (form for name, form in earlier.items() if name_key(name) == name_key(column))
-        return earlier.get(column) or next(alike, None)
+        return earlier[column] if column in earlier else next(alike, None)
 
     def decide(
         self, kind: str, column: str, readings: Readings, table: Mapping[str, Cells]
@@ -187,7 +242,7 @@ class BadCells(EmbedderError):
 
 def read_column(
     name: str, role: str, table: Mapping[str, Cells], forms: Forms, rows: range | np.ndarray
-) -> tuple[Any, list[str]]:
+) -> tuple[Any, list[str | Conversion]]:
     """As "numeric" or "date". `rows` are the positions in the file, which errors name."""
     cells = table[name]
     is_time = not isinstance(cells, TextCells) and pa.types.is_timestamp(cells.type)
@@ -199,7 +254,8 @@ def read_column(
         if cells.type.tz is None:
             return written, []
         offsets = (written - instants) / np.timedelta64(1, "s")
-        return forms.on_its_clock(name, written, offsets, cells.type.tz)
+        moved = forms.on_its_clock(name, written, offsets, cells.type.tz)
+        return moved, [*forms.moves(name, (moved != written) & ~np.isnat(written))]
     if role == "date":
         return _read_text("date_order", name, table, forms, rows)
     if isinstance(cells, TextCells) or is_time:
@@ -209,7 +265,117 @@ def read_column(
     if n_infinite := int(np.isinf(numbers).sum()):
         numbers = np.where(np.isinf(numbers), np.nan, numbers)
         notes.append(f"{counted(n_infinite, 'infinite value')} read as missing")
-    return numbers, notes
+    numbers, conversions = _in_run_units(name, table, forms, numbers)
+    return numbers, [*notes, *conversions]
+
+
+def _written_numbers(
+    name: str, table: Mapping[str, Cells], forms: Forms
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The column's values as numbers, the rows that have each, and which have a percent sign."""
+    cells = table[name]
+    if isinstance(cells, TextCells) and readable_share("decimal", cells.values) > 0.5:
+        readings = number_readings(cells.values)
+        try:
+            # The column may be labels, for which no decimal mark must be settled.
+            form = replace(forms, settled={**forms.settled}).decide(
+                "decimal", name, readings, table
+            )[0]
+        except AmbiguousColumn:
+            form = "."
+        return readings.values[form], cells.counts, has_percent_sign(cells.values)
+    if isinstance(cells, TextCells):
+        numbers = np.full(len(cells.values), np.nan)
+    elif pa.types.is_timestamp(cells.type) or pa.types.is_boolean(cells.type):
+        numbers = np.full(len(cells), np.nan)
+    else:
+        numbers = cells.cast("float64", safe=False).to_numpy(zero_copy_only=False)
+    return numbers, np.ones(len(numbers), np.int8), np.zeros(len(numbers), bool)
+
+
+def _percent_signs(cells: Cells) -> pa.Array:
+    values = cells.values if isinstance(cells, TextCells) else pa.array([], pa.string())
+    return values.filter(has_percent_sign(values))
+
+
+def column_magnitude(name: str, table: Mapping[str, Cells], forms: Forms) -> Magnitude | None:
+    """What a run should remember of the column. One that was put into a run's units keeps them."""
+    signed, known = _percent_signs(table[name]), forms.magnitude(name)
+    if known and (_scaling(name, table, forms).power or (known.in_percent and not len(signed))):
+        return known
+    return magnitude_of(*_written_numbers(name, table, forms)[:2], signed)
+
+
+def _scaling(name: str, table: Mapping[str, Cells], forms: Forms) -> Scaling:
+    """How to read the cells that have a percent sign where the run's had none, or the reverse."""
+    known = forms.magnitude(name)
+    if known is None or not (known.in_percent or len(_percent_signs(table[name]))):
+        return Scaling()
+    if name not in forms.scalings:
+        numbers, counts, is_signed = _written_numbers(name, table, forms)
+        differs = is_signed != known.in_percent
+        if (scaling := likely_scaling(known, numbers[differs], counts[differs])) is None:
+            return Scaling()
+        if known.in_percent and is_signed.any():
+            # Training reads a number among percentages as written, so new rows must do the same.
+            scaling = Scaling(is_doubtful=scaling != Scaling())
+        forms.scalings[name] = scaling
+    return forms.scalings[name]
+
+
+def _in_run_units(
+    name: str, table: Mapping[str, Cells], forms: Forms, numbers: np.ndarray
+) -> tuple[np.ndarray, list[Conversion]]:
+    """`numbers` has one for each row."""
+    cells, known, scaling = table[name], forms.magnitude(name), _scaling(name, table, forms)
+    if known is None or scaling == Scaling():
+        return numbers, []
+    is_signed = np.zeros(len(cells), bool)
+    if isinstance(cells, TextCells):
+        is_signed = cells.spread(has_percent_sign(cells.values), False)
+    differs = (is_signed != known.in_percent) & np.isfinite(numbers) & (numbers != 0)
+    if not differs.any():
+        return numbers, []
+    if scaling.power:
+        is_single = getattr(cells, "type", None) == pa.float32()
+        numbers = numbers.copy()
+        numbers[differs] = rescaled(numbers[differs], scaling.power, is_single=is_single)
+    if known.in_percent and scaling.power:
+        description = "a fraction, where training had percentages. So 0.3 was read as 30%"
+    elif known.in_percent:
+        description = (
+            "a number that could be a fraction or a percentage. It was read as a percentage, so "
+            "0.5 is 0.5% and not 50%. Write it with a % sign to settle that"
+        )
+    elif scaling.power:
+        description = "a percentage, where training had fractions. So 30% was read as 0.3"
+    else:
+        description = (
+            "a percentage, where training had plain numbers that could be fractions. It was read "
+            "as written, so 1% is 1 and not 0.01. Write it as in training to settle that"
+        )
+    return numbers, [Conversion(int(differs.sum()), description)]
+
+
+def label_cells(
+    name: str, table: Mapping[str, Cells], forms: Forms
+) -> tuple[TextCells, list[Conversion]]:
+    """The column as text, in which percentages are spelled as the run's own labels are."""
+    cells, known = as_text(table[name]), forms.magnitude(name)
+    if known is None or not (known.in_percent or _scaling(name, table, forms).power):
+        return cells, []
+    if known.in_percent and len(_percent_signs(cells)):
+        return cells, []
+    numbers = _written_numbers(name, {**table, name: cells}, forms)[0]
+    in_units, conversions = _in_run_units(name, table, forms, cells.spread(numbers, np.nan))
+    numbers = np.full(len(numbers) + 1, np.nan)
+    numbers[cells.codes] = in_units
+    labels = [
+        as_label(number, known) if np.isfinite(number) else text
+        for number, text in zip(numbers[:-1], cells.values.to_pylist(), strict=True)
+    ]
+    respelled = from_strings(replace(cells, values=pa.array(labels, pa.string())).to_arrow())
+    return respelled, conversions
 
 
 def without_markers(cells: Cells, markers: Sequence[str]) -> tuple[Cells, list[str]]:
@@ -232,19 +398,23 @@ def without_markers(cells: Cells, markers: Sequence[str]) -> tuple[Cells, list[s
 
 def _read_text(
     kind: str, name: str, table: Mapping[str, Cells], forms: Forms, rows: range | np.ndarray
-) -> tuple[np.ndarray, list[str]]:
+) -> tuple[np.ndarray, list[str | Conversion]]:
     cells = as_text(table[name])
     readings = READERS[kind](cells.values)
     form, matters = forms.decide(kind, name, readings, {**table, name: cells})
     values = readings.values[form]
-    notes = [*(_form_notes(form, cells.values) if matters else []), *readings.notes]
+    notes: list[str | Conversion] = [
+        *(_form_notes(form, cells.values) if matters else []),
+        *readings.notes,
+    ]
     if (short := readings.short_years) is not None and (short := short & ~np.isnat(values)).any():
         values = np.where(short, in_century(values, forms.century(name, values[short])), values)
         years = np.sort(values[short]).astype("datetime64[Y]")
         notes.append(f"years of two digits were given a century: {years[0]} to {years[-1]}")
     if (offsets := readings.offsets) is not None:
-        values, moved = forms.on_its_clock(name, values, offsets, zone_of(values, offsets))
-        notes += moved or ["times are as written, not moved between zones"]
+        written, values = values, forms.on_its_clock(name, values, offsets)
+        is_moved = cells.spread((values != written) & ~np.isnat(written), False)
+        notes += forms.moves(name, is_moved) or ["times are as written, not moved between zones"]
     is_bad = np.isnan(values) & ~readings.missing
     if len(bad := np.flatnonzero(cells.spread(is_bad, False))):
         places = [f"row {rows[n] + 1:,}: {quoted(cells.cell(n))}" for n in bad[:_MOST_LISTED]]

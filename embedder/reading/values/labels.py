@@ -13,6 +13,7 @@ from embedder.limits import MAX_CATEGORIES
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, quoted
 from embedder.reading.cells import (
+    INVISIBLE,
     SPACES,
     TextCells,
     flags,
@@ -36,20 +37,25 @@ _JOINER = re.compile(r"(?<=[^\W\d]) ?[-–_/] ?(?=[^\W\d])|[()]")
 # one only at its start: McDonald, iPhone12.
 _CODE = r"^[A-Za-z0-9_+/=:.-]{6,}$"
 _LONE_SMALL_LETTER = r".[A-Z0-9][a-z]([A-Z0-9]|$)"
+# Among codes such as V58.61 or 2.1.3, the zeros after a point are part of the code.
+_DOTTED_CODE = r"^([A-Za-z]{1,3}[0-9]+\.[0-9][0-9A-Za-z.]*|[0-9]+\.[0-9]+\.[0-9][0-9.]*)$"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _MONTHS = "january february march april may june july august september october november december"
 
 
-def label_key(label: str, keep_case: bool) -> str:
+def label_key(label: str, keep_case: bool, keep_zeros: bool = False) -> str:
     """The identity under which two spellings are one category."""
     key = unicodedata.normalize("NFKC", label).strip(SPACES)
-    if key.endswith("0") and "." in key:
+    if not keep_zeros and key.endswith("0") and "." in key:
         key = re.sub(_WHOLE_FLOAT, r"\1", key)
     return key if keep_case else key.lower()
 
 
 def label_finder(
-    code_by_key: Mapping[str, int], keep_case: bool, merge_punctuation: bool
+    code_by_key: Mapping[str, int],
+    keep_case: bool,
+    merge_punctuation: bool,
+    keep_zeros: bool = False,
 ) -> Callable[[str], int | None]:
     """Finds a label of new rows among a run's, which are given by their `label_key`."""
     by_bare_key = (
@@ -57,7 +63,7 @@ def label_finder(
     )
 
     def find(label: str) -> int | None:
-        key = label_key(label, keep_case)
+        key = label_key(label, keep_case, keep_zeros)
         if key not in code_by_key:
             key = without_guard(key)
         return code_by_key.get(key, by_bare_key.get(_bare(key)) if by_bare_key else None)
@@ -69,6 +75,21 @@ def _bare(key: str) -> str:
     return " ".join(_JOINER.sub(" ", _PUNCTUATION.sub("", key)).split()) or key
 
 
+def key_replacements(keep_zeros: bool, merge_punctuation: bool) -> list[tuple[str, str]]:
+    """The regular expressions that lead from a spelling to its key, for other programs."""
+    steps = [(f"^[\\s{INVISIBLE}]+|[\\s{INVISIBLE}]+$", ""), (_GUARDED_CODE, r"\1")]
+    if not keep_zeros:
+        steps.append((_WHOLE_FLOAT, r"\1"))
+    if merge_punctuation:
+        steps += [(_PUNCTUATION.pattern, ""), (_JOINER.pattern, " "), (r"\s+", " ")]
+    return steps
+
+
+def are_dotted_codes(values: pa.Array) -> bool:
+    """Whether 250 and 250.0 are different codes here, and not one number."""
+    return bool(matches(trimmed(values), _DOTTED_CODE).any())
+
+
 def are_cased_codes(values: pa.Array) -> bool:
     """Whether these are ids in which letter case counts. Not every such id shows it."""
     texts = trimmed(spaced_sample(values, 2_000))
@@ -77,10 +98,10 @@ def are_cased_codes(values: pa.Array) -> bool:
 
 
 def read_labels(
-    cells: TextCells, options: ReadOptions, keep_case: bool
+    cells: TextCells, options: ReadOptions, keep_case: bool, keep_zeros: bool
 ) -> tuple[pd.Categorical, list[str]]:
-    spellings = _spellings(cells.values)
-    keys = _keys(spellings, keep_case)
+    spellings = _spellings(cells.values, keep_zeros)
+    keys = _keys(spellings, keep_case, keep_zeros)
     group, leaders = _merge(spellings, keys, cells.counts)
     notes = _notes(cells.values, spellings, spellings.take(leaders).take(group))
     if keep_case and not options.keep_case and len(pc.unique(pc.utf8_lower(keys))) < len(leaders):
@@ -106,22 +127,22 @@ def read_labels(
     return result, notes
 
 
-def _spellings(values: pa.Array) -> pa.Array:
+def _spellings(values: pa.Array, keep_zeros: bool) -> pa.Array:
     spellings = trimmed(values)
     if matches(spellings, _GUARDED_CODE).all():
         spellings = pc.replace_substring_regex(spellings, _GUARDED_CODE, r"\1")
     if not flags(pc.string_is_ascii(spellings)).all():
         composed = [unicodedata.normalize("NFC", text) for text in spellings.to_pylist()]
         spellings = pa.array(composed, pa.large_string())
-    if (matches(spellings, _WHOLE_NUMBER) | is_missing_marker(spellings)).all():
+    if not keep_zeros and (matches(spellings, _WHOLE_NUMBER) | is_missing_marker(spellings)).all():
         spellings = pc.replace_substring_regex(spellings, _WHOLE_FLOAT, r"\1")
     return spellings
 
 
-def _keys(spellings: pa.Array, keep_case: bool) -> pa.Array:
+def _keys(spellings: pa.Array, keep_case: bool, keep_zeros: bool) -> pa.Array:
     if not flags(pc.string_is_ascii(spellings)).all():
-        return pa.array([label_key(text, keep_case) for text in spellings.to_pylist()])
-    keys = pc.replace_substring_regex(spellings, _WHOLE_FLOAT, r"\1")
+        return pa.array([label_key(text, keep_case, keep_zeros) for text in spellings.to_pylist()])
+    keys = spellings if keep_zeros else pc.replace_substring_regex(spellings, _WHOLE_FLOAT, r"\1")
     return keys if keep_case else pc.ascii_lower(keys)
 
 
