@@ -5,6 +5,7 @@
 """
 
 from embedder.reading.cells import TextCells, as_text, is_missing_marker, matches, spaced_sample
+from embedder.reading.cleanup.left_out import LeftOutNote
 from embedder.reading.databases.address import Database, as_database, named_connection
 from embedder.reading.databases.fetching import fetch, table_names
 from embedder.reading.databases.snapshot import Snapshot
@@ -35,6 +36,7 @@ __all__ = [
     "AmbiguousColumn",
     "BadCells",
     "Database",
+    "LeftOutNote",
     "Origin",
     "Partition",
     "ReadOptions",

@@ -60,7 +60,7 @@ def read_table(
     "ymd"; `keep_case` keeps labels apart that differ only in letter case, and
     `merge_punctuation` joins those that differ only in punctuation. `missing` are texts that
     stand for a blank. `bad_cells="blank"` reads a stray cell among numbers or dates as missing.
-    `totals` is "keep" or "drop", for the rows that may be totals and do not add up.
+    `totals="keep"` keeps every row that holds data, and "drop" leaves out doubtful totals too.
     """
     layout = (encoding, separator, header_row, decimal, date_order, sheet)
     options = ReadOptions(
@@ -108,7 +108,8 @@ def read_batches(
         cells, stored = grid.finished(cleaner.clean(columns, is_last=is_last))
         rows = range(first_row, first_row + len(next(iter(cells.values()), ())))
         table = Table(grid.name, cells, forms, grid.notes, rows, stored).under_its_options()
-        if len(table) or (is_last and not first_row):
+        # Only the last batch has the counts of rows left out, so it comes even if it is empty.
+        if len(table) or (is_last and (not first_row or cleaner.left_out.counts.total())):
             first_row += len(table)
             yield table
 

@@ -158,6 +158,7 @@ def _by_baskets(
 
 
 def _notes(source: TrainingTable, roles: CompanyRoles, counts: Counts) -> Iterator[RunNote]:
+    yield from source.left_out_notes()
     if roles.basket and (n := source.n_rows - counts.n_rows):
         text = f"Left out {counted(n, 'row')} with no {quoted(roles.basket)}."
         yield RunNote(text=text, for_others=text)

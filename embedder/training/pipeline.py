@@ -98,7 +98,7 @@ def held_out_scores(prepared: Prepared, outputs: np.ndarray, mean_factor: float)
 
 
 def training_notes(source: TrainingTable, roles: Roles, prepared: Prepared) -> list[RunNote]:
-    notes = []
+    notes = list(source.left_out_notes())
 
     def note(text: str, *columns: str) -> None:
         notes.append(RunNote(text=text, for_others=text, columns=columns))

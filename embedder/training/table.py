@@ -12,9 +12,11 @@ from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, listed, quoted
 from embedder.progress import Listener, Progress, ignore_progress
-from embedder.reading import ReadOptions, Remembered, Snapshot, Table, read_batches
+from embedder.reading import LeftOutNote, ReadOptions, Remembered, Snapshot, Table, read_batches
 from embedder.roles.conditions import Condition, chosen_rows, joined, meets, no_rows_error
 from embedder.roles.parsing import Where, parse_conditions
+from embedder.run.column import MIN_CELL_ROWS
+from embedder.run.manifest import RunNote
 
 SAMPLE_CELLS = 4_000_000
 
@@ -114,6 +116,17 @@ class TrainingTable:
         return [f"{kept}: those where {joined(self.conditions)}.", *self.doubts] * bool(
             self.conditions
         )
+
+    def left_out_notes(self) -> Iterator[RunNote]:
+        """Counts of the rows that the reader and the filter left out, for a run to keep."""
+        for note in self.sample.notes:
+            if isinstance(note, LeftOutNote):
+                yield RunNote(text=note.fact, for_others=note.count_only)
+        if n_filtered := self.n_read - self.n_rows:
+            text = f"The filter left out {counted(n_filtered, 'row')}."
+            # Beside the filter itself, a small count would describe those few rows.
+            few = f"The filter left out fewer than {MIN_CELL_ROWS} rows."
+            yield RunNote(text=text, for_others=text if n_filtered >= MIN_CELL_ROWS else few)
 
     def where(self, where: Where, listener: Listener = ignore_progress) -> Self:
         """The rows that also meet these conditions. A large file is read again for them."""

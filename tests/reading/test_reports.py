@@ -130,3 +130,32 @@ def test_a_column_of_partly_formatted_percentages_has_one_scale(n_formatted, num
     for row in range(n_formatted):
         workbook.active.cell(row + 2, 2).number_format = "0%"
     assert list(read_table(saved(workbook)).numbers("share")) == numbers
+
+
+@pytest.mark.parametrize("below", ["", "Lidl,75\nSpar,20\n"])
+def test_a_shop_called_total_wine_stays_though_it_equals_the_rows_above(below):
+    table = read(f"shop,sales\nAldi,1210\nCoop,834\nTesco,417\nTotal Wine,2461\n{below}")
+    assert table.labels("shop")[3] == "Total Wine"
+    assert 'Kept row 4 ("Total Wine")' in table.notes[-1]
+
+
+def test_a_total_that_names_its_column_is_left_out():
+    assert len(read("shop,sales\nAldi,1210\nCoop,834\nTesco,417\nTotal sales,2461\n")) == 3
+
+
+def test_keep_keeps_sure_totals_and_notes_that_hold_data():
+    text = b"shop,day,sales\nA,Mon,10\nB,Tue,25\nTotal,,35\nNote: closed,Wed,\n"
+    assert list(read_table(text).labels("shop")) == ["A", "B"]
+    kept = read_table(text, totals="keep")
+    assert list(kept.labels("shop")) == ["A", "B", "Total", "Note: closed"]
+    assert kept.notes[1:] == []
+
+
+def test_subtotals_with_no_label_are_found_all_through_a_long_table():
+    groups = (f"s{n},Tea,{n + 11}\ns{n},Cocoa,{n + 40}\n,,{2 * n + 51}\n" for n in range(900))
+    assert len(read("shop,item,sales\n" + "".join(groups))) == 1_800
+
+
+def test_a_total_with_no_label_is_found_below_a_long_table_with_blanks():
+    rows = "".join(f"s{n % 9},{'Tea' * (n % 7 > 0)},{n}\n" for n in range(3_000))
+    assert len(read(f"shop,item,sales\n{rows},,{sum(range(3_000))}\n")) == 3_000

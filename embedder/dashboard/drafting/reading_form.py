@@ -25,7 +25,7 @@ GUESS_CHOICES = {name: f"{use} ({name})" for name, use in ENCODING_NAMES.items()
 ENCODING_CHOICES = {"utf-8": "Unicode (utf-8)", "utf-16": "Unicode (utf-16)", **GUESS_CHOICES}
 DECIMAL_NAMES = {".": "point: 1,234.5", ",": "comma: 1.234,5"}
 BAD_CELL_NAMES = {"error": "Stop and name them", "blank": "Treat them as blank"}
-TOTAL_NAMES = {"drop": "Leave them out", "keep": "Keep them"}
+TOTAL_NAMES = {"drop": "Leave them out", "keep": "Keep every row"}
 AUTOMATIC = "Work it out"
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from embedder.phrases import quoted
 from embedder.reading.cells import TextCells, spaced_sample
 from embedder.reading.formats.grid import NOTE, is_value, is_word
 
@@ -14,34 +13,29 @@ Columns = Sequence[TextCells]
 FOOTER_ROWS = 100
 
 
-def find_footer(columns: Columns, blank: np.ndarray, *, new_rows: bool) -> tuple[int, list[str]]:
-    """Return how many rows stand above the footer, and a note for each thing left out."""
+def find_footer(columns: Columns, blank: np.ndarray, *, new_rows: bool, keeps_data: bool) -> int:
+    """How many rows stand above the footer. With `keeps_data`, any row that could be data does."""
     filled_rows = np.flatnonzero(~blank)
     n_filled = sum((column.codes >= 0 for column in columns), np.zeros(len(blank), np.int16))
     for row in map(int, filled_rows[:0:-1][:FOOTER_ROWS]):
-        if n_filled[row] > 1 and not _is_spread_note(_cells(columns, row)):
+        if n_filled[row] > 1 and (keeps_data or not _is_spread_note(_cells(columns, row))):
             break
         n_filled[row] = 1
     last_full = int(np.flatnonzero(n_filled > 1)[-1]) if (n_filled > 1).any() else len(blank)
-    end, notes = _start_of_notes(columns, blank, n_filled), []
-    footnotes = [
-        next(filter(None, _cells(columns, n))) for n in filled_rows[filled_rows >= end][::-1]
-    ]
+    end = _start_of_notes(columns, blank, n_filled)
+    end = max(end, last_full + 1) if keeps_data and last_full < len(blank) else end
+    is_strict = new_rows or keeps_data
     for row in map(int, filled_rows[filled_rows < end][:0:-1][:FOOTER_ROWS]):
         cells = _cells(columns, row)
         first = next(n for n, cell in enumerate(cells) if cell)
         is_unique = not (columns[first].codes[:row] == columns[first].codes[row]).any()
         is_alone = n_filled[row] == 1 and last_full < len(blank)
-        if not (is_alone and is_unique and _is_footnote(columns, first, row, n_filled, new_rows)):
+        if not (is_alone and is_unique and _is_footnote(columns, first, row, n_filled, is_strict)):
             break
-        footnotes.append(cells[first])
         end = row
-    if footnotes:
-        more = f" and {len(footnotes) - 1} more" if len(footnotes) > 1 else ""
-        notes.append(f"Left out the footnote {quoted(footnotes[-1])}{more} below the table.")
     while end < len(blank) and end and blank[end - 1]:
         end -= 1
-    return end, notes
+    return end
 
 
 def _cells(columns: Columns, row: int) -> list[str]:
@@ -67,7 +61,9 @@ def _is_spread_note(cells: list[str]) -> bool:
     return bool(NOTE.match(first)) and (first.endswith(":") or not any(map(is_value, rest)))
 
 
-def _is_footnote(columns: Columns, at: int, row: int, n_filled: np.ndarray, new_rows: bool) -> bool:
+def _is_footnote(
+    columns: Columns, at: int, row: int, n_filled: np.ndarray, is_strict: bool
+) -> bool:
     column = columns[at]
     text = column.cell(row).strip()
     if any((earlier.codes >= 0).any() for earlier in columns[:at]) or is_value(text):
@@ -79,8 +75,8 @@ def _is_footnote(columns: Columns, at: int, row: int, n_filled: np.ndarray, new_
     if NOTE.match(text) and not any(map(NOTE.match, samples)):
         return True
     if any(map(is_value, samples)) and not any(map(is_word, samples)):
-        return is_word(text) and (" " in text or not new_rows)
-    if new_rows:
+        return is_word(text) and (" " in text or not is_strict)
+    if is_strict:
         return False
     below_gap = (n_filled[last_full:row] == 0).any() and (n_filled[:last_full] != 1).all()
     longest = pc.max(pc.utf8_length(usual)).as_py() or 0

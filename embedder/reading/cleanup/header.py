@@ -8,6 +8,7 @@ from statistics import median_low
 from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, quoted
+from embedder.reading.cleanup.left_out import LeftOutNote
 from embedder.reading.cleanup.subheaders import MOST_SUBHEADERS, n_numbering, with_subheader
 from embedder.reading.formats.grid import Grid, Row, is_value, is_word, without_padding
 from embedder.reading.names import check_column_count, name_key
@@ -48,8 +49,8 @@ def find_header(grid: Grid, line: int | None, remembered: Remembered) -> tuple[R
     elif line > 1:
         grid.notes.append(f"The header is on {unit} {line}.")
     if titles := [" ".join(row) for row in rows[:first] if without_padding(row)]:
-        n_titles = counted(len(titles), unit)
-        grid.notes.append(f"Left out {n_titles} above the table, from {quoted(titles[0])}.")
+        fact = f"Left out {counted(len(titles), unit)} above the table"
+        grid.notes.append(LeftOutNote(f"{fact}.", f"{fact}, from {quoted(titles[0])}."))
     if remembered.edition >= 3 and (second := sample.next_header(header, end)) is not None:
         raise EmbedderError(
             f"{grid.name} holds several tables: another starts on {unit} {grid.lines[second]}, "

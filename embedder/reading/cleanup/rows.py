@@ -1,6 +1,6 @@
 """From the rows under a header to named columns, without what is not data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import takewhile
@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from embedder import limits
 from embedder.errors import EmbedderError
 from embedder.notes import Note, Remedy
-from embedder.phrases import counted, listed, quoted
+from embedder.phrases import counted, quoted
 from embedder.reading.cells import SPACES, Cells, TextCells, flags, from_codes, matches, trimmed
 from embedder.reading.cleanup.footer import Columns, find_footer
 from embedder.reading.cleanup.header import find_header
 from embedder.reading.cleanup.headings import Headings, filled_down
+from embedder.reading.cleanup.left_out import LeftOutRows
 from embedder.reading.cleanup.subheaders import subheaders, with_subheader
 from embedder.reading.cleanup.totals import find_totals
 from embedder.reading.formats.grid import Grid, Row
@@ -42,13 +43,16 @@ class Cleaner:
         self._names: dict[int, str] | None = None
         self._subheaders: list[Row] = []
         self._known, self._n_rows = remembered.columns, 0
-        self._doubtful_totals = options.following(remembered).totals
+        self.left_out = LeftOutRows()
+        self._totals = options.following(remembered).totals
         self._headings: Headings | None = None
         self._reads_headings = remembered.edition >= 3
 
     def clean(self, columns: Sequence[Cells], *, is_last: bool) -> dict[str, Cells]:
         if self.grid.header is None:
             columns = self._data_rows(cast(Columns, columns), is_last)
+        if is_last:
+            self.notes += self.left_out.notes()
         names = self._names = self._names or self._name(columns)
         for at, column in enumerate(columns):
             if isinstance(column, TextCells) and len(column.values):
@@ -62,14 +66,16 @@ class Cleaner:
             columns = self._without_subheaders(columns)
         blank = np.logical_and.reduce([column.codes < 0 for column in columns])
         if is_last:
-            end, notes = find_footer(columns, blank, new_rows=self.new_rows)
-            self.notes += notes
+            keeps_data = self._totals == "keep"
+            end = find_footer(columns, blank, new_rows=self.new_rows, keeps_data=keeps_data)
+            footnotes = end + np.flatnonzero(~blank[end:])
+            self.left_out.add("footnote", len(footnotes), _labels(columns, footnotes))
+            self.left_out.add("empty row", blank[end:].sum())
             columns, blank = _rows(columns, np.arange(end)), blank[:end]
         if self.new_rows:
             # Only several empty rows at the very end are a spreadsheet's padding.
             blank = np.logical_and.accumulate(blank[::-1])[::-1] & (blank[-2:].sum() > 1)
-        if blank.any():
-            self.notes.append(f"Left out {counted(int(blank.sum()), 'empty row')}.")
+        self.left_out.add("empty row", blank.sum())
         return self._without_totals(columns, blank) if len(blank) else self._with_no_rows(columns)
 
     def _with_no_rows(self, columns: Columns) -> Columns:
@@ -77,35 +83,35 @@ class Cleaner:
 
     def _without_totals(self, columns: Columns, unwanted: np.ndarray) -> Columns:
         """Also turns the headings of groups into columns, which come last."""
-        totals, added = find_totals(columns, new_rows=self.new_rows), list[TextCells]()
-        if self._doubtful_totals == "drop":
+        totals, added = find_totals(columns, self.header, new_rows=self.new_rows), list[TextCells]()
+        if self._totals == "drop":
             totals = replace(totals, sure=totals.sure | totals.doubtful)
-        if totals.sure.any():
-            rows = np.flatnonzero(totals.sure)
-            labels = listed([_label(columns, row) for row in rows[: _MOST_NAMED + 1]], _MOST_NAMED)
-            self.notes.append(f"Left out {counted(len(rows), 'total row')}: {labels}.")
         if self._names is None and self._reads_headings:
             self._headings = Headings.found_in(columns, totals)
         if self._headings:
             is_heading, added = self._headings.spread(columns, totals)
             unwanted = unwanted | is_heading
+            self.left_out.add("heading row", is_heading.sum())
             self.notes.append("The headings among the rows became a column.")
         elif totals.sure.any() and (labelled := filled_down(columns[0], totals.sure | unwanted)):
             columns = [labelled, *columns[1:]]
             self.notes.append("The label of each group's first row was given to all its rows.")
-        kept = np.flatnonzero(~(unwanted | totals.sure))
-        if self._doubtful_totals is None and len(places := np.flatnonzero(totals.doubtful[kept])):
+        if self._totals != "keep":
+            rows, unwanted = np.flatnonzero(totals.sure), unwanted | totals.sure
+            self.left_out.add("total row", len(rows), _labels(columns, rows))
+        kept = np.flatnonzero(~unwanted)
+        if self._totals is None and len(places := np.flatnonzero(totals.doubtful[kept])):
             self.notes.append(self._question(columns, kept[places], self._n_rows + places + 1))
         self._n_rows += len(kept)
         return _rows([*columns, *added], kept)
 
     def _question(self, columns: Columns, rows: np.ndarray, numbers: np.ndarray) -> Note:
-        pairs = zip(rows[:_MOST_NAMED], numbers, strict=False)
-        named = [f"row {number:,} ({quoted(_label(columns, row))})" for row, number in pairs]
+        pairs = zip(_labels(columns, rows[:_MOST_NAMED]), numbers, strict=False)
+        named = [f"row {number:,} ({quoted(label)})" for label, number in pairs]
         more = f" and {len(rows) - len(named):,} more" * (len(rows) > len(named))
         return Note(
-            f"Kept {', '.join(named)}{more}, which may be a total, but does not add up the rows "
-            "beside it. A total among the rows makes every figure wrong.",
+            f"Kept {', '.join(named)}{more}, which may be a total, but the figures do not prove "
+            "it. A total among the rows makes every figure wrong.",
             "doubtful-totals",
             Remedy("If so, leave such rows out", "totals", ("drop",)),
         )
@@ -123,8 +129,7 @@ class Cleaner:
             )
 
     def _without(self, columns: Columns, unwanted: np.ndarray, noun: str) -> Columns:
-        if unwanted.any():
-            self.notes.append(f"Left out {counted(int(unwanted.sum()), noun)}.")
+        self.left_out.add(noun, unwanted.sum())
         return _rows(columns, np.flatnonzero(~unwanted))
 
     def _ruled_rows(self, columns: Columns) -> np.ndarray:
@@ -159,6 +164,7 @@ class Cleaner:
             self._subheaders = [[""] * len(columns)]
         for row in rows[: len(self._subheaders)]:
             self.notes.append(f"Took the row {quoted(' '.join(row))} as part of the header.")
+        self.left_out.add("extra header row", len(self._subheaders))
         return _rows(columns, np.arange(len(self._subheaders), len(columns[0])))
 
     def _name(self, columns: Sequence[Cells]) -> dict[int, str]:
@@ -188,9 +194,10 @@ class Cleaner:
         return dict(zip(used, distinct_names([header[at] for at in used], self.notes), strict=True))
 
 
-def _label(columns: Columns, row: int) -> str:
-    """A row's first cell that is filled."""
-    return next(filter(None, (column.cell(row).strip() for column in columns)), "")
+def _labels(columns: Columns, rows: np.ndarray) -> Iterator[str]:
+    """Each row's first cell that is filled."""
+    for row in rows:
+        yield next(filter(None, (column.cell(row).strip() for column in columns)), "")
 
 
 def _rows(columns: Columns, kept: np.ndarray) -> Columns:

@@ -1,9 +1,10 @@
-"""Finds the rows that add up other rows, by their labels, their blanks and their figures together.
+"""Finds the rows that add up other rows, by one test: could the evidence arise by chance?
 
-A row is a suspect if a label of it reads like a total, or if it is blank where the usual row is
-filled. Neither is enough: a customer may be called Total, and any row may lack a cell. A suspect
-goes if its figures are the sum of a run of ordinary rows, or if it stands with totals that are.
-What stays in doubt is kept, and asked about.
+A row is a suspect if its label reads like a total, or if it is blank where the usual row is filled.
+Suspects with the same blanks are judged together, since a few of many rows equal some sum by luck.
+The chance that ordinary rows would look as they do is multiplied by the chance that their figures
+would be the sums that they are, and by the number of other places where that could have happened.
+They go if the product is negligible. If it is only small they stay, and the user is asked.
 """
 
 import re
@@ -14,7 +15,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from embedder.reading.cells import TextCells, from_codes, matches, spaced_sample
+from embedder.reading.cells import TextCells, from_strings, matches, spaced_sample
 from embedder.reading.values.numbers import number_readings
 
 Columns = Sequence[TextCells]
@@ -25,22 +26,22 @@ _WORD = (
     r"|total (?:general|général|geral)|sous-total|(?:overall )?result"
     r"|[合小総总總]\s*[計计]|総数|計|集計|汇总|합계)"
 )
-_PLAIN = rf"(?i)^[\s*]*{_WORD}[\s:：*]*$"
-# "Total for North", "Total: Search" or "North Total". "Total Wine" may be a shop.
-_QUALIFIED = rf"(?i)^[\s*]*{_WORD}(?:\s*[:：(-]\s*|\s+)\S|\S\s+{_WORD}[\s:]*$"
+# "Total", "Total for North" or "Total: Search".
+_PLAIN = rf"(?i)^[\s*]*{_WORD}(?:[\s*]*$|\s*[:：]| for )"
+# Also "North Total", and "Total Wine", which may be a shop.
+_NAMED = rf"{_PLAIN}|^[\s*]*{_WORD}(?:\s*[(-]\s*|\s+)\S|\S\s+{_WORD}[\s:]*$"
 _SUMMARY = (
     r"(?i)^\s*(?:average|mean|all|overall|count|durchschnitt|mittelwert|平均|\*+"
     r"|(?:net|gross|operating) (?:\w+ )?(?:profit|income|loss|earnings|margin).*):?\s*$"
 )
-_LABEL_COLUMNS = 6
-_MOST_COLUMNS = 62
+_LABEL_COLUMNS, _MOST_COLUMNS, _MOST_SHAPES = 6, 62, 4
 # A total's run of rows may span so many earlier totals and headings, or the whole table.
 _MOST_NESTED = 60
 _ROUNDING = 0.002
-# Without a label, only a close match over several rows tells a total from an accident.
-_EXACT, _FEWEST_UNLABELLED = 1e-5, 3
-_NEARLY_ALL = 0.8
-# Most tables have blanks and no totals. Their first rows show that at little cost.
+# The chance that an ordinary row has blanks; that with them, its label is like a total's or is
+# missing; and that it is called just "Total". benchmarks/corpus.py measures the false alarms.
+_BLANKS_CHANCE, _ODD_CHANCE, _PLAIN_CHANCE = 0.1, 1e-3, 1e-4
+_NEGLIGIBLE, _SMALL = 1e-5, 1e-3
 _TRIAL_ROWS = 2_000
 
 
@@ -55,268 +56,206 @@ class Totals:
 
     sure: np.ndarray
     doubtful: np.ndarray
-    figures: frozenset[int] = frozenset()
+    figures: set[int]
 
 
 class _Sheet:
-    def __init__(self, columns: Columns) -> None:
-        self.columns, self.n_rows = columns, len(columns[0])
-        self.filled = np.column_stack([column.codes >= 0 for column in columns[:_MOST_COLUMNS]])
-        self.is_plain, self.is_qualified, self.is_summary = (
-            np.zeros(self.n_rows, bool) for _ in range(3)
+    def __init__(self, columns: Columns, names: Sequence[str]) -> None:
+        self.columns, self.names, self.n_rows = columns, names, len(columns[0])
+        # "Total sales" is as plain as "Total" where a column is called sales.
+        plain = (
+            rf"{_PLAIN}|^\s*{_WORD} (?:{'|'.join(re.escape(n.strip()[:60]) for n in names)})\s*$"
         )
-        self.label_at = np.zeros(self.n_rows, np.int8)
-        for at, column in reversed(list(enumerate(columns[:_LABEL_COLUMNS]))):
-            # One search of all the values, and the finer ones of the few that it finds.
-            if not (found := matches(column.values, f"{_PLAIN}|{_QUALIFIED}|{_SUMMARY}")).any():
-                continue
-            for marks, pattern in (
-                (self.is_plain, _PLAIN),
-                (self.is_qualified, _QUALIFIED),
-                (self.is_summary, _SUMMARY),
-            ):
-                own = found.copy()
-                own[found] = matches(column.values.filter(found), pattern)
-                marks |= column.spread(own, False)
-            self.label_at[column.spread(found, False)] = at
-        self.is_named = self.is_plain | self.is_qualified
+        self.is_plain, self.is_named, self.is_labelled = np.zeros((3, self.n_rows), bool)
+        self.label_column = np.zeros(self.n_rows, np.int8)
+        for position, column in reversed(list(enumerate(columns[:_LABEL_COLUMNS]))):
+            if (is_label := matches(column.values, f"{_NAMED}|{_SUMMARY}")).any():
+                self.is_plain |= column.spread(matches(column.values, plain), False)
+                self.is_named |= column.spread(matches(column.values, _NAMED), False)
+                self.is_labelled |= column.spread(is_label, False)
+                self.label_column[column.spread(is_label, False)] = position
 
     @cached_property
     def gaps(self) -> np.ndarray:
-        """For each row, a bit for each column that it leaves blank and the usual row fills."""
-        ordinary = self.filled[~self.is_named & (self.filled.sum(axis=1) > 1)][:_TRIAL_ROWS]
+        """For each row, a bit for each of the usually filled columns that it leaves blank."""
+        columns = self.columns[:_MOST_COLUMNS]
+        top = np.column_stack([column.codes[:_TRIAL_ROWS] >= 0 for column in columns])
+        top = top[~self.is_named[:_TRIAL_ROWS] & (top.sum(axis=1) > 1)]
         gaps = np.zeros(self.n_rows, np.int64)
-        for at in np.flatnonzero(ordinary.sum(axis=0) > len(ordinary) / 2):
-            gaps |= (~self.filled[:, at]).astype(np.int64) << at
+        for bit, position in enumerate(np.flatnonzero(top.sum(axis=0) > len(top) / 2).tolist()):
+            gaps[columns[position].codes < 0] |= 1 << bit
         return gaps
-
-    @cached_property
-    def figure_columns(self) -> list[int]:
-        def is_figures(column: TextCells) -> bool:
-            readings = number_readings(spaced_sample(column.values, 50))
-            return any(np.isfinite(values).mean() >= 0.5 for values in readings.values.values())
-
-        return [at for at, c in enumerate(self.columns) if len(c.values) and is_figures(c)]
 
     @cached_property
     def figures(self) -> list[tuple[int, np.ndarray]]:
         """Each column of figures by row, once for each decimal mark that reads it otherwise."""
-        found = []
-        for at in self.figure_columns:
-            readings = number_readings(self.columns[at].values)
-            fitting = sorted(readings.fits, key=lambda form: -readings.fits[form].sum())
-            first, second = (readings.values[form] for form in fitting)
-            is_open = readings.fits[fitting[0]].sum() == readings.fits[fitting[1]].sum()
-            for values in [first, second][
-                : 1 + (is_open and not np.array_equal(first, second, True))
-            ]:
-                found.append(
-                    (
-                        at,
-                        self.columns[at].spread(np.where(np.isinf(values), np.nan, values), np.nan),
-                    )
-                )
-        return found
+        figures = []
+        for position, column in enumerate(self.columns):
+            sample = number_readings(spaced_sample(column.values, 50)).values.values()
+            if any(2 * np.isfinite(values).sum() >= len(values) > 0 for values in sample):
+                readings = number_readings(column.values)
+                most = max(fits.sum() for fits in readings.fits.values())
+                best = [
+                    v for form, v in readings.values.items() if readings.fits[form].sum() == most
+                ]
+                for values in best[: 1 if np.array_equal(best[0], best[-1], True) else 2]:
+                    finite = np.where(np.abs(values) < 1e300, values, 0)
+                    figures.append((position, column.spread(finite, 0)))
+        return figures
 
     @cached_property
     def has_figures(self) -> np.ndarray:
-        return np.any(
-            [np.zeros(self.n_rows), *(self.columns[at].codes >= 0 for at in self.figure_columns)],
-            axis=0,
-        )
+        return np.any([self.columns[position].codes >= 0 for position, _ in self.figures], axis=0)
 
     @cached_property
-    def looks_ordinary(self) -> np.ndarray:
-        """A full row with a label, after its own, that other rows have too: "Total, Paris, 50"."""
-        found = np.zeros(self.n_rows, bool)
-        for at, column in enumerate(self.columns):
-            if at not in self.figure_columns:
-                others = np.bincount(
-                    column.codes[~self.is_named] + np.int64(1), minlength=len(column.values) + 1
-                )[1:]
-                # A currency that all rows have says nothing.
-                recurs = (others > 0) & (np.count_nonzero(others) > 1)
-                found |= column.spread(recurs, False) & (self.label_at < at)
-        return found & (self.gaps == 0)
-
-    def sums(
-        self, rows: np.ndarray, items: np.ndarray, tolerance: float, fewest: int
-    ) -> np.ndarray:
-        """(n_rows, n_figures): whether each figure is the sum of a run of items that ends at its
-        row, or starts there, and reaches to another row that is no item or to the table's end."""
-        borders = np.unique(np.r_[0, np.flatnonzero(~items), self.n_rows])
-        near = np.searchsorted(borders, rows)[:, None] + np.arange(-_MOST_NESTED, _MOST_NESTED + 1)
-        ends = borders[np.c_[near, 0 * rows, 0 * rows + len(borders)].clip(0, len(borders) - 1)]
-        counts = np.r_[0, np.cumsum(items)]
-        is_long = np.abs(counts[ends] - counts[rows, None]) >= fewest
-        found = np.zeros((len(rows), len(self.figures)), bool)
-        for at, (_, values) in enumerate(self.figures):
-            running = np.r_[
-                0, np.cumsum(np.where(items, np.nan_to_num(values), 0).clip(-1e300, 1e300))
-            ]
-            runs = (running[ends] - running[rows, None]) * np.sign(ends - rows[:, None])
-            own = values[rows, None]
-            found[:, at] = (
-                is_long & (own != 0) & (np.abs(runs - own) <= tolerance * np.abs(own))
-            ).any(axis=1)
-        return found
-
-    def sums_by_label(self, row: int, items: np.ndarray) -> bool:
-        """Whether it adds up the items that share its labels, as the total of one currency does."""
-        for at, column in enumerate(self.columns):
-            if (
-                at not in self.figure_columns
-                and (column.codes[items] == column.codes[row]).any()
-                and column.codes[row] >= 0
-            ):
-                items = items & (column.codes == column.codes[row])
-        return items.sum() > 1 and any(
-            values[row] and np.isclose(np.nansum(values[items]), values[row], rtol=_EXACT)
-            for _, values in self.figures
-        )
+    def is_suspect(self) -> np.ndarray:
+        """Labelled like a total, and no full row whose later labels recur: "Total, Paris, 50"."""
+        recurs = np.zeros(self.n_rows, bool)
+        for position in set(range(len(self.columns))) - {position for position, _ in self.figures}:
+            codes = self.columns[position].codes
+            # A currency that all rows have says nothing.
+            if len(others := pd.unique(codes[~self.is_named & (codes >= 0)])) > 1:
+                recurs |= np.isin(codes, others) & (self.label_column < position)
+        return self.is_labelled & self.has_figures & ~(recurs & (self.gaps == 0))
 
     def edges(self, marks: np.ndarray) -> list[np.ndarray]:
-        """The unbroken runs of marked rows at the top and at the bottom, across empty rows."""
-        rows = np.flatnonzero(self.filled.any(axis=1))
-        return [own[np.logical_and.accumulate(marks[own])] for own in (rows, rows[::-1])]
+        """The unbroken runs of marked rows of figures, from the top and from the bottom inwards."""
+        rows = np.flatnonzero(self.has_figures)
+        ends = rows[:_MOST_NESTED], rows[::-1][:_MOST_NESTED]
+        return [end[np.logical_and.accumulate(marks[end])] for end in ends]
 
 
-def _named_totals(sheet: _Sheet, items: np.ndarray) -> tuple[np.ndarray, set[int]]:
-    """Those that add up. Rows with one label stand or fall together, since of many rows of a
-    category called Total, a few will equal some sum by chance."""
-    rows = np.flatnonzero((sheet.is_named | sheet.is_summary) & ~items & sheet.has_figures)
-    found = np.zeros(sheet.n_rows, bool)
-    if not len(rows):
-        return found, set()
-    sums = sheet.sums(rows, items, _ROUNDING, 2)
-    sums |= sheet.sums(rows, items, _EXACT, 1) & (sheet.is_named & (sheet.gaps != 0))[rows, None]
-    labels = [sheet.columns[sheet.label_at[row]].cell(row).strip() for row in rows]
-    shares = pd.Series(sums.any(axis=1)).groupby(np.array(labels)).transform("mean").to_numpy()
-    is_unlike = (sheet.gaps[rows] != 0) | sheet.is_named[rows]
-    passes = (
-        sums.any(axis=1)
-        & is_unlike
-        & ((shares >= _NEARLY_ALL) | (sheet.gaps[rows] != 0) & (shares >= 0.5))
-    )
-    found[rows[passes]] = True
-    return found, {sheet.figures[at][0] for at in np.flatnonzero(sums[passes].any(axis=0))}
+def _sums(sheet: _Sheet, rows: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both are (n_rows, n_figures): the chance that a figure would be the sum of a run of items
+    beside it, which is infinite where it is no such sum, and the length of that run.
 
-
-def _unlabelled_subtotals(sheet: _Sheet, items: np.ndarray) -> np.ndarray:
-    """Rows with the same blanks, of which nearly all add up the rows beside them."""
-    found = np.zeros(sheet.n_rows, bool)
-    shapes = pd.Series(sheet.gaps[items & (sheet.gaps != 0)]).value_counts()
-    shapes = shapes[(shapes > 1) & (shapes <= sheet.n_rows / 2)].index[:4]
-    # The totals of other levels must not count among the rows that these add up.
-    others = (
-        items
-        & ~np.isin(sheet.gaps, shapes)
-        & ~np.isin(np.arange(sheet.n_rows), np.hstack(sheet.edges(sheet.gaps != 0)))
-    )
-    for shape in shapes:
-        rows = np.flatnonzero(items & (sheet.gaps == shape))
-        sums = sheet.sums(rows, others, _EXACT, 1).mean(axis=0) >= _NEARLY_ALL
-        are_long = sheet.sums(rows, others, _EXACT, 2).sum(axis=0) >= 2
-        # Small whole numbers are often a sum by chance.
-        are_telling = [
-            np.nansum(np.log10(1 + np.abs(v[rows]) * (1 + 99 * (v[rows] % 1 != 0)))) >= 4
-            for _, v in sheet.figures
-        ]
-        found[rows] = (sums & are_long & np.array(are_telling, bool)).any()
-    return found
-
-
-def _edge_totals(sheet: _Sheet, items: np.ndarray, sure: np.ndarray) -> np.ndarray:
-    """Several totals stand together at the top or the bottom. If one adds up, or all of them do
-    between them, the rest go with it, though they are of other units or of rows not shown."""
-    suspects = (sheet.gaps != 0) | ~items
-    found = np.zeros(sheet.n_rows, bool)
-    for block in sheet.edges(suspects):
-        block = block[sheet.has_figures[block]][:_MOST_NESTED]
-        body = items & ~np.isin(np.arange(sheet.n_rows), block)
-        if not len(block) or not body.any():
-            continue
-        is_total = sure[block].copy()
-        if body.sum() >= _FEWEST_UNLABELLED:
-            for at, row in enumerate(block):
-                is_marked = sheet.gaps[row] != 0 and (
-                    sheet.is_named[row] or sheet.gaps[row] % 4 != 0
-                )
-                is_total[at] |= is_marked and (
-                    sheet.sums_by_label(row, body)
-                    or any(
-                        v[row]
-                        and np.isclose(
-                            np.nansum(v[block[: at + 1]]), np.nansum(v[body]), rtol=_EXACT
-                        )
-                        for _, v in sheet.figures
-                    )
-                )
-                is_total[at] |= _is_more_than_all(sheet, row, body)
-        # From the innermost total outwards. An ordinary row with a blank may stand next to it.
-        found[block[: np.flatnonzero(is_total).max(initial=-1) + 1]] = True
-        found[block] |= is_total.any() & sheet.is_named[block] & (sheet.gaps[block] != 0)
-    return found
-
-
-def _is_more_than_all(sheet: _Sheet, row: int, body: np.ndarray) -> bool:
-    """A total of rows that are not all shown, or a mean."""
-    has_gaps, is_set_off = sheet.gaps[row] != 0, row > 0 and not sheet.filled[row - 1].any()
+    A run reaches to another row that is no item, or is the whole table. A figure hits one sum with
+    a chance of its precision over its size, or as often as the items have that very figure.
+    """
+    counts = np.r_[0, np.cumsum(items)]
+    borders = np.unique(counts[np.r_[0, np.flatnonzero(~items), sheet.n_rows]])
+    place, n_items, reach = counts[rows, None], counts[-1], min(_MOST_NESTED, len(borders))
+    steps = np.r_[-len(borders), len(borders), -reach:0, 1 : reach + 1]
+    ends = borders[(np.searchsorted(borders, place) + steps).clip(0, len(borders) - 1)]
+    lengths = np.abs(ends - place)
+    is_whole_table = lengths == n_items
+    is_set_off = np.all([column.codes[rows - 1, None] < 0 for column in sheet.columns], axis=0)
+    least_chances, run_lengths = [], []
     for _, values in sheet.figures:
-        own, others = values[row], values[body][np.isfinite(values[body])]
-        if len(others) < 2 or not np.isfinite(own):
+        figure, terms = values[rows, None], values[items]
+        sums, n_terms = (
+            (running[ends] - running[place]) * np.sign(steps)
+            for running in (np.r_[0, np.cumsum(terms)], np.r_[0, np.cumsum(terms != 0)])
+        )
+        # Totals by unit or currency add up the table between them, and a label may announce a mean.
+        stacked = np.bincount(place[:, 0], values[rows])[place]
+        means = np.where(sheet.is_labelled[rows, None], sums / n_terms, np.nan)
+        other_errors = np.fmin(np.abs(sums - stacked), np.abs(means - figure))
+        errors = np.fmin(np.abs(sums - figure), np.where(is_whole_table, other_errors, np.nan))
+        unit = 0.01 if (terms % 1).any() else np.gcd.reduce(terms.clip(-1e18, 1e18).astype(int))
+        shares = pd.Series(terms).value_counts(normalize=True).reindex(values[rows], fill_value=0)
+        chances = np.maximum(np.maximum(unit, 2 * errors) / abs(figure), shares.to_numpy()[:, None])
+        chances *= np.where(is_whole_table, 1, np.abs(steps))
+        # A copy of one row may be a total, but is no evidence of it.
+        chances = np.where(n_terms > 1, np.minimum(chances, 1), 1)
+        chances[~(errors < _ROUNDING * np.abs(figure))] = np.inf
+        least_chances.append(chances.min(axis=1))
+        run_lengths.append(lengths[np.arange(len(rows)), chances.argmin(axis=1)])
+        is_set_off |= (figure > np.abs(terms).sum()) & (np.count_nonzero(terms) > 3)
+    chances, lengths = np.column_stack(least_chances), np.column_stack(run_lengths)
+    # A total of rows that are not all shown is set off from the rest, by its size or an empty row.
+    is_partial = (is_set_off & (place % n_items == 0))[:, 0] & np.isinf(chances).all(axis=1)
+    is_partial &= sheet.is_named[rows]
+    chances[is_partial, -1], lengths[is_partial, -1] = 1 / n_items, n_items
+    return chances, lengths
+
+
+def _log_chance_of_all(chances: np.ndarray) -> float:
+    """Fisher's method: the log of the chance that so many trials give so small a product."""
+    surprise = -np.log(np.minimum(chances, 1)).sum()
+    terms = np.r_[0, np.cumsum(np.log(surprise / np.arange(1, len(chances))))]
+    return float(np.logaddexp.reduce(terms) - surprise)
+
+
+def _judge(sheet: _Sheet, rows: np.ndarray, items: np.ndarray, totals: Totals) -> None:
+    """Marks these rows by the chance of the evidence, together with those of the same blanks."""
+    all_chances, lengths = _sums(sheet, rows, items)
+    places, n_items = np.cumsum(items)[rows], items.sum()
+    first_is_filled = not (sheet.gaps[items] & 1).any()
+    for gaps, alike in pd.Series(rows).groupby(sheet.gaps[rows]).indices.items():
+        # Totals that stand together are one trial, and most trials must hit in the same column.
+        trials = pd.DataFrame(all_chances[alike]).groupby(places[alike]).min().to_numpy()
+        if not len(adding := np.flatnonzero(np.isfinite(trials).mean(axis=0) >= 0.5)):
             continue
-        is_more = own > np.abs(others).sum() > 0 and len(others) > _FEWEST_UNLABELLED
-        is_mean = np.isclose(own, others.mean(), rtol=_ROUNDING) and np.ptp(others) > 0
-        if sheet.is_named[row] and (
-            (has_gaps and is_set_off) or (is_more and (has_gaps or sheet.is_plain[row]))
-        ):
-            return True
-        if has_gaps and is_mean and (sheet.is_plain[row] or sheet.is_summary[row]):
-            return True
-    return False
+        group, is_hit = rows[alike], np.isfinite(all_chances[alike][:, adding])
+        hits, look = group[is_hit.any(axis=1)], _BLANKS_CHANCE if gaps else 1.0
+        labels = {sheet.columns[sheet.label_column[row]].cell(row) for row in hits[:9]}
+        n_odd = len(labels) * bool(gaps) if sheet.is_labelled[hits[0]] else gaps & first_is_filled
+        look *= min(_ODD_CHANCE**n_odd, _PLAIN_CHANCE if sheet.is_plain[hits].any() else 1)
+        n_uncovered = max(0, n_items - (lengths * (all_chances < 1))[alike].sum(axis=0).max())
+        # Columns often follow from each other, so only the best two count, as a choice among all.
+        by_column = {sheet.figures[n][0]: _log_chance_of_all(trials[:, n]) for n in adding}
+        best_two = np.sort(list(by_column.values()))[:2] + np.log(len(sheet.figures))
+        log_chance = np.log(look * (1 + n_uncovered)) + np.cumsum(best_two).min()
+        if log_chance < np.log(_NEGLIGIBLE):
+            # One that has both the label and the blanks of the others goes too, though it is off.
+            totals.sure[group] = is_hit.any(axis=1) | (sheet.is_named[group] & (gaps != 0))
+            totals.figures.update(by_column)
+        totals.doubtful[group] |= log_chance < np.log(_SMALL)
+        totals.doubtful[hits] |= sheet.is_named[hits]
 
 
-def _may_have_totals(sheet: _Sheet) -> bool:
-    if sheet.is_named.any() or any(map(len, sheet.edges(sheet.gaps % 4 != 0))):
-        return True
-    if sheet.n_rows <= _TRIAL_ROWS or not sheet.gaps.any():
-        return bool(sheet.gaps.any())
-    head = _Sheet([from_codes(c.codes[:_TRIAL_ROWS], c.values) for c in sheet.columns])
-    return bool(_unlabelled_subtotals(head, head.has_figures).any())
+def _find(sheet: _Sheet, shapes: set[int]) -> Totals:
+    """Among the labelled rows, and the others whose gaps are one of `shapes`."""
+    totals = Totals(np.zeros(sheet.n_rows, bool), np.zeros(sheet.n_rows, bool), set())
+    if not (shapes or sheet.is_labelled.any()) or not sheet.figures:
+        return totals
+    sure, doubtful, gaps, is_suspect = totals.sure, totals.doubtful, sheet.gaps, sheet.is_suspect
+    others = sheet.has_figures & ~is_suspect
+    # Inner totals have fewer blanks than outer ones, which are none of their items.
+    for shape in sorted(shapes, key=int.bit_count):
+        items = others & ~sure & (~gaps & shape != 0)
+        if len(rows := np.flatnonzero(others & (gaps == shape))) and items.any():
+            _judge(sheet, rows, items, totals)
+    if is_suspect.any() and (items := others & ~sure).any():
+        _judge(sheet, np.flatnonzero(is_suspect), items, totals)
+    # Further totals and means stand with a sure one, though they are of other rows or units.
+    # The lowest bits of the gaps are the first columns, where a row has its labels.
+    place = np.cumsum(others & ~sure)
+    sure |= is_suspect & np.isin(place, place[sure]) & (~sheet.is_named | (gaps != 0))
+    for edge in sheet.edges(is_suspect | (gaps & 3 != 0)):
+        outer = edge[: np.flatnonzero(sure[edge]).max(initial=0)]
+        sure[outer] |= is_suspect[outer] | (gaps[outer] & 1 != 0)
+        # An outermost row with blanks that dwarfs the others may add up rows that are not shown.
+        last, body = edge[:_MOST_SHAPES], np.setdiff1d(np.flatnonzero(others & ~sure), edge, True)
+        for _, values in sheet.figures if len(last) else ():
+            if largest := np.abs(values[body]).max(initial=0):
+                doubtful[last] |= (np.abs(values[last]) > 2 * largest) & (gaps[last] != 0)
+    doubtful |= sheet.has_figures & (sheet.is_plain | (is_suspect & sheet.is_named & (gaps != 0)))
+    doubtful &= ~sure
+    return totals
 
 
-def find_totals(columns: Columns, *, new_rows: bool) -> Totals:
-    """Among rows to predict, any cell may be blank, so only a labelled total that adds up goes."""
-    sheet = _Sheet(columns)
-    nothing = np.zeros(sheet.n_rows, bool)
-    if not (sheet.is_named.any() if new_rows else _may_have_totals(sheet)) or not sheet.figures:
-        return Totals(nothing, nothing)
-    is_labelled = sheet.is_named | sheet.is_summary
-    items = sheet.has_figures & ~(is_labelled & ~sheet.looks_ordinary)
-    with np.errstate(over="ignore", invalid="ignore"):
-        unlabelled = nothing if new_rows else _unlabelled_subtotals(sheet, items)
-        sure, figures = _named_totals(sheet, items & ~unlabelled)
-        if new_rows:
-            return Totals(sure & sheet.is_named, nothing, frozenset(figures))
-        sure |= unlabelled
-        sure |= _edge_totals(sheet, items & ~unlabelled, sure)
-        rest = sheet.has_figures & ~sure
-        if sure.any():
-            # In a report with totals, one that is shaped like them is one, though it is off.
-            is_like = np.isin(sheet.gaps, sheet.gaps[sure & sheet.is_named]) & (sheet.gaps != 0)
-            last = np.maximum.accumulate(
-                np.where(sheet.has_figures & (items | sure), np.arange(sheet.n_rows), 0)
-            )
-            sure |= rest & ((sheet.is_named & is_like) | (sheet.is_summary & ~items & sure[last]))
-        doubtful = sheet.is_plain | (sheet.is_qualified & ~items & (sheet.gaps != 0))
-        # At an edge, with no label at all, and larger than any other row.
-        has_no_label = ~np.delete(
-            sheet.filled, [at for at in sheet.figure_columns if at < _MOST_COLUMNS], 1
-        ).any(axis=1)
-        for row in np.hstack(sheet.edges((sheet.gaps != 0) & (has_no_label | sure)))[:_MOST_NESTED]:
-            others = items & ~sure & ~(has_no_label & (sheet.gaps != 0))
-            doubtful[row] |= any(
-                v[row] > np.nanmax(v[others], initial=0) > 0 for _, v in sheet.figures
-            )
-    return Totals(sure, doubtful & sheet.has_figures & ~sure, frozenset(figures))
+def _likely_shapes(sheet: _Sheet) -> set[int]:
+    """The gaps of the rows that may be totals with no label. A long table's ends show them."""
+    if sheet.n_rows > _TRIAL_ROWS + _MOST_NESTED:
+        ends = np.r_[:_TRIAL_ROWS, -_MOST_NESTED:0]
+        texts = (column.take(ends).to_arrow() for column in sheet.columns)
+        trial = _Sheet(list(map(from_strings, texts)), sheet.names)
+        totals = _find(trial, _likely_shapes(trial))
+        return set(trial.gaps[(totals.sure | totals.doubtful) & ~trial.is_labelled].tolist()) - {0}
+    if not sheet.gaps.any() or not sheet.figures:
+        return set()
+    common = pd.Series(sheet.gaps[sheet.has_figures & (sheet.gaps != 0)]).value_counts()
+    at_edges = [sheet.gaps[edge[:_MOST_SHAPES]] for edge in sheet.edges(sheet.gaps != 0)]
+    return set(np.hstack([common.index[:_MOST_SHAPES], *at_edges]).tolist())
+
+
+def find_totals(columns: Columns, names: Sequence[str], *, new_rows: bool) -> Totals:
+    """Among rows to predict, any cell may be blank, so only a total with a label goes."""
+    sheet = _Sheet(columns, names)
+    with np.errstate(all="ignore"):
+        totals = _find(sheet, set() if new_rows else _likely_shapes(sheet))
+    if new_rows:
+        return Totals(totals.sure & sheet.is_named, np.zeros(sheet.n_rows, bool), totals.figures)
+    return totals

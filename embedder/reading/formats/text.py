@@ -11,6 +11,7 @@ from pyarrow import csv
 from embedder.notes import Note, Remedy
 from embedder.phrases import counted, quoted
 from embedder.reading.cells import Cells, from_strings
+from embedder.reading.cleanup.left_out import LeftOutNote
 from embedder.reading.formats.decoding import (
     BLOCK_BYTES,
     CUT_CHARACTER,
@@ -73,7 +74,7 @@ class TextGrid(Grid):
                 self._dialect.check_quotes(text, line)
             yield columns or self._uneven_block(text, line)
         if self._n_comments:
-            self.notes.append(f"Left out {counted(self._n_comments, 'comment line')}.")
+            self.notes.append(LeftOutNote(f"Left out {counted(self._n_comments, 'comment line')}."))
         if self._n_short:
             self.notes.append(f"Filled out {counted(self._n_short, 'short row')} with blanks.")
 
@@ -117,7 +118,8 @@ class TextGrid(Grid):
                     **_LAYOUT_ACTIONS,
                 )
             elif next_line - 1 == last_line and self._is_cut(text, len(cells) < n_named):
-                self.notes.append(f"Left out the last row (line {line:,}): it is cut short.")
+                fact = f"Left out the last row (line {line:,}): it is cut short."
+                self.notes.append(LeftOutNote("Left out 1 row that is cut short.", fact))
             else:
                 self._n_short += len(cells) < n_named and (len(cells) > 1 or line < last_full)
                 rows.append(cells)
