@@ -118,7 +118,13 @@ def shared_codes(one: TargetColumn, other: TargetColumn) -> np.ndarray:
 
 def _pairs(ours: tuple[str, ...], theirs: tuple[str, ...], keep_case: bool) -> np.ndarray:
     places = {label_key(label, keep_case): at for at, label in enumerate(theirs)}
-    pairs = [(at, places.get(label_key(label, keep_case))) for at, label in enumerate(ours)]
+    # Codes such as 250 and 250.0 share a key, so a label that both have is paired with itself.
+    exact, ours_too = {label: at for at, label in enumerate(theirs)}, set(ours)
+    places = {key: at for key, at in places.items() if theirs[at] not in ours_too}
+    pairs = [
+        (at, exact.get(label, places.get(label_key(label, keep_case))))
+        for at, label in enumerate(ours)
+    ]
     return np.array([pair for pair in pairs if pair[1] is not None], int).reshape(-1, 2).T
 
 

@@ -112,7 +112,7 @@ reading_options = _group(
     keep_case=_flag("--keep-case", "Keep 'Paris' and 'paris' apart.", is_flag=True),
     totals=_flag(
         "--totals",
-        "For rows that may be totals, and do not add up.",
+        "Keep every row, or drop doubtful totals too.",
         type=click.Choice(["keep", "drop"]),
     ),
     missing=_flag(

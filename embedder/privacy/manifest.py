@@ -27,7 +27,15 @@ def _shared_reading(whole: Remembered, has_all_inputs: bool, filtered: list[str]
 
     Of the columns that only chose the rows, it describes the `filtered` ones, which it names.
     """
-    by_column = {"decimal", "date_order", "century", "zone", "local_zones", "magnitude"}
+    by_column = {
+        "decimal",
+        "date_order",
+        "century",
+        "value_labels",
+        "zone",
+        "local_zones",
+        "magnitude",
+    }
     of_columns = by_column | {"columns", "missing", "dotted_codes"}
     shared = whole.model_dump(include=set(Remembered.model_fields) - of_columns - {"origin"})
     if has_all_inputs:

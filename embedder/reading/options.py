@@ -101,6 +101,7 @@ class Remembered(OpenRecord):
     local_zones: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     magnitude: dict[str, Magnitude] = Field(default_factory=dict)
     dotted_codes: tuple[str, ...] = ()
+    value_labels: dict[str, Literal["categories", "numbers"]] = Field(default_factory=dict)
     columns: tuple[str, ...] = ()
     origin: Origin | None = None
     edition: int = 1

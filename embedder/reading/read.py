@@ -102,6 +102,7 @@ def read_batches(
     found = replace(options, encoding=grid.encoding, separator=grid.separator, sheet=grid.sheet)
     forms = Forms(replace(found, header_row=cleaner.header_row).following(remembered), remembered)
     forms.origin, forms.formats_since = grid.origin, grid.formats_since
+    forms.settled |= grid.settled
     n_held_back = 0 if grid.header is not None else FOOTER_ROWS
     first_row = 0
     for columns, is_last in _regrouped(cleaner.blocks, batch_rows, n_held_back):

@@ -186,7 +186,7 @@ class Table:
                     if form := self._forms.settled.get((kind, name), getattr(self.options, kind)):
                         forms[kind][name] = form
         settled = self._forms.settled
-        for kind in ("century", "zone"):
+        for kind in ("century", "zone", "value_labels"):
             forms[kind] = {n: settled[kind, n] for n in names if (kind, n) in settled}
         forms["local_zones"] = {n: z for n, z in self._forms.local_zones.items() if n in names}
         magnitudes = {name: column_magnitude(name, self._cells, self._forms) for name in names}

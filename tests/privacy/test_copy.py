@@ -210,7 +210,7 @@ def test_a_threshold_of_1_leaves_nothing_out(trained):
     table, run = trained(0)
     chosen = replace(run, annotations=run.annotations.model_copy(update={"min_rows": 1}))
     copy = Run.from_file(chosen.share().to_bytes())
-    assert copy.summary() == run.summary() | {"id": copy.id}
+    assert copy.summary() == run.summary() | {"id": copy.id, "copy": True}
     assert copy.annotations == chosen.annotations
     pd.testing.assert_frame_equal(copy.predict(table), run.predict(table))
 

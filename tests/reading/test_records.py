@@ -64,6 +64,17 @@ def test_a_stray_code_does_not_cost_the_others_their_labels(labelled):
     assert set(table.labels("x")) == {"yes", "no", "7", "Refused"}
 
 
+def test_new_rows_take_labels_or_numbers_as_the_runs_own_did(labelled):
+    def new_rows(values, trained_on):
+        labels = {0: "never", 10: "always"}
+        remembered = read_table(labelled(trained_on, labels)).choices(["x"])
+        data = labelled(values, labels)
+        return open_table(data, ReadOptions(), remembered=remembered, new_rows=True)
+
+    assert list(new_rows([10, 0], trained_on=range(11)).numbers("x")) == [10, 0]
+    assert list(new_rows([10, 5], trained_on=[0, 10]).labels("x")) == ["always", "5"]
+
+
 def test_two_codes_may_share_a_label():
     path = INPUTS / "one-label-two-codes.dta"
     n_other = pd.read_stata(path, convert_categoricals=False)["party"].isin([8, 9]).sum()

@@ -50,6 +50,8 @@ class Grid:
     origin: Origin | None = None
     # The first edition of the reading rules that knew this kind of workbook's number formats.
     formats_since: int = 2
+    # What a run is to remember, by its field of `Remembered` and the column.
+    settled: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Blocks:
         """The rows from `top[first]` on, as wide as the header, in at least one block."""

@@ -80,13 +80,17 @@ def _grid(
         for name, count in n_declared.items()
         if count
     ]
-    categorical = []
+    categorical, settled = [], {}
+    # A few new rows may all have labels, or none, so the run's own table decides.
+    learnt = {name_key(name): form for name, form in remembered.value_labels.items()}
     for name, labels in labels_by_column.items():
         column = frame[name]
         no_answers = [code for code, label in labels.items() if _is_no_answer(label, options)]
         is_answer = ~column.isin(no_answers)
+        usual = "categories" if _are_categories(column[is_answer], labels) else "numbers"
+        settled["value_labels", name] = form = learnt.get(name_key(name), usual)
         # An earlier run learnt every label in place of its number.
-        if remembered.edition < 4 or _are_categories(column[is_answer], labels):
+        if remembered.edition < 4 or form == "categories":
             frame[name] = _with_labels(column, labels)
             categorical.append(name)
             continue
@@ -106,6 +110,7 @@ def _grid(
         notes.append(f"The value labels of {listed(categorical)} are the categories.")
     grid = frame_grid(frame, source.name)
     grid.notes += notes
+    grid.settled = settled
     return grid
 
 
