@@ -159,3 +159,8 @@ def test_subtotals_with_no_label_are_found_all_through_a_long_table():
 def test_a_total_with_no_label_is_found_below_a_long_table_with_blanks():
     rows = "".join(f"s{n % 9},{'Tea' * (n % 7 > 0)},{n}\n" for n in range(3_000))
     assert len(read(f"shop,item,sales\n{rows},,{sum(range(3_000))}\n")) == 3_000
+
+
+def test_a_shop_called_total_wine_draws_no_question_for_its_blanks():
+    table = read("shop,item,sales\nAldi,Tea,5\nTotal Wine,Tea,8\nCoop,Gin,7\nTotal Wine,,9\n")
+    assert (len(table), table.notes[1:]) == (4, [])

@@ -116,7 +116,12 @@ class _Sheet:
             # A currency that all rows have says nothing.
             if len(others := pd.unique(codes[~self.is_named & (codes >= 0)])) > 1:
                 recurs |= np.isin(codes, others) & (self.label_column < position)
-        return self.is_labelled & self.has_figures & ~(recurs & (self.gaps == 0))
+        is_ordinary = self.is_labelled & recurs & (self.gaps == 0)
+        # A name that such a row has, like "Total Wine", is a name in rows with blanks too.
+        for position in np.unique(self.label_column[is_ordinary]).tolist():
+            codes, is_here = self.columns[position].codes, self.label_column == position
+            is_ordinary |= np.isin(codes, codes[is_ordinary & is_here]) & ~self.is_plain
+        return self.is_labelled & self.has_figures & ~is_ordinary
 
     def edges(self, marks: np.ndarray) -> list[np.ndarray]:
         """The unbroken runs of marked rows of figures, from the top and from the bottom inwards."""
