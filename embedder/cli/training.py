@@ -164,7 +164,7 @@ def train(
         said = _say_roles(source, assigned, asked, checked)
     else:
         _say_company_roles(source, assigned, asked)
-    said |= set(source.sample.notes)
+    said |= {text.fact if isinstance(text, Note) else text for text in source.sample.notes}
     if assigned.people:
         note(people_note(assigned.people))
     with showing_progress() as listener:

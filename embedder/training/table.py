@@ -118,10 +118,13 @@ class TrainingTable:
         )
 
     def left_out_notes(self) -> Iterator[RunNote]:
-        """Counts of the rows that the reader and the filter left out, for a run to keep."""
+        """Counts of the rows that the reader and the filter left out, and any doubt about others."""
         for note in self.sample.notes:
             if isinstance(note, LeftOutNote):
                 yield RunNote(text=note.fact, for_others=note.count_only)
+            elif isinstance(note, Note) and note.kind == "doubtful-totals":
+                for_others = "Some rows may be totals of others. They are in the figures."
+                yield RunNote(text=note.fact, for_others=for_others)
         if n_filtered := self.n_read - self.n_rows:
             text = f"The filter left out {counted(n_filtered, 'row')}."
             # Beside the filter itself, a small count would describe those few rows.

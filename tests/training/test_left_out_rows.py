@@ -62,3 +62,11 @@ def test_a_copy_does_not_count_a_few_rows_that_the_filter_left_out():
     (note,) = source.where("pay < 100").left_out_notes()
     assert note.text == "The filter left out 1 row."
     assert note.for_others == "The filter left out fewer than 5 rows."
+
+
+def test_a_doubt_about_a_total_reaches_the_run_and_its_report():
+    lines = [f"{region},{shop},{n + 2}" for n in range(20) for region, shop in ("Na", "Sb", "Nc")]
+    text = "\n".join(["region,shop,sales", *lines, "S,Total,5"])
+    run = embedder.train(read_table(text.encode()), None, library=False)
+    assert any(note.startswith('Kept row 61 ("S Total")') for note in run.notes)
+    assert "Some rows may be totals of others." in report_html(run)

@@ -19,7 +19,7 @@ from embedder.reading.cleanup.header import find_header
 from embedder.reading.cleanup.headings import Headings, filled_down
 from embedder.reading.cleanup.left_out import LeftOutRows
 from embedder.reading.cleanup.subheaders import subheaders, with_subheader
-from embedder.reading.cleanup.totals import find_totals
+from embedder.reading.cleanup.totals import find_totals, is_total_label
 from embedder.reading.formats.grid import Grid, Row
 from embedder.reading.names import check_column_count, distinct_names
 from embedder.reading.options import ReadOptions, Remembered
@@ -195,9 +195,11 @@ class Cleaner:
 
 
 def _labels(columns: Columns, rows: np.ndarray) -> Iterator[str]:
-    """Each row's first cell that is filled."""
+    """Each row's first cells that are filled, as far as one that reads like a total."""
     for row in rows:
-        yield next(filter(None, (column.cell(row).strip() for column in columns)), "")
+        cells = [cell for column in columns if (cell := column.cell(row).strip())]
+        n_shown = next((n for n, cell in enumerate(cells, 1) if is_total_label(cell)), 1)
+        yield " ".join(cells[:n_shown])
 
 
 def _rows(columns: Columns, kept: np.ndarray) -> Columns:

@@ -45,6 +45,10 @@ _NEGLIGIBLE, _SMALL = 1e-5, 1e-3
 _TRIAL_ROWS = 2_000
 
 
+def is_total_label(label: str) -> bool:
+    return bool(re.search(_NAMED, label))
+
+
 def without_total_word(label: str) -> str:
     """ "North" of "Total for North"."""
     return re.sub(rf"(?i)^{_WORD}(?: for | |: )|\s+{_WORD}:?$", "", label.strip()).strip()
