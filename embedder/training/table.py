@@ -118,7 +118,7 @@ class TrainingTable:
         )
 
     def left_out_notes(self) -> Iterator[RunNote]:
-        """Counts of the rows that the reader and the filter left out, and any doubt about others."""
+        """Counts of the rows that the reader and the filter left out, and any doubts."""
         for note in self.sample.notes:
             if isinstance(note, LeftOutNote):
                 yield RunNote(text=note.fact, for_others=note.count_only)
