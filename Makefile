@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-VIEWER := embedder/viewer
+VIEWER := embedder/plots/viewer
 INSTALL_NODE := [ "$$(id -u)" = 0 ] && apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq npm >/dev/null
 # tests/conftest.py says which tests share a process.
 IN_PARALLEL := --numprocesses 2 --dist loadgroup
-QUICK := $(addprefix tests/,reading roles run analysis segments dashboard/test_pages.py)
+QUICK := $(addprefix tests/,tables runs analysis dashboard/test_pages.py)
 
 .PHONY: run test quick test-firefox check bench
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from embedder.dashboard import navigation, server
-from embedder.dashboard.serving import stack
+from embedder.dashboard.serving import middleware
 
 
 def main() -> None:
@@ -11,4 +11,6 @@ def main() -> None:
 
 
 # With a callable, a link that is the first request after a restart still passes through `main`.
-app = st.App(main, routes=server.ROUTES, lifespan=stack.lifespan, middleware=stack.middleware())
+app = st.App(
+    main, routes=server.ROUTES, lifespan=middleware.lifespan, middleware=middleware.middleware()
+)

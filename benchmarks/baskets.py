@@ -12,7 +12,7 @@ from benchmarks.contestants import plain_pairs
 from benchmarks.measuring import Measured, measure
 from benchmarks.printing import print_header, print_row, spread
 from benchmarks.tasks import N_SEEDS
-from embedder.run.nearness import nearest
+from embedder.stats.neighbours import nearest
 from sample_data import baskets, packages
 
 N_SHUFFLES = 20

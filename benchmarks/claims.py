@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from embedder import read_table
+from embedder.analysis.figure_text import named
 from embedder.analysis.findings import describe_groups, findings
 from embedder.analysis.groups import column_groups
 from embedder.analysis.profiles import main_output
-from embedder.analysis.wording import named
-from embedder.encoding.categories import read_labels
-from embedder.public import RunWithTarget
-from embedder.run import TargetColumn
-from embedder.run.nearness import n_neighbours, shared_neighbours
-from embedder.training.plan import has_target
+from embedder.api.run import RunWithTarget
+from embedder.network.encoding.categories import read_labels
+from embedder.runs import TargetColumn
+from embedder.stats.neighbours import n_neighbours, shared_neighbours
+from embedder.training.row_assignment import has_target
 
 NUMBER = r"(-?[\d,.]+(?:e[-+]\d+)?%?)"
 # Each of these admits that the plain means tell another story.

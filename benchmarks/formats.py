@@ -14,7 +14,7 @@ import python_calamine
 
 from benchmarks.printing import print_header, print_row
 from embedder.errors import EmbedderError
-from embedder.reading import read_table
+from embedder.tables.reading import read_table
 
 N_ROWS = 100_000
 N_KEYS = 10_001

@@ -3,7 +3,7 @@
 from typing import Any
 
 import embedder
-from embedder.public import RunWithTarget
+from embedder.api.run import RunWithTarget
 
 
 def trained_run(data: Any, target: str, **options: Any) -> RunWithTarget:

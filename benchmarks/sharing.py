@@ -11,7 +11,7 @@ import embedder
 from benchmarks import casebook, leavers
 from benchmarks.printing import print_header, print_row, spread
 from benchmarks.tasks import N_SEEDS
-from embedder.outputs.report import report_html
+from embedder.exports.report import report_html
 
 N_LEAVERS = 30
 

@@ -11,10 +11,10 @@ from benchmarks import planted
 from benchmarks.claims import Rows
 from benchmarks.runs import trained_run
 from embedder.analysis.differences import compared, pair
-from embedder.public import RunWithTarget
-from embedder.segments.profiles import segment_profiles
-from embedder.segments.segmentation import segment
-from embedder.segments.space import space_of
+from embedder.analysis.segments.profiles import segment_profiles
+from embedder.analysis.segments.segmentation import segment
+from embedder.analysis.segments.space import space_of
+from embedder.api.run import RunWithTarget
 
 
 def all_claims(run: RunWithTarget) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -18,9 +18,9 @@ from benchmarks.claims import checked_claims, kept_by
 from benchmarks.printing import print_header, print_row
 from benchmarks.runs import trained_run
 from benchmarks.tasks import has_rossmann
-from embedder.analysis.changes import changes
+from embedder.analysis.comparison import changes
 from embedder.analysis.hierarchies import by_importance
-from embedder.public import RunWithTarget
+from embedder.api.run import RunWithTarget
 from embedder.samples import SAMPLES
 from sample_data import packages, stores
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from embedder.errors import EmbedderError, EmbedderWarning, UnseenCategoryWarning
 
 if TYPE_CHECKING:
-    from embedder.api import load, train
-    from embedder.outputs.notebook import plot
-    from embedder.public import Run
-    from embedder.reading import read_table
+    from embedder.api.run import Run
+    from embedder.api.training import load, train
+    from embedder.exports.notebook import plot
+    from embedder.tables.reading import read_table
     from embedder.transformer import EntityEmbedder
 
 __all__ = [
@@ -27,11 +27,11 @@ __all__ = [
 # Imported on first use, so that `embedder --help` and the training process start at once.
 _HOMES = {
     "EntityEmbedder": "transformer",
-    "Run": "public",
-    "load": "api",
-    "plot": "outputs.notebook",
-    "read_table": "reading",
-    "train": "api",
+    "Run": "api.run",
+    "load": "api.training",
+    "plot": "exports.notebook",
+    "read_table": "tables.reading",
+    "train": "api.training",
 }
 
 

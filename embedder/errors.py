@@ -5,7 +5,7 @@ import re
 import warnings
 from numbers import Real
 
-from embedder.notes import Note
+from embedder.base.notes import Note
 
 _BETWEEN = ("embedder", "sklearn", "joblib", "contextlib")
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from embedder.app_folder import APP_FOLDER
+from embedder.base.paths import APP_FOLDER
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
+from embedder.base.records import Record
 from embedder.errors import EmbedderError
-from embedder.records import Record
 
 Preset = Literal["fast", "balanced", "paper"]
 TargetScale = Literal["auto", "log", "linear"]

@@ -15,18 +15,18 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import check_is_fitted
 
-from embedder.api import load
-from embedder.encoding.categories import unused_name
+from embedder.api.run import Run
+from embedder.api.training import load
+from embedder.base.limits import MIN_ROWS
+from embedder.base.text import listed, quoted
 from embedder.errors import EmbedderError, warn
-from embedder.limits import MIN_ROWS
+from embedder.network.encoding.categories import unused_name
 from embedder.network.process import warm_up
-from embedder.phrases import listed, quoted
-from embedder.public import Run
-from embedder.reading import Table, find_name, read_table
-from embedder.roles import Task, assign_roles
-from embedder.run import VIEWS, View, features, new_rows
-from embedder.run.features import FEATURE_VIEW
+from embedder.runs import VIEWS, View, features, prediction
+from embedder.runs.features import FEATURE_VIEW
 from embedder.settings import Loss, Preset, Settings, TargetScale
+from embedder.tables.reading import Table, find_name, read_table
+from embedder.tables.roles import Task, assign_roles
 from embedder.training.table import TrainingTable
 
 # Every other parameter is one of `Settings`.
@@ -119,7 +119,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         else:
             run = self.run
             table = run.read(frame if named else _renamed(frame, run.manifest.encoder.sources))
-            new_rows.require_columns(run, table)
+            prediction.require_columns(run, table)
         self.run_, self.n_features_in_, self._columns = run, frame.shape[1], table.columns
         if named:
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
@@ -140,7 +140,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         if self.cv is None:
             blocks = features.vector_features(run, table, self.view, features.own_folds(run, table))
         else:
-            from embedder.training.refitting import refitted_features
+            from embedder.training.cross_fitting import refitted_features
 
             splits = self._splits(run, table, X, y, groups)
             blocks = refitted_features(run.with_target("Cross-fitting"), table, self.view, splits)
@@ -178,8 +178,8 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         if self.run is not None:
             return self.run_.transform(frame, self.view).to_numpy(np.float64, copy=True)
         table = self.run_.read(frame)
-        found = new_rows.features(self.run_, table, self.view)
-        new_rows.warn_of_surprises(self.run_, table, self.view)
+        found = prediction.features(self.run_, table, self.view)
+        prediction.warn_of_surprises(self.run_, table, self.view)
         return found.to_numpy(np.float64, copy=True)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:

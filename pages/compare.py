@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from embedder.analysis.changes import changes
-from embedder.analysis.explaining import explain
+from embedder.analysis.comparison import changes
+from embedder.analysis.explain import explain
+from embedder.analysis.figure_text import distance_unit, in_units
 from embedder.analysis.hierarchies import by_importance
-from embedder.analysis.wording import distance_unit, in_units
 from embedder.dashboard.access import library
 from embedder.dashboard.downloads import offer_table
 from embedder.dashboard.maps.view import show_basis, show_map, show_verdict
@@ -17,10 +17,10 @@ from embedder.dashboard.navigation import dead_end
 from embedder.dashboard.runs import current_target_run, run_titles
 from embedder.dashboard.state import AddressState, callback
 from embedder.dashboard.text import md
-from embedder.library import Entry
-from embedder.maps.scene import aligned_scenes
-from embedder.run import VIEWS, View
-from embedder.run.manifest import NO_TARGET
+from embedder.plots.scene import aligned_scenes
+from embedder.runs import VIEWS, View
+from embedder.runs.library import Entry
+from embedder.runs.manifest import NO_TARGET
 
 
 @dataclass(frozen=True)

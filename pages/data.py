@@ -4,11 +4,13 @@ from functools import partial
 
 import streamlit as st
 
-from embedder.analysis.wording import joined
+from embedder.analysis.figure_text import joined
+from embedder.base.text import counted
 from embedder.dashboard.controls import file_chooser
-from embedder.dashboard.drafting.database import database_form, take_upload
-from embedder.dashboard.drafting.draft import Draft, EarlierRun, Upload
-from embedder.dashboard.drafting.editing import (
+from embedder.dashboard.navigation import go_to
+from embedder.dashboard.setup.database import database_form, take_upload
+from embedder.dashboard.setup.draft import Draft, EarlierRun, Upload
+from embedder.dashboard.setup.drafts import (
     DRAFTS,
     Incoming,
     begin,
@@ -16,15 +18,13 @@ from embedder.dashboard.drafting.editing import (
     read_incoming,
     shown_drafts,
 )
-from embedder.dashboard.drafting.reading_form import reading_form, show_reading_notes
-from embedder.dashboard.drafting.training import get_ready
-from embedder.dashboard.navigation import go_to
+from embedder.dashboard.setup.reading_form import reading_form, show_reading_notes
+from embedder.dashboard.setup.training import get_ready
 from embedder.dashboard.state import callback
 from embedder.dashboard.text import md
-from embedder.phrases import counted
-from embedder.reading import ReadOptions, open_table
-from embedder.roles import Role
 from embedder.samples import SAMPLES, Sample
+from embedder.tables.reading import ReadOptions, open_table
+from embedder.tables.roles import Role
 
 N_ROWS_SHOWN = 200
 N_ACROSS = 3

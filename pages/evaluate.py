@@ -6,21 +6,21 @@ from typing import Any
 
 import streamlit as st
 
+from embedder.analysis.evaluation import Evaluation, EvaluationPlan, evaluate
 from embedder.dashboard.access import library
 from embedder.dashboard.downloads import offer_table
-from embedder.dashboard.drafting.draft import Draft
-from embedder.dashboard.drafting.editing import draft_control, shown_drafts, start_button
-from embedder.dashboard.drafting.settings_form import split_choice
-from embedder.dashboard.drafting.training import follow, get_ready, show_failure, start_job
 from embedder.dashboard.launcher import scheduler_address
 from embedder.dashboard.navigation import dead_end, link_to
+from embedder.dashboard.setup.draft import Draft
+from embedder.dashboard.setup.drafts import draft_control, shown_drafts, start_button
+from embedder.dashboard.setup.settings_form import split_choice
+from embedder.dashboard.setup.training import follow, get_ready, show_failure, start_job
 from embedder.dashboard.state import State
 from embedder.dashboard.text import EVALUATION_CONTROLS, md, show_notes, showing_errors
 from embedder.dashboard.workspace import Started, workspace
 from embedder.errors import EmbedderError
-from embedder.evaluation import Evaluation, Plan, evaluate
-from embedder.figures.evaluation import evaluation_figure
-from embedder.figures.style import toolbar
+from embedder.plots.charts.evaluation import evaluation_figure
+from embedder.plots.charts.style import toolbar
 from embedder.training.table import TrainingTable
 
 EVALUATION = "evaluation"
@@ -71,7 +71,7 @@ def count_box(draft: Draft, name: str, option: str, explanation: str) -> None:
         EVALUATION_CONTROLS[option],
         value=None,
         step=1,
-        placeholder=f"{getattr(Plan, name):,}",
+        placeholder=f"{getattr(EvaluationPlan, name):,}",
         help=explanation,
         **draft_control(draft, name, shown, lambda now, value: with_choices(now, **{name: value})),
     )
@@ -101,11 +101,11 @@ def choices_form(draft: Draft) -> None:
         order_box(draft, name, order)
 
 
-def plan_of(draft: Draft) -> Plan:
+def plan_of(draft: Draft) -> EvaluationPlan:
     choices = draft.evaluation
-    return Plan(
-        Plan.n_folds if choices.n_folds is None else choices.n_folds,
-        Plan.max_rows if choices.max_rows is None else choices.max_rows,
+    return EvaluationPlan(
+        EvaluationPlan.n_folds if choices.n_folds is None else choices.n_folds,
+        EvaluationPlan.max_rows if choices.max_rows is None else choices.max_rows,
         {name: order for name, order in column_orders(draft).items() if order},
     )
 

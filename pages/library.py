@@ -4,28 +4,28 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from embedder.analysis.wording import joined
+from embedder.analysis.figure_text import joined
+from embedder.base.text import counted
 from embedder.dashboard.access import library
-from embedder.dashboard.changes import change_run
 from embedder.dashboard.controls import file_chooser
-from embedder.dashboard.drafting.draft import Draft, EarlierRun, Upload
-from embedder.dashboard.drafting.editing import begin, current_draft
-from embedder.dashboard.drafting.training import ask_for_file
 from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.navigation import go_to, link_to
 from embedder.dashboard.runs import offer_copy, offer_whole_run
 from embedder.dashboard.serving.visitors import may_train
+from embedder.dashboard.setup.draft import Draft, EarlierRun, Upload
+from embedder.dashboard.setup.drafts import begin, current_draft
+from embedder.dashboard.setup.training import ask_for_file
 from embedder.dashboard.sharing_form import audience, offer_sharing
 from embedder.dashboard.state import State, control
 from embedder.dashboard.text import md, showing_errors
+from embedder.dashboard.undo import change_run
 from embedder.errors import EmbedderError
-from embedder.library import Added, Entry
-from embedder.library.beside import loss_sentence
-from embedder.library.sharing import Level, Person
-from embedder.phrases import counted
-from embedder.run import StoredRun
-from embedder.run.annotations import Annotations
-from embedder.run.file import SUFFIX
+from embedder.runs import StoredRun
+from embedder.runs.annotations import Annotations
+from embedder.runs.file import SUFFIX
+from embedder.runs.library import Added, Entry
+from embedder.runs.library.permissions import Level, Person
+from embedder.runs.library.sidecars import loss_sentence
 
 N_SHOWN = 30
 MINE, SHARED, OTHERS = "Mine", "Shared with me", "Other people's"

@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from embedder.analysis.explaining import explain, explain_run
+from embedder.analysis.explain import explain, explain_run
+from embedder.analysis.figure_text import shortened
 from embedder.analysis.hierarchies import by_importance, chain_of, inside
-from embedder.analysis.wording import shortened
 from embedder.dashboard.controls import show_panels
 from embedder.dashboard.maps import panels
 from embedder.dashboard.maps.additions import additions_panel, link_menu
@@ -16,11 +16,11 @@ from embedder.dashboard.navigation import link_to
 from embedder.dashboard.runs import current_run, may_edit
 from embedder.dashboard.state import callback, control
 from embedder.dashboard.text import md
-from embedder.maps.flattening import fitting_perplexity
-from embedder.maps.projection import METHOD_NAMES, MIN_TSNE_POINTS
-from embedder.maps.scene import coloured_as_usual
-from embedder.run import Column, StoredRun
-from embedder.run.map_state import MapState
+from embedder.plots.projection import METHOD_NAMES, MIN_TSNE_POINTS
+from embedder.plots.scene import coloured_as_usual
+from embedder.plots.tsne import fitting_perplexity
+from embedder.runs import Column, StoredRun
+from embedder.runs.map_state import MapState
 
 ABOUT_VIEWS = (
     "**Effect**: close if swapping one for the other hardly moves the prediction.\n\n"

@@ -8,9 +8,17 @@ import pandas as pd
 import streamlit as st
 
 from embedder.analysis.differences import compared
+from embedder.analysis.segments.labels import labels_in_file, pasted_labels
+from embedder.analysis.segments.matching import (
+    DEFAULT_COUNT,
+    Matches,
+    match,
+    meaning,
+    shared_values,
+)
+from embedder.analysis.segments.space import target_space
 from embedder.dashboard.controls import file_chooser
 from embedder.dashboard.downloads import offer_download
-from embedder.dashboard.drafting.draft import Upload
 from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.maps.panels import figure_format
 from embedder.dashboard.maps.view import show_findings
@@ -23,16 +31,14 @@ from embedder.dashboard.segments.choosing import (
     usual_column,
 )
 from embedder.dashboard.segments.panels import side_by_side
+from embedder.dashboard.setup.draft import Upload
 from embedder.dashboard.state import State, callback, control
 from embedder.dashboard.text import SEGMENT_CONTROLS, md, show_notes, showing_errors
-from embedder.outputs.names import file_name
-from embedder.outputs.segment_files import matches_workbook
-from embedder.outputs.spreadsheet import marked_csv_bytes
-from embedder.reading import read_table
-from embedder.run import Column
-from embedder.segments.labels import labels_in_file, pasted_labels
-from embedder.segments.matching import DEFAULT_COUNT, Matches, match, meaning, shared_values
-from embedder.segments.space import target_space
+from embedder.exports.file_names import file_name
+from embedder.exports.segment_files import matches_workbook
+from embedder.exports.spreadsheet import marked_csv_bytes
+from embedder.runs import Column
+from embedder.tables.reading import read_table
 
 MAX_CONTROLS = 100
 MAX_LIST_MB = 5

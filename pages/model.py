@@ -3,17 +3,17 @@
 import plotly.graph_objects as go
 import streamlit as st
 
+from embedder.analysis.figure_text import number
 from embedder.analysis.verdicts import METRIC_NAMES, corrections_sentence
-from embedder.analysis.wording import number
-from embedder.dashboard.drafting.training import offer_training_without
+from embedder.base.text import counted
 from embedder.dashboard.navigation import link_to
 from embedder.dashboard.runs import current_target_run, show_score
+from embedder.dashboard.setup.training import offer_training_without
 from embedder.dashboard.text import md, show_notes
-from embedder.figures import model
-from embedder.figures.style import toolbar
-from embedder.phrases import counted
-from embedder.run import TargetRun
-from embedder.run.manifest import Diagnostics
+from embedder.plots.charts import model
+from embedder.plots.charts.style import toolbar
+from embedder.runs import TargetRun
+from embedder.runs.manifest import HeldOutCharts
 
 MEANINGS = {
     "deviance": "A miss as it counts for skewed amounts and for counts. Lower is better.",
@@ -54,7 +54,7 @@ def show_charts(*charts: tuple[str, str, go.Figure]) -> None:
             st.caption(reading)
 
 
-def show_amounts(run: TargetRun, diagnostics: Diagnostics) -> None:
+def show_amounts(run: TargetRun, diagnostics: HeldOutCharts) -> None:
     predicted = (
         "Predicted against actual",
         "The nearer the dotted line, the better. A larger point stands for more rows.",
@@ -65,7 +65,7 @@ def show_amounts(run: TargetRun, diagnostics: Diagnostics) -> None:
         show_charts(predicted, ("Residuals", reading, model.residual_figure(residuals, run.target)))
 
 
-def show_classes(run: TargetRun, diagnostics: Diagnostics) -> None:
+def show_classes(run: TargetRun, diagnostics: HeldOutCharts) -> None:
     reading = "Rows on the diagonal were predicted right. The rest show what is taken for what."
     figure = model.confusion_figure(run.manifest.encoder.target, diagnostics)
     confusion = ("Confusion matrix", reading, figure)

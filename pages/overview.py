@@ -2,17 +2,17 @@
 
 import streamlit as st
 
+from embedder.analysis.explain import explain, explain_run
 from embedder.analysis.explainer import Statement
-from embedder.analysis.explaining import explain, explain_run
-from embedder.analysis.hierarchies import Chain, chains, idle_line
+from embedder.analysis.hierarchies import Hierarchy, chains, idle_line
 from embedder.dashboard.maps.links import to_query
 from embedder.dashboard.maps.view import TONES, show_basis, show_findings, show_map
 from embedder.dashboard.navigation import link_to
 from embedder.dashboard.runs import current_run
 from embedder.dashboard.text import md, show_notes
-from embedder.maps.scene import build_scene, quick_state, state_showing
-from embedder.run import DEFAULT_VIEW
-from embedder.viewer.payload import MAX_SMALL_POINTS
+from embedder.plots.scene import build_scene, quick_state, state_showing
+from embedder.plots.viewer.payload import MAX_SMALL_POINTS
+from embedder.runs import DEFAULT_VIEW
 
 N_ACROSS = 3
 N_AT_FIRST = 6
@@ -26,7 +26,7 @@ def show_finding(found: Statement) -> None:
         link_to("maps", "Map", to_query(run, state_showing(found.claim)), icon_position="right")
 
 
-def show_card(chain: Chain) -> None:
+def show_card(chain: Hierarchy) -> None:
     column = chain.opening
     state = quick_state(column, MAX_SMALL_POINTS)
     title = md(chain.title).replace(md(column.name), f"**{md(column.name)}**", 1)
@@ -39,7 +39,7 @@ def show_card(chain: Chain) -> None:
     )
 
 
-def show_cards(shown: list[Chain]) -> None:
+def show_cards(shown: list[Hierarchy]) -> None:
     for start in range(0, len(shown), N_ACROSS):
         for place, chain in zip(st.columns(N_ACROSS), shown[start:], strict=False):
             with place.container(border=True, height="stretch"):

@@ -6,24 +6,24 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from embedder.analysis.wording import some
-from embedder.dashboard.changes import offer_undo
+from embedder.analysis.figure_text import some
+from embedder.base.text import counted
 from embedder.dashboard.controls import file_chooser
 from embedder.dashboard.downloads import offer_download
-from embedder.dashboard.drafting.draft import Upload
-from embedder.dashboard.drafting.editing import current_draft
-from embedder.dashboard.drafting.reading_form import reading_form, show_reading_notes
 from embedder.dashboard.navigation import dead_end
 from embedder.dashboard.runs import current_run
 from embedder.dashboard.serving.memory import room_to_read
+from embedder.dashboard.setup.draft import Upload
+from embedder.dashboard.setup.drafts import current_draft
+from embedder.dashboard.setup.reading_form import reading_form, show_reading_notes
 from embedder.dashboard.state import State
 from embedder.dashboard.text import md, show_notes, showing_errors
-from embedder.outputs.names import file_name
-from embedder.outputs.rows import Request, table_bytes, table_workbook
-from embedder.phrases import counted
-from embedder.reading import ReadOptions, Table
-from embedder.run import VIEWS, StoredRun, TargetRun, View, features, new_rows
-from embedder.run.features import FEATURE_VIEW
+from embedder.dashboard.undo import offer_undo
+from embedder.exports.file_names import file_name
+from embedder.exports.row_files import Request, table_bytes, table_workbook
+from embedder.runs import VIEWS, StoredRun, TargetRun, View, features, prediction
+from embedder.runs.features import FEATURE_VIEW
+from embedder.tables.reading import ReadOptions, Table
 
 FILES = {"Download as CSV": "csv", "As a workbook": "xlsx", "As Parquet": "parquet"}
 N_ROWS_SHOWN = 200
@@ -102,7 +102,9 @@ def choose_mean() -> bool:
 def show_output(run: StoredRun, table: Table) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = choose_view()
-        mean = view is None and model is not None and new_rows.offers_means(model) and choose_mean()
+        mean = (
+            view is None and model is not None and prediction.offers_means(model) and choose_mean()
+        )
         st.space("stretch")
         stem = f"{PurePath(table.name).stem} {'features' if view else 'predictions'}"
         for label, suffix in FILES.items():
@@ -113,11 +115,11 @@ def show_output(run: StoredRun, table: Table) -> None:
                 partial(table_workbook if suffix == "xlsx" else table_bytes, request, table),
                 type="primary" if suffix == "csv" else "secondary",
             )
-    if surprises := new_rows.describe_surprises(new_rows.count_surprises(run, table, view)):
+    if surprises := prediction.describe_surprises(prediction.count_surprises(run, table, view)):
         st.warning("  \n".join(map(md, surprises)), icon=":material/info:")
     if mean:
         st.caption("These are averages: over many rows, they add up to about the true total.")
-    elif view is None and model and (note := new_rows.typical_note(model)):
+    elif view is None and model and (note := prediction.typical_note(model)):
         st.caption(md(note))
     request = Request(run, view, mean=mean)
     if view:
@@ -177,7 +179,7 @@ if rows is not None:
         assert read.table is not None
         # First, since a wrong guess at the encoding can be why a column is not found.
         show_reading_notes(read.table, rows.options, read_again)
-        new_rows.require_columns(run, read.table)
+        prediction.require_columns(run, read.table)
         show_output(run, read.table)
     options = rows.options.following(run.manifest.reading)
     reading_form(rows.upload, options, read_again)

@@ -8,6 +8,10 @@ import pandas as pd
 import streamlit as st
 
 from embedder.analysis.profiles import main_output
+from embedder.analysis.segments.labels import find_codes
+from embedder.analysis.segments.profiles import segment_profiles
+from embedder.analysis.segments.segmentation import MAX_NAME_LENGTH, curve, most_segments
+from embedder.base.text import counted
 from embedder.dashboard.controls import show_panels
 from embedder.dashboard.maps.panels import response_table
 from embedder.dashboard.maps.view import show_findings
@@ -29,12 +33,8 @@ from embedder.dashboard.segments.panels import (
 from embedder.dashboard.state import callback, control
 from embedder.dashboard.streamlit_internals import session_value
 from embedder.dashboard.text import SEGMENT_CONTROLS, md
-from embedder.figures.contrasts import curve_figure
-from embedder.phrases import counted
-from embedder.run import TargetColumn
-from embedder.segments.labels import find_codes
-from embedder.segments.profiles import segment_profiles
-from embedder.segments.segmentation import MAX_NAME_LENGTH, curve, most_segments
+from embedder.plots.charts.contrasts import curve_figure
+from embedder.runs import TargetColumn
 
 
 def cut_controls() -> None:

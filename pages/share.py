@@ -7,20 +7,21 @@ import streamlit as st
 
 from embedder.analysis.hierarchies import first_map
 from embedder.dashboard.access import library
-from embedder.dashboard.changes import change_run
 from embedder.dashboard.downloads import offer_download
 from embedder.dashboard.maps.links import to_query
 from embedder.dashboard.navigation import link_to
 from embedder.dashboard.runs import current_run, may_edit, offer_copy, offer_whole_run
 from embedder.dashboard.state import State, callback, control
 from embedder.dashboard.text import md, show_notes, showing_errors
-from embedder.library.sharing import Level
-from embedder.outputs.exports import Format, export_zip
-from embedder.outputs.names import file_name
-from embedder.outputs.report import WHAT_IT_HOLDS, report_html
-from embedder.privacy import markable_columns, people_of, shared_copy, what_is_left_out
-from embedder.run import VIEWS, StoredRun, View
-from embedder.run.annotations import SavedView
+from embedder.dashboard.undo import change_run
+from embedder.exports.file_names import file_name
+from embedder.exports.report import WHAT_IT_HOLDS, report_html
+from embedder.exports.shared_copy import people_of, shared_copy, what_is_left_out
+from embedder.exports.vectors import Format, export_zip
+from embedder.runs import VIEWS, StoredRun, View
+from embedder.runs.annotations import SavedView
+from embedder.runs.library.permissions import Level
+from embedder.runs.privacy.people import markable_columns
 
 FORMATS: dict[Format, str] = {
     "csv": "CSV: vectors and map coordinates, ready to join",

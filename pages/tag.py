@@ -7,21 +7,21 @@ from typing import Any, get_args
 import pandas as pd
 import streamlit as st
 
-from embedder.analysis.wording import joined, weighing
-from embedder.dashboard.changes import offer_undo
+from embedder.analysis.figure_text import joined, weighing
+from embedder.base.text import counted
 from embedder.dashboard.controls import edit_grid
-from embedder.dashboard.drafting.draft import TAGS, Draft
-from embedder.dashboard.drafting.editing import draft_control, edit, shown_drafts, start_button
-from embedder.dashboard.drafting.settings_form import settings_form
-from embedder.dashboard.drafting.training import TRAINING, get_ready, start_training
 from embedder.dashboard.maps.view import preload_map
 from embedder.dashboard.navigation import dead_end, go_to, link_to
+from embedder.dashboard.setup.draft import TAGS, Draft
+from embedder.dashboard.setup.drafts import draft_control, edit, shown_drafts, start_button
+from embedder.dashboard.setup.settings_form import settings_form
+from embedder.dashboard.setup.training import TRAINING, get_ready, start_training
 from embedder.dashboard.state import State, callback, control
 from embedder.dashboard.text import READING_CONTROLS, ROWS_FORM, md, show_notes, showing_errors
+from embedder.dashboard.undo import offer_undo
 from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
-from embedder.phrases import counted
-from embedder.roles import (
+from embedder.tables.roles import (
     Condition,
     InputQuestion,
     Task,
@@ -32,9 +32,9 @@ from embedder.roles import (
     profile_columns,
     suggested_filters,
 )
-from embedder.roles.conditions import Operator
-from embedder.roles.profiles import column_profile
-from embedder.training.plan import wild_rows_with_values
+from embedder.tables.roles.conditions import Operator
+from embedder.tables.roles.profiles import column_profile
+from embedder.training.row_assignment import outlier_notes
 from embedder.training.table import TrainingTable
 
 TASK_NAMES = {
@@ -253,7 +253,7 @@ def show_advice(draft: Draft) -> None:
         if not draft.find(name):
             st.warning(f"The earlier run used {md(name)}, which this file lacks.")
     rows = TrainingTable.in_memory(draft.table).where(draft.where)
-    wild = wild_rows_with_values(rows, draft.roles, draft.chosen_settings)
+    wild = outlier_notes(rows, draft.roles, draft.chosen_settings)
     for warning in (*rows.doubts, *wild, *crowded_columns(draft.table, draft.roles)):
         st.warning(md(warning), icon=":material/warning:")
     for found in suggested_filters(draft.table, draft.roles):

@@ -2,25 +2,25 @@
 
 import streamlit as st
 
-from embedder.analysis.explaining import explain_run
+from embedder.analysis.explain import explain_run
 from embedder.analysis.hierarchies import first_map
 from embedder.dashboard.access import library
-from embedder.dashboard.drafting.editing import shown_drafts, start_button
-from embedder.dashboard.drafting.training import (
+from embedder.dashboard.navigation import dead_end, go_to, link_to
+from embedder.dashboard.runs import offer_whole_run, show_score
+from embedder.dashboard.setup.drafts import shown_drafts, start_button
+from embedder.dashboard.setup.training import (
     TRAINING,
     follow,
     follow_loss,
     show_failure,
     start_training,
 )
-from embedder.dashboard.navigation import dead_end, go_to, link_to
-from embedder.dashboard.runs import offer_whole_run, show_score
 from embedder.dashboard.text import md, showing_errors
 from embedder.dashboard.workspace import workspace
-from embedder.figures.model import loss_figure
-from embedder.figures.style import toolbar
-from embedder.run import TargetRun
-from embedder.workflow import Trained
+from embedder.plots.charts.model import loss_figure
+from embedder.plots.charts.style import toolbar
+from embedder.runs import TargetRun
+from embedder.training.workflow import Trained
 
 
 def show_result(trained: Trained, suggested: str | None) -> None:

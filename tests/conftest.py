@@ -10,6 +10,7 @@ import embedder
 from benchmarks import planted
 from embedder.cli import main
 from tests import mariadb
+from tests.paths import FIXTURES
 from tests.postgres import HOW_TO_GET_ONE, programs, running_postgres
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
@@ -47,7 +48,7 @@ def compiled_loops(tmp_path_factory):
 @pytest.fixture
 def library(tmp_path, monkeypatch):
     """An empty library, which commands and child processes use too."""
-    from embedder.library import Library
+    from embedder.runs.library import Library
 
     monkeypatch.setenv("EMBEDDER_HOME", str(tmp_path / "library"))
     return Library()
@@ -117,7 +118,7 @@ def multiclass_run():
 @pytest.fixture(scope="session")
 def awkward_run():
     """Trained on the awkward labels, repeated. See tests/fixtures/inputs."""
-    lines = (Path(__file__).parent / "fixtures/inputs/awkward-labels.csv").read_bytes()
+    lines = (FIXTURES / "inputs/awkward-labels.csv").read_bytes()
     header, _, rows = lines.partition(b"\n")
     table = embedder.read_table(header + b"\n" + rows * 30, name="awkward-labels.csv")
     return _trained(table, table.columns[-1], task="regression", preset="fast")

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.runs import trained_run
 from benchmarks.tasks import Task
-from embedder.public import RunWithTarget
+from embedder.api.run import RunWithTarget
 
 
 def train(task: Task, data: Any, **options: Any) -> RunWithTarget:

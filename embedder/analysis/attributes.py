@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from embedder.analysis.explaining import explain
+from embedder.analysis.explain import explain
 from embedder.analysis.groups import NO_GROUP, column_groups
-from embedder.encoding.categories import unused_name
-from embedder.run import Column, StoredRun, View
-from embedder.run.annotations import SavedSegments
-from embedder.run.naming import name_sources, usual_source
+from embedder.network.encoding.categories import unused_name
+from embedder.runs import Column, StoredRun, View
+from embedder.runs.annotations import SavedSegments
+from embedder.runs.display_names import name_sources, usual_source
 
 
 def _segmentations(run: StoredRun, column: Column) -> dict[str, SavedSegments]:

@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from embedder import gate
 from embedder.analysis.profiles import profile
-from embedder.run import TargetColumn
-from embedder.run.manifest import Breakdown
+from embedder.runs import TargetColumn
+from embedder.runs.manifest import Breakdown
+from embedder.stats import significance
 
 Kind = Literal["level", "adjusted", "cause", "response", "no difference"]
 Codes = tuple[int, ...]
@@ -66,7 +66,7 @@ class Claim:
 
     @property
     def interval(self) -> tuple[float, float]:
-        reach = gate.INTERVAL * self.error
+        reach = significance.INTERVAL * self.error
         return self.estimate - reach, self.estimate + reach
 
     @property
@@ -103,7 +103,7 @@ class Sides:
     ) -> "Sides":
         """For sets that the same rows suggested, as groups, segments and extremes are."""
         n, n_smaller = int(np.sum(~column.rare)), min(len(first), len(second))
-        log_n = gate.log_n_sets(max(n, 2 * n_smaller), n_smaller)
+        log_n = significance.log_n_sets(max(n, 2 * n_smaller), n_smaller)
         if len(first) == len(second) == 1 and n > 2:
             log_n += np.log(n - 1)
         return cls(column, output, tuple(map(int, first)), tuple(map(int, second)), float(log_n))
@@ -131,7 +131,7 @@ class Sides:
 
     def adjusted(self) -> tuple[Figure, ...]:
         own = profile(self.column, self.output)
-        return self.figures(own.adjusted, own.margin / gate.INTERVAL)
+        return self.figures(own.adjusted, own.margin / significance.INTERVAL)
 
     def measured(self) -> tuple[Figure, ...]:
         """Adjusted figures that the network has not shrunk, so that their errors are known."""
@@ -148,7 +148,9 @@ class Sides:
         facts = {
             "estimate": float(signs @ values),
             "error": float(np.linalg.norm([figure.error for figure in figures])),
-            "gap": float(signs @ gate.linked(evidence.link if evidence else "identity", values)),
+            "gap": float(
+                signs @ significance.linked(evidence.link if evidence else "identity", values)
+            ),
             "actual": tuple(figures),
         }
         return Claim(kind, self.column, self.output, self.first, self.second, **facts | more)  # type: ignore[arg-type]
@@ -157,9 +159,11 @@ class Sides:
         evidence = self.column.facts.evidence
         return (
             evidence is not None
-            and gate.is_beyond_chance(abs(z), 2, *n_looked_at, log_n_sets=self.log_n_picked + log_n)
+            and significance.is_beyond_chance(
+                abs(z), 2, *n_looked_at, log_n_sets=self.log_n_picked + log_n
+            )
             and abs(claim.gap) >= evidence.least_gap
-            and min(figure.rows for figure in claim.actual) >= gate.FEWEST_ROWS
+            and min(figure.rows for figure in claim.actual) >= significance.FEWEST_ROWS
         )
 
     def holds_for_most(self, own_gaps: np.ndarray) -> bool:
@@ -167,7 +171,7 @@ class Sides:
         has no say, and one whose gap is unknown counts against."""
         first = np.array(self.first)
         counted = first[~self.column.rare[first]] if not self.column.rare[first].all() else first
-        return bool(np.mean(own_gaps[counted] > 0) >= gate.MOST_MEMBERS)
+        return bool(np.mean(own_gaps[counted] > 0) >= significance.MOST_MEMBERS)
 
 
 def _z(claim: Claim) -> float:
@@ -188,7 +192,7 @@ def adjusted_level(sides: Sides) -> Claim | None:
     claim = sides.claim("adjusted", adjusted, actual=actual, adjusted=adjusted)
     measured = sides.claim("adjusted", sides.measured())
     own = profile(sides.column, sides.output).adjusted - adjusted[1].value
-    agrees = claim.estimate * measured.estimate > 0 and abs(_z(claim)) > gate.INTERVAL
+    agrees = claim.estimate * measured.estimate > 0 and abs(_z(claim)) > significance.INTERVAL
     holds = agrees and sides.holds_for_most(np.sign(claim.estimate) * own)
     return claim if holds and sides.passes(claim, _z(measured)) else None
 
@@ -267,7 +271,7 @@ class _Cells:
             variance += (weights**2 * variances)[side].sum(axis=0) / total**2
         return means[0], means[1], np.sqrt(variance)
 
-    def figure(self, link: gate.Link, side: list[int], marks: np.ndarray) -> Figure:
+    def figure(self, link: significance.Link, side: list[int], marks: np.ndarray) -> Figure:
         means, error, weights, rows, excess = (
             part[side][:, marks].ravel()
             for part in (self.means, self.error, self.weights, self.rows, self.excess)
@@ -276,7 +280,7 @@ class _Cells:
         mean = weights @ means / (weights.sum() or np.nan)
         expected = means / (1 + excess).clip(0.05) if link == "log" else np.full_like(means, mean)
         floor = 0.5 / max(rows.sum(), 1) if link == "logit" else 0.0
-        errors = error * np.maximum(gate.slope(link, expected), floor)
+        errors = error * np.maximum(significance.slope(link, expected), floor)
         return _mean(means, errors, weights, rows.sum())
 
     def figures(self, sides: Sides, marks: np.ndarray) -> list[Figure]:
@@ -297,8 +301,10 @@ def _response(sides: Sides, cells: _Cells, about: Breakdown, marks: np.ndarray) 
     if not np.isfinite([*values, sign]).all():
         return None
     # A pivot table must show it too, whether its reader takes differences or ratios.
-    ratios = gate.linked("logit" if sides.column.family.is_share else "log", values.clip(1e-300))
-    is_plain = sign * _z(claim) > gate.INTERVAL and (
+    ratios = significance.linked(
+        "logit" if sides.column.family.is_share else "log", values.clip(1e-300)
+    )
+    is_plain = sign * _z(claim) > significance.INTERVAL and (
         values.min() < 0 or sign * (ratios @ [1, -1, -1, 1]) > 0
     )
     # The other side must have these levels too, and not just through a few of its members.
@@ -306,7 +312,7 @@ def _response(sides: Sides, cells: _Cells, about: Breakdown, marks: np.ndarray) 
     weights = sides.column.weights[list(sides.second)]
     is_shared = np.average(np.isfinite(own_gaps[list(sides.second)]), weights=weights) >= 0.5
     n_pairs = sum(bool(other.interacts) for other in sides.column.facts.breakdowns)
-    log_n = gate.log_n_sets(len(marks), len(levels))
+    log_n = significance.log_n_sets(len(marks), len(levels))
     # Pooled figures can show a gap that is only the members' mix, and that none of them has.
     is_within = abs(first - second) >= evidence.least_gap
     holds = (
@@ -334,7 +340,7 @@ def _level_sets(about: Breakdown, gaps: np.ndarray, is_clear: np.ndarray) -> lis
         stretch = np.cumsum(~marks) if about.spans else np.zeros(len(marks))
         sets.append(marks & (stretch == stretch[np.argmax(clear == peak)]))
     # Where the two cover nearly all levels, one only mirrors the other.
-    if len(sets) == 2 and (sets[0] | sets[1]).mean() > gate.MOST_MEMBERS:
+    if len(sets) == 2 and (sets[0] | sets[1]).mean() > significance.MOST_MEMBERS:
         return [min(sets, key=np.sum)]
     return sets
 
@@ -345,7 +351,7 @@ def responses(sides: Sides, only: Breakdown | None = None) -> list[Claim]:
     for about in (b for b in sides.column.facts.breakdowns if b.interacts and only in (None, b)):
         cells = _Cells(sides.column, sides.output, about)
         first, second, errors = cells.between(sides, np.eye(len(about.levels)))
-        is_clear = np.abs(first - second) > gate.INTERVAL * errors
+        is_clear = np.abs(first - second) > significance.INTERVAL * errors
         if sides.column.facts.evidence and sides.column.facts.evidence.link == "log":
             # Half as much stands out as far as twice as much.
             first, second = (np.log1p(np.maximum(own, -0.9)) for own in (first, second))
@@ -395,7 +401,7 @@ def responding_most(column: TargetColumn, output: int, about: Breakdown) -> Side
     total = np.where(shares.any(axis=1), shares @ pattern, np.nan)
     slopes = (shares * cells.excess).sum(axis=1) / total
     errors = np.linalg.norm(shares * cells.error, axis=1) / total
-    clear = np.where((np.abs(slopes) > gate.INTERVAL * errors) & ~column.rare, slopes, 0)
+    clear = np.where((np.abs(slopes) > significance.INTERVAL * errors) & ~column.rare, slopes, 0)
     peaks = [np.quantile(own, 0.75) * s for s in (1, -1) if len(own := s * clear[s * clear > 0])]
     if not peaks:
         return None
@@ -411,4 +417,4 @@ def unseen_response(sides: Sides) -> float | None:
         cells = _Cells(sides.column, sides.output, about)
         halves = (np.arange(len(about.levels)) % 2)[:, None].astype(float)
         errors += [error for error in cells.between(sides, halves)[2] if np.isfinite(error)]
-    return 2 * gate.INTERVAL * float(np.median(errors)) if errors else None
+    return 2 * significance.INTERVAL * float(np.median(errors)) if errors else None

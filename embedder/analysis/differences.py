@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from embedder.analysis import claims, telling, wording
+from embedder.analysis import claim_text, claims, figure_text
+from embedder.analysis.claim_text import Finding
 from embedder.analysis.claims import Figure, Sides
 from embedder.analysis.profiles import Cells, cells, profile
-from embedder.analysis.telling import Finding
-from embedder.phrases import counted
-from embedder.run import TargetColumn
-from embedder.run.column import MIN_CELL_ROWS
-from embedder.run.manifest import Breakdown
+from embedder.base.text import counted
+from embedder.runs import TargetColumn
+from embedder.runs.column import MIN_CELL_ROWS
+from embedder.runs.manifest import Breakdown
 
 MAX_RESPONSES = 3
 # In least gaps that matter: a response that could have been missed is then a slight one.
@@ -48,7 +48,7 @@ class Difference:
 
     @property
     def outcome(self) -> str:
-        return wording.outcome(self.sides.column.target, self.sides.output)
+        return figure_text.outcome(self.sides.column.target, self.sides.output)
 
 
 def _pooled(values: np.ndarray, weights: np.ndarray, sides: Sequence[list[int]]) -> np.ndarray:
@@ -101,17 +101,17 @@ def plain_sentence(sides: Sides, first: str, second: str) -> str:
     """A group-by's figures, which claim nothing."""
     column = sides.column
     one, other = (
-        f"{telling.plain(column, figure)} for {name} ({counted(figure.rows, 'row')})"
+        f"{claim_text.plain(column, figure)} for {name} ({counted(figure.rows, 'row')})"
         for figure, name in zip(sides.actual(), (first, second), strict=True)
     )
-    return f"{wording.plain_subject(column.target, sides.output)} is {one} and {other}."
+    return f"{figure_text.plain_subject(column.target, sides.output)} is {one} and {other}."
 
 
 def held_equal(sides: Sides, first: str, second: str) -> list[Finding]:
     """The adjusted figures, where they have something to add to the plain ones."""
-    pair = partial(telling.adjusted_pair, first=first, second=second)
+    pair = partial(claim_text.adjusted_pair, first=first, second=second)
     if claim := claims.cause(sides):
-        return [Finding(lambda own: f"{pair(own)} {telling.cause_sentence(own)}", claim)]
+        return [Finding(lambda own: f"{pair(own)} {claim_text.cause_sentence(own)}", claim)]
     if not claims.level(sides) and (claim := claims.adjusted_level(sides)):
         return [Finding(pair, claim)]
     return []
@@ -123,11 +123,11 @@ def compared(sides: Sides, first: str, second: str) -> list[Finding]:
     if (claim := claims.level(sides)) is None:
         claim = sides.claim("no difference", sides.actual())
         if np.isfinite(claim.error):
-            most = wording.figure(column.target, max(map(abs, claim.interval)), np.inf)
+            most = figure_text.figure(column.target, max(map(abs, claim.interval)), np.inf)
             unit = most.replace("%", " points")
             text += f" That is no clear difference, though one of {unit} could have been missed."
     responses = [
-        Finding(partial(telling.response_sentence, subject=first, other=second), found)
+        Finding(partial(claim_text.response_sentence, subject=first, other=second), found)
         for found in claims.responses(sides)[:MAX_RESPONSES]
     ]
     return [Finding(lambda _: text, claim), *held_equal(sides, first, second), *responses]
@@ -137,14 +137,14 @@ def silence(sides: Sides, found: Sequence[Finding]) -> str:
     """What it means that no response was found. Empty if one was."""
     column, kinds = sides.column, {finding.claim.kind for finding in found}
     if (evidence := column.facts.evidence) is None:
-        return telling.TRAIN_AGAIN
+        return claim_text.TRAIN_AGAIN
     if "response" in kinds or not column.facts.breakdowns:
         return ""
     if (unseen := claims.unseen_response(sides)) is None:
         return "They have too few rows to tell whether they respond alike to the other columns."
     if unseen <= SLIGHT * evidence.least_gap and kinds & {"level", "adjusted"}:
         return "These two differ in level only."
-    missed = telling.gap_text(column, unseen, signed=False)
+    missed = claim_text.gap_text(column, unseen, signed=False)
     return (
         "There is no clear difference in how they respond to the other columns. One of about "
         f"{missed} could have been missed."

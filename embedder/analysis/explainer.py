@@ -14,8 +14,8 @@ import pandas as pd
 from embedder.analysis.claims import Codes
 from embedder.analysis.hierarchies import opening_names
 from embedder.analysis.verdicts import Verdict
-from embedder.run import DEFAULT_VIEW, Column, StoredRun, View
-from embedder.run.manifest import SharedFinding
+from embedder.runs import DEFAULT_VIEW, Column, StoredRun, View
+from embedder.runs.manifest import SharedFinding
 
 
 class Subject(Protocol):

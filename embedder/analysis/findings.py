@@ -10,23 +10,23 @@ from itertools import combinations
 
 import numpy as np
 
-from embedder import gate
-from embedder.analysis import claims, telling, wording
+from embedder.analysis import claim_text, claims, figure_text
+from embedder.analysis.claim_text import Finding, members
 from embedder.analysis.claims import Claim, Sides
 from embedder.analysis.differences import compared, held_equal
 from embedder.analysis.explainer import Group
 from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.analysis.profiles import main_output, profile
-from embedder.analysis.telling import Finding, members
-from embedder.run import DEFAULT_VIEW, Column, TargetColumn, View
-from embedder.run.manifest import Breakdown
+from embedder.runs import DEFAULT_VIEW, Column, TargetColumn, View
+from embedder.runs.manifest import Breakdown
+from embedder.stats import significance
 
 MAX_NAMED_CATEGORIES = 31
 MAX_RESPONSES = 2
 # A response that touches few rows, or slightly, is true and still not worth a sentence.
 LEAST_WEIGHT = 0.25
 # The extremes of small categories are often accidents, so larger ones are tried next.
-ROW_FLOORS = (gate.FEWEST_ROWS, 30, 100, 300, 1_000)
+ROW_FLOORS = (significance.FEWEST_ROWS, 30, 100, 300, 1_000)
 
 
 def _differ(sides: Sides) -> Claim | None:
@@ -62,18 +62,18 @@ def describe_groups(column: TargetColumn, view: View) -> list[Group]:
 
 def _counted(column: TargetColumn, codes: claims.Codes) -> str:
     """Such as "Sat and Sun", or "76 categories of store, such as A and B,"."""
-    if len(codes) <= wording.MAX_LISTED or (
+    if len(codes) <= figure_text.MAX_LISTED or (
         column.categories.ordered and len(column) <= MAX_NAMED_CATEGORIES
     ):
         return members(column, codes)
     largest = sorted(codes, key=lambda code: -column.counts[code])[:2]
-    names = wording.joined([wording.shortened(column.names[code]) for code in largest])
+    names = figure_text.joined([figure_text.shortened(column.names[code]) for code in largest])
     return f"{len(codes):,} categories of {column.name}, such as {names},"
 
 
 def _response(claim: Claim) -> Finding:
     subject = _counted(claim.column, claim.first)
-    return Finding(partial(telling.response_sentence, subject=subject), claim, "response")
+    return Finding(partial(claim_text.response_sentence, subject=subject), claim, "response")
 
 
 def _responses(column: TargetColumn, groups: list[Sides]) -> list[Finding]:
@@ -100,7 +100,7 @@ def grouping_sentence(column: Column, groups: list[claims.Codes]) -> str:
         sizes = [f"{len(own):,}" for own in groups]
         if len(set(sizes)) == 1:
             return f"{column.name} has {len(groups)} groups, of {sizes[0]} categories each."
-        return f"{column.name} has {len(groups)} groups, of {wording.joined(sizes)} categories."
+        return f"{column.name} has {len(groups)} groups, of {figure_text.joined(sizes)} categories."
     names = [members(column, own) for own in groups]
     if len(groups) > 2:
         return f"{column.name} has {len(groups)} groups: {'; '.join(names)}."
@@ -119,11 +119,11 @@ def _ends(column: TargetColumn, values: np.ndarray, floor: int) -> Sides | None:
 def _plain_ends_sentence(claim: Claim, floor: int) -> str:
     column = claim.column
     high, low = (
-        f"{members(column, side)} ({telling.with_rows(column, figure)})"
+        f"{members(column, side)} ({claim_text.with_rows(column, figure)})"
         for side, figure in zip((claim.first, claim.second), claim.actual, strict=True)
     )
     among = f", among those with {floor:,} rows or more" if floor else ""
-    subject = wording.plain_subject(column.target, claim.output)
+    subject = figure_text.plain_subject(column.target, claim.output)
     return f"{subject} is highest for {high} and lowest for {low}{among}."
 
 
@@ -144,19 +144,19 @@ def _plain_ends(column: TargetColumn) -> list[Finding]:
 def _adjusted_ends_sentence(claim: Claim) -> str:
     column = claim.column
     high, low = (
-        f"{members(column, side)} ({telling.rough(column, adjusted)}; "
-        f"actual {telling.with_rows(column, actual)})"
+        f"{members(column, side)} ({claim_text.rough(column, adjusted)}; "
+        f"actual {claim_text.with_rows(column, actual)})"
         for side, adjusted, actual in zip(
             (claim.first, claim.second), claim.adjusted, claim.actual, strict=True
         )
     )
-    subject = wording.adjusted_subject(column, claim.output)
+    subject = figure_text.adjusted_subject(column, claim.output)
     return f"{subject} is highest for {high} and lowest for {low}."
 
 
 def _adjusted_ends(column: TargetColumn) -> list[Finding]:
     """Where the plain means say nothing."""
-    sides = _ends(column, profile(column, main_output(column)).adjusted, gate.FEWEST_ROWS)
+    sides = _ends(column, profile(column, main_output(column)).adjusted, significance.FEWEST_ROWS)
     if sides is None or (claim := claims.adjusted_level(sides)) is None:
         return []
     return [Finding(_adjusted_ends_sentence, claim, "ends")]
@@ -166,7 +166,7 @@ def _how_apart(claim: Claim) -> str:
     """What a reader needs to see a gap between groups that their plain means do not show."""
     if claim.kind == "response":
         return _response(claim).text
-    held = wording.some(claim.column.facts.held_equal)
+    held = figure_text.some(claim.column.facts.held_equal)
     return f"That is with {held} held equal." if claim.kind == "adjusted" else ""
 
 

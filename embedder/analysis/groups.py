@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from embedder.analysis.memo import remembered
-from embedder.run import Column, View
+from embedder.analysis.cache import remembered
+from embedder.runs import Column, View
 
 NO_GROUP = -1
 # More than a legend's colours can tell apart.

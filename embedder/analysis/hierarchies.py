@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embedder.analysis import wording
+from embedder.analysis import figure_text
 from embedder.analysis.verdicts import ROUGHLY_STABLE
-from embedder.run import Column, StoredRun
+from embedder.runs import Column, StoredRun
 
 # More points than this are a crowd, in which no label can be read.
 MAX_TO_OPEN_AT = 100
 
 
 @dataclass(frozen=True)
-class Chain:
+class Hierarchy:
     """From the coarsest column to the finest. Most chains have one."""
 
     levels: tuple[Column, ...]
@@ -50,7 +50,7 @@ def by_importance(run: StoredRun) -> list[Column]:
     return sorted(columns, key=lambda column: (not column.is_readable, -column.prominence))
 
 
-def chains(run: StoredRun) -> list[Chain]:
+def chains(run: StoredRun) -> list[Hierarchy]:
     """Each column is in one. Those that matter most come first."""
     ranked = by_importance(run)
     left = {column.name: column for column in ranked}
@@ -64,7 +64,7 @@ def chains(run: StoredRun) -> list[Chain]:
     found = []
     while left:
         levels = max(map(upwards, left.values()), key=len)
-        found.append(Chain(tuple(levels)))
+        found.append(Hierarchy(tuple(levels)))
         for column in levels:
             del left[column.name]
     return sorted(found, key=lambda chain: min(map(ranked.index, chain.levels)))
@@ -75,10 +75,10 @@ def opening_names(run: StoredRun) -> list[str]:
     return [chain.opening.name for chain in chains(run)]
 
 
-def chain_of(run: StoredRun, column: Column) -> Chain:
+def chain_of(run: StoredRun, column: Column) -> Hierarchy:
     names = (column.name, *column.facts.same_as)
     found = (chain for chain in chains(run) if any(c.name in names for c in chain.levels))
-    return next(found, Chain((column,)))
+    return next(found, Hierarchy((column,)))
 
 
 def first_map(run: StoredRun) -> Column:
@@ -100,4 +100,4 @@ def inside(run: StoredRun, column: Column, label: str) -> tuple[Column, tuple[st
 def idle_line(run: StoredRun) -> str:
     """Names the columns with nothing to show."""
     names = [chain.opening.name for chain in chains(run) if not chain.opening.is_readable]
-    return f"Nothing clear to add from {wording.some(names, 6)}." if names else ""
+    return f"Nothing clear to add from {figure_text.some(names, 6)}." if names else ""

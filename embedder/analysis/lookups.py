@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from embedder.errors import EmbedderError
-from embedder.reading import Table
-from embedder.roles.profiles import column_profile
-from embedder.run import Column
+from embedder.runs import Column
+from embedder.tables.reading import Table
+from embedder.tables.roles.profiles import column_profile
 
 MAX_ROWS = 200_000
 MAX_COLUMNS = 50

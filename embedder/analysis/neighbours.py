@@ -6,10 +6,10 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from embedder.analysis.explaining import explain
+from embedder.analysis.explain import explain
 from embedder.errors import EmbedderError
-from embedder.run import Column, View
-from embedder.run.column import MIN_ROWS_TO_PLACE
+from embedder.runs import Column, View
+from embedder.runs.column import MIN_ROWS_TO_PLACE
 
 N_LISTED = 10
 MAX_HEAT_MAP = 40

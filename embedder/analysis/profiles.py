@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from embedder.encoding.target import Target
 from embedder.errors import EmbedderError
-from embedder.gate import INTERVAL
-from embedder.reading import name_key
-from embedder.run import TargetColumn
-from embedder.run.manifest import Breakdown
+from embedder.network.encoding.target import Target
+from embedder.runs import TargetColumn
+from embedder.runs.manifest import Breakdown
+from embedder.stats.significance import INTERVAL
+from embedder.tables.reading import name_key
 
 
 @dataclass(frozen=True)

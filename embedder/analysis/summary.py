@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from embedder.analysis import claims, telling, wording
+from embedder.analysis import claim_text, claims, figure_text
+from embedder.analysis.claim_text import Finding, members
 from embedder.analysis.claims import Claim
 from embedder.analysis.explainer import Statement
 from embedder.analysis.findings import findings
-from embedder.analysis.telling import Finding, members
-from embedder.run import TargetRun
+from embedder.runs import TargetRun
 
 MAX_FINDINGS = 5
 MAX_WORDS = 150
@@ -33,9 +33,9 @@ def _gap_sentence(claim: Claim) -> str:
     first, second = (members(column, side) for side in (claim.first, claim.second))
     plain, adjusted = (
         " against ".join(word(column, f) for f in figures)
-        for word, figures in ((telling.plain, claim.actual), (telling.rough, claim.adjusted))
+        for word, figures in ((claim_text.plain, claim.actual), (claim_text.rough, claim.adjusted))
     )
-    what = wording.figure_name(column.target, claim.output)
+    what = figure_text.figure_name(column.target, claim.output)
     rest = " and the other inputs" * (len(column.facts.held_equal) > 1)
     return (
         f"{column.name}: {first} leads {second} in {what}, "

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from embedder.analysis.telling import TRAIN_AGAIN, gap_text
-from embedder.analysis.wording import distance_unit, joined, number, outcome, some
-from embedder.run import Column, TargetColumn, TargetRun, View
-from embedder.run.column import MIN_ROWS_TO_PLACE
-from embedder.run.manifest import BEYOND_DOUBT
+from embedder.analysis.claim_text import TRAIN_AGAIN, gap_text
+from embedder.analysis.figure_text import distance_unit, joined, number, outcome, some
+from embedder.runs import Column, TargetColumn, TargetRun, View
+from embedder.runs.column import MIN_ROWS_TO_PLACE
+from embedder.runs.manifest import BEYOND_DOUBT
 
 # Shares of neighbours kept. They are conventions: at 0.7 two in three of the names on a card would
 # come again, and under 0.4 a small column is near the third that chance alone would keep.

@@ -12,7 +12,7 @@ from embedder.cli.terminal import check_out, note, write_csv
 from embedder.errors import EmbedderError
 
 if TYPE_CHECKING:
-    from embedder.run import View
+    from embedder.runs import View
 
 column_argument = click.argument("column_name", metavar="COLUMN")
 
@@ -23,7 +23,7 @@ column_argument = click.argument("column_name", metavar="COLUMN")
 @view_option
 def vectors(run_name: str, column_name: str, view: "View") -> None:
     """Print a column's vectors as CSV: category,rows,v1,v2,..."""
-    from embedder.outputs.exports import coordinate_table
+    from embedder.exports.vectors import coordinate_table
 
     column = embedder.load(run_name).column(column_name)
     write_csv(coordinate_table(column, vectors=column.vectors(view)))
@@ -64,9 +64,9 @@ def map_(
             "--min-rows is for a map saved as .html. For a table without the small categories, "
             "make a copy with `embedder share`, and map that."
         )
-    from embedder.analysis.explaining import explain
-    from embedder.maps.projection import project
-    from embedder.outputs.exports import coordinate_table
+    from embedder.analysis.explain import explain
+    from embedder.exports.vectors import coordinate_table
+    from embedder.plots.projection import project
 
     run = embedder.load(run_name)
     column = run.column(column_name)
@@ -89,7 +89,7 @@ def map_(
 @click.option("--count", type=click.IntRange(1), default=10, metavar="N", help="Default: 10.")
 def neighbors(run_name: str, column_name: str, category: str, view: "View", count: int) -> None:
     """Print a category's nearest neighbours as CSV, the nearest first."""
-    from embedder.analysis.explaining import explain
+    from embedder.analysis.explain import explain
     from embedder.analysis.neighbours import neighbours, rarity_notes
 
     column = embedder.load(run_name).column(column_name)
@@ -108,9 +108,9 @@ def neighbors(run_name: str, column_name: str, category: str, view: "View", coun
 @click.option("--across", metavar="COL", help="A line for each level of this other column.")
 def profile(run_name: str, column_name: str, across: str | None) -> None:
     """Print each category's actual and adjusted figure as CSV."""
+    from embedder.analysis.figure_text import adjusted_meaning
     from embedder.analysis.verdicts import cautions, verdict
-    from embedder.analysis.wording import adjusted_meaning
-    from embedder.run import DEFAULT_VIEW
+    from embedder.runs import DEFAULT_VIEW
 
     run = embedder.load(run_name)
     table, column = (
@@ -128,7 +128,7 @@ def profile(run_name: str, column_name: str, across: str | None) -> None:
 @view_option
 def compare(run_name: str, other_name: str, column_name: str, view: "View") -> None:
     """Print which of a column's categories changed from the first run to the second, as CSV."""
-    from embedder.analysis.changes import changes
+    from embedder.analysis.comparison import changes
 
     first, second = (embedder.load(n).with_target("Comparing") for n in (run_name, other_name))
     found = changes(first.column(column_name), second.column(column_name), view)

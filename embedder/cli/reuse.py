@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from embedder.base.notes import worded
 from embedder.cli import options
 from embedder.cli.terminal import (
     as_flag,
@@ -20,10 +21,9 @@ from embedder.cli.terminal import (
     write,
     write_csv,
 )
-from embedder.notes import worded
 
 if TYPE_CHECKING:
-    from embedder.run import View
+    from embedder.runs import View
 
 rows_out_option = click.option(
     "--out",
@@ -79,27 +79,27 @@ def _write_rows(
     mean: bool = False,
     segments: str | None = None,
 ) -> None:
-    from embedder.api import load
-    from embedder.outputs import rows
-    from embedder.progress import ignore_progress
-    from embedder.reading import ReadOptions, fetched
-    from embedder.run.file import replacing
-    from embedder.run.new_rows import typical_note
-    from embedder.segments.saved import saved_named
+    from embedder.analysis.segments.saved import saved_named
+    from embedder.api.training import load
+    from embedder.base.progress import ignore_progress
+    from embedder.exports import row_files
+    from embedder.runs.file import replacing
+    from embedder.runs.prediction import typical_note
+    from embedder.tables.reading import ReadOptions, fetched
 
     check_out(out, file, run_name)
     run = load(run_name)
     model = run.with_target("Predicting") if view is None else None
     saved = None if segments is None else saved_named(run, segments)
-    request = rows.Request(run, view, rows.writes_parquet(out), mean, saved)
+    request = row_files.Request(run, view, row_files.writes_parquet(out), mean, saved)
     with showing_progress() as listener:
         # Rows on standard output are their own sign of progress.
         shown = listener if out or scheduler else ignore_progress
         chosen = ReadOptions(**reading)
         source = fetched(file, chosen, listener)
-        pieces = rows.file_pieces(request, source, chosen, shown, scheduler)
+        pieces = row_files.file_pieces(request, source, chosen, shown, scheduler)
         with closing(pieces), replacing(out) if out else _StandardOutput() as opened:
-            notes = rows.write_pieces(pieces, opened)
+            notes = row_files.write_pieces(pieces, opened)
     if model and not mean and (typical := typical_note(model)):
         notes.append(typical)
     note(*notes)
@@ -159,12 +159,14 @@ def evaluate(
     chosen = Settings.checked(**settings)
     if scheduler is None:
         warm_up()
-    from embedder import evaluation
-    from embedder.api import open_source
-    from embedder.reading import ReadOptions
-    from embedder.roles import assign_roles
+    from embedder.analysis import evaluation
+    from embedder.api.training import open_source
+    from embedder.tables.reading import ReadOptions
+    from embedder.tables.roles import assign_roles
 
-    planned = evaluation.Plan(**{name: value for name, value in plan.items() if value is not None})
+    planned = evaluation.EvaluationPlan(
+        **{name: value for name, value in plan.items() if value is not None}
+    )
     with showing_progress() as listener:
         source = open_source(file, ReadOptions(**reading), listener).where(where, listener)
     note(*source.sample.notes)

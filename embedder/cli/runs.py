@@ -18,9 +18,9 @@ def show(run_name: str, as_json: bool) -> None:
     if as_json:
         say_json(run.summary())
         return
-    from embedder.analysis.explaining import explain, explain_run
+    from embedder.analysis.explain import explain, explain_run
     from embedder.analysis.hierarchies import idle_line
-    from embedder.run import DEFAULT_VIEW
+    from embedder.runs import DEFAULT_VIEW
 
     say(f"{run.id}: {run.name} ({run.task}, {run.manifest.n_rows:,} rows)")
     if run.manifest.left_out is not None:
@@ -60,8 +60,8 @@ def _figure(value: float | None) -> str:
 @json_option
 def runs(files: tuple[Path, ...], as_json: bool) -> None:
     """List the runs in the library, the newest first."""
-    from embedder.library import Library
-    from embedder.library.beside import loss_sentence
+    from embedder.runs.library import Library
+    from embedder.runs.library.sidecars import loss_sentence
 
     library = Library()
     for run in [embedder.load(path) for path in files]:

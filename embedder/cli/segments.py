@@ -79,11 +79,11 @@ def segments(
     ):
         if is_wrong:
             raise click.UsageError(rule)
-    from embedder.api import annotate, load
-    from embedder.outputs import segment_files
-    from embedder.outputs.spreadsheet import csv_bytes
-    from embedder.segments import profiles, saved, segmentation
-    from embedder.segments.space import space_of
+    from embedder.analysis.segments import profiles, saved, segmentation
+    from embedder.analysis.segments.space import space_of
+    from embedder.api.training import annotate, load
+    from embedder.exports import segment_files
+    from embedder.exports.spreadsheet import csv_bytes
 
     run, min_size = load(run_name), 1 if min_size is None else min_size
     column = run.column(column_name).of_class(label)
@@ -141,12 +141,12 @@ def match(
     """Find controls for test categories. CSV: category,match,rank,distance."""
     check_out(out, run_name)
     form = _format(form, out, ("csv", "xlsx"))
-    from embedder.api import load
-    from embedder.outputs.segment_files import matches_workbook
-    from embedder.outputs.spreadsheet import csv_bytes
-    from embedder.segments import matching
-    from embedder.segments.labels import find_codes
-    from embedder.segments.space import target_space
+    from embedder.analysis.segments import matching
+    from embedder.analysis.segments.labels import find_codes
+    from embedder.analysis.segments.space import target_space
+    from embedder.api.training import load
+    from embedder.exports.segment_files import matches_workbook
+    from embedder.exports.spreadsheet import csv_bytes
 
     run = load(run_name).with_target("Matching")
     space = target_space(run.column(column_name), view)

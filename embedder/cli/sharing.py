@@ -11,8 +11,8 @@ from embedder.cli.terminal import check_out, note, say, write
 from embedder.errors import EmbedderError
 
 if TYPE_CHECKING:
-    from embedder.outputs.exports import Format
-    from embedder.run import StoredRun, View
+    from embedder.exports.vectors import Format
+    from embedder.runs import StoredRun, View
 
 columns_option = click.option(
     "--column",
@@ -36,7 +36,7 @@ person_option = click.option(
 
 
 def say_what_is_left_out(run: "StoredRun", **choices: Any) -> None:
-    from embedder.privacy import what_is_left_out
+    from embedder.exports.shared_copy import what_is_left_out
 
     note(*what_is_left_out(run, **choices))
 
@@ -60,7 +60,7 @@ def report(
 ) -> None:
     """Write a report as one HTML file that opens offline, from the run's copy to share."""
     check_out(out, run_name)
-    from embedder.outputs.report import report_html
+    from embedder.exports.report import report_html
 
     run = embedder.load(run_name)
     choices: dict[str, Any] = {
@@ -115,8 +115,8 @@ def export(run_name: str, format_: "Format", out: Path, view: "View") -> None:
     """Write a run's vectors or its model into a folder, and print the files' paths."""
     if out.exists() and not out.is_dir():
         raise EmbedderError(f"--out names a folder, and {out} is a file. Choose another name.")
-    from embedder.outputs.export_folder import write_export
-    from embedder.outputs.exports import export_files
+    from embedder.exports.export_folder import write_export
+    from embedder.exports.vectors import export_files
 
     for path in write_export(export_files(embedder.load(run_name), format_, view), out):
         say(str(path))

@@ -15,9 +15,9 @@ from typing import Any
 
 import click
 
+from embedder.base.notes import Remedy, worded
+from embedder.base.progress import Listener, Progress
 from embedder.errors import EmbedderError
-from embedder.notes import Remedy, worded
-from embedder.progress import Listener, Progress
 
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _BREAKS = r"[\t\n\u2028\u2029]"
@@ -65,7 +65,7 @@ def say_table(rows: Iterable[Sequence[object]]) -> None:
 def write(data: bytes, out: Path | None = None) -> None:
     """To `out`, or else to standard output, where a file or a pipe gets the exact bytes."""
     if out is not None:
-        from embedder.run.file import write_file
+        from embedder.runs.file import write_file
 
         write_file(out, data)
         return
@@ -76,7 +76,7 @@ def write(data: bytes, out: Path | None = None) -> None:
 
 
 def write_csv(table: Any, out: Path | None = None) -> None:
-    from embedder.outputs.spreadsheet import csv_bytes
+    from embedder.exports.spreadsheet import csv_bytes
 
     write(csv_bytes(table), out)
 
@@ -102,8 +102,8 @@ def check_out(out: Path | None, *inputs: str | Path, may_replace_copy: bool = Fa
 
 def _check_no_work_is_lost(out: Path, may_replace_copy: bool) -> None:
     """A copy to share takes its annotations from the whole run, so a newer copy may replace it."""
-    from embedder.api import load
-    from embedder.library.beside import filled_parts
+    from embedder.api.training import load
+    from embedder.runs.library.sidecars import filled_parts
 
     try:
         run = load(out)
@@ -122,7 +122,7 @@ def _check_no_work_is_lost(out: Path, may_replace_copy: bool) -> None:
 
 
 def _is_same_file(out: Path, source: str | Path) -> bool:
-    from embedder.reading import as_database
+    from embedder.tables.reading import as_database
 
     path = database.path if (database := as_database(source)) else Path(source)
     return path is not None and path.exists() and out.samefile(path)

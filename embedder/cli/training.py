@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from embedder.base.notes import Note, Remedy, worded
+from embedder.base.text import quoted
 from embedder.cli import options
 from embedder.cli.terminal import (
     as_flag,
@@ -20,17 +22,15 @@ from embedder.cli.terminal import (
     showing_progress,
 )
 from embedder.errors import EmbedderError
-from embedder.notes import Note, Remedy, worded
-from embedder.phrases import quoted
 
 _N_EXAMPLES = 4
 if TYPE_CHECKING:
-    from embedder.reading import Table
-    from embedder.roles import AnyRoles, CompanyRoles, Roles
-    from embedder.run import StoredRun
+    from embedder.runs import StoredRun
     from embedder.settings import Settings
+    from embedder.tables.reading import Table
+    from embedder.tables.roles import AnyRoles, CooccurrenceRoles, Roles
     from embedder.training.table import TrainingTable
-    from embedder.workflow import Trained
+    from embedder.training.workflow import Trained
 
 
 @click.command()
@@ -49,9 +49,9 @@ def inspect(
     as_json: bool,
 ) -> None:
     """Show how a file reads, and the role of each column."""
-    from embedder.api import open_source
-    from embedder.reading import ReadOptions
-    from embedder.roles import inspect_table
+    from embedder.api.training import open_source
+    from embedder.tables.reading import ReadOptions
+    from embedder.tables.roles import inspect_table
 
     with showing_progress() as listener:
         source = open_source(file, ReadOptions(**reading), listener).where(where, listener)
@@ -133,14 +133,14 @@ def train(
     # the exit, is a tenth of the wait on a small table.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    from embedder.analysis.explaining import explain_run
-    from embedder.api import any_roles, check_choices, load, open_source
-    from embedder.library import Library
-    from embedder.reading import ReadOptions
-    from embedder.roles import Roles, Where
-    from embedder.roles.people import people_note
+    from embedder.analysis.explain import explain_run
+    from embedder.api.training import any_roles, check_choices, load, open_source
+    from embedder.runs.library import Library
     from embedder.settings import Settings
-    from embedder.workflow import train_and_save
+    from embedder.tables.reading import ReadOptions
+    from embedder.tables.roles import Roles, Where
+    from embedder.tables.roles.people import people_note
+    from embedder.training.workflow import train_and_save
 
     asked: dict[str, Any] = roles | {"target": target, "basket": basket, "task": task}
     conditions: Where = where
@@ -163,7 +163,7 @@ def train(
     if isinstance(assigned, Roles):
         said = _say_roles(source, assigned, asked, checked)
     else:
-        _say_company_roles(source, assigned, asked)
+        _say_cooccurrence_roles(source, assigned, asked)
     said |= {text.fact if isinstance(text, Note) else text for text in source.sample.notes}
     if assigned.people:
         note(people_note(assigned.people))
@@ -175,8 +175,8 @@ def train(
 
 
 def _suggestion_notes(table: "Table", target: str | None, asked: dict[str, Any]) -> list[str]:
-    from embedder.roles.assignment import given_roles
-    from embedder.roles.inspection import suggestion_notes
+    from embedder.tables.roles.assignment import given_roles
+    from embedder.tables.roles.inspection import suggestion_notes
 
     others = ("target", "basket", "task", "without_day", "person")
     named = {role: names for role, names in asked.items() if role not in others}
@@ -187,9 +187,9 @@ def _say_roles(
     source: "TrainingTable", roles: "Roles", asked: dict[str, Any], settings: "Settings"
 ) -> set[str]:
     """Returns the warnings as the run will word them, so that they are not said twice."""
-    from embedder.roles import warnings_about
-    from embedder.roles.assignment import target_role
-    from embedder.training.plan import wild_rows_with_values
+    from embedder.tables.roles import warnings_about
+    from embedder.tables.roles.assignment import target_role
+    from embedder.training.row_assignment import outlier_notes
 
     table, warnings = source.sample, warnings_about(source.sample, roles)
     weighing = {"weight": roles.weight, "exposure": roles.exposure}
@@ -202,15 +202,15 @@ def _say_roles(
         *_suggestion_notes(table, roles.target, asked),
         *source.notes,
         *(warning.note for warning in warnings),
-        *wild_rows_with_values(source, roles, settings),
+        *outlier_notes(source, roles, settings),
     )
     return {warning.for_the_run for warning in warnings}
 
 
-def _say_company_roles(
-    source: "TrainingTable", roles: "CompanyRoles", asked: dict[str, Any]
+def _say_cooccurrence_roles(
+    source: "TrainingTable", roles: "CooccurrenceRoles", asked: dict[str, Any]
 ) -> None:
-    from embedder.roles import suggest_basket
+    from embedder.tables.roles import suggest_basket
 
     table = source.sample
     note("No target.", *_column_notes(table, roles, {"basket": roles.basket}), *source.notes)
@@ -225,8 +225,8 @@ def _inherited(
     earlier: "StoredRun", asked: dict[str, Any], settings: dict[str, Any], *, no_target: bool
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The earlier run's roles and settings, but for what the flags change."""
-    from embedder.reading import name_key
-    from embedder.roles import Roles
+    from embedder.tables.reading import name_key
+    from embedder.tables.roles import Roles
 
     was, roles = earlier.manifest.roles, dict(asked)
     single: dict[str, str | None] = {}
@@ -279,7 +279,7 @@ def _column_notes(
 
 def _keep(trained: "Trained", out: Path | None) -> str:
     """Save the run wherever it can be saved, and return what to call it in other commands."""
-    from embedder.run.file import SUFFIX
+    from embedder.runs.file import SUFFIX
 
     run, name = trained.run, None if trained.not_saved else trained.run.id
     note(trained.not_saved)

@@ -18,12 +18,12 @@ from embedder.dashboard.serving.visitors import Visitor, visitor
 from embedder.dashboard.streamlit_internals import tab_id
 from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
-from embedder.library import Added, Library, Listing
-from embedder.library.folder import no_such_run
-from embedder.library.sharing import Level, People, Sharing
-from embedder.privacy import shared_copy, shared_file
-from embedder.run import StoredRun
-from embedder.run.annotations import Annotations
+from embedder.exports.shared_copy import shared_copy, shared_file
+from embedder.runs import StoredRun
+from embedder.runs.annotations import Annotations
+from embedder.runs.library import Added, Library, Listing
+from embedder.runs.library.folder import no_such_run
+from embedder.runs.library.permissions import Level, People, Sharing
 
 _TOO_LOW = {
     Level.EDIT: "You may view this run, but not change it. Ask its owner to let you edit it.",

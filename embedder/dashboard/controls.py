@@ -7,13 +7,13 @@ import pandas as pd
 import streamlit as st
 
 from embedder.analysis.neighbours import matching_labels
-from embedder.dashboard.drafting.draft import Upload
 from embedder.dashboard.serving.memory import received
+from embedder.dashboard.setup.draft import Upload
 from embedder.dashboard.state import State, callback, control, widget_key
 from embedder.dashboard.streamlit_internals import UploadedFile, session_value
 from embedder.dashboard.text import md
 from embedder.errors import EmbedderError
-from embedder.run import Column
+from embedder.runs import Column
 
 MAX_CATEGORIES_LISTED = 500
 N_CATEGORIES_OFFERED = 6

@@ -18,8 +18,8 @@ import streamlit as st
 from embedder.dashboard.access import library, opened_runs
 from embedder.dashboard.state import State, callback
 from embedder.dashboard.text import md
-from embedder.outputs.names import file_name
-from embedder.outputs.spreadsheet import fits_a_sheet, marked_csv_bytes, workbook_bytes
+from embedder.exports.file_names import file_name
+from embedder.exports.spreadsheet import fits_a_sheet, marked_csv_bytes, workbook_bytes
 
 WORKBOOK_HELP = "Excel drops the zeros of a code such as 007 from a CSV file, and keeps them here."
 # Waits for the hidden button to appear, and clicks it once however often the page is redrawn.

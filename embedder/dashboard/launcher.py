@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import psutil
 
-from embedder.app_folder import APP_FOLDER
+from embedder.base.paths import APP_FOLDER
 from embedder.errors import EmbedderError
 
 READ_ONLY = "EMBEDDER_READ_ONLY"

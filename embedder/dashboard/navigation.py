@@ -6,15 +6,15 @@ from typing import Any, NoReturn
 
 import streamlit as st
 
-from embedder.app_folder import APP_FOLDER
+from embedder.base.paths import APP_FOLDER
 from embedder.dashboard.access import opened_runs
-from embedder.dashboard.changes import show_undo
 from embedder.dashboard.downloads import hand_over_download
 from embedder.dashboard.launcher import check_host, is_read_only
 from embedder.dashboard.serving.sign_in import ask_to_sign_in, show_account
 from embedder.dashboard.serving.visitors import NotAdmitted, SignedOut, may_train, visitor
 from embedder.dashboard.state import REFUSAL, enter_page
 from embedder.dashboard.text import md, showing_errors
+from embedder.dashboard.undo import show_undo
 from embedder.errors import EmbedderError
 
 # Each page's address, which is also its file's name, with its title and icon.

@@ -18,10 +18,10 @@ from embedder.dashboard.state import control, enter_run
 from embedder.dashboard.text import md
 from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
-from embedder.library.sharing import Level
-from embedder.outputs.names import file_name
-from embedder.run import StoredRun, TargetRun
-from embedder.run.file import SUFFIX
+from embedder.exports.file_names import file_name
+from embedder.runs import StoredRun, TargetRun
+from embedder.runs.file import SUFFIX
+from embedder.runs.library.permissions import Level
 
 # The list travels to the browser at every click. Library finds the older runs.
 N_OFFERED = 100

@@ -10,8 +10,8 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from embedder.dashboard.launcher import is_read_only, scheduler_address
-from embedder.jobs import JobQueue
-from embedder.viewer import assets
+from embedder.plots.viewer import assets
+from embedder.training.jobs import JobQueue
 
 COOKIE = "embedder_visitor"
 # On a cluster the scheduler does the queueing, and a job here only waits for its answer.

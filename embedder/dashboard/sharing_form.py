@@ -7,14 +7,14 @@ from typing import Any
 
 import streamlit as st
 
+from embedder.base.text import quoted
 from embedder.dashboard.access import library
 from embedder.dashboard.serving.visitors import ADDRESS, rules
 from embedder.dashboard.state import REFUSAL, State, callback, control
 from embedder.dashboard.streamlit_internals import session_value
 from embedder.dashboard.text import md, showing_errors
 from embedder.errors import EmbedderError
-from embedder.library.sharing import Grant, Level, Named, Right, Sharing
-from embedder.phrases import quoted
+from embedder.runs.library.permissions import Grant, Level, Named, Right, Sharing
 
 RIGHTS: dict[Right | str, str] = {"none": "No access", "view": "Can view", "edit": "Can edit"}
 # Who was named as the new owner, until that is confirmed.

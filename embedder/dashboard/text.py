@@ -10,9 +10,9 @@ from typing import get_args
 
 import streamlit as st
 
+from embedder.base.notes import Remedy, worded
 from embedder.errors import EmbedderError
-from embedder.notes import Remedy, worded
-from embedder.roles import Role
+from embedder.tables.roles import Role
 
 # The forms take their labels from here, by option, so a note cannot name a control that has gone.
 READING_FORM = "Change how the file is read"

@@ -14,8 +14,8 @@ from embedder.dashboard.launcher import idle_seconds
 from embedder.dashboard.server import visitor_key
 from embedder.dashboard.serving.visitors import visitor
 from embedder.dashboard.streamlit_internals import tab_id
-from embedder.jobs import Job
-from embedder.run import StoredRun
+from embedder.runs import StoredRun
+from embedder.training.jobs import Job
 
 # A run's page values can refer to its arrays, so only so many runs keep theirs.
 MAX_RUNS_KEPT = 12

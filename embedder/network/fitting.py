@@ -8,11 +8,11 @@ from typing import Protocol
 
 import numpy as np
 
+from embedder.base.progress import Listener, Progress
 from embedder.errors import EmbedderError
 from embedder.network.process import ask_idle_worker, borrowed_worker
-from embedder.network.spec import Problem, Recipe, Rows
+from embedder.network.specification import Hyperparameters, Problem, Rows
 from embedder.network.weights import Weights
-from embedder.progress import Listener, Progress
 
 # On a tiny table an epoch is one step, and checking that often would cost more than training.
 MIN_STEPS_PER_CHECK = 10
@@ -36,7 +36,7 @@ class Chunks(Protocol):
 
 
 @dataclass(frozen=True)
-class Fit:
+class FittedNetwork:
     """`weights` has the members, and then the halves if there are any."""
 
     weights: Weights
@@ -52,7 +52,7 @@ class Patience:
     stop there. A loss that climbs steadily is overfitting, and then training stops at once.
     """
 
-    recipe: Recipe
+    recipe: Hyperparameters
     steps: int = 0
     last_gain: int = 0
     to_beat: float = math.inf
@@ -105,7 +105,7 @@ def compile_ahead(problem: Problem, chunks: Chunks) -> None:
     )
 
 
-def fit_network(problem: Problem, chunks: Chunks, listener: Listener) -> Fit:
+def fit_network(problem: Problem, chunks: Chunks, listener: Listener) -> FittedNetwork:
     recipe, sizes = problem.recipe, chunks.sizes
     steps, most_steps = _steps(problem, chunks)
     steps_per_epoch, last_step = sum(steps), sum(steps) * recipe.max_epochs
@@ -141,4 +141,4 @@ def fit_network(problem: Problem, chunks: Chunks, listener: Listener) -> Fit:
                 (*progress.curve, (epoch, training, held_out)),
             )
             listener(progress)
-        return Fit(worker.call("weights"), progress.curve, best_epoch)
+        return FittedNetwork(worker.call("weights"), progress.curve, best_epoch)

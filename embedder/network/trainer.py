@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from embedder.network.loop import Rates, RowTensors, State, compiled_epoch
-from embedder.network.spec import HALF_BITS, Problem, Rows
+from embedder.network.specification import HALF_BITS, Problem, Rows
+from embedder.network.training_loop import Rates, RowTensors, State, compiled_epoch
 from embedder.network.weights import Weights
 
 # Half of the steps on half of the rows is as many passes as the members make.

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embedder.families import Family
-from embedder.network.spec import Rows
+from embedder.network.families import Family
+from embedder.network.specification import Rows
+from embedder.training.diagnostics.sample import averages, for_each_network, totals
 from embedder.training.scoring import z_of_gain
-from embedder.training.study.sample import averages, for_each_network, totals
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Gain:
     z: float
 
 
-class Judge:
+class Validator:
     """The rows, and for each member those that it trains on and those that check it."""
 
     def __init__(self, family: Family, rows: Rows, checks: Sequence[np.ndarray]) -> None:
@@ -67,10 +67,10 @@ class Judge:
         return Gain(float(falls.mean() / max(was.mean(), 1e-12)), z_of_gain(falls))
 
 
-class Fit:
+class Backfit:
     """`outputs` is (n_members, n_rows, n_outputs), and is not changed."""
 
-    def __init__(self, judge: Judge, outputs: np.ndarray) -> None:
+    def __init__(self, judge: Validator, outputs: np.ndarray) -> None:
         self.judge, self.outputs = judge, outputs
         self.checked = [own[rows] for own, rows in zip(outputs, judge.checks, strict=True)]
         self.losses = judge.losses(self.checked)
@@ -96,12 +96,12 @@ class Fit:
             [pull / (curve + prior * judge.family.curvature) for pull, curve in sums]
         )
 
-    def shifted(self, cells: Cells, shifts: np.ndarray) -> "Fit":
-        return Fit(self.judge, self.outputs + shifts[:, cells.of_row].astype(np.float32))
+    def shifted(self, cells: Cells, shifts: np.ndarray) -> "Backfit":
+        return Backfit(self.judge, self.outputs + shifts[:, cells.of_row].astype(np.float32))
 
 
 def fit_together(
-    judge: Judge, start: np.ndarray, terms: Sequence[tuple[Cells, float]], n_sweeps: int
+    judge: Validator, start: np.ndarray, terms: Sequence[tuple[Cells, float]], n_sweeps: int
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """From the constant `start`: the members' outputs, and each term's mean shifts.
 
@@ -129,13 +129,13 @@ def fit_together(
     return np.stack(outputs), [np.mean(own, axis=0) for own in zip(*tables, strict=True)]
 
 
-def _has_enough(judge: Judge, member: int, cells: Cells) -> np.ndarray:
+def _has_enough(judge: Validator, member: int, cells: Cells) -> np.ndarray:
     n_rows = np.bincount(cells.of_row[judge.trains[member]], minlength=cells.n)
     return (n_rows >= cells.least_rows)[:, None]
 
 
 def _sums(
-    judge: Judge, member: int, cells: Cells, pulls: np.ndarray, curves: np.ndarray
+    judge: Validator, member: int, cells: Cells, pulls: np.ndarray, curves: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     pull, curve = (totals(cells.of_row, values, cells.n) for values in (pulls, curves))
     return pull * _has_enough(judge, member, cells), curve

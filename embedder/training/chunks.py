@@ -8,7 +8,7 @@ from dataclasses import fields
 import numpy as np
 
 from embedder.errors import EmbedderError
-from embedder.network.spec import Rows
+from embedder.network.specification import Rows
 
 MAX_CHUNK_ROWS = 500_000
 MAX_CHUNK_CELLS = 40_000_000

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from embedder.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS, MAX_EQUAL_ROWS
+from embedder.network.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS, MAX_EQUAL_ROWS
 
 _KEY_BITS = 48
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from embedder.errors import EmbedderError
-from embedder.reading import Table
-from embedder.roles import Roles
-from embedder.roles.profiles import column_profile
+from embedder.tables.reading import Table
+from embedder.tables.roles import Roles
+from embedder.tables.roles.profiles import column_profile
 
 SHARE = 0.1
 # These fix a squared error to about 1.4%, and they are scored at every check.

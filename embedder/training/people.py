@@ -11,10 +11,10 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from embedder.reading import Table
-from embedder.run import StoredRun
-from embedder.run.arrays import stored_name
-from embedder.run.manifest import Breakdown, PeopleCount
+from embedder.runs import StoredRun
+from embedder.runs.arrays import stored_name
+from embedder.runs.manifest import Breakdown, PeopleCount
+from embedder.tables.reading import Table
 from embedder.training.table import TrainingTable
 
 Run = TypeVar("Run", bound=StoredRun)

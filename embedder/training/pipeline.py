@@ -9,29 +9,29 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from embedder.encoding.combinations import Corrections
+from embedder.base.progress import Listener, Progress, ignore_progress
+from embedder.base.text import counted, quoted
+from embedder.network.encoding.lookup_tables import Corrections
 from embedder.network.fitting import compile_ahead, fit_network
 from embedder.network.process import warm_up
 from embedder.network.weights import Weights
-from embedder.phrases import counted, quoted
-from embedder.progress import Listener, Progress, ignore_progress
-from embedder.roles import Roles, warnings_about
-from embedder.roles.asking.fixed_rows import fixed_outside
-from embedder.roles.identities import label_lookups
-from embedder.run import TargetRun
-from embedder.run.annotations import Annotations
-from embedder.run.manifest import Network, RunNote, Scores, TargetManifest
+from embedder.runs import TargetRun
+from embedder.runs.annotations import Annotations
+from embedder.runs.manifest import Network, RunNote, Scores, TargetManifest
 from embedder.settings import Settings
+from embedder.tables.roles import Roles, warnings_about
+from embedder.tables.roles.identifiers import label_lookups
+from embedder.tables.roles.leakage.fixed_rows import fixed_outside
 from embedder.training import scoring
-from embedder.training.combining import fit_corrections
+from embedder.training.diagnostics import Diagnostics
+from embedder.training.diagnostics.glm import fit_main_effects
+from embedder.training.diagnostics.sample import averages, outputs_in_turns
+from embedder.training.lookup_tables import fit_corrections
+from embedder.training.outliers import outlier_note
 from embedder.training.people import with_people_counted
-from embedder.training.plan import wild_rows
 from embedder.training.preparation import Prepared, prepare
-from embedder.training.study import Study
-from embedder.training.study.main_effects import fit_main_effects
-from embedder.training.study.sample import averages, outputs_in_turns
+from embedder.training.row_assignment import outlier_rows
 from embedder.training.table import TrainingTable
-from embedder.training.wild import wild_note
 
 FITTING_SHARE = 0.9
 ROWS_FOR_MEAN = 50_000
@@ -110,10 +110,10 @@ def training_notes(source: TrainingTable, roles: Roles, prepared: Prepared) -> l
     if n := prepared.n_without_weight:
         names = " or ".join(map(quoted, roles.weighing))
         note(f"Left out {counted(n, 'row')} whose {names} is blank, zero or negative.")
-    if prepared.n_wild:
+    if prepared.n_outliers:
         text, for_others = (
-            wild_note(roles.target, prepared.n_wild, numbers, None)
-            for numbers in (wild_rows(source, roles, prepared.plan.fence)[0], [])
+            outlier_note(roles.target, prepared.n_outliers, numbers, None)
+            for numbers in (outlier_rows(source, roles, prepared.plan.fence)[0], [])
         )
         notes.append(RunNote(text=text, for_others=for_others))
     if copies := prepared.plan.copies:
@@ -133,7 +133,7 @@ def training_notes(source: TrainingTable, roles: Roles, prepared: Prepared) -> l
     return notes
 
 
-def rehearse(source: TrainingTable, roles: Roles, settings: Settings) -> None:
+def precompile(source: TrainingTable, roles: Roles, settings: Settings) -> None:
     """Gets the loop compiled that `train_run` would need, without waiting for it."""
     with closing(prepare(source, roles, settings, ignore_progress)) as prepared:
         compile_ahead(prepared.problem_with_halves(), prepared.chunks)
@@ -163,7 +163,7 @@ def train_run(
         with_halves = balanced(prepared, fit.weights)
         weights = with_halves.first(problem.recipe.members)
         deviance = held_out_deviance(prepared, weights)
-        study = Study(source.sample, prepared, with_halves, deviance, effects.result())
+        study = Diagnostics(source.sample, prepared, with_halves, deviance, effects.result())
         corrections, outputs = fit_corrections(prepared, weights, study.ranked)
         columns = []
         arrays: dict[str, np.ndarray] = {}

@@ -5,22 +5,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from embedder.encoding.categories import Tally
-from embedder.encoding.encoder import Encoder, categorical_inputs, default_width
-from embedder.encoding.folds import FINGERPRINTS, MAX_FINGERPRINTS, Folds, checksum, encoded_keys
-from embedder.encoding.numbers import NumberScale
-from embedder.encoding.target import Target
+from embedder.base.limits import MAX_CLASSES
+from embedder.base.progress import Listener, Progress
 from embedder.errors import EmbedderError
-from embedder.limits import MAX_CLASSES
-from embedder.network.spec import HALF_BITS, Problem, Rows
-from embedder.progress import Listener, Progress
-from embedder.reading import Table
-from embedder.roles import Roles
+from embedder.network.encoding.categories import LabelCounter
+from embedder.network.encoding.encoder import Encoder, categorical_inputs, default_width
+from embedder.network.encoding.folds import (
+    FINGERPRINTS,
+    MAX_FINGERPRINTS,
+    Folds,
+    checksum,
+    encoded_keys,
+)
+from embedder.network.encoding.numbers import NumberScale
+from embedder.network.encoding.target import Target
+from embedder.network.specification import HALF_BITS, Problem, Rows
 from embedder.settings import Settings
+from embedder.tables.reading import Table
+from embedder.tables.roles import Roles
 from embedder.training import presets
 from embedder.training.chunks import ChunkStore
 from embedder.training.fingerprints import Fingerprints
-from embedder.training.plan import EVERYONE, Plan, make_plan
+from embedder.training.row_assignment import EVERYONE, RowAssignment, assign_rows
 from embedder.training.table import TrainingTable
 
 MAX_STUDIED_ROWS = 500_000
@@ -41,7 +47,7 @@ class Prepared:
     problem: Problem
     chunks: ChunkStore
     aside: ChunkStore
-    plan: Plan
+    plan: RowAssignment
     rows: Rows
     values: np.ndarray
     studied: np.ndarray
@@ -51,13 +57,13 @@ class Prepared:
     mean_weight: float
     n_without_weight: int
     n_without_target: int
-    n_wild: int
+    n_outliers: int
     folds: Folds
     fingerprints: dict[str, np.ndarray]
 
     @property
     def n_left_out(self) -> int:
-        return self.n_without_weight + self.n_without_target + self.n_wild
+        return self.n_without_weight + self.n_without_target + self.n_outliers
 
     def all_rows(self) -> Iterator[Rows]:
         yield from self.chunks
@@ -75,7 +81,7 @@ class Prepared:
 
 
 def fit_encoder(
-    source: TrainingTable, roles: Roles, settings: Settings, plan: Plan, listener: Listener
+    source: TrainingTable, roles: Roles, settings: Settings, plan: RowAssignment, listener: Listener
 ) -> Encoder:
     sample = source.sample
     inputs = categorical_inputs(sample, roles)
@@ -84,10 +90,10 @@ def fit_encoder(
             "Every row has the same date, so there is nothing to embed. Tag a categorical column."
         )
     tallies = [
-        Tally(name, *origin, sample.keeps_case(origin[0]), sample.keeps_zeros(origin[0]))
+        LabelCounter(name, *origin, sample.keeps_case(origin[0]), sample.keeps_zeros(origin[0]))
         for name, origin in inputs.items()
     ]
-    classes = Tally(
+    classes = LabelCounter(
         roles.target,
         roles.target,
         None,
@@ -120,7 +126,7 @@ def fit_encoder(
 
 
 def encode(
-    encoder: Encoder, table: Table, plan: Plan, left_out: np.ndarray, mean_weight: float
+    encoder: Encoder, table: Table, plan: RowAssignment, left_out: np.ndarray, mean_weight: float
 ) -> tuple[Rows, np.ndarray]:
     values = np.where(plan.counts(table), encoder.target.read(table), np.nan)
     scaled = np.clip(encoder.target.scaled(values), -1e6, 1e6).astype(np.float32)
@@ -157,7 +163,7 @@ def widths_for(encoder: Encoder, settings: Settings) -> tuple[int, ...]:
 def prepare(
     source: TrainingTable, roles: Roles, settings: Settings, listener: Listener
 ) -> Prepared:
-    plan = make_plan(source, roles, settings)
+    plan = assign_rows(source, roles, settings)
     encoder = fit_encoder(source, roles, settings, plan, listener)
     target, sizes = encoder.target, [len(column) for column in encoder.categorical]
     net = presets.architecture_for(
@@ -177,7 +183,7 @@ def prepare(
         np.bincount(sample[0].codes[:, i], minlength=n + 1) for i, n in enumerate(sizes)
     ]
     gathered = Fingerprints(sample_counts, plan.folds.bits, MAX_FINGERPRINTS)
-    n_left_out = n_wild = n_without_weight = total = 0
+    n_left_out = n_outliers = n_without_weight = total = 0
     for start, batch in source.batches():
         listener(Progress("Encoding rows", 0.0))
         left_out = plan.left_out_of(batch, start, source)
@@ -189,7 +195,9 @@ def prepare(
         own_weights = roles.weights(batch)
         n_without_weight += int(np.isnan(own_weights).sum())
         if roles.task == "regression":
-            n_wild += int(plan.fence.excludes(batch.numbers(roles.target))[own_weights > 0].sum())
+            n_outliers += int(
+                plan.fence.excludes(batch.numbers(roles.target))[own_weights > 0].sum()
+            )
         else:
             class_rows += np.bincount(values[known].astype(int), minlength=len(class_rows))
         keys = encoded_keys(batch, encoder, rows.codes)
@@ -236,8 +244,8 @@ def prepare(
         means=[total[:-1] / weight[:-1, None] for total, weight in zip(sums, weights, strict=True)],
         mean_weight=mean_weight,
         n_without_weight=n_without_weight,
-        n_without_target=n_left_out - n_wild - n_without_weight,
-        n_wild=n_wild,
+        n_without_target=n_left_out - n_outliers - n_without_weight,
+        n_outliers=n_outliers,
         folds=Folds(
             n=len(plan.folds.bits),
             by_inputs=plan.folds.by_inputs,

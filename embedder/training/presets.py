@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from embedder.encoding.target import Target
-from embedder.network.spec import Architecture, Recipe
+from embedder.network.encoding.target import Target
+from embedder.network.specification import Architecture, Hyperparameters
 from embedder.settings import Preset, Settings
 
 # The plateau is waited out for so many passes, or so many rows if that is less.
@@ -16,11 +16,11 @@ LAYERS: dict[Preset, tuple[int, ...]] = {
     "balanced": (128, 64),
     "paper": (1000, 500),
 }
-RECIPES: dict[Preset, Recipe] = {
-    "fast": Recipe(members=2, min_steps=500, patience=0.2, min_gain=0.01),
-    "balanced": Recipe(),
+RECIPES: dict[Preset, Hyperparameters] = {
+    "fast": Hyperparameters(members=2, min_steps=500, patience=0.2, min_gain=0.01),
+    "balanced": Hyperparameters(),
     # Plain Adam for ten epochs, keeping the last weights, with Keras's starting values.
-    "paper": Recipe(
+    "paper": Hyperparameters(
         members=5,
         batch_size=128,
         rate=0.001,
@@ -53,7 +53,7 @@ def steps_to_wait(n_rows: int, n_batch: int) -> int:
     return min(PLATEAU_EPOCHS * n_rows, PLATEAU_ROWS) // n_batch
 
 
-def recipe_for(settings: Settings, n_rows: int, n_categories: int) -> Recipe:
+def recipe_for(settings: Settings, n_rows: int, n_categories: int) -> Hyperparameters:
     recipe = RECIPES[settings.preset]
     usual = recipe.batch_size if settings.preset == "paper" else batch_size(n_rows, n_categories)
     plateau = steps_to_wait(n_rows, usual) if settings.preset == "balanced" else 0

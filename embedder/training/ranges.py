@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from embedder.run.manifest import Breakdown, range_label
+from embedder.runs.manifest import Breakdown, range_label
 
 N_RANGES = 6
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from embedder.encoding.target import Target, log_offset
-from embedder.families import Family
-from embedder.families.amounts import Squared
-from embedder.network.spec import Rows
-from embedder.run.manifest import Diagnostics, Histogram, Lift, Line
+from embedder.network.encoding.target import Target, log_offset
+from embedder.network.families import Family
+from embedder.network.families.regression import Squared
+from embedder.network.specification import Rows
+from embedder.runs.manifest import HeldOutCharts, Histogram, Lift, Line
 
 N_BINS = 40
 MAX_ROC_CLASSES = 8
@@ -72,7 +72,9 @@ def _bins(values: np.ndarray) -> np.ndarray:
     return np.linspace(low, max(high, low + max(1e-6, abs(low) * 1e-6)), N_BINS + 1)
 
 
-def _regression_pictures(target: Target, actual: np.ndarray, predicted: np.ndarray) -> Diagnostics:
+def _regression_pictures(
+    target: Target, actual: np.ndarray, predicted: np.ndarray
+) -> HeldOutCharts:
     axis = Squared(log=target.log, offset=log_offset(np.abs(actual)))
     scaled = np.array([axis.scale(actual), axis.scale(predicted)])
     edges = _bins(scaled)
@@ -81,14 +83,14 @@ def _regression_pictures(target: Target, actual: np.ndarray, predicted: np.ndarr
     residuals = actual - predicted
     bins = _bins(residuals)
     counts, _ = np.histogram(np.clip(residuals, bins[0], bins[-1]), bins)
-    return Diagnostics(
+    return HeldOutCharts(
         grid=grid.astype(int).tolist(),
         edges=axis.in_units(edges).tolist(),
         residuals=Histogram(edges=bins.tolist(), counts=counts.tolist()),
     )
 
 
-def _class_pictures(target: Target, actual: np.ndarray, probabilities: np.ndarray) -> Diagnostics:
+def _class_pictures(target: Target, actual: np.ndarray, probabilities: np.ndarray) -> HeldOutCharts:
     from sklearn import metrics
     from sklearn.calibration import calibration_curve
 
@@ -110,11 +112,11 @@ def _class_pictures(target: Target, actual: np.ndarray, probabilities: np.ndarra
     )
     name = labels[1] if binary else "the predicted class"
     calibration = Line(name=name, x=promised.tolist(), y=seen.tolist())
-    return Diagnostics(
+    return HeldOutCharts(
         grid=tuple(map(tuple, grid.tolist())), roc=tuple(roc), calibration=calibration
     )
 
 
-def diagnose(target: Target, actual: np.ndarray, estimates: np.ndarray) -> Diagnostics:
+def diagnose(target: Target, actual: np.ndarray, estimates: np.ndarray) -> HeldOutCharts:
     pictures = _class_pictures if target.family.is_share else _regression_pictures
     return pictures(target, actual, estimates)

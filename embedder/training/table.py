@@ -8,15 +8,22 @@ from typing import Self
 
 import numpy as np
 
+from embedder.base.notes import Note, Remedy
+from embedder.base.progress import Listener, Progress, ignore_progress
+from embedder.base.text import counted, listed, quoted
 from embedder.errors import EmbedderError
-from embedder.notes import Note, Remedy
-from embedder.phrases import counted, listed, quoted
-from embedder.progress import Listener, Progress, ignore_progress
-from embedder.reading import LeftOutNote, ReadOptions, Remembered, Snapshot, Table, read_batches
-from embedder.roles.conditions import Condition, chosen_rows, joined, meets, no_rows_error
-from embedder.roles.parsing import Where, parse_conditions
-from embedder.run.column import MIN_CELL_ROWS
-from embedder.run.manifest import RunNote
+from embedder.runs.column import MIN_CELL_ROWS
+from embedder.runs.manifest import RunNote
+from embedder.tables.reading import (
+    LeftOutNote,
+    ReadOptions,
+    Remembered,
+    Snapshot,
+    Table,
+    read_batches,
+)
+from embedder.tables.roles.condition_parsing import Where, parse_conditions
+from embedder.tables.roles.conditions import Condition, chosen_rows, joined, meets, no_rows_error
 
 SAMPLE_CELLS = 4_000_000
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import embedder
-from embedder.analysis.changes import changes
+from embedder.analysis.comparison import changes
 
 
 @pytest.mark.parametrize(("target", "factor"), [("returns", 1), ("sales", 1000)])

@@ -6,11 +6,11 @@ import pytest
 
 import embedder
 from benchmarks import planted
-from embedder.analysis.explaining import explain_run
+from embedder.analysis.explain import explain_run
 from embedder.analysis.hierarchies import chains, inside
-from embedder.maps.scene import quick_state
-from embedder.reading import read_table
-from embedder.roles import assign_roles, inspect_table
+from embedder.plots.scene import quick_state
+from embedder.tables.reading import read_table
+from embedder.tables.roles import assign_roles, inspect_table
 from sample_data import claims
 
 

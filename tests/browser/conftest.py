@@ -8,7 +8,7 @@ from itertools import chain
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from embedder.library import Library
+from embedder.runs.library import Library
 from tests.browser.driving import PATIENCE, Server, launch_chromium, launch_firefox
 
 HOW_TO_GET_ONE = (

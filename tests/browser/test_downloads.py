@@ -14,11 +14,11 @@ import pytest
 from playwright.sync_api import expect
 
 import embedder
-from embedder.app_folder import APP_FOLDER
-from embedder.library import Library
-from embedder.outputs.exports import export_files
-from embedder.run.annotations import Annotations, SavedView
-from embedder.run.map_state import MapState
+from embedder.base.paths import APP_FOLDER
+from embedder.exports.vectors import export_files
+from embedder.runs.annotations import Annotations, SavedView
+from embedder.runs.library import Library
+from embedder.runs.map_state import MapState
 from tests.browser.driving import (
     MAP,
     button,

@@ -3,7 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 import embedder
-from embedder.library import Library
+from embedder.runs.library import Library
 from tests.browser.driving import (
     MAP,
     choose,

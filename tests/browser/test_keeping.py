@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from embedder.dashboard.maps.links import to_query
-from embedder.library import Library
-from embedder.run.map_state import MapState
+from embedder.runs.library import Library
+from embedder.runs.map_state import MapState
 from tests.browser.driving import MAP, button, choose, downloaded, fill, press, settle, switch
 
 

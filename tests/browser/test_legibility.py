@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from embedder.analysis.profiles import profile
-from embedder.library import Library
+from embedder.runs.library import Library
 from tests.browser.driving import points, settle, wait_until
 
 PHONE = {"width": 390, "height": 800}

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import embedder
-from embedder.library import Library
+from embedder.runs.library import Library
 from tests.browser.driving import button, downloaded, fill, press, query, settle, wait_until
 from tests.browser.test_keeping import cut, open_segments, save
 

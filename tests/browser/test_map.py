@@ -5,7 +5,6 @@ import json
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, cycle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,15 +12,15 @@ import pytest
 from playwright.sync_api import expect
 
 import embedder
-from embedder.analysis import wording
+from embedder.analysis import figure_text
 from embedder.analysis.neighbours import neighbours
 from embedder.analysis.profiles import profile
 from embedder.dashboard.maps.links import to_query
-from embedder.library import Library
-from embedder.outputs.report import map_html
-from embedder.privacy import shared_copy
-from embedder.run.annotations import Annotations
-from embedder.run.map_state import MapState
+from embedder.exports.report import map_html
+from embedder.exports.shared_copy import shared_copy
+from embedder.runs.annotations import Annotations
+from embedder.runs.library import Library
+from embedder.runs.map_state import MapState
 from sample_data import stores
 from tests.browser.driving import (
     MAP,
@@ -38,8 +37,9 @@ from tests.browser.driving import (
     settle,
     wait_until,
 )
+from tests.paths import FIXTURES
 
-with (Path(__file__).parents[1] / "fixtures/inputs/awkward-labels.csv").open() as file:
+with (FIXTURES / "inputs/awkward-labels.csv").open() as file:
     AWKWARD = [row[0] for row in csv.reader(file)][1:]
 MARKUP = "a[href='x'], svg a, img[src$='x.png'], .katex"
 
@@ -135,7 +135,7 @@ def test_a_category_is_found_by_keys_or_a_click_and_gets_its_card(open_map, bike
     rows = pd.read_csv(samples / "bikes.csv").query("weekday == 'Sat'")["bikers"]
     found, code = profile(column), column.code("Sat")
     adjusted, low, high = (
-        wording.figure(column.target, part[code], found.margin[code])
+        figure_text.figure(column.target, part[code], found.margin[code])
         for part in (found.adjusted, found.low, found.high)
     )
     figures = [f"{len(rows):,}", f"{rows.mean():.0f}", f"{adjusted} ({low} to {high})"]

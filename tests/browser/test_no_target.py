@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from embedder.library import Library
+from embedder.runs.library import Library
 from sample_data.baskets import KINDS
 from tests.browser.driving import downloaded, find, go, press, settle
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import embedder
 from benchmarks import planted
-from embedder.library import Library
+from embedder.runs.library import Library
 from tests.browser.driving import MAP, button, find, points, query, settle, wait_until
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from embedder.library import Library
+from embedder.runs.library import Library
 from tests.browser.driving import (
     button,
     choose,

@@ -15,7 +15,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from embedder.library import Library
+from embedder.runs.library import Library
 from tests.browser.driving import Server, labels, press, settle, wait_until
 from tests.ports import free_port
 

@@ -1,12 +1,11 @@
 import csv
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks import leavers
-from embedder.library import Library
-from embedder.outputs.report import report_html
+from embedder.exports.report import report_html
+from embedder.runs.library import Library
 from tests.browser.driving import (
     MAP,
     button,
@@ -26,8 +25,9 @@ from tests.browser.driving import (
     wait_for_address,
     wait_until,
 )
+from tests.paths import FIXTURES
 
-with (Path(__file__).parents[1] / "fixtures/inputs/awkward-labels.csv").open() as file:
+with (FIXTURES / "inputs/awkward-labels.csv").open() as file:
     AWKWARD = [row[0] for row in csv.reader(file)][1:]
 MARKUP = "a[href='x'], svg a, img[src$='x.png'], .katex"
 

@@ -9,11 +9,11 @@ import oidc_provider_mock
 import pytest
 from playwright.sync_api import expect
 
-from embedder.library import Library
-from embedder.library.sharing import Named, Sharing
+from embedder.runs.library import Library
+from embedder.runs.library.permissions import Named, Sharing
 from tests.browser.driving import Server, choose, picture_choices, press, query, settle
 from tests.browser.viewing import Walk, walk_through_run
-from tests.privacy.tables import annotated_pay_run, pay_table, small_labels
+from tests.runs.privacy.tables import annotated_pay_run, pay_table, small_labels
 
 CLAIMS = {
     name: {"email": f"{name}@example.com", "email_verified": True}

@@ -1,7 +1,7 @@
 import psutil
 from playwright.sync_api import expect
 
-from embedder.library import Library
+from embedder.runs.library import Library
 from tests.browser.driving import MAP, choose, labels, press, settle, switch, wait_until
 
 DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]

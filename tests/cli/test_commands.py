@@ -3,13 +3,13 @@ import json
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import embedder
+from tests.paths import FIXTURES
 
 SMALL = ("--members", 1, "--layers", 16, "--epochs", 30, "--batch-size", 32)
 
@@ -50,7 +50,7 @@ def test_a_table_keeps_names_as_text_and_lines_them_up(command, tmp_path, monkey
 
 @pytest.mark.parametrize("name", ["train", "evaluate"])
 def test_a_guessed_encoding_is_announced_before_a_column_goes_unfound(command, name):
-    path = Path(__file__).parents[1] / "fixtures" / "inputs" / "portuguese-1252.txt"
+    path = FIXTURES / "inputs" / "portuguese-1252.txt"
     said = command(name, path, "--target", "Referência", "--numeric", "x", exit_code=1).stderr
     assert "is a guess. It gives" in said and "windows-1252 for Western European" in said
     assert "(--encoding)" in said

@@ -10,8 +10,9 @@ import pytest
 
 import embedder
 from embedder.errors import EmbedderError
+from tests.paths import FIXTURES
 
-RUNS = Path(__file__).parents[1] / "fixtures/runs"
+RUNS = FIXTURES / "runs"
 RUN = RUNS / "format-3-regression.embedder"
 
 

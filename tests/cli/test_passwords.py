@@ -6,9 +6,9 @@ import traceback
 import pytest
 
 import embedder
+from embedder.base.notes import Note, Remedy
 from embedder.dashboard.text import md
 from embedder.errors import EmbedderError, without_passwords
-from embedder.notes import Note, Remedy
 
 # None of these is ever taken for a database: each is given where none is expected.
 URLS = [

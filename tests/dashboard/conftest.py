@@ -8,11 +8,11 @@ from streamlit import config
 from streamlit.testing.v1 import AppTest
 
 from embedder.dashboard import server
-from embedder.dashboard.drafting import training
 from embedder.dashboard.navigation import page_path
 from embedder.dashboard.server import COOKIE
+from embedder.dashboard.setup import training
 from embedder.errors import EmbedderError
-from embedder.jobs import Job
+from embedder.training.jobs import Job
 
 SCRIPT = Path(__file__).with_name("entry.py")
 

@@ -15,17 +15,17 @@ import pytest
 import streamlit as st
 
 import app  # noqa: F401  Imported under a test's sign-in, it would check that test's secrets.
-from embedder.app_folder import APP_FOLDER
+from embedder.base.paths import APP_FOLDER
 from embedder.dashboard import navigation, workspace
 from embedder.dashboard.access import VisitorLibrary
-from embedder.dashboard.drafting import training
 from embedder.dashboard.serving import visitors
+from embedder.dashboard.setup import training
 from embedder.errors import EmbedderError
-from embedder.library import catalogue
-from embedder.library.sharing import Grant, Level, Named, People, Sharing
-from embedder.run import StoredRun
-from embedder.run.annotations import Annotations, SavedView
-from embedder.run.map_state import MapState
+from embedder.runs import StoredRun
+from embedder.runs.annotations import Annotations, SavedView
+from embedder.runs.library import catalogue
+from embedder.runs.library.permissions import Grant, Level, Named, People, Sharing
+from embedder.runs.map_state import MapState
 from tests.dashboard.acting import buttons, press, text
 
 PEOPLE = ("owner", "editor", "viewer", "stranger", "nobody")

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 import streamlit as st
 
 from embedder.dashboard import workspace
-from embedder.dashboard.drafting import database
-from embedder.dashboard.drafting.database import Place
 from embedder.dashboard.launcher import ALLOWED_HOSTS, DATABASE_URLS, OPEN_TO_EVERYONE, SIGN_IN
 from embedder.dashboard.serving import visitors
-from embedder.reading import Origin
-from embedder.run import TargetRun
+from embedder.dashboard.setup import database
+from embedder.dashboard.setup.database import Place
+from embedder.runs import TargetRun
+from embedder.tables.reading import Origin
 from tests.dashboard.acting import buttons, press, text, upload, visit
 from tests.postgres import PASSWORD
 

@@ -9,8 +9,8 @@ import streamlit as st
 
 import embedder
 from embedder.errors import Cancelled
-from embedder.run.annotations import Annotations, SavedView
-from embedder.run.map_state import MapState
+from embedder.runs.annotations import Annotations, SavedView
+from embedder.runs.map_state import MapState
 from tests.dashboard.acting import buttons, press, text, upload, visit, widget
 
 
@@ -120,7 +120,7 @@ def test_a_cancelled_evaluation_leaves_the_finished_one(
     def cancelled(*arguments, **options):
         raise Cancelled
 
-    monkeypatch.setattr("embedder.evaluation.evaluate", cancelled)
+    monkeypatch.setattr("embedder.analysis.evaluation.evaluate", cancelled)
     assert "Cancelled." in text(press(page, "Compare again"), "info")
     assert page.dataframe[0].value.equals(grid)
     assert visit(visit(page, "tag"), "evaluate").number_input("n_folds").value == 2

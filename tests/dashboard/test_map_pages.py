@@ -1,18 +1,18 @@
 """What the pages that show maps say about the run behind them."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import embedder
 from embedder.dashboard.maps.links import to_query
-from embedder.outputs.report import report_html
-from embedder.run.map_state import MapState
+from embedder.exports.report import report_html
+from embedder.runs.map_state import MapState
 from tests.dashboard.acting import text
+from tests.paths import FIXTURES
 
-FORMAT_1 = sorted((Path(__file__).parents[1] / "fixtures/runs").glob("format-1-*.embedder"))
+FORMAT_1 = sorted((FIXTURES / "runs").glob("format-1-*.embedder"))
 
 
 def maps(page):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from embedder.roles import CompanyRoles
+from embedder.tables.roles import CooccurrenceRoles
 from tests.dashboard.acting import buttons, edit_cell, press, shown, text, upload, visit, widget
 
 
@@ -11,7 +11,7 @@ def test_tag_suggests_the_basket_and_trains_what_it_shows(open_page, samples, or
     widget(page, "no-target").check().run()
     assert shown(page, "role") == {"order": "basket", "product": "categorical"}
     press(page, "Train")
-    assert orders[-1].roles == CompanyRoles(("product",), (), (), "order", people=())
+    assert orders[-1].roles == CooccurrenceRoles(("product",), (), (), "order", people=())
     edit_cell(visit(page, "tag"), "role", "order", "ignore")
     assert "at least one more input" in text(page, "error") and buttons(page)["Train"].disabled
     edit_cell(page, "role", "order", "target")

@@ -3,7 +3,7 @@
 import pytest
 
 from embedder.dashboard.maps.links import from_query, to_query
-from embedder.run.map_state import MapState
+from embedder.runs.map_state import MapState
 from tests.dashboard.acting import buttons, press, text, upload, visit, widget
 
 

@@ -1,15 +1,15 @@
 """The Segments and Matches pages, apart from the map, which needs a browser."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 import embedder
-from embedder.outputs.report import report_html
+from embedder.exports.report import report_html
 from tests.dashboard.acting import press, text
+from tests.paths import FIXTURES
 
-OLD_RUN = Path(__file__).parent.parent / "fixtures/runs/format-1-multiclass.embedder"
+OLD_RUN = FIXTURES / "runs/format-1-multiclass.embedder"
 
 
 def panel(page, name):

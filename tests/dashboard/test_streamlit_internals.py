@@ -9,7 +9,7 @@ from streamlit.testing.v1 import AppTest
 from streamlit.testing.v1.util import patch_config_options
 from streamlit.web.server.starlette.starlette_app_utils import create_signed_value
 
-from embedder.app_folder import APP_FOLDER
+from embedder.base.paths import APP_FOLDER
 from embedder.dashboard.streamlit_internals import cookie_claims, secrets_section
 
 

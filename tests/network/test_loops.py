@@ -5,11 +5,11 @@ import pytest
 from embedder.network import fitting
 from embedder.network.fitting import Patience
 from embedder.network.process import borrowed_worker, release_workers
-from embedder.network.spec import Recipe
-from embedder.reading import read_table
-from embedder.roles import assign_roles
+from embedder.network.specification import Hyperparameters
 from embedder.settings import Settings
-from embedder.training.pipeline import rehearse, train_run
+from embedder.tables.reading import read_table
+from embedder.tables.roles import assign_roles
+from embedder.training.pipeline import precompile, train_run
 from embedder.training.table import TrainingTable
 
 
@@ -23,8 +23,8 @@ def test_the_latest_rehearsal_leaves_nothing_to_compile_and_changes_no_result(
     # A new worker, since one that has grown large is asked for no rehearsal.
     release_workers()
     before = set(compiled_loops.iterdir())
-    rehearse(source, roles, first)
-    rehearse(source, roles, latest)
+    precompile(source, roles, first)
+    precompile(source, roles, latest)
     with borrowed_worker():
         pass
     rehearsed = set(compiled_loops.iterdir())
@@ -57,7 +57,7 @@ def test_the_worker_stays_after_a_small_table_and_not_after_a_large_one(shops, m
     ids=["climbing", "plateau", "jumpy"],
 )
 def test_only_a_steady_climb_cuts_the_wait_short(losses, stops):
-    patience = Patience(Recipe())
+    patience = Patience(Hyperparameters())
     for loss in losses:
         patience.record(10, loss)
     assert (patience.steps >= patience.deadline) == stops

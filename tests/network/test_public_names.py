@@ -46,7 +46,7 @@ def faults(source):
 def test_the_source_uses_no_private_name_and_replaces_no_module():
     files = [*ROOT.glob("embedder/**/*.py"), *ROOT.glob("benchmarks/*.py")]
     sources = {file.relative_to(ROOT).as_posix(): file.read_text("utf-8") for file in files}
-    assert "tensorflow.function" in names_used(sources["embedder/network/loop.py"])
+    assert "tensorflow.function" in names_used(sources["embedder/network/training_loop.py"])
     assert {name: found for name, source in sources.items() if (found := faults(source))} == {}
 
 

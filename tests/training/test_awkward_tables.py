@@ -6,7 +6,7 @@ import pytest
 
 import embedder
 from embedder import EmbedderError
-from embedder.limits import MAX_CATEGORIES
+from embedder.base.limits import MAX_CATEGORIES
 from embedder.training import chunks
 
 
@@ -121,10 +121,10 @@ def test_a_folder_read_in_batches_learns_the_same_levels(train, shops, tmp_path,
     """Each file holds one store, so the rows must be shuffled across the files."""
     for at, (_, rows) in enumerate(shops.groupby("store")):
         rows.to_parquet(tmp_path / f"{at}.parquet")
-    monkeypatch.setattr("embedder.reading.read._LARGE_CELLS", 100)
+    monkeypatch.setattr("embedder.tables.reading.read._LARGE_CELLS", 100)
     monkeypatch.setitem(embedder.reading.read_batches.__kwdefaults__, "batch_rows", 100)
     monkeypatch.setattr(chunks, "MAX_CHUNK_ROWS", 320)
-    monkeypatch.delattr("embedder.api.open_table")
+    monkeypatch.delattr("embedder.api.training.open_table")
     run = train(tmp_path, target_scale="linear")
     assert run.summary()["rows"] == 600
     assert np.abs(run.predict(shops)["prediction"] - shops["sales"]).mean() < 1.5

@@ -8,9 +8,9 @@ import embedder
 from benchmarks import planted
 from benchmarks.claims import kept_by
 from embedder.analysis.verdicts import score_sentence, verdict
-from embedder.roles import assign_roles
-from embedder.training.copies import find_copies
-from embedder.training.wild import fence_around
+from embedder.tables.roles import assign_roles
+from embedder.training.duplicates import find_duplicates
+from embedder.training.outliers import bounds_around
 
 
 def trained(frame, **options):
@@ -23,7 +23,7 @@ def signals(run):
 
 def copies_in(frame):
     table = embedder.read_table(frame)
-    return find_copies(table, assign_roles(table, "y"), np.arange(len(table)))
+    return find_duplicates(table, assign_roles(table, "y"), np.arange(len(table)))
 
 
 def test_copied_noise_has_no_signal():
@@ -76,13 +76,13 @@ def test_a_long_tail_is_not_wild(tail):
             "mostly zero": rng.lognormal(5, 1.5, 2000) * (rng.random(2000) < 0.02),
             "counts": rng.poisson(0.05, 2000).astype(float),
         }[tail]
-        assert not fence_around(values).excludes(values).any()
+        assert not bounds_around(values).excludes(values).any()
 
 
 @pytest.mark.parametrize("wild", [[999999], [-9999], [9999] * 12, [5e4, 7e6, -1e5]])
 def test_slips_and_codes_for_unknown_are_wild(wild):
     values = np.append(np.random.default_rng(0).normal(50, 10, 2000), wild)
-    assert values[fence_around(values).excludes(values)].tolist() == wild
+    assert values[bounds_around(values).excludes(values)].tolist() == wild
 
 
 def test_a_rare_class_in_one_shop_is_found_and_put_in_words():

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import embedder
-from embedder.encoding.categories import Tally
-from embedder.limits import MAX_CATEGORIES
-from embedder.reading import read_table
-from embedder.roles import assign_roles
+from embedder.base.limits import MAX_CATEGORIES
+from embedder.network.encoding.categories import LabelCounter
 from embedder.settings import Settings
-from embedder.training.plan import has_target
+from embedder.tables.reading import read_table
+from embedder.tables.roles import assign_roles
+from embedder.training.row_assignment import has_target
 
 
 def train(frame, target, **options):
@@ -78,7 +78,10 @@ def test_ties_at_the_limit_of_categories_lose_no_more_than_they_must():
     labels = [f"k{number}" for number in range(MAX_CATEGORIES + 1)]
     kept = []
     for ordered in (labels, labels[::-1]):
-        table, tally = read_table(pd.DataFrame({"key": ordered})), Tally("key", "key", None, False)
+        table, tally = (
+            read_table(pd.DataFrame({"key": ordered})),
+            LabelCounter("key", "key", None, False),
+        )
         tally.add(table, np.ones(len(table), bool))
         kept.append(set(tally.categories().labels) - {"(other)"})
     assert kept[0] == kept[1]

@@ -9,13 +9,13 @@ import psutil
 import pytest
 
 import embedder
+from embedder.base.progress import Progress, ignore_progress
 from embedder.errors import Cancelled, EmbedderError
-from embedder.jobs import JobQueue
 from embedder.network.process import borrowed_worker
-from embedder.progress import Progress, ignore_progress
-from embedder.roles import assign_roles
 from embedder.settings import Settings
+from embedder.tables.roles import assign_roles
 from embedder.training import presets
+from embedder.training.jobs import JobQueue
 from embedder.training.pipeline import train_run
 from embedder.training.preparation import prepare
 from embedder.training.table import TrainingTable

@@ -7,11 +7,11 @@ from numpy.testing import assert_array_equal
 
 import embedder
 from embedder.analysis.neighbours import neighbours
+from embedder.base.progress import ignore_progress
 from embedder.network.process import borrowed_worker
-from embedder.progress import ignore_progress
-from embedder.roles import assign_roles
-from embedder.run.nearness import shared_neighbours
 from embedder.settings import Settings
+from embedder.stats.neighbours import shared_neighbours
+from embedder.tables.roles import assign_roles
 from embedder.training.preparation import prepare
 from embedder.training.table import TrainingTable
 from sample_data import stores

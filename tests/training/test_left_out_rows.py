@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 
 import embedder
-from embedder.outputs.report import report_html
-from embedder.progress import ignore_progress
-from embedder.reading import ReadOptions, read_batches, read_table
+from embedder.base.progress import ignore_progress
+from embedder.exports.report import report_html
+from embedder.tables.reading import ReadOptions, read_batches, read_table
 from embedder.training import table
 from embedder.training.table import TrainingTable
 

@@ -12,10 +12,10 @@ from numpy.testing import assert_allclose
 import embedder
 from benchmarks import planted
 from benchmarks.claims import false_claims
+from embedder.analysis.figure_text import adjusted_meaning
 from embedder.analysis.findings import finding
 from embedder.analysis.hierarchies import by_importance
 from embedder.analysis.verdicts import verdict
-from embedder.analysis.wording import adjusted_meaning
 
 
 def trained(frame, target, **options):

@@ -89,9 +89,9 @@ def test_predictions_are_totals_for_each_rows_own_exposure(rates_run):
 
 
 def test_a_segments_rate_is_that_of_its_rows(rates_run):
-    from embedder.segments.profiles import segment_profiles
-    from embedder.segments.segmentation import segment
-    from embedder.segments.space import space_of
+    from embedder.analysis.segments.profiles import segment_profiles
+    from embedder.analysis.segments.segmentation import segment
+    from embedder.analysis.segments.space import space_of
 
     found = segment(space_of(rates_run.column("district"), "effect"), 3, 1)
     names = found.table().set_index("category")["name"]

@@ -5,27 +5,27 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from embedder.analysis.figure_text import joined
 from embedder.analysis.lookups import Lookup, first_colouring, read_lookup
-from embedder.analysis.wording import joined
-from embedder.dashboard.changes import change_run
 from embedder.dashboard.controls import file_chooser
 from embedder.dashboard.downloads import offer_download
-from embedder.dashboard.drafting.draft import Upload
-from embedder.dashboard.drafting.reading_form import reading_form, show_reading_notes
 from embedder.dashboard.maps.links import map_state, to_query
 from embedder.dashboard.runs import may_edit
+from embedder.dashboard.setup.draft import Upload
+from embedder.dashboard.setup.reading_form import reading_form, show_reading_notes
 from embedder.dashboard.state import State, callback
 from embedder.dashboard.text import md, showing_errors
-from embedder.encoding.categories import unused_name
+from embedder.dashboard.undo import change_run
 from embedder.errors import EmbedderError
-from embedder.maps.scene import MAX_LINE_POINTS
-from embedder.outputs.names import file_name
-from embedder.outputs.report import map_html
-from embedder.privacy import people_of
-from embedder.reading import ReadOptions, open_table
-from embedder.run import Column, StoredRun
-from embedder.run.annotations import Annotations, SavedView
-from embedder.run.map_state import MapState
+from embedder.exports.file_names import file_name
+from embedder.exports.report import map_html
+from embedder.exports.shared_copy import people_of
+from embedder.network.encoding.categories import unused_name
+from embedder.plots.scene import MAX_LINE_POINTS
+from embedder.runs import Column, StoredRun
+from embedder.runs.annotations import Annotations, SavedView
+from embedder.runs.map_state import MapState
+from embedder.tables.reading import ReadOptions, open_table
 
 MAX_LOOKUP_MB = 20
 REPLACE, FILL_IN, KEEP_BOTH = "Replace", "Fill in", "Keep both"

@@ -11,9 +11,9 @@ import numpy as np
 from embedder.analysis.attributes import attribute_titles, name_keys
 from embedder.analysis.hierarchies import first_map
 from embedder.dashboard.state import AddressState
-from embedder.maps.scene import codes_of, coloured_as_usual
-from embedder.run import Column, StoredRun
-from embedder.run.map_state import MapState
+from embedder.plots.scene import codes_of, coloured_as_usual
+from embedder.runs import Column, StoredRun
+from embedder.runs.map_state import MapState
 
 ALWAYS_NAMED = ("column", "view", "method", "dims", "colour")
 SETS = ("selection", "isolated")

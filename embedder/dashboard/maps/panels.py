@@ -10,30 +10,26 @@ import streamlit as st
 from plotly.graph_objects import Figure
 
 from embedder.analysis.attributes import category_table
+from embedder.analysis.claim_text import members
+from embedder.analysis.cooccurrence_explainer import cooccurrence_explainer_for
 from embedder.analysis.differences import compared, difference, pair, silence
-from embedder.analysis.explaining import explain
+from embedder.analysis.explain import explain
+from embedder.analysis.figure_text import adjusted_meaning, outcome, plain_figure
 from embedder.analysis.neighbours import MAX_HEAT_MAP, distance_table
-from embedder.analysis.no_target import company_explainer
 from embedder.analysis.profiles import cells, main_output, profile
-from embedder.analysis.telling import members
-from embedder.analysis.with_target import TargetExplainer
-from embedder.analysis.wording import (
-    adjusted_meaning,
-    outcome,
-    plain_figure,
-)
+from embedder.analysis.target_explainer import TargetExplainer
 from embedder.dashboard.controls import category_picker
 from embedder.dashboard.downloads import offer_table
 from embedder.dashboard.maps.links import map_state
 from embedder.dashboard.maps.view import show_findings
 from embedder.dashboard.state import State, callback
 from embedder.dashboard.text import md
-from embedder.encoding.categories import unused_name
-from embedder.figures.contrasts import difference_figure, heat_map, shades, warned
-from embedder.figures.style import toolbar
-from embedder.maps.scene import Scene
-from embedder.run import Column, CompanyColumn, TargetColumn
-from embedder.run.column import MIN_CELL_ROWS
+from embedder.network.encoding.categories import unused_name
+from embedder.plots.charts.contrasts import difference_figure, heat_map, shades, warned
+from embedder.plots.charts.style import toolbar
+from embedder.plots.scene import Scene
+from embedder.runs import Column, CooccurrenceColumn, TargetColumn
+from embedder.runs.column import MIN_CELL_ROWS
 
 # Each shaded cell is a rule of CSS, and this many take about a second.
 MAX_CELLS = 30_000
@@ -104,10 +100,10 @@ def _chosen_pair(scene: Scene, places: Sequence[Any]) -> tuple[str, str] | None:
     return first, second
 
 
-def company_panel(column: CompanyColumn, scene: Scene) -> None:
+def cooccurrence_panel(column: CooccurrenceColumn, scene: Scene) -> None:
     if (labels := _chosen_pair(scene, st.columns(3)[:2])) is None:
         return
-    found = company_explainer(column).compared(*map(column.code, labels))
+    found = cooccurrence_explainer_for(column).compared(*map(column.code, labels))
     show_findings(found)
     if not found:
         st.markdown(f"The {column.case_noun}s show no clear difference in their company.")
@@ -236,8 +232,8 @@ def _with_the_usual(scene: Scene, differences: Callable[[], None]) -> dict[str, 
 
 
 @panels_for.register
-def _(column: CompanyColumn, scene: Scene) -> dict[str, Callable[[], None]]:
-    return _with_the_usual(scene, partial(company_panel, column, scene))
+def _(column: CooccurrenceColumn, scene: Scene) -> dict[str, Callable[[], None]]:
+    return _with_the_usual(scene, partial(cooccurrence_panel, column, scene))
 
 
 @panels_for.register

@@ -6,19 +6,19 @@ from typing import Literal
 
 import streamlit as st
 
+from embedder.analysis.explain import explain
 from embedder.analysis.explainer import Statement
-from embedder.analysis.explaining import explain
-from embedder.analysis.wording import some
-from embedder.dashboard.drafting.training import offer_training_without
+from embedder.analysis.figure_text import some
+from embedder.base.progress import Progress
+from embedder.dashboard.setup.training import offer_training_without
 from embedder.dashboard.state import callback
 from embedder.dashboard.streamlit_internals import session_value
 from embedder.dashboard.text import md
-from embedder.maps.scene import Scene, build_scene
-from embedder.progress import Progress
-from embedder.run import Column, StoredRun, View
-from embedder.run.map_state import IN_BROWSER, MapState
-from embedder.viewer import assets
-from embedder.viewer.payload import browser_state, map_json, state_changes
+from embedder.plots.scene import Scene, build_scene
+from embedder.plots.viewer import assets
+from embedder.plots.viewer.payload import browser_state, map_json, state_changes
+from embedder.runs import Column, StoredRun, View
+from embedder.runs.map_state import IN_BROWSER, MapState
 
 MAX_HELD_NAMED = 12
 TONES = {

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
+from embedder.analysis.segments import saved
+from embedder.analysis.segments.segmentation import Segmentation, most_segments, segment
+from embedder.analysis.segments.space import space_of
 from embedder.dashboard.segments.choosing import usual_column
 from embedder.dashboard.state import State
 from embedder.errors import EmbedderError
-from embedder.run import DEFAULT_VIEW, Column, StoredRun
-from embedder.run.annotations import SavedSegments
-from embedder.segments import saved
-from embedder.segments.segmentation import Segmentation, most_segments, segment
-from embedder.segments.space import space_of
+from embedder.runs import DEFAULT_VIEW, Column, StoredRun
+from embedder.runs.annotations import SavedSegments
 
 MAX_STEPS = 100
 

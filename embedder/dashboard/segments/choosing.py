@@ -6,12 +6,12 @@ import pandas as pd
 import streamlit as st
 
 from embedder.analysis.hierarchies import by_importance
+from embedder.analysis.segments.space import Space
 from embedder.dashboard.maps.view import show_map
 from embedder.dashboard.state import State, control
-from embedder.maps.scene import build_scene
-from embedder.run import Column, StoredRun
-from embedder.run.map_state import MapState
-from embedder.segments.space import Space
+from embedder.plots.scene import build_scene
+from embedder.runs import Column, StoredRun
+from embedder.runs.map_state import MapState
 
 OWN_COLOURS = "own"
 ALIKE_HELP = (

@@ -8,10 +8,14 @@ import streamlit as st
 
 from embedder.analysis.attributes import attribute, usual_label
 from embedder.analysis.differences import Difference
-from embedder.analysis.explaining import explain
+from embedder.analysis.explain import explain
 from embedder.analysis.profiles import main_output, profile
+from embedder.analysis.segments.labels import find_codes
+from embedder.analysis.segments.profiles import SegmentProfile, profile_table
+from embedder.analysis.segments.saved import to_saved, with_saved, without_saved
+from embedder.analysis.segments.segmentation import MAX_NAME_LENGTH, SURENESS_MEANING
+from embedder.base.text import counted, listed
 from embedder.dashboard.access import library
-from embedder.dashboard.changes import change_run
 from embedder.dashboard.controls import edit_grid
 from embedder.dashboard.downloads import offer_download, offer_table
 from embedder.dashboard.maps.panels import figure_format, show_chart
@@ -20,20 +24,16 @@ from embedder.dashboard.segments.board import Board, Step, board_state, edit, op
 from embedder.dashboard.segments.choosing import selected
 from embedder.dashboard.state import State, callback, control
 from embedder.dashboard.text import SEGMENT_CONTROLS, md, showing_errors
-from embedder.encoding.categories import unused_name
-from embedder.figures.contrasts import difference_figure
-from embedder.outputs import segment_files
-from embedder.outputs.names import file_name
-from embedder.outputs.segment_files import DIALECTS
-from embedder.outputs.spreadsheet import marked_csv_bytes
-from embedder.phrases import counted, listed
-from embedder.run import DEFAULT_VIEW, StoredRun, TargetColumn
-from embedder.run.annotations import Annotations, SavedSegments
-from embedder.run.column import MIN_CELL_ROWS
-from embedder.segments.labels import find_codes
-from embedder.segments.profiles import SegmentProfile, profile_table
-from embedder.segments.saved import to_saved, with_saved, without_saved
-from embedder.segments.segmentation import MAX_NAME_LENGTH, SURENESS_MEANING
+from embedder.dashboard.undo import change_run
+from embedder.exports import segment_files
+from embedder.exports.file_names import file_name
+from embedder.exports.segment_files import DIALECTS
+from embedder.exports.spreadsheet import marked_csv_bytes
+from embedder.network.encoding.categories import unused_name
+from embedder.plots.charts.contrasts import difference_figure
+from embedder.runs import DEFAULT_VIEW, StoredRun, TargetColumn
+from embedder.runs.annotations import Annotations, SavedSegments
+from embedder.runs.column import MIN_CELL_ROWS
 
 N_CHARTS = 3
 FORMATS = {

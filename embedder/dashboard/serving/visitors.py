@@ -16,12 +16,12 @@ import streamlit as st
 from pydantic import ConfigDict, Field, StringConstraints, ValidationError
 from starlette.requests import HTTPConnection
 
+from embedder.base.records import Record
 from embedder.dashboard.launcher import has_sign_in, is_read_only, serves_others
 from embedder.dashboard.streamlit_internals import cookie_claims, secrets_section
 from embedder.errors import EmbedderError
-from embedder.library.folder import has_signed_out, met, note_sign_out
-from embedder.library.sharing import Named, Person
-from embedder.records import Record
+from embedder.runs.library.folder import has_signed_out, met, note_sign_out
+from embedder.runs.library.permissions import Named, Person
 
 # Microsoft Entra sends no `email_verified`. Its optional claim `xms_edov` says the same.
 VERIFYING_CLAIMS = ("email_verified", "xms_edov")

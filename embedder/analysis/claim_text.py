@@ -1,0 +1,208 @@
+"""Claims in words, and the plain figures behind each."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from embedder.analysis import figure_text
+from embedder.analysis.claims import YES, Claim, Codes, Figure, Sides, restated
+from embedder.base.text import counted
+from embedder.network.encoding.categories import unused_name
+from embedder.runs import Column, TargetColumn
+from embedder.runs.column import MIN_CELL_ROWS
+from embedder.runs.manifest import Breakdown, range_label
+from embedder.stats import significance
+
+TRAIN_AGAIN = "This run did not test how categories differ. Train it again to learn that."
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A claim, and how to `word` it. A summary takes one of each `topic`."""
+
+    word: Callable[[Claim], str]
+    claim: Claim
+    topic: Literal["groups", "response", "ends"] | None = None
+
+    @property
+    def text(self) -> str:
+        return self.word(self.claim)
+
+    def after(self, lead: str) -> "Finding":
+        return replace(self, word=lambda claim: f"{lead} {self.word(claim)}".strip())
+
+    def restated(self, column: Any, first: Codes, second: Codes, levels: Codes) -> "Finding | None":
+        claim = restated(self.claim, Sides(column, self.claim.output, first, second), levels)
+        return None if claim is None else replace(self, claim=claim)
+
+    def evidence(self) -> tuple[pd.DataFrame, str]:
+        return evidence_table(self.claim), evidence_note(self.claim)
+
+    def as_json(self) -> dict[str, Any]:
+        claim, labels = self.claim, self.claim.column.labels
+        low, high = (float(end) if np.isfinite(end) else None for end in claim.interval)
+        return {
+            "kind": claim.kind,
+            "text": self.text,
+            "categories": [labels[code] for code in claim.first],
+            "against": [labels[code] for code in claim.second],
+            "class": next(iter(claim.column.target.output_labels[claim.output :]), None),
+            "across": claim.across,
+            "levels": [claim.breakdown.levels[at] for at in claim.levels],
+            "estimate": claim.estimate,
+            "low": low,
+            "high": high,
+            "rows": claim.rows,
+        }
+
+
+def members(column: Column, codes: Codes) -> str:
+    """Such as "Sat and Sun", "hour 7 to 9", or "A, B, C and 12 more", the largest first."""
+    by_size = sorted(codes, key=lambda code: -column.counts[code])
+    text = figure_text.listed(column.names, by_size, ordered=column.categories.ordered)
+    return f"{column.name} {text}" if figure_text.is_bare(column.names[by_size[0]]) else text
+
+
+def level_list(column: Column, about: Breakdown, levels: Codes, conjunction: str = "or") -> str:
+    """Ranges that touch are joined into one."""
+    if not about.spans:
+        names = column.level_names(about)
+        return figure_text.listed(names, levels, ordered=about.ordered, conjunction=conjunction)
+    stretches = np.split(levels, np.flatnonzero(np.diff(levels) > 1) + 1)
+    labels = [range_label(about.spans[own[0]][0], about.spans[own[-1]][1]) for own in stretches]
+    return figure_text.joined(labels, conjunction)
+
+
+def _levels(claim: Claim, conjunction: str = "or") -> str:
+    return level_list(claim.column, claim.breakdown, claim.levels, conjunction)
+
+
+def occasion(claim: Claim) -> str:
+    """Such as "hour is 7 to 9"."""
+    return f"{claim.across} is {_levels(claim)}"
+
+
+def trait(claim: Claim) -> str:
+    """A response as a part of a name, such as "strong on promotion"."""
+    labels = [claim.breakdown.levels[at] for at in claim.levels]
+    word, column = (
+        "strong" if claim.estimate > 0 else "weak",
+        figure_text.shortened(str(claim.across)),
+    )
+    word += of_class(claim.column, claim.output, " in {}")
+    if len(claim.breakdown.levels) == 2 and labels[0].lower() in YES:
+        return f"{word} on {column}"
+    is_unclear = any(
+        len(label) < 3 or figure_text.is_bare(label) or " to " in label for label in labels
+    )
+    return f"{word} on {f'{column} ' * is_unclear}{_levels(claim, 'and')}"
+
+
+def of_class(column: TargetColumn, output: int, form: str) -> str:
+    """Of several classes, "high" means nothing until it names one."""
+    return form.format(column.target.output_labels[output]) if column.family.n_outputs > 1 else ""
+
+
+def gap_text(column: TargetColumn, gap: float, *, signed: bool = True) -> str:
+    """A gap on the scale of the column's link: "+21%", "odds ×1.4" or "+3.5"."""
+    link = column.facts.evidence.link if column.facts.evidence else "identity"
+    sign = "+" * (signed and gap > 0)
+    if link == "logit":
+        return f"odds ×{figure_text.number(float(f'{np.exp(min(gap, 30)):.2g}'))}"
+    if link == "log":
+        return f"{sign}{np.expm1(min(gap, 30)):,.0%}"
+    size = figure_text.number(float(f"{gap * (100 if column.family.is_share else 1):.2g}"))
+    return f"{sign}{size}{' points' * column.family.is_share}"
+
+
+def plain(column: TargetColumn, figure: Figure) -> str:
+    return figure_text.plain_figure(
+        column.target, figure.value, significance.INTERVAL * figure.error
+    )
+
+
+def rough(column: TargetColumn, figure: Figure) -> str:
+    return figure_text.figure(column.target, figure.value, significance.INTERVAL * figure.error)
+
+
+def with_rows(column: TargetColumn, figure: Figure) -> str:
+    return f"{plain(column, figure)} in {counted(figure.rows, 'row')}"
+
+
+def adjusted_pair(claim: Claim, first: str, second: str) -> str:
+    one, other = (rough(claim.column, figure) for figure in claim.adjusted)
+    subject = figure_text.adjusted_subject(claim.column, claim.output)
+    return f"{subject} is {one} for {first} and {other} for {second}."
+
+
+def response_sentence(claim: Claim, subject: str, other: str | None = None) -> str:
+    """Such as "Against Mon, Sat has relatively high bikers when hour is 0 to 3."."""
+    target, verb = claim.column.target, "has" if len(claim.first) == 1 else "have"
+    what = f"relatively {'high' if claim.estimate > 0 else 'low'}"
+    what = f"{'a ' * target.family.is_share}{what} {figure_text.figure_name(target, claim.output)}"
+    return f"{f'Against {other}, ' if other else ''}{subject} {verb} {what} when {occasion(claim)}."
+
+
+def cause_sentence(claim: Claim) -> str:
+    """It says what goes with the gap. That is no cause, and does not make the gap fair."""
+    before = claim.actual[0].value - claim.actual[1].value
+    after = before - claim.estimate
+    if abs(after) <= significance.INTERVAL * math.hypot(
+        *(figure.error for figure in claim.adjusted)
+    ):
+        lead = "No clear gap is left"
+    elif before * after < 0:
+        lead = "That is the reverse of the plain gap"
+    else:
+        lead = (
+            f"That gap is {'narrower' if abs(after) < abs(before) else 'wider'} than the plain one"
+        )
+    return f"{lead}: they also differ in {claim.across}."
+
+
+def evidence_table(claim: Claim) -> pd.DataFrame:
+    """The figures behind a claim, as text, which a pivot table of the rows would reproduce."""
+    column, target = claim.column, claim.column.target
+    sides = [members(column, codes) for codes in (claim.first, claim.second)]
+    table = pd.DataFrame({column.name: np.repeat(sides, len(claim.actual) // 2)})
+    added: dict[str, list[str]] = {}
+    if claim.kind == "response":
+        table[str(claim.across)] = [_levels(claim), "any other"] * 2
+    added["rows"] = [f"{figure.rows:,}" for figure in claim.actual]
+    for title, figures in (
+        (figure_text.plain_name(target), claim.actual),
+        ("adjusted", claim.adjusted),
+    ):
+        if figures:
+            added[title] = [_with_range(column, figure) for figure in figures]
+    for title, texts in added.items():
+        table[unused_name(title, table)] = texts
+    return table
+
+
+def _with_range(column: TargetColumn, figure: Figure) -> str:
+    reach, text = significance.INTERVAL * figure.error, plain(column, figure)
+    ends = np.array([figure.value - reach, figure.value + reach])
+    if column.family.is_share or column.target.never_negative:
+        ends = ends.clip(0, 1 if column.family.is_share else np.inf)
+    low, high = (figure_text.plain_figure(column.target, end, reach) for end in ends)
+    return f"{text} ({low} to {high})" if low != high else text
+
+
+def evidence_note(claim: Claim) -> str:
+    column = claim.column
+    is_known, n_all = np.isfinite(claim.error), column.counts[[*claim.first, *claim.second]].sum()
+    subject = figure_text.plain_subject(column.target, claim.output)
+    text = (
+        f"{subject}{', with a range that holds the true figure 19 times in 20' * bool(is_known)}."
+    )
+    if n_left_out := int(n_all) - claim.rows:
+        text += (
+            f" Left out: {counted(n_left_out, 'row')} in cells of under {MIN_CELL_ROWS}, or at a "
+            f"blank or rare {claim.across}."
+        )
+    return text

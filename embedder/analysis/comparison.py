@@ -1,0 +1,386 @@
+"""Which categories of a column changed from one run to another, by more than other rows would.
+
+The test does not use the maps, whose axes differ from run to run. It sets each category's measured
+figures, overall and at each level of the other columns, against their standard errors.
+Runs with different targets or units have no size in common, so only their ranks are compared.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import orthogonal_procrustes
+from scipy.stats import rankdata
+
+from embedder.analysis import figure_text
+from embedder.analysis.claim_text import level_list, of_class
+from embedder.analysis.claims import NEAR_PEAK
+from embedder.analysis.profiles import cells, main_output, profile
+from embedder.errors import EmbedderError
+from embedder.runs import TargetColumn, View
+from embedder.runs.manifest import Breakdown
+from embedder.stats import significance
+from embedder.tables.reading import label_key, name_key
+
+# In the target's standard deviations, or in shares: what two models differ by, however many rows.
+MODEL_ERROR = 0.01
+LEAST_MOVED = 0.2
+N_CLIMBS = 20
+# A typical category seldom grows or shrinks by this factor. A week's total against a day's does.
+UNIT_FACTOR = 5
+PREDATES_TEST = "Train both runs again to test which categories changed: one predates that test."
+
+
+@dataclass(frozen=True)
+class Changes:
+    """`table` has category, rows, distance, changed and how, for each shared category.
+
+    If it `is_by_rank`, it also has rank before and rank after, and distance is the places moved.
+    `codes` is (2, n_shared): their codes in each run.
+    """
+
+    codes: np.ndarray
+    table: pd.DataFrame
+    summary: str
+    is_by_rank: bool
+
+
+@dataclass(frozen=True)
+class _Gaps:
+    """The second run less the first, and the variance of that: (n, n_levels, n_outputs)."""
+
+    values: np.ndarray
+    variances: np.ndarray
+
+    @property
+    def common(self) -> np.ndarray:
+        """The change that all categories share, which is the least that a good part of them has.
+
+        A median would not do: where half of them moved further, it lies between the two kinds.
+        So this starts from the fifth that moved least, and climbs to the nearest peak (mean shift).
+        """
+        known = np.isfinite(self.values + self.variances)
+        variances = np.where(known, self.variances, 1e24)
+        values = np.where(known, self.values, 0)
+        low, high = np.quantile(
+            values,
+            [LEAST_MOVED, 1 - LEAST_MOVED],
+            axis=0,
+            weights=variances**-0.5,
+            method="inverted_cdf",
+        )
+        peak = np.clip(0, low, high)
+        for _ in range(N_CLIMBS):
+            weights = np.exp(-((values - peak) ** 2) / variances / 8) / variances
+            total = weights.sum(axis=0)
+            peak = np.where(
+                total > 1e-20, (weights * values).sum(axis=0) / np.maximum(total, 1e-20), peak
+            )
+        return np.asarray(peak)
+
+    def own(self) -> "_Gaps":
+        precision = np.nansum(self.variances**-0.5, axis=0)
+        n_known = np.isfinite(self.variances).sum(axis=0)
+        median_variance = np.pi / 2 * n_known / np.maximum(precision, 1e-12) ** 2
+        return _Gaps(self.values - self.common, self.variances + median_variance)
+
+    def deviates(self, *, apart_from_level: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The gaps, and for each category how far they are beyond chance, as a normal deviate."""
+        weights = np.where(np.isfinite(self.values + self.variances), 1 / self.variances, 0)
+        values, freedom = np.where(weights > 0, self.values, 0), np.sum(weights > 0, axis=1)
+        if apart_from_level:
+            total = np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+            values = (values - np.sum(weights * values, axis=1, keepdims=True) / total) * (
+                weights > 0
+            )
+            freedom = freedom - 1
+        z = np.vectorize(significance.z_of_chi_squared)(
+            np.sum(weights * values**2, axis=1), freedom
+        )
+        return values, z.max(axis=1)
+
+
+@dataclass(frozen=True)
+class Change:
+    """How a category moved: overall, or at the `levels` of `across` against its other levels.
+
+    `gap` is on the scale of the first run's positions.
+    """
+
+    gap: float
+    output: int
+    across: Breakdown | None = None
+    levels: tuple[int, ...] = ()
+
+
+def shared_codes(one: TargetColumn, other: TargetColumn) -> np.ndarray:
+    """(2, n_shared): the codes of the same categories in each."""
+    return _pairs(one.labels, other.labels, one.categories.keep_case or other.categories.keep_case)
+
+
+def _pairs(ours: tuple[str, ...], theirs: tuple[str, ...], keep_case: bool) -> np.ndarray:
+    places = {label_key(label, keep_case): at for at, label in enumerate(theirs)}
+    # Codes such as 250 and 250.0 share a key, so a label that both have is paired with itself.
+    exact, ours_too = {label: at for at, label in enumerate(theirs)}, set(ours)
+    places = {key: at for key, at in places.items() if theirs[at] not in ours_too}
+    pairs = [
+        (at, exact.get(label, places.get(label_key(label, keep_case))))
+        for at, label in enumerate(ours)
+    ]
+    return np.array([pair for pair in pairs if pair[1] is not None], int).reshape(-1, 2).T
+
+
+def _shared_levels(first: TargetColumn, second: TargetColumn) -> dict[str, np.ndarray]:
+    """For each other column of both runs, the places of the levels that both have."""
+    theirs, found = {b.column: b for b in second.facts.breakdowns}, {}
+    for ours in first.facts.breakdowns:
+        if other := theirs.get(ours.column):
+            pairs = _pairs(ours.levels, other.levels, keep_case=False)
+            if pairs.shape[1] > 1:
+                found[ours.column] = pairs
+    return found
+
+
+def _outputs(first: TargetColumn, second: TargetColumn) -> np.ndarray:
+    """(2, n): the outputs to set against each other."""
+    if first.family.n_outputs > 1 and second.family.n_outputs > 1:
+        return _pairs(first.target.class_labels, second.target.class_labels, keep_case=False)
+    return np.zeros((2, 1), int)
+
+
+def _on_first_scale(first: TargetColumn, second: TargetColumn, levels: np.ndarray) -> np.ndarray:
+    """The second's levels as positions on the first's scale."""
+    one, other = first.family, second.family
+    if one.is_share:
+        return other.positions(levels)
+    amounts = other.in_units(levels)
+    return one.positions(one.scale(np.maximum(amounts, 0) if one.log else amounts))
+
+
+def _have_one_target(first: TargetColumn, second: TargetColumn) -> bool:
+    """A rate and a plain count of one column are two targets, as are shares of other classes."""
+    one, other = first.target, second.target
+    kinds = {(name_key(t.name), t.task, name_key(t.exposure or "")) for t in (one, other)}
+    shared_classes = _pairs(one.output_labels, other.output_labels, keep_case=False)
+    return len(kinds) == 1 and (not one.output_labels or shared_classes.size > 0)
+
+
+def _have_one_unit(columns: list[TargetColumn], codes: np.ndarray) -> bool:
+    """A table does not state its units, so they are judged by a typical category's mean."""
+    if columns[0].family.is_share:
+        return True
+    smaller, larger = sorted(
+        float(np.median(np.abs(column.means[shared])))
+        for column, shared in zip(columns, codes, strict=True)
+    )
+    return smaller == 0 or larger < UNIT_FACTOR * smaller
+
+
+def _measured(columns: list[TargetColumn], codes: np.ndarray, places: np.ndarray) -> _Gaps:
+    values, errors = (
+        [
+            getattr(column.arrays, name)[np.ix_(*picks)].astype(float)
+            for column, *picks in zip(columns, codes, places, _outputs(*columns), strict=True)
+        ]
+        for name in ("measured", "measured_error")
+    )
+    for at, column in enumerate(columns):
+        # In logs, a cell with no events would lie far from any other. It is known to its error.
+        if column.family.has_log_link:
+            values[at] = np.maximum(values[at], errors[at])
+    later, above = (_on_first_scale(columns[0], columns[1], values[1] + e) for e in (0, errors[1]))
+    earlier, higher = (columns[0].family.positions(values[0] + e) for e in (0, errors[0]))
+    return _Gaps(later - earlier, (higher - earlier) ** 2 + (above - later) ** 2 + MODEL_ERROR**2)
+
+
+def _moves(columns: list[TargetColumn], codes: np.ndarray, view: View) -> list[list[Change]]:
+    """For each of these categories, the changes that pass the gate."""
+    shared, outputs = _shared_levels(*columns), _outputs(*columns)[0]
+    n_tests = codes.shape[1] * len(outputs) * ((view != "pattern") + bool(shared))
+    found: list[list[Change]] = [[] for _ in codes[0]]
+    if view != "pattern":
+        gaps = _measured(columns, codes, np.zeros((2, 1), int)).own()
+        for own, values, z in zip(found, *gaps.deviates(apart_from_level=False), strict=True):
+            if significance.is_beyond_chance(z, n_tests):
+                at = int(np.abs(values[0]).argmax())
+                own.append(Change(float(values[0, at]), int(outputs[at])))
+    for about in (b for b in columns[0].facts.breakdowns if b.column in shared):
+        pairs = shared[about.column]
+        starts = [[1 + column.facts.level_places[about.column].start] for column in columns]
+        gaps = _measured(columns, codes, pairs + starts).own()
+        for code, (values, z) in enumerate(zip(*gaps.deviates(apart_from_level=True), strict=True)):
+            if significance.is_beyond_chance(z, n_tests, len(shared)):
+                sureness = np.nan_to_num(values / np.sqrt(gaps.variances[code]))
+                peak, at = np.unravel_index(np.abs(sureness).argmax(), sureness.shape)
+                own_gaps, is_known = values[:, at], sureness[:, at] != 0
+                is_named = own_gaps / own_gaps[peak] >= NEAR_PEAK
+                is_named &= np.abs(sureness[:, at]) >= min(
+                    significance.INTERVAL, abs(sureness[peak, at])
+                )
+                gap = own_gaps[is_named].mean() - own_gaps[is_known & ~is_named].mean()
+                levels = tuple(pairs[0][is_named].tolist())
+                found[code].append(Change(float(gap), int(outputs[at]), about, levels))
+    return found
+
+
+def _worded(column: TargetColumn, change: Change) -> str:
+    """Such as "up 23%", or "down 40% when weekday is Sat or Sun"."""
+    target, gap = column.target, change.gap * column.target.spread
+    if target.family.is_share:
+        size = f"{figure_text.number(float(f'{abs(100 * gap):.2g}'))} points"
+    else:
+        size = (
+            f"{abs(np.expm1(min(gap, 30))):,.0%}"
+            if target.log
+            else figure_text.figure(target, abs(gap), np.inf)
+        )
+    text = f"{'up' if gap > 0 else 'down'} {size}{of_class(column, change.output, ' in {}')}"
+    if (about := change.across) is None:
+        return text
+    return f"{text} when {about.column} is {level_list(column, about, change.levels)}"
+
+
+def _distances(columns: list[TargetColumn], codes: np.ndarray, view: View) -> np.ndarray:
+    """How far each moved apart from what all share, in the units of the view's vectors."""
+    first, second = columns
+    if view == "weights":
+        vectors = [
+            c.vectors(view)[own].astype(float) for c, own in zip(columns, codes, strict=True)
+        ]
+        width = max(each.shape[1] for each in vectors)
+        one, other = (
+            np.pad(v - v.mean(axis=0), [(0, 0), (0, width - v.shape[1])]) for v in vectors
+        )
+        return np.linalg.norm(other @ orthogonal_procrustes(other, one)[0] - one, axis=1)
+    outputs = _outputs(first, second)[:, 0]
+
+    def gaps(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        values = _on_first_scale(first, second, other[codes[1]]) - first.family.positions(
+            one[codes[0]]
+        )
+        return values - _Gaps(values, np.ones_like(values)).common
+
+    levels = (
+        profile(column, output).level for column, output in zip(columns, outputs, strict=True)
+    )
+    squares = np.nan_to_num(gaps(*levels)) ** 2 * (view != "pattern")
+    for name, pairs in _shared_levels(first, second).items():
+        grids = [
+            cells(c, name, o).level[:, own]
+            for c, o, own in zip(columns, outputs, pairs, strict=True)
+        ]
+        squares += pd.DataFrame(gaps(*grids)).var(axis=1, ddof=0).fillna(0).to_numpy()
+    return np.sqrt(squares) * first.target.spread
+
+
+def _common_shift(columns: list[TargetColumn], codes: np.ndarray) -> str:
+    first, second = columns
+    outputs = _outputs(first, second)[:, 0]
+    means = [
+        figure_text.amount(
+            column.target, np.average(column.means[own, output], weights=column.weights[own])
+        )
+        for column, own, output in zip(columns, codes, outputs, strict=True)
+    ]
+    return (
+        f"{figure_text.plain_subject(first.target, outputs[0])} goes from {means[0]} to "
+        f"{means[1]}; a change that all categories share is not counted."
+    )
+
+
+def _count_sentence(how: pd.Series, n_tested: int, verb: str) -> str:
+    if n_tested < 2:
+        return "Fewer than two shared categories have enough rows in both runs to be tested."
+    n_changed = int(np.sum(how != ""))
+    return (
+        f"{f'{n_changed:,}' if n_changed else 'None'} of the {n_tested:,} categories with "
+        f"enough rows in both runs {verb} by more than other rows would explain."
+    )
+
+
+def _by_size(
+    columns: list[TargetColumn], codes: np.ndarray, tested: np.ndarray, view: View
+) -> tuple[pd.DataFrame, list[str]]:
+    first, second = columns
+    how = pd.Series("", range(codes.shape[1]), dtype="str")
+    if any(np.isnan(column.arrays.measured_error).all() for column in columns):
+        lead = PREDATES_TEST
+    else:
+        if len(tested) > 1:
+            for row, moves in zip(tested, _moves(columns, codes[:, tested], view), strict=True):
+                how[row] = "; ".join(_worded(first, change) for change in moves)
+        lead = _count_sentence(how, len(tested), "changed")
+    sentences = [lead, _common_shift(columns, codes)]
+    if unlike := sorted(set(first.facts.held_equal) ^ set(second.facts.held_equal)):
+        sentences.append(
+            f"Only one run holds {figure_text.some(unlike)} equal, which can move them."
+        )
+    distances = _distances(columns, codes, view)
+    return pd.DataFrame({"distance": distances, "changed": how != "", "how": how}), sentences
+
+
+def _rank_interval(column: TargetColumn, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The best and worst rank that each could have, from simultaneous intervals of the means."""
+    output = main_output(column)
+    errors = np.nan_to_num(column.arrays.mean_errors[codes, output].astype(float), nan=np.inf)
+    means, reach = column.means[codes, output], significance.least_z(2 * len(codes)) * errors
+    low, high = means - reach, means + reach
+    n_surely_above = len(codes) - np.searchsorted(np.sort(low), high, side="right")
+    n_surely_below = np.searchsorted(np.sort(high), low, side="left")
+    return 1 + n_surely_above, len(codes) - n_surely_below
+
+
+def _by_rank(
+    columns: list[TargetColumn], codes: np.ndarray, tested: np.ndarray
+) -> tuple[pd.DataFrame, list[str]]:
+    """Ranks are of the plain figures, so that a pivot table gives the same ones."""
+    before, after = (
+        rankdata(-column.means[shared, main_output(column)], method="min")
+        for column, shared in zip(columns, codes, strict=True)
+    )
+    (best_before, worst_before), (best_after, worst_after) = map(
+        _rank_interval, columns, codes[:, tested]
+    )
+    is_clear = (worst_before < best_after) | (worst_after < best_before)
+    how = pd.Series("", range(codes.shape[1]), dtype="str")
+    for row in tested[is_clear & (before != after)[tested]]:
+        how[row] = f"from rank {before[row]:,} to rank {after[row]:,}"
+    figures = [figure_text.plain_subject(c.target, main_output(c)) for c in columns]
+    if _have_one_target(*columns):
+        reason = (
+            f"{figures[0]} is over {UNIT_FACTOR} times as large in one run as in the other, so "
+            "the units may differ, and only ranks are compared."
+        )
+    else:
+        reason = (
+            f"The runs have different targets, so only ranks are compared. {figures[0]} gives the "
+            f"rank before. {figures[1]} gives the rank after."
+        )
+    is_untested = any(np.isnan(column.arrays.mean_errors).all() for column in columns)
+    sentences = [
+        reason,
+        f"Rank 1 is the highest of {len(how):,}, and distance is the number of places moved.",
+        PREDATES_TEST if is_untested else _count_sentence(how, len(tested), "changed rank"),
+    ]
+    ranks = {"rank before": before, "rank after": after, "distance": np.abs(after - before)}
+    return pd.DataFrame(ranks | {"changed": how != "", "how": how}), sentences
+
+
+def changes(first: TargetColumn, second: TargetColumn, view: View) -> Changes:
+    """What changed from `first` to `second`."""
+    columns, codes = [first, second], shared_codes(first, second)
+    if codes.shape[1] < 2:
+        raise EmbedderError(
+            f"These runs share fewer than two categories of '{first.name}'. Choose another column "
+            "or run."
+        )
+    tested = np.flatnonzero(~first.rare[codes[0]] & ~second.rare[codes[1]])
+    is_by_rank = not (_have_one_target(first, second) and _have_one_unit(columns, codes))
+    table, sentences = (
+        _by_rank(columns, codes, tested) if is_by_rank else _by_size(columns, codes, tested, view)
+    )
+    if lone := len(first) + len(second) - 2 * codes.shape[1]:
+        sentences.append(f"Categories found in one run only are left out: {lone:,}.")
+    table.insert(0, "category", pd.array([first.labels[code] for code in codes[0]], dtype="str"))
+    table.insert(1, "rows", np.minimum(first.counts[codes[0]], second.counts[codes[1]]))
+    return Changes(codes, table, " ".join(sentences), is_by_rank)

@@ -1,0 +1,188 @@
+"""Numbers, distances and lists of categories as an analyst would say them."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from embedder.network.encoding.target import Target
+from embedder.runs import TargetColumn, View
+from embedder.tables.roles import Roles
+
+MAX_LISTED = 5
+MAX_LABEL_LENGTH = 40
+MAX_HELD_NAMED = 3
+
+
+def _past_half(value: float) -> float:
+    """A hair further from zero, so that 122.5 becomes 123, as in a spreadsheet, and not 122."""
+    return float(value) * (1 + 1e-15)
+
+
+def number(value: float) -> str:
+    value = _past_half(value)
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def shortened(label: str, length: int = MAX_LABEL_LENGTH) -> str:
+    return label if len(label) <= length else f"{label[: length - 1]}…"
+
+
+def is_bare(label: str) -> bool:
+    """Whether a label would be taken for an amount, or says nothing alone."""
+    return not any(map(str.isalpha, label)) or label.lower() in ("yes", "no", "true", "false")
+
+
+def named(column: str, label: str) -> str:
+    """Such as "Sat", or "hour 4"."""
+    return f"{column} {shortened(label)}" if is_bare(label) else shortened(label)
+
+
+def joined(words: Sequence[str], conjunction: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else "".join(words)
+
+
+def listed(
+    labels: Sequence[str], codes: Sequence[int], *, ordered: bool, conjunction: str = "and"
+) -> str:
+    """Such as "Mon to Fri", or "A, B, C and 12 more", which names the first of `codes`."""
+    if ordered:
+        ranked = np.sort(codes)
+        stretches = np.split(ranked, np.flatnonzero(np.diff(ranked) > 1) + 1)
+        words = []
+        for stretch in stretches:
+            names = [shortened(labels[code]) for code in stretch]
+            words += [f"{names[0]} to {names[-1]}"] if len(names) > 2 else names
+        if len(words) <= MAX_LISTED:
+            return joined(words, conjunction)
+    if len(codes) <= MAX_LISTED:
+        return joined([shortened(labels[code]) for code in codes], conjunction)
+    named = [shortened(labels[code]) for code in codes[:3]]
+    return joined([*named, f"{len(codes) - 3:,} more"], conjunction)
+
+
+def distance_unit(target: Target, view: View) -> str:
+    """ "%", "log-odds", the target's name, or nothing for the weights, which have no unit."""
+    if view == "weights":
+        return ""
+    if target.family.is_share:
+        return "log-odds"
+    return "%" if target.log else outcome(target)
+
+
+def in_units(target: Target, view: View, distances: np.ndarray) -> np.ndarray:
+    as_ratio = view != "weights" and target.log
+    return 100 * np.expm1(np.minimum(distances, 50)) if as_ratio else distances
+
+
+def distance_text(target: Target, view: View, distance: float) -> str:
+    value, unit = (
+        number(float(in_units(target, view, np.array(distance)))),
+        distance_unit(target, view),
+    )
+    return f"{value}%" if unit == "%" else f"{value} {unit}".strip()
+
+
+def outcome(target: Target, output: int = 0) -> str:
+    """What a prediction is of: "sales", "claims per unit of years", or "late = yes"."""
+    if target.exposure is not None:
+        return f"{target.name} per unit of {target.exposure}"
+    labels = target.output_labels
+    return f"{target.name} = {labels[output]}" if labels else target.name
+
+
+def figure_name(target: Target, output: int = 0) -> str:
+    """What can be high or low: "sales", or "share with late = yes"."""
+    return f"{'share with ' * target.family.is_share}{outcome(target, output)}"
+
+
+def amount(target: Target, value: float) -> str:
+    return f"{_past_half(value):.1%}" if target.family.is_share else number(value)
+
+
+def figure(target: Target, value: float, error: float, min_digits: int = 2) -> str:
+    """Down to the digit that `error`, half the width of its interval, leaves in doubt."""
+    if not np.isfinite(value):
+        return ""
+    scale, unit = (100, "%") if target.family.is_share else (1, "")
+    value, error = scale * _past_half(value), scale * error
+    if not 1e-6 < abs(value) < 1e15:
+        return f"{value:.3g}{unit}"
+    first = math.floor(math.log10(abs(value)))
+    last = math.floor(math.log10(2 * error)) if 0 < error < np.inf else first - 2
+    last = max(min(last, first - min_digits + 1), first - 5)
+    return f"{round(value, -last):,.{max(0, -last)}f}{unit}"
+
+
+def plain_figure(target: Target, value: float, error: float) -> str:
+    """A plain mean gets a digit more, since readers will check it against their table.
+
+    A rounded one does not, or 80 would pass for 80.0.
+    """
+    text = figure(target, value, error, min_digits=3)
+    return re.sub(r"(\.\d*?[1-9])0+\b|\.0+\b", r"\1", text) if target.is_rounded else text
+
+
+def some(names: Sequence[str], most: int = MAX_HELD_NAMED) -> str:
+    """Such as "hour, month, weather and 4 more"."""
+    shown = list(map(shortened, names))
+    return joined(shown if len(shown) <= most + 1 else [*shown[:most], f"{len(shown) - most} more"])
+
+
+def plain_name(target: Target) -> str:
+    """What kind of figure a category's plain one is: "mean", "weighted share" or "rate"."""
+    if target.exposure is not None:
+        return "rate"
+    return f"{'weighted ' * target.is_weighted}{target.family.plain_word}"
+
+
+def plain_subject(target: Target, output: int = 0) -> str:
+    joint = "with" if target.family.is_share else "of"
+    return f"The {plain_name(target)} {joint} {outcome(target, output)}"
+
+
+def weighing(of: Target | Roles) -> str:
+    """What a weight or an exposure does to the figures. Empty if the run has neither."""
+    sentences, target = [], of.target if isinstance(of, Roles) else of.name
+    if of.exposure is not None:
+        sentences.append(f"Figures are rates: the sum of {target} over that of {of.exposure}.")
+    if of.weight is not None:
+        sentences.append(f"Each row counts as much as its {of.weight}.")
+    return " ".join(sentences)
+
+
+def weight_title(target: Target) -> str:
+    """The heading of a category's summed weight or exposure."""
+    return f"total {' × '.join(filter(None, (target.weight, target.exposure)))}"
+
+
+def times(ratio: float) -> str:
+    """A figure against the whole, such as "×1.32"."""
+    return f"×{ratio:,.2f}" if 0.1 <= ratio < 100 else f"×{number(ratio)}"
+
+
+def adjusted_subject(column: TargetColumn, output: int = 0) -> str:
+    target, facts = column.target, column.facts
+    held = list(dict.fromkeys([*(facts.explaining or ())[:1], *facts.held_equal]))
+    what = "the share" if target.family.is_share else "it"
+    return (
+        f"With {some(held)} held equal, {'the typical value' if target.family.is_typical else what}"
+    )
+
+
+def adjusted_meaning(column: TargetColumn) -> str:
+    """What the two figures of each category are, with every column that is held equal."""
+    target, facts = column.target, column.facts
+    plain = plain_name(target) if target.is_weighted else f"plain {plain_name(target)}"
+    held = f", with {joined(facts.held_equal)} held equal" if facts.held_equal else ""
+    text = f"Actual is the {plain} of a category's rows. Adjusted is the model's figure{held}."
+    if facts.carried:
+        verb = "go" if facts.carried[1:] else "goes"
+        text += f" {joined(facts.carried)} {verb} along with the category, as in the table."
+    if target.family.is_typical:
+        text += (
+            " It is a typical value: about as many rows lie above it as below, so it is lower "
+            "than a mean that a few large values pull up."
+        )
+    return f"{text} {weighing(target)}".strip()

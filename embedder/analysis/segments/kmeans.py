@@ -1,0 +1,144 @@
+"""Cuts weighted points into any number of groups, so that the least variance is left within them.
+
+This is k-means. Random starts would need hundreds of runs for a whole curve, so each count starts
+from the one before, with its worst group split, and from a few counts above, with the closest
+groups merged (after Fritzke's breathing k-means, 2020). The same points always give the same cut.
+"""
+
+import numpy as np
+
+from embedder.analysis.cache import remembered
+
+# Beyond so many points, the search runs on a weighted sample and only its last steps on all.
+N_SEARCHED = 1_500
+N_ABOVE = 2
+MAX_STEPS = 30
+LAST_STEPS = 5
+MAX_BIDS = 300
+
+
+def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """(n, k). Both are moved near zero first, since a mean of 1e9 would drown a gap of 1."""
+    points, centres = points - centres[0], centres - centres[0]
+    return np.sum(points**2, axis=1)[:, None] + _costs(points, centres)
+
+
+def _costs(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Squared distances, less what is the same for every centre."""
+    return points @ (-2 * centres.T) + np.sum(centres**2, axis=1)
+
+
+def centres_of(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """`groups` runs from 0, and none is empty."""
+    # A matrix product would start threads, and wait for a core whenever the machine is busy.
+    sums = [np.bincount(groups, weights * axis) for axis in points.T]
+    return np.column_stack(sums) / np.bincount(groups, weights)[:, None]
+
+
+def variance_left(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> float:
+    gaps = points - centres_of(points, weights, groups)[groups]
+    return float(weights @ np.sum(gaps**2, axis=1))
+
+
+def _assigned(costs: np.ndarray, min_size: int) -> np.ndarray:
+    """Each point's cheapest group, except that every group gets `min_size` points.
+
+    A short group bids its costs down until it has enough (an auction, Bertsekas 1988), which keeps
+    bands unbroken. If the bidding does not settle, it takes the cheapest that others can spare.
+    """
+    groups, k = costs.argmin(axis=1), costs.shape[1]
+    sizes, n_bids = np.bincount(groups, minlength=k), 0
+    while sizes.min() < min_size:
+        short, n_bids = sizes.argmin(), n_bids + 1
+        extra = costs[:, short] - costs[np.arange(len(groups)), groups]
+        extra[groups == short] = np.inf
+        if n_bids <= MAX_BIDS and min_size > 1:
+            taken = np.argpartition(extra, min_size - sizes[short])[: min_size - sizes[short]]
+            costs[:, short] -= extra[taken].max()
+        else:
+            taken = np.argmin([np.where(sizes[groups] > min_size, extra, np.inf)], axis=1)
+        groups[taken] = short
+        sizes = np.bincount(groups, minlength=k)
+    return groups
+
+
+def _settled(
+    points: np.ndarray, weights: np.ndarray, centres: np.ndarray, n_steps: int, min_size: int = 1
+) -> np.ndarray:
+    """Lloyd's steps from these centres."""
+    groups = _assigned(_costs(points, centres), min_size)
+    for _ in range(n_steps):
+        before = groups
+        groups = _assigned(_costs(points, centres_of(points, weights, groups)), min_size)
+        if np.array_equal(before, groups):
+            break
+    return groups
+
+
+def best_split(points: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """The best cut across the longest axis: the variance that it removes, and one of its sides."""
+    if len(points) < 2:
+        return -1.0, np.zeros(len(points), bool)
+    centred = points - np.average(points, axis=0, weights=weights)
+    values = centred @ np.linalg.eigh((centred.T * weights) @ centred)[1][:, -1]
+    order = np.argsort(values, kind="stable")
+    below, sums = np.cumsum(weights[order])[:-1], np.cumsum((weights * values)[order])[:-1]
+    gains = sums**2 * weights.sum() / np.maximum(below * (weights.sum() - below), 1e-300)
+    side = np.zeros(len(points), bool)
+    side[order[gains.argmax() + 1 :]] = True
+    return float(gains.max()), side
+
+
+def _one_more(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
+    splits = [best_split(points[own], weights[own]) for own in members]
+    worst = int(np.argmax([gain for gain, _ in splits]))
+    groups = groups.copy()
+    groups[members[worst][splits[worst][1]]] = len(members)
+    return _settled(points, weights, centres_of(points, weights, groups), MAX_STEPS)
+
+
+def _one_fewer(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Merges the two groups that cost least to merge (Ward 1963)."""
+    centres, totals = centres_of(points, weights, groups), np.bincount(groups, weights)
+    costs = squared_distances(centres, centres) / (1 / totals + 1 / totals[:, None])
+    np.fill_diagonal(costs, np.inf)
+    kept, gone = np.unravel_index(costs.argmin(), costs.shape)
+    merged = np.unique(np.where(groups == gone, kept, groups), return_inverse=True)[1]
+    return _settled(points, weights, centres_of(points, weights, merged), MAX_STEPS)
+
+
+def _searched(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Heavy and outlying points are likelier to be drawn, and weigh less for it (a lightweight
+    coreset, Bachem et al. 2018, drawn by priority sampling so that none comes twice)."""
+    if len(points) <= N_SEARCHED:
+        return points, weights
+    outlying = weights * np.sum(points**2, axis=1)
+    sizes = weights / weights.sum() + outlying / max(outlying.sum(), 1e-300)
+    priorities = sizes / (1 - np.random.default_rng(0).random(len(points)))
+    order = np.argsort(-priorities)
+    drawn, threshold = order[:N_SEARCHED], priorities[order[N_SEARCHED]]
+    return points[drawn], weights[drawn] * np.maximum(1, threshold / sizes[drawn])
+
+
+def _rising(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    if count == 1:
+        return np.zeros(len(points), int)
+    return _one_more(points, weights, remembered(_rising, points, weights, count - 1))
+
+
+def _cut(points: np.ndarray, weights: np.ndarray, count: int, min_size: int) -> np.ndarray:
+    points = points - np.average(points, axis=0, weights=weights)
+    searched = _searched(points, weights)
+    above = remembered(_rising, *searched, min(count + N_ABOVE, len(searched[0])))
+    while above.max() >= count:
+        above = _one_fewer(*searched, above)
+    both = remembered(_rising, *searched, count), above
+    best = min(both, key=lambda groups: variance_left(*searched, groups))
+    groups = _settled(points, weights, centres_of(*searched, best), LAST_STEPS, min_size)
+    return groups.astype(np.int8)
+
+
+def cut(points: np.ndarray, weights: np.ndarray, count: int, min_size: int = 1) -> np.ndarray:
+    """Each point's group, from 0. There must be `count * min_size` points."""
+    return remembered(_cut, points, weights, count, min_size).astype(int)

@@ -1,0 +1,68 @@
+"""Categories as people name them: typed, pasted or in a file. None is dropped without a word."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from embedder.runs import Column
+from embedder.tables.reading import Table, label_key, name_key
+
+
+def find_codes(column: Column, labels: Iterable[object]) -> tuple[list[int], list[str]]:
+    """The codes of these labels, each once, and the labels that the column lacks."""
+    exact, about = {label: code for code, label in enumerate(column.labels)}, column.categories
+    found = {
+        label: exact.get(label, about.code_by_key.get(label_key(label, about.keep_case)))
+        for label in map(str, labels)
+    }
+    codes = dict.fromkeys(code for code in found.values() if code is not None)
+    return list(codes), [label for label, code in found.items() if code is None]
+
+
+def _split_at_spaces(column: Column, text: str, most_words: int) -> list[str]:
+    """The longest label wins, so that "New York" is never read as "York". Words that belong to
+    no label stay together, as one unknown name. `most_words` is the length of the longest label."""
+    words = text.split()
+    if most_words == 1:
+        return words
+    keep_case, keys = column.categories.keep_case, column.categories.code_by_key
+    pieces: list[tuple[bool, str]] = []
+    at = 0
+    while at < len(words):
+        names = (" ".join(words[at : at + length]) for length in range(most_words, 0, -1))
+        label = next((name for name in names if label_key(name, keep_case) in keys), None)
+        pieces.append((label is not None, label or words[at]))
+        at += len(pieces[-1][1].split())
+    # "Lake Placid" is more likely one unknown name than a list of "Lake" and "Placid".
+    if sum(is_label for is_label, _ in pieces) < 2:
+        return [text]
+    labels = []
+    for is_label, run in groupby(pieces, key=lambda piece: piece[0]):
+        own = [name for _, name in run]
+        labels += own if is_label else [" ".join(own)]
+    return labels
+
+
+def pasted_labels(column: Column, text: str) -> tuple[str, ...]:
+    """One to a line. What is no label is split at commas, semicolons and tabs, then at spaces."""
+    most_words = max(len(label.split()) for label in column.labels)
+    labels = [line.strip() for line in text.splitlines()]
+    for split in (
+        re.compile("[,;\t]").split,
+        lambda part: _split_at_spaces(column, part, most_words),
+    ):
+        unknown = set(find_codes(column, labels)[1])
+        parts = (split(label) if label in unknown else [label] for label in labels)
+        labels = [part.strip() for own in parts for part in own]
+    return tuple(dict.fromkeys(filter(None, labels)))
+
+
+def labels_in_file(column: Column, table: Table) -> tuple[str, ...]:
+    """From a table read without a header, since a bare list has none and would lose its first line.
+
+    They are under the column's own name, or else in the column that names the most categories.
+    """
+    lists = [[str(label) for label in table.labels(name).dropna()] for name in table.columns]
+    headed = [own[1:] for own in lists if own and name_key(own[0]) == name_key(column.name)]
+    best = max(headed or lists, key=lambda own: len(find_codes(column, own)[0]))
+    return tuple(dict.fromkeys(best))

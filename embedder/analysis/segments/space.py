@@ -1,0 +1,250 @@
+"""A column's categories as points, by one meaning of "alike", with how far each may be off."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property, singledispatch
+from typing import cast
+
+import numpy as np
+
+from embedder.analysis import figure_text
+from embedder.analysis.cache import remembered
+from embedder.analysis.explain import explain
+from embedder.analysis.groups import NO_GROUP, column_groups, find_groups
+from embedder.analysis.profiles import cells
+from embedder.errors import EmbedderError
+from embedder.runs import DEFAULT_VIEW, Column, CooccurrenceColumn, TargetColumn, View
+from embedder.runs.annotations import Alike
+from embedder.runs.map_state import MapState
+
+ALIKE: tuple[Alike, ...] = ("effect", "pattern", "actual")
+TINY = 1e-24
+
+
+@dataclass(frozen=True, eq=False)
+class Space(ABC):
+    """`points` is (n, n_axes), in the view's own units.
+
+    Other rows would move point i with the covariance `variances[i] * error_shape`, where the shape
+    has a trace of 1. `variances` is None if the run did not measure them.
+    """
+
+    column: Column
+    view: Alike
+    points: np.ndarray
+    variances: np.ndarray | None
+    error_shape: np.ndarray
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """A category counts by its weight, so that a rare one's accidents do not steer anything."""
+        return self.column.weights / self.column.weights.sum()
+
+    @cached_property
+    def variance(self) -> float:
+        return _variance(self.points, self.weights)
+
+    @property
+    @abstractmethod
+    def views(self) -> tuple[Alike, ...]:
+        """What else alike could mean for this column."""
+
+    @property
+    @abstractmethod
+    def is_noise(self) -> bool: ...
+
+    @abstractmethod
+    def natural_groups(self) -> np.ndarray:
+        """The groups that clear gaps divide, as the map has them. NO_GROUP if there are none."""
+
+    @abstractmethod
+    def map_state(self, colour: str) -> MapState: ...
+
+    @abstractmethod
+    def meaning(self) -> str: ...
+
+    @abstractmethod
+    def cautions(self) -> list[str]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class CooccurrenceSpace(Space):
+    column: CooccurrenceColumn
+
+    @property
+    def views(self) -> tuple[Alike, ...]:
+        return (self.view,)
+
+    @property
+    def is_noise(self) -> bool:
+        return not self.column.is_readable
+
+    def natural_groups(self) -> np.ndarray:
+        return column_groups(self.column, DEFAULT_VIEW)
+
+    def map_state(self, colour: str) -> MapState:
+        return MapState(column=self.column.name, colour=colour)
+
+    def meaning(self) -> str:
+        return explain(self.column).figures_meaning()
+
+    def cautions(self) -> list[str]:
+        return [explain(self.column).warning()] * self.is_noise
+
+
+@dataclass(frozen=True, eq=False)
+class TargetSpace(Space):
+    """In the target's units, its log, log-odds or shares."""
+
+    column: TargetColumn
+
+    @property
+    def views(self) -> tuple[Alike, ...]:
+        return ALIKE
+
+    @property
+    def is_noise(self) -> bool:
+        if self.view == "actual":
+            return self.column.facts.association == "none"
+        return not self.column.is_readable
+
+    def natural_groups(self) -> np.ndarray:
+        if self.view != "actual":
+            return column_groups(self.column, self.view)
+        groups, placed = np.full(len(self.points), NO_GROUP), ~self.column.rare
+        if placed.any() and not self.is_noise:
+            groups[placed] = remembered(find_groups, self.points[placed])
+        return groups
+
+    def map_state(self, colour: str) -> MapState:
+        """PCA keeps a segment in one piece, and needs no wait. Plain means are ranked."""
+        return MapState(
+            column=self.column.name,
+            view="effect" if self.view == "actual" else self.view,
+            method="pca",
+            chart="ranked" if self.view == "actual" or len(self.column) < 3 else "map",
+            colour=colour,
+        )
+
+    def distance_text(self, distance: float) -> str:
+        if self.view == "actual" and self.column.family.is_share:
+            return f"{figure_text.number(100 * distance)} points"
+        return figure_text.distance_text(self.column.target, "effect", distance)
+
+    def meaning(self) -> str:
+        target, held = self.column.target, self.column.facts.held_equal
+        if self.view == "actual":
+            plain = figure_text.plain_name(target) + "s" * target.family.is_share
+            return f"Alike means much the same plain {plain} of {target.name}, nothing held equal."
+        if self.view == "pattern":
+            return "Alike means responding alike to the other columns, whatever the level."
+        equal = f", with {figure_text.some(held)} held equal" if held else ""
+        return f"Alike means much the same {target.name} in the same circumstances{equal}."
+
+    def cautions(self) -> list[str]:
+        column = self.column
+        if self.is_noise and column.facts.association in ("none", None):
+            return [
+                f"There is no sign that {column.name} affects {column.target.name}, so these "
+                "differences are noise. Do not act on them."
+            ]
+        if self.is_noise:
+            return [
+                f"{column.name} adds nothing clear to the other columns, so its {self.view} is "
+                "noise. Go by its actual means instead."
+            ]
+        if self.variances is None:
+            return ["Train again to learn how sure these are: this run did not measure its errors."]
+        return []
+
+
+def _variance(points: np.ndarray, weights: np.ndarray) -> float:
+    centred = points - np.average(points, axis=0, weights=weights)
+    return float(np.average(np.sum(centred**2, axis=1), weights=weights))
+
+
+def _level_variances(column: TargetColumn) -> np.ndarray:
+    """(n,): the squared standard error of a regression's level, as each one's own rows give it."""
+    arrays = column.arrays
+    measured, adjusted = arrays.measured_error[:, 0, 0], arrays.adjusted_error[:, 0]
+    errors = np.where(np.isfinite(measured), measured, adjusted).astype(float)
+    # A category's own mean stands in where it has no adjusted one.
+    levels, plain = arrays.adjusted[:, 0], column.family.scale(column.means[:, 0])
+    levels = np.where(np.isfinite(levels), levels, plain)
+    return np.asarray(
+        np.nan_to_num(errors / column.family.slope(levels) * column.target.spread) ** 2
+    )
+
+
+def plain_positions(column: TargetColumn) -> np.ndarray:
+    """(n, n_outputs). In logs, a mean of zero counts as half of the least that is above it."""
+    family, levels = column.family, column.family.scale(column.means.astype(float))
+    if family.has_log_link:
+        levels = np.maximum(levels, levels[levels > 0].min(initial=1) / 2)
+    return family.positions(levels)
+
+
+def _actual_space(column: TargetColumn) -> TargetSpace:
+    target, counts = column.target, column.worth
+    points = plain_positions(column) * target.spread
+    variances: np.ndarray | None = None
+    if target.family.is_share:
+        # Two imagined rows keep a share of 0 or 1 from passing for certain (Laplace's rule).
+        shares = (points * counts[:, None] + 1) / (counts[:, None] + 2)
+        variances = np.sum(shares * (1 - shares), axis=1) / counts
+    elif np.isfinite(column.arrays.adjusted_error).any():
+        # A plain mean also moves with which circumstances its rows happen to come from.
+        variances = _level_variances(column)
+        for breakdown in column.facts.breakdowns:
+            grid = cells(column, breakdown.column)
+            shares = np.nan_to_num(grid.weight) / column.weights[:, None]
+            gaps = np.nan_to_num(column.family.positions(grid.level) * target.spread - points)
+            variances += np.sum(shares * gaps**2, axis=1) / column.counts
+    return TargetSpace(
+        column, "actual", points, variances, np.eye(points.shape[1]) / points.shape[1]
+    )
+
+
+@singledispatch
+def space_of(column: Column, view: str) -> Space:
+    raise NotImplementedError
+
+
+@space_of.register
+def _(column: CooccurrenceColumn, view: str) -> Space:
+    points, noise = column.vectors(cast(View, view)), column.noise(DEFAULT_VIEW)
+    errors = _errors(column, points, noise, 1 / np.maximum(column.cases, 1))
+    return CooccurrenceSpace(column, "effect", points, *errors)
+
+
+@space_of.register
+def target_space(column: TargetColumn, view: str) -> TargetSpace:
+    if view == "actual":
+        return _actual_space(column)
+    own: Alike
+    if view == "effect":
+        own = "effect"
+    elif view == "pattern":
+        own = "pattern"
+    else:
+        raise EmbedderError(f"There is no view '{view}' here. Choose one of: {', '.join(ALIKE)}.")
+    points, noise = column.vectors(own), column.noise(own)
+    shares = 1 / column.worth if column.family.is_share else _level_variances(column)
+    return TargetSpace(column, own, points, *_errors(column, points, noise, shares))
+
+
+def _errors(
+    column: Column, points: np.ndarray, noise: np.ndarray | None, shares: np.ndarray
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """The run holds one draw of the vectors' error, which says little of any one category. So the
+    draw sets the size and shape of the errors, and each one's own rows set its share of them."""
+    if noise is None:
+        return None, np.eye(points.shape[1]) / points.shape[1]
+    # A rare category is pulled to the middle, so its draw understates what is unknown.
+    seen = ~column.rare if np.sum(~column.rare) > 1 else np.ones(len(column), bool)
+    covariance = noise[seen].T @ noise[seen] / max(float(shares[seen].sum()), TINY)
+    size = max(float(np.trace(covariance)), TINY)
+    # However few its rows, a category is no less known than one drawn at random from the column.
+    prior = max(_variance(points, column.worth + 1), size * float(np.median(shares)), TINY)
+    variances = size * shares * prior / (size * shares + prior)
+    return variances, covariance / size

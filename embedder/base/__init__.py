@@ -1,0 +1,1 @@
+"""What every package needs: notes, limits, progress, stored records and small phrases."""

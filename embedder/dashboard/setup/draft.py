@@ -1,0 +1,374 @@
+"""The draft: a table, with all that its visitor has chosen about training on it.
+
+Controls show a draft and make a changed copy of it, and training reads nothing else. So what is
+trained is what is shown. A choice that does not apply just now, such as the width of an ignored
+column, stays in the draft and counts again when it does.
+"""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Literal, Self, get_args
+
+from embedder.base.limits import MIN_ROWS
+from embedder.base.text import counted, quoted
+from embedder.errors import EmbedderError
+from embedder.network.encoding.encoder import categorical_inputs
+from embedder.runs import StoredRun
+from embedder.runs.manifest import Manifest
+from embedder.settings import Settings
+from embedder.tables.reading import ReadOptions, Snapshot, Table
+from embedder.tables.roles import (
+    AnyRoles,
+    Condition,
+    Role,
+    Roles,
+    Task,
+    assign_cooccurrence_roles,
+    assign_roles,
+    chosen_rows,
+    profile_columns,
+    suggest_basket,
+    suggest_target,
+)
+from embedder.tables.roles.assignment import target_role, task_for
+from embedder.tables.roles.calendar import dates_without_day
+from embedder.tables.roles.cooccurrence import roles_in_baskets
+from embedder.tables.roles.people import suggest_people
+from embedder.tables.roles.role import WEIGHING, Suggestion, read_as
+from embedder.tables.roles.suggestions import proposed_roles
+from embedder.training.row_assignment import has_target
+
+Tag = Role | Literal["target", "basket"]
+TAGS: tuple[Tag, ...] = (
+    "categorical",
+    "numeric",
+    "date",
+    "target",
+    "basket",
+    *WEIGHING,
+    "label",
+    "ignore",
+)
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file's bytes, or the rows that were fetched from a database."""
+
+    name: str
+    data: bytes | Snapshot = field(repr=False, compare=False)
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+
+@dataclass(frozen=True)
+class EarlierRun:
+    """A run to train again, `without` some of its input columns."""
+
+    manifest: Manifest
+    people: tuple[str, ...] | None
+    without: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, run: StoredRun, without: tuple[str, ...] = ()) -> Self:
+        return cls(run.manifest, run.chosen_people, without)
+
+    @property
+    def key_column(self) -> str:
+        """A table without this column cannot take the run's tags."""
+        roles = self.manifest.roles
+        own = roles.target if isinstance(roles, Roles) else roles.basket
+        return own or self.manifest.encoder.sources[0]
+
+    @property
+    def inputs(self) -> dict[str, Role]:
+        roles = self.manifest.roles
+        by_role: dict[Role, tuple[str, ...]] = {
+            "categorical": roles.categorical,
+            "numeric": roles.numeric,
+            "date": roles.dates,
+            "label": tuple(name for name, code in roles.labels if code not in self.without),
+        }
+        if isinstance(roles, Roles):
+            by_role["weight"] = (roles.weight,) if roles.weight else ()
+            by_role["exposure"] = (roles.exposure,) if roles.exposure else ()
+        return {n: role for role, names in by_role.items() for n in names if n not in self.without}
+
+
+@dataclass(frozen=True)
+class EvaluationChoices:
+    """None takes the default. `orders` lists a column's labels from first to last."""
+
+    n_folds: int | None = None
+    max_rows: int | None = None
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The `chosen_` fields hold what the visitor said; the rest follows the suggestions.
+
+    `chosen_settings` and `layers` are as typed, and are checked only by `settings`. `kept` names
+    the groups of inputs that the visitor was asked about, and wants.
+    """
+
+    upload: Upload
+    options: ReadOptions
+    table: Table
+    chosen_target: str | None = None
+    has_no_target: bool = False
+    # None follows the suggestion, and an empty name is the choice of no basket.
+    chosen_basket: str | None = None
+    chosen_task: Task | None = None
+    chosen_roles: Mapping[str, Role] = field(default_factory=dict)
+    chosen_people: tuple[str, ...] | None = None
+    chosen_settings: Settings = field(default_factory=Settings)
+    layers: str = ""
+    where: tuple[Condition, ...] = ()
+    kept: frozenset[tuple[str, ...]] = frozenset()
+    evaluation: EvaluationChoices = field(default_factory=EvaluationChoices)
+    earlier: EarlierRun | None = None
+    first_map: str | None = None
+    is_edited: bool = False
+
+    @cached_property
+    def rows(self) -> Table:
+        """The rows that the filter keeps. A faulty filter keeps all, and `roles` reports it."""
+        with suppress(EmbedderError):
+            return chosen_rows(self.table, self.where)
+        return self.table
+
+    @cached_property
+    def basket(self) -> str | None:
+        if not self.has_no_target:
+            return None
+        if self.chosen_basket is None:
+            return suggest_basket(self.rows)
+        return self.chosen_basket if self.chosen_basket in self.table.columns else None
+
+    @cached_property
+    def target(self) -> str | None:
+        if self.has_no_target:
+            return None
+        if self.chosen_target in self.table.columns:
+            return self.chosen_target
+        suggested = suggest_target(self.table, profile_columns(self.table))
+        return None if suggested in self.chosen_roles else suggested
+
+    @cached_property
+    def task(self) -> Task | None:
+        if self.target is None:
+            return None
+        with suppress(EmbedderError):
+            return self._given_task or task_for(self.rows, self.target, self._inputs)
+        return None
+
+    @property
+    def _given_task(self) -> Task | None:
+        return self.chosen_task if self.target == self.chosen_target else None
+
+    @cached_property
+    def suggested(self) -> dict[str, Suggestion]:
+        given = {n: role for n, role in self.chosen_roles.items() if n != self.target}
+        if self.basket is None:
+            return proposed_roles(self.rows, self.target, self._given_task, given)
+        proposed = proposed_roles(self.rows, None, None, given | {self.basket: "ignore"})
+        items = roles_in_baskets(self.rows, self.basket, {n: s.role for n, s in proposed.items()})
+        no_item = Suggestion("ignore", "not an item that varies within a basket")
+        return {n: found if found.role == items[n] else no_item for n, found in proposed.items()}
+
+    @property
+    def _inputs(self) -> dict[str, Role]:
+        roles = {n: self.chosen_roles.get(n, found.role) for n, found in self.suggested.items()}
+        return {
+            name: role for name, role in roles.items() if name not in (self.target, self.basket)
+        }
+
+    @cached_property
+    def tags(self) -> dict[str, Tag]:
+        """Each column's tag, in the table's order."""
+        inputs = self._inputs
+        other: Tag = "basket" if self.has_no_target else "target"
+        return {name: inputs.get(name, other) for name in self.table.columns}
+
+    @cached_property
+    def people(self) -> tuple[str, ...]:
+        """The columns that name people."""
+        names = suggest_people(self.rows) if self.chosen_people is None else self.chosen_people
+        return tuple(name for name in filter(None, map(self.find, names)) if name != self.target)
+
+    @property
+    def split_by(self) -> str | None:
+        name = self.chosen_settings.split_by
+        return name if name in self.table.columns and name != self.target else None
+
+    @cached_property
+    def any_roles(self) -> AnyRoles:
+        """Raises, with the reason, where the tags cannot be trained on."""
+        if not self.has_no_target:
+            return self.roles
+        return assign_cooccurrence_roles(self.table, self.basket, where=self.where, **self._named())
+
+    def _named(self) -> dict[str, Any]:
+        named: dict[str, Any] = {
+            role: [name for name, tag in self.tags.items() if tag == role]
+            for role in get_args(Role)
+        }
+        single = {role: next(iter(named[role]), None) for role in WEIGHING}
+        return named | single | {"person": self.people}
+
+    @cached_property
+    def roles(self) -> Roles:
+        """As `any_roles`, for what needs a target."""
+        if self.target is None:
+            way = "This needs one." if self.has_no_target else "If there is none, tick No target."
+            raise EmbedderError(
+                f"Choose a target: the column that the others should explain. {way}"
+            )
+        named = self._named()
+        if self.earlier is not None:
+            named["without_day"] = self.earlier.manifest.roles.without_day
+        elif self.task is not None:
+            suggested = tuple(name for name in named["date"] if name not in self.chosen_roles)
+            named["without_day"] = dates_without_day(self.rows, self.target, self.task, suggested)
+        roles = assign_roles(self.table, self.target, task=self.task, where=self.where, **named)
+        if (n_rows := self.n_usable_rows(roles, self.chosen_settings)) < MIN_ROWS:
+            raise EmbedderError(
+                f"Training needs at least {MIN_ROWS} rows with a value in {quoted(roles.target)}, "
+                f"and has {counted(n_rows, 'row')}. Choose another target, or use more rows."
+            )
+        return roles
+
+    @cached_property
+    def widths(self) -> dict[str, int | None]:
+        """The embedding width of each categorical input. None is automatic."""
+        typed = self.chosen_settings.widths
+        inputs = categorical_inputs(self.rows, self.roles)
+        return {name: typed.get(name, typed.get(source)) for name, (source, _) in inputs.items()}
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Raises if a setting is out of range."""
+        if self.has_no_target:
+            return Settings.checked(seed=self.chosen_settings.seed)
+        try:
+            layers = tuple(int(size) for size in self.layers.replace(",", " ").split())
+        except ValueError:
+            raise EmbedderError(
+                f"Layers are whole numbers, such as 128, 64, not {quoted(self.layers)}."
+            ) from None
+        applying = {
+            "layers": layers or None,
+            "split_by": self.split_by,
+            "widths": {name: width for name, width in self.widths.items() if width is not None},
+        }
+        return Settings.checked(**dict(self.chosen_settings) | applying)
+
+    def check(self) -> None:
+        """Raises, with the reason, if it cannot be trained."""
+        _ = self.any_roles, self.reading_notes(), self.settings
+
+    def n_usable_rows(self, roles: AnyRoles, settings: Settings) -> int:
+        rows = chosen_rows(self.table, roles.where)
+        if isinstance(roles, Roles):
+            return int(has_target(rows, roles, settings).sum())
+        return int(rows.labels(roles.basket).notna().sum()) if roles.basket else len(rows)
+
+    def reading_notes(self) -> list[str]:
+        """What is done to read each column in its role. Raises where one cannot be read so."""
+        as_target = target_role(self.task or "multiclass")
+        roles = {
+            n: as_target if tag == "target" or tag == "basket" else read_as(tag)
+            for n, tag in self.tags.items()
+        }
+        self.rows.check(roles)
+        return [note for name, role in roles.items() for note in self.rows.column_notes(name, role)]
+
+    def with_tag(self, name: str, tag: Tag) -> Self:
+        """One column has the tag of target, weight or exposure, so its last holder gives it up."""
+        if tag == self.tags.get(name, tag):
+            return self
+        if tag == "basket":
+            return replace(self, has_no_target=True, chosen_basket=name)
+        if name == self.basket:
+            return replace(self, chosen_basket="").with_tag(name, tag)
+        if tag != "target":
+            target = None if name == self.target else self.chosen_target
+            roles = {n: r for n, r in self.chosen_roles.items() if r != tag or r not in WEIGHING}
+            return replace(self, chosen_target=target, chosen_roles={**roles, name: tag})
+        return replace(self, chosen_target=name, chosen_task=None, has_no_target=False)
+
+    def with_task(self, task: Task | None) -> Self:
+        return replace(self, chosen_target=self.target, chosen_task=task)
+
+    def ignoring(self, names: Iterable[str]) -> Self:
+        return replace(self, chosen_roles={**self.chosen_roles, **dict.fromkeys(names, "ignore")})
+
+    def with_setting(self, name: str, value: Any) -> Self:
+        """None puts the setting back to its default."""
+        value = getattr(Settings(), name) if value is None else value
+        return replace(self, chosen_settings=self.chosen_settings.model_copy(update={name: value}))
+
+    def with_width(self, name: str, width: int | None) -> Self:
+        # A date column's width is copied to its parts, so that each part's can be cleared alone.
+        sources = {source for source, _ in categorical_inputs(self.rows, self.roles).values()}
+        others = {n: w for n, w in self.chosen_settings.widths.items() if n not in sources}
+        widths = others | self.widths | {name: width}
+        return self.with_setting("widths", {n: w for n, w in widths.items() if w is not None})
+
+    def with_roles(
+        self, target: str | None, inputs: Mapping[str, Role], basket: str | None = None
+    ) -> Self:
+        """Columns that the table lacks are passed over, and those not named are ignored."""
+        roles: dict[str, Role] = dict.fromkeys(self.table.columns, "ignore")
+        roles |= {found: role for name, role in inputs.items() if (found := self.find(name))}
+        if target is None:
+            found = (basket and self.find(basket)) or ""
+            return replace(self, has_no_target=True, chosen_basket=found, chosen_roles=roles)
+        return replace(self, chosen_target=self.find(target), chosen_roles=roles)
+
+    def like(self, earlier: EarlierRun) -> Self:
+        """The same table, with that run's roles, filter and settings and no other choice."""
+        roles, settings = earlier.manifest.roles, earlier.manifest.settings
+        fresh = type(self)(
+            self.upload,
+            self.options,
+            self.table,
+            chosen_people=earlier.people,
+            chosen_settings=settings,
+            layers=", ".join(map(str, settings.layers or ())),
+            where=roles.where,
+            earlier=earlier,
+        )
+        split_by = settings.split_by and self.find(settings.split_by)
+        if not isinstance(roles, Roles):
+            return fresh.with_roles(None, earlier.inputs, roles.basket)
+        fresh = replace(fresh, chosen_task=roles.task)
+        return fresh.with_roles(roles.target, earlier.inputs).with_setting("split_by", split_by)
+
+    @property
+    def likeness(self) -> tuple[str, ...]:
+        """The file's name and columns, by which it is recognised when it is uploaded again."""
+        return (self.table.name, *self.table.columns)
+
+    def choices(self) -> dict[str, Any]:
+        """All that the visitor chose, without the table. `replace` puts it on another draft."""
+        of_the_file = ("upload", "options", "table")
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in of_the_file}
+
+    def is_table_of(self, manifest: Manifest) -> bool:
+        """A run holds no rows, so this goes by the table's name, columns and number of rows."""
+        with suppress(EmbedderError):
+            return (
+                self.table.name == manifest.table_name
+                and all(map(self.find, manifest.encoder.sources))
+                and self.n_usable_rows(manifest.roles, manifest.settings) == manifest.n_rows
+            )
+        return False
+
+    def find(self, name: str) -> str | None:
+        with suppress(EmbedderError):
+            return self.table.find(name)
+        return None

@@ -1,0 +1,170 @@
+"""A visitor's draft, the one before it, and the file that may become the next.
+
+Tables are large, so a visitor's tabs share them. A tab knows which revision it drew last. If it
+finds a later one that it did not make, it says so, and an outdated press of Train starts nothing.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import streamlit as st
+
+from embedder.base.limits import MIN_ROWS
+from embedder.base.text import counted
+from embedder.dashboard.serving.memory import room_to_read
+from embedder.dashboard.setup.draft import Draft, EarlierRun, Upload
+from embedder.dashboard.state import State, Widget
+from embedder.dashboard.text import md
+from embedder.errors import EmbedderError
+from embedder.tables.reading import ReadOptions, Table, open_table
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """A file that is yet to be read, or was refused. One with too few rows keeps its `table`."""
+
+    upload: Upload
+    options: ReadOptions
+    table: Table | None = None
+    refusal: EmbedderError | None = None
+
+
+@dataclass(frozen=True)
+class Drafts:
+    """`revision` counts the changes to `draft`, and `previous` is the draft that it replaced.
+
+    The next file takes its tags and settings from `earlier`.
+    """
+
+    draft: Draft | None = None
+    revision: int = 0
+    previous: Draft | None = None
+    shelved: Mapping[tuple[str, ...], dict[str, Any]] = field(default_factory=dict)
+    incoming: Incoming | None = None
+    earlier: EarlierRun | None = None
+
+    def edited(self, upload: Upload, change: Callable[[Draft], Draft]) -> Self:
+        """Nothing changes if the draft is of another file by now."""
+        if self.draft is None or self.draft.upload != upload:
+            return self
+        draft = replace(change(self.draft), is_edited=True)
+        return replace(self, draft=draft, revision=self.revision + 1)
+
+    def begun(self, draft: Draft) -> "Drafts":
+        """Starts a new draft. To save memory one earlier draft is kept: an edited one, if any.
+
+        Every edited draft's choices are `shelved` without its table, in case that file returns.
+        """
+        previous, shelved = self.draft, self.shelved
+        if self.draft and self.draft.is_edited:
+            shelved = {**shelved, self.draft.likeness: self.draft.choices()}
+        elif self.previous and self.previous.is_edited and self.previous is not draft:
+            previous = self.previous
+        return Drafts(draft, self.revision + 1, previous, shelved)
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    """The revision that this tab drew last. A surprise is a change that another tab made."""
+
+    revision: int
+    n_surprises: int = 0
+    is_surprised: bool = False
+
+
+class _SharedDrafts(State[Drafts]):
+    def set(self, value: Drafts) -> None:
+        """A tab that was up to date stays so after its own change."""
+        if _DRAWN.get().revision == self.get().revision != value.revision:
+            _DRAWN.change(revision=value.revision, is_surprised=False)
+        super().set(value)
+
+
+DRAFTS = _SharedDrafts("drafts", Drafts, "visit", is_shared=True)
+_DRAWN = State("drawn", lambda: _Drawn(DRAFTS.get().revision), "tab")
+
+
+def current_draft() -> Draft | None:
+    return DRAFTS.get().draft
+
+
+def begin(draft: Draft) -> None:
+    DRAFTS.update(lambda now: now.begun(draft))
+
+
+def edit(draft: Draft, change: Callable[[Draft], Draft]) -> None:
+    """`draft` is the one that was drawn, and `change` gets the latest."""
+    DRAFTS.update(lambda now: now.edited(draft.upload, change))
+
+
+def draft_control(
+    draft: Draft, key: str, shown: Any, change: Callable[[Draft, Any], Draft]
+) -> Widget:
+    return DRAFTS.control(
+        key, shown, lambda now, chosen: now.edited(draft.upload, lambda own: change(own, chosen))
+    )
+
+
+def offer(upload: Upload, options: ReadOptions) -> None:
+    DRAFTS.change(incoming=Incoming(upload, options))
+
+
+def read_incoming() -> None:
+    """A usable file becomes the draft. The same file, read with new options, keeps its tags."""
+    drafts = DRAFTS.get()
+    if (file := drafts.incoming) is None or file.refusal is not None:
+        return
+    upload, options, draft = file.upload, file.options, drafts.draft
+    is_reread = draft is not None and draft.upload == upload
+    earlier = draft.earlier if draft and is_reread else drafts.earlier
+    table = refusal = None
+    try:
+        with room_to_read(upload.data):
+            remembered = earlier.manifest.reading if earlier else None
+            read = open_table(upload.data, options, name=upload.name, remembered=remembered)
+        table, refusal = read, _too_short(read) if len(read) < MIN_ROWS else None
+    except EmbedderError as error:
+        refusal = error.with_traceback(None)
+
+    def with_it(now: Drafts) -> Drafts:
+        if now.incoming is not file:
+            return now
+        if table is None or refusal is not None:
+            return replace(now, incoming=Incoming(upload, options, table, refusal))
+        if is_reread:
+            reread = now.edited(upload, lambda own: replace(own, options=options, table=table))
+            return replace(reread, incoming=None)
+        fresh = Draft(upload, options, table)
+        return now.begun(fresh.like(earlier) if earlier else fresh)
+
+    DRAFTS.update(with_it)
+
+
+def _too_short(table: Table) -> EmbedderError:
+    found = f"only {counted(len(table), 'row')}" if len(table) else "a header but no rows"
+    return EmbedderError(
+        f"{table.name} has {found}. Training needs at least {MIN_ROWS}, and useful maps take a "
+        "few hundred. Upload a longer table."
+    )
+
+
+def shown_drafts() -> Drafts:
+    """The drafts to draw, after a notice if another tab has changed them."""
+    drawn, drafts = _DRAWN.get(), DRAFTS.get()
+    if drawn.revision != drafts.revision:
+        _DRAWN.set(_Drawn(drafts.revision, drawn.n_surprises + 1, is_surprised=True))
+    # The slot is always there, so that what follows keeps its place, and stays open or scrolled.
+    slot = st.empty()
+    if _DRAWN.get().is_surprised and drafts.draft is not None:
+        slot.warning(
+            f"Another tab has changed your table or its tags. This page now shows "
+            f"{md(drafts.draft.table.name)} as it is there. Check it before you go on.",
+            icon=":material/tab:",
+        )
+    return drafts
+
+
+def start_button(label: str, **options: Any) -> bool:
+    """True only for a press that was made while the page showed the draft as it is."""
+    return st.button(label, f"start-{_DRAWN.get().n_surprises}", type="primary", **options)

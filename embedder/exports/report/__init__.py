@@ -1,0 +1,188 @@
+"""A report, or one map, as a single HTML file that asks the network for nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from embedder.analysis.attributes import category_table
+from embedder.analysis.explain import explain, explain_run
+from embedder.analysis.explainer import Group
+from embedder.analysis.figure_text import number
+from embedder.analysis.hierarchies import by_importance, idle_line
+from embedder.analysis.segments.profiles import segment_profiles
+from embedder.analysis.segments.saved import as_saved
+from embedder.analysis.segments.segmentation import Segmentation
+from embedder.analysis.verdicts import Verdict
+from embedder.exports.shared_copy import shared_copy, shared_state
+from embedder.plots.scene import Scene, build_scene, quick_state
+from embedder.plots.viewer import assets
+from embedder.plots.viewer.payload import browser_state, map_json
+from embedder.plots.viewer.text import evidence
+from embedder.runs import Column, StoredRun
+from embedder.runs.map_state import MapState
+from embedder.tables.roles.people import Person
+
+HEIGHT = 420
+WHAT_IT_HOLDS = (
+    "The report holds no rows of the table. It holds the label, row count, means, vector, segments "
+    "and look-up values of each category that it shows."
+)
+MAX_TSNE_CATEGORIES = 1_500
+
+
+@dataclass(frozen=True)
+class Section:
+    """`data` and `start` go to the page's script."""
+
+    heading: str
+    note: str
+    verdict: Verdict
+    finding: str
+    groups: list[Group]
+    remarks: list[str]
+    table: pd.DataFrame
+    data: str
+    start: dict[str, Any]
+
+
+def _readable_table(scene: Scene) -> pd.DataFrame:
+    column, codes = scene.column, scene.shown
+    if not column.categories.ordered:
+        codes = codes[np.argsort(-column.counts[codes], kind="stable")]
+    table = category_table(scene.run, column, scene.state.view, as_text=True).loc[codes]
+    for name in table.select_dtypes("number"):
+        table[name] = table[name].map("{:,}".format if name == "rows" else number, "ignore")
+    return table.astype(object).fillna("")
+
+
+def _map_section(run: StoredRun, state: MapState, heading: str, note: str) -> Section:
+    scene = build_scene(run, state)
+    column, explainer = scene.column, explain(scene.column)
+    remarks = [explainer.figures_meaning()]
+    if (left_out := run.manifest.left_out) and (n := left_out.n_categories.get(column.name)):
+        remarks.append(f"Categories left out, to keep small groups private: {n:,}.")
+    if len(scene.shown) < len(column):
+        remarks.append(f"This view shows {len(scene.shown):,} of {len(column):,} categories.")
+    return Section(
+        heading=heading,
+        note=note,
+        verdict=explainer.verdict(state.view),
+        finding=" ".join(found.text for found in explainer.findings(state.view)),
+        groups=explainer.groups(state.view),
+        remarks=remarks,
+        table=_readable_table(scene),
+        data=map_json(scene),
+        start={
+            "state": browser_state(column, state),
+            "options": {"layout": "full", "height": HEIGHT},
+        },
+    )
+
+
+def _segments_section(run: StoredRun, name: str, found: Segmentation) -> Section:
+    """The map coloured by the saved segments of this name, with a profile of each."""
+    state = found.space.map_state(f"segments:{name}")
+    section = _map_section(run, state, name, " ".join(found.notes()))
+    profiles = segment_profiles(run, found) if len(found.names) > 1 else []
+    table = found.table(details=True).drop(columns="sureness").loc[section.table.index]
+    return replace(
+        section,
+        groups=[own.described() for own in profiles],
+        table=table.sort_values("segment", kind="stable"),
+    )
+
+
+def _page(template: str, run: StoredRun, **contents: Any) -> str:
+    templates = Environment(
+        loader=PackageLoader(__name__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template(template).render(
+        manifest=run.manifest,
+        run_notes=run.notes,
+        premise=explain_run(run).premise(),
+        score=explain_run(run).score(),
+        number_text=number,
+        evidence=evidence,
+        files=assets.files(),
+        import_map=assets.import_map(),
+        **contents,
+    )
+
+
+def _maps_of(copy: StoredRun, columns: Sequence[str] | None) -> list[Column]:
+    """Columns that are one to one have one map."""
+    maps = by_importance(copy)
+    if columns:
+        codes = dict(copy.manifest.roles.labels)
+        order = [codes.get(name, name).strip().casefold() for name in columns]
+        maps.sort(key=lambda column: order.index(column.name.strip().casefold()))
+    return maps
+
+
+def report_html(
+    run: StoredRun,
+    *,
+    columns: Sequence[str] | None = None,
+    title: str = "",
+    notes: str | None = None,
+    min_rows: int | None = None,
+    person: Person = None,
+    views: Sequence[str] | None = None,
+) -> str:
+    """Of the run's copy to share. `notes` are by default the run's own, and `views` all of them."""
+    copy = shared_copy(run, min_rows, columns, person)
+    segments = [
+        _segments_section(copy, saved.name, as_saved(saved, copy.column(saved.column)))
+        for saved in copy.annotations.segmentations
+    ]
+    saved_views = [
+        _map_section(copy, view.state, view.name, view.note)
+        for view in copy.annotations.views
+        if views is None or view.name in views
+    ]
+    usual = [
+        _map_section(copy, quick_state(column, MAX_TSNE_CATEGORIES), column.name, "")
+        for column in _maps_of(copy, columns)
+    ]
+    explainer = explain_run(copy)
+    place = {own.heading: at for at, own in enumerate(usual, len(segments + saved_views) + 1)}
+    return _page(
+        "report.html",
+        copy,
+        title=title or copy.name,
+        notes=copy.annotations.notes if notes is None else notes,
+        sections=segments + saved_views + usual,
+        whole={
+            "summary": [
+                (found, place.get(found.claim.column.name)) for found in explainer.summary()
+            ],
+            "silence": explainer.silence(),
+            "idle": idle_line(copy),
+            "scores": [row for row in explainer.score_rows() if row[2] is not None],
+            "settings": explainer.settings(),
+            "holds": WHAT_IT_HOLDS,
+        },
+    )
+
+
+def map_html(
+    run: StoredRun, state: MapState, min_rows: int | None = None, person: Person = None
+) -> str:
+    """One map of the run's copy to share."""
+    copy = shared_copy(run, min_rows, person=person)
+    section = _map_section(copy, shared_state(state, copy), state.column, "")
+    return _page("report.html", copy, title=copy.name, notes="", sections=[section], whole=None)
+
+
+def cell_html(run: StoredRun, state: MapState) -> str:
+    """The verdict and the map alone, with every category, for its owner's own notebook."""
+    section = _map_section(run, state, state.column, "")
+    return _page("cell.html", run, title=state.column, section=section)

@@ -1,0 +1,120 @@
+"""What people have added to a run, as its copy to share has it: views, segments and look-ups."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from embedder.analysis.segments.naming import has_exact_figure, suggested_names
+from embedder.analysis.segments.saved import as_saved
+from embedder.exports.shared_copy.mentions import Hidden
+from embedder.runs import StoredRun
+from embedder.runs.annotations import Annotations, SavedSegments, SavedView
+from embedder.runs.map_state import MapState
+
+
+def _is_named(hidden: Sequence[Hidden], text: str) -> bool:
+    return any(words.is_named_in(text) for words in hidden)
+
+
+def _shared_segments(
+    saved: SavedSegments, whole: StoredRun, copy: StoredRun, hidden: Sequence[Hidden]
+) -> SavedSegments:
+    """A name stays, unless it names what is hidden or was made from exact figures. The name that
+    the copy's own figures suggest then takes its place."""
+    kept = set(copy.embedded[saved.column].labels)
+    members = {label: number for label, number in saved.segments.items() if label in kept}
+    numbers = sorted(set(members.values()))
+    shared = SavedSegments(
+        name="Segments" if _is_named(hidden, saved.name) else saved.name,
+        column=saved.column,
+        view=saved.view,
+        names=tuple(saved.names[number - 1] for number in numbers),
+        segments={label: numbers.index(number) + 1 for label, number in members.items()},
+        pinned=tuple(label for label in saved.pinned if label in kept),
+    )
+    is_rounded_here = copy.manifest is not whole.manifest and copy.annotations.min_rows > 1
+    column = whole.embedded[saved.column]
+    given = [
+        None
+        if _is_named(hidden, name) or (is_rounded_here and has_exact_figure(name, column))
+        else name
+        for name in shared.names
+    ]
+    if all(given):
+        return shared
+    found = as_saved(shared, copy.embedded[saved.column])
+    return shared.model_copy(update={"names": suggested_names(found.space, found.groups, given)})
+
+
+def shared_state(state: MapState, copy: StoredRun) -> MapState:
+    """The same picture of a copy, without the categories and colourings that the copy lacks."""
+    column = copy.column(state.column)
+    kept, fields = set(column.labels), state.model_dump(include=set(MapState.model_fields))
+    for name in ("selection", "isolated"):
+        fields[name] = [label for label in fields[name] if label in kept]
+    if state.focus not in kept:
+        del fields["focus"]
+    segmentations = [saved.name for saved in copy.annotations.segmentations]
+    present = {"column": column.facts.companions, "segments": segmentations}
+    for name in ("colour", "size", "label"):
+        kind, _, attribute = fields[name].partition(":")
+        if kind in present and attribute not in present[kind]:
+            del fields[name]
+    return MapState(**fields)
+
+
+def _shared_view(view: SavedView, copy: StoredRun, hidden: Sequence[Hidden]) -> SavedView | None:
+    """None if it is about hidden categories. One that merely includes a few goes without them."""
+    state, parts = shared_state(view.state, copy), ("focus", "selection", "isolated")
+    is_emptied = any(getattr(view.state, part) and not getattr(state, part) for part in parts)
+    if is_emptied or _is_named(hidden, view.name) or _is_named(hidden, view.note):
+        return None
+    return SavedView(name=view.name, note=view.note, state=state)
+
+
+def _only(by_label: Mapping[str, str | float], kept: Collection[str]) -> dict[str, str | float]:
+    return {label: value for label, value in by_label.items() if label in kept}
+
+
+def shared_annotations(
+    whole: StoredRun, copy: StoredRun, min_rows: int, people: Collection[str]
+) -> Annotations:
+    """Each part is named here, so that one which a later release adds stays behind."""
+    own = whole.annotations
+    kept = {name: set(column.labels) for name, column in copy.embedded.items()}
+    annotations = Annotations(
+        name=own.name,
+        notes=own.notes,
+        min_rows=min_rows,
+        lookups={
+            column: {name: _only(values, kept[column]) for name, values in lookup.items()}
+            for column, lookup in own.lookups.items()
+            if column in kept
+        },
+        orders={
+            column: tuple(label for label in order if label in kept[column])
+            for column, order in own.orders.items()
+            if column in kept
+        },
+    )
+    copy = replace(copy, annotations=annotations)
+
+    def hidden(*columns: str) -> list[Hidden]:
+        names = whole.embedded.keys() & {*columns, *people}
+        return [Hidden.labels(whole, copy, name) for name in names]
+
+    segmentations = {}
+    for saved in own.segmentations:
+        if saved.segments.keys() & kept.get(saved.column, ()):
+            # A suggested name can quote the levels of another column.
+            across = whole.embedded[saved.column].facts.level_places
+            words = [*hidden(saved.column, *across), Hidden.inputs(whole, copy)]
+            shared = _shared_segments(saved, whole, copy, words)
+            segmentations[shared.name] = shared
+    annotations = annotations.model_copy(update={"segmentations": tuple(segmentations.values())})
+    copy = replace(copy, annotations=annotations)
+    views = (
+        _shared_view(view, copy, hidden(view.state.column))
+        for view in own.views
+        if view.state.column in kept
+    )
+    return annotations.model_copy(update={"views": tuple(filter(None, views))})

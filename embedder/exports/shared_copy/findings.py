@@ -1,0 +1,93 @@
+"""The findings of a copy to share: the whole run's, less those that rest on hidden groups.
+
+They are chosen and tested on the whole run, and worded with the copy's figures. Choosing them
+again would give others, since the copy's figures are rounded and lack some groups.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from embedder.analysis.claims import Codes
+from embedder.analysis.explain import explain, explain_run
+from embedder.analysis.explainer import Statement, TestedStatement
+from embedder.analysis.hierarchies import opening_names
+from embedder.exports.shared_copy.mentions import Hidden
+from embedder.runs import DEFAULT_VIEW, StoredRun
+from embedder.runs.manifest import SharedFinding
+from embedder.runs.privacy.plan import CopyPlan
+
+
+def _renumbered(codes: Codes, kept: np.ndarray) -> Codes:
+    """Without those that are hidden."""
+    places = np.cumsum(kept) - 1
+    return tuple(int(places[code]) for code in codes if kept[code])
+
+
+def _restated(plan: CopyPlan, copy: StoredRun, found: TestedStatement) -> Statement | None:
+    claim: Any = found.claim
+    column, across = copy.embedded[claim.column.name], found.as_json()["across"]
+    kept = kept_levels = plan.shown.categories[column.name]
+    if across is not None and not plan.has(across):
+        return None
+    if across is not None and claim.levels:
+        if across not in column.facts.level_places:
+            return None
+        breakdown = next(b for b in claim.column.facts.breakdowns if b.column == across)
+        kept_levels = plan.shown.categories[across][plan.run.level_codes(breakdown)]
+    first, second = (_renumbered(side, kept) for side in (claim.first, claim.second))
+    levels = _renumbered(claim.levels, kept_levels)
+    if not first or not second or len(levels) < len(claim.levels):
+        return None
+    return found.restated(column, first, second, levels)
+
+
+def _stored(found: Statement) -> SharedFinding:
+    table, note = found.evidence()
+    return SharedFinding(
+        text=found.text,
+        column=found.claim.column.name,
+        first=found.claim.first,
+        second=found.claim.second,
+        table=(tuple(table.columns), *map(tuple, table.to_numpy().tolist())),
+        note=note,
+        claim=found.as_json(),
+    )
+
+
+def with_findings(plan: CopyPlan, copy: StoredRun) -> StoredRun:
+    """`copy` must have its look-ups, which give the names that the sentences use."""
+    whole, left_out = plan.run, copy.manifest.left_out
+    assert left_out is not None
+    other_inputs = Hidden.inputs(whole, copy)
+    labels = {name: Hidden.labels(whole, copy, name) for name in copy.columns}
+
+    def shared(findings: Iterable[TestedStatement]) -> tuple[SharedFinding, ...]:
+        restated = (_restated(plan, copy, f) for f in findings if f.claim.column.name in labels)
+        return tuple(
+            _stored(found)
+            for found in filter(None, restated)
+            # A sentence may list the members of groups that are on neither side of its claim.
+            if not labels[found.claim.column.name].is_named_in(found.text)
+            and not other_inputs.is_named_in(found.text)
+        )
+
+    by_column = {
+        name: shared(explain(whole.embedded[name]).tested_findings(DEFAULT_VIEW)) for name in labels
+    }
+    summary = explain_run(whole).summary_of(opening_names(whole if plan.has_all_inputs else copy))
+    kept = shared(summary)
+    changes = {
+        "left_out": left_out.model_copy(
+            update={"summary": kept, "n_findings": len(summary) - len(kept)}
+        ),
+        "columns": tuple(
+            facts.model_copy(update={"findings": by_column.get(about.name)})
+            for about, facts in zip(
+                copy.manifest.encoder.categorical, copy.manifest.columns, strict=True
+            )
+        ),
+    }
+    return replace(copy, manifest=copy.manifest.model_copy(update=changes))

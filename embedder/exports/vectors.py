@@ -1,0 +1,100 @@
+"""A run as files for other programs. docs/cli.md describes each format."""
+
+import codecs
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Sequence
+from functools import singledispatch
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from embedder.exports.file_names import distinct_file_names
+from embedder.exports.keras_export import keras_files
+from embedder.exports.spreadsheet import csv_bytes
+from embedder.plots.projection import project
+from embedder.runs import DEFAULT_VIEW, Column, StoredRun, TargetColumn, View
+
+Format = Literal["csv", "parquet", "projector", "keras"]
+# Projector refuses a vector of one number.
+_MIN_AXES = 2
+
+
+def export_files(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> dict[str, bytes]:
+    """Each file's name and content. A Keras model always holds the weights view."""
+    if format == "keras":
+        return keras_files(run.with_target("A Keras model"))
+    if format == "projector":
+        return projector_files(run, view)
+    files = {}
+    for name, stem in distinct_file_names(run.columns).items():
+        column = run.embedded[name]
+        points = project(column, view).points
+        table = coordinate_table(column, points=points, vectors=column.vectors(view))
+        content = csv_bytes(table) if format == "csv" else table.to_parquet(index=False)
+        files[f"{stem}.{format}"] = content
+    return files
+
+
+def export_zip(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> bytes:
+    """For the pages, whose CSV files carry a byte-order mark for Excel."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in export_files(run, format, view).items():
+            archive.writestr(name, codecs.BOM_UTF8 + content if name.endswith(".csv") else content)
+    return buffer.getvalue()
+
+
+def coordinate_table(
+    column: Column, *, points: np.ndarray | None = None, vectors: np.ndarray | None = None
+) -> pd.DataFrame:
+    """category and rows; then x, y and z for a map's `points`; then v1, v2, ... for `vectors`."""
+    table = {"category": pd.array(column.labels, dtype="str"), "rows": column.counts}
+    if points is not None:
+        table |= dict(zip("xyz", points.T, strict=False))
+    if vectors is not None:
+        table |= {f"v{axis}": values for axis, values in enumerate(vectors.T, start=1)}
+    return pd.DataFrame(table)
+
+
+def projector_files(run: StoredRun, view: View) -> dict[str, bytes]:
+    files, config = {}, []
+    for name, stem in distinct_file_names(run.columns).items():
+        column = run.embedded[name]
+        vectors = column.vectors(view).astype(np.float32)
+        vectors = np.pad(vectors, [(0, 0), (0, max(0, _MIN_AXES - vectors.shape[1]))])
+        files[f"{stem}-vectors.tsv"] = _tsv(vectors)
+        files[f"{stem}-metadata.tsv"] = _tsv(_metadata(column))
+        config.append(
+            f'embeddings {{\n  tensor_name: "{stem}"\n  tensor_path: "{stem}-vectors.tsv"\n'
+            f'  metadata_path: "{stem}-metadata.tsv"\n}}\n'
+        )
+    return files | {"projector_config.pbtxt": "".join(config).encode()}
+
+
+@singledispatch
+def _measures(column: Column) -> dict[str, np.ndarray]:
+    return {}
+
+
+@_measures.register
+def _(column: TargetColumn) -> dict[str, np.ndarray]:
+    target = column.target
+    classes = target.class_labels[-target.n_outputs :]
+    titles = [f"share of {label}" for label in classes] or [f"mean {target.name}"]
+    return dict(zip(titles, column.means.T, strict=True))
+
+
+def _metadata(column: Column) -> list[Sequence[object]]:
+    """Metadata of several columns starts with a header."""
+    measures = _measures(column)
+    rows = zip(column.labels, column.counts, *measures.values(), strict=True)
+    return [("category", "rows", *measures), *rows]
+
+
+def _tsv(rows: Iterable[Iterable[object]]) -> bytes:
+    # The format has no quoting, so a tab or a line break in a label would shift the others.
+    lines = ("\t".join(re.sub(r"[\t\r\n]", " ", str(cell)) for cell in row) for row in rows)
+    return "".join(f"{line}\n" for line in lines).encode()

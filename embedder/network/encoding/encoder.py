@@ -1,0 +1,69 @@
+"""All of a run's vocabularies and scales."""
+
+from typing import get_args
+
+import numpy as np
+
+from embedder.base.records import Record
+from embedder.network.encoding.categories import Categories, DatePart, read_labels, unused_name
+from embedder.network.encoding.numbers import NumberScale
+from embedder.network.encoding.target import Target
+from embedder.tables.reading import Table
+from embedder.tables.roles import AnyRoles
+
+
+def default_width(n_categories: int) -> int:
+    return min(16, max(1, round(1.6 * n_categories**0.56)))
+
+
+def categorical_inputs(table: Table, roles: AnyRoles) -> dict[str, tuple[str, DatePart | None]]:
+    """Each embedded column's name, with the column it is read from and the part of a date."""
+    inputs: dict[str, tuple[str, DatePart | None]] = {n: (n, None) for n in roles.categorical}
+    for source in roles.dates:
+        parts = [
+            part
+            for part in get_args(DatePart)
+            if len(read_labels(table, source, part).categories) > 1
+        ]
+        # In monthly figures the weekday of the first of the month means nothing.
+        if "day" not in parts and "weekday" in parts:
+            parts.remove("weekday")
+        if source in roles.without_day and "day" in parts and len(parts) > 1:
+            parts.remove("day")
+        for part in parts:
+            inputs[unused_name(f"{source} {part}", {*table.columns, *inputs})] = (source, part)
+    return inputs
+
+
+class InputEncoder(Record):
+    categorical: tuple[Categories, ...]
+    numeric: tuple[NumberScale, ...]
+
+    @property
+    def sources(self) -> list[str]:
+        """The table columns that a run reads."""
+        embedded = [column.source for column in self.categorical]
+        return list(dict.fromkeys(embedded + [scale.name for scale in self.numeric]))
+
+    @property
+    def n_numbers(self) -> int:
+        return sum(scale.n_features for scale in self.numeric)
+
+    def standardised(self, numbers: np.ndarray) -> dict[str, np.ndarray]:
+        """The first feature of each numeric column, from what `numbers` gave."""
+        starts = np.cumsum([0, *(scale.n_features for scale in self.numeric)])
+        return {scale.name: numbers[:, at] for scale, at in zip(self.numeric, starts, strict=False)}
+
+    def codes(self, table: Table, *, exact: bool = False) -> np.ndarray:
+        codes = np.empty((len(table), len(self.categorical)), np.int32)
+        for at, column in enumerate(self.categorical):
+            codes[:, at] = column.encode(table, exact=exact)
+        return codes
+
+    def numbers(self, table: Table) -> np.ndarray:
+        features = [scale.encode(table.numbers(table.find(scale.name))) for scale in self.numeric]
+        return np.hstack([np.empty((len(table), 0), np.float32), *features])
+
+
+class Encoder(InputEncoder):
+    target: Target

@@ -1,0 +1,298 @@
+"""How a run learned, how well it predicts, which columns it leans on, and its network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import plotly.graph_objects as go
+
+from embedder.analysis.figure_text import shortened
+from embedder.base.text import counted
+from embedder.network.encoding.target import Target
+from embedder.plots.charts.style import (
+    GREY,
+    LEGEND,
+    PALETTE,
+    label_ticks,
+    log_axis,
+    new_figure,
+    plain,
+)
+from embedder.runs import TargetRun
+from embedder.runs.manifest import HeldOutCharts, Histogram, Line
+
+HEIGHT = 330
+MAX_BARS = 20
+MAX_CLASSES_WITH_COUNTS = 10
+SHARES = {"tickformat": ".0%", "range": [-0.02, 1.02], "zeroline": False}
+MAX_INPUTS_DRAWN = 16
+ROW_PIXELS = 34
+# Where the parts of the network stand across its diagram, from 0 to 100.
+COLUMNS, VECTORS, LAYERS = (0, 29), (33, 50), (55, 100)
+EMBEDDING, NUMBERS, DENSE = PALETTE[:3]
+
+
+def _diagonal(low: float, high: float, name: str) -> go.Scatter:
+    line = {"color": GREY, "dash": "dot", "width": 1.5}
+    return go.Scatter(
+        x=[low, high], y=[low, high], mode="lines", line=line, name=name, hoverinfo="skip"
+    )
+
+
+def _against_diagonal(traces: list[go.Scatter], diagonal: str, x: str, y: str) -> go.Figure:
+    """Shares on both axes. The texts name the diagonal and the axes."""
+    axes = {"xaxis": SHARES | {"title": x}, "yaxis": SHARES | {"title": y}}
+    return new_figure(*traces, _diagonal(0, 1, diagonal), height=HEIGHT, legend=LEGEND, **axes)
+
+
+def predicted_figure(target: Target, diagnostics: HeldOutCharts) -> go.Figure:
+    """A run keeps no rows, so each point stands for the rows in one cell of a grid."""
+    low, high = np.array(diagnostics.edges[:-1]), np.array(diagnostics.edges[1:])
+    centres = (low + high) / 2
+    if target.log:
+        centres = np.where(low > 0, np.sqrt(np.abs(low * high)), centres)
+    grid = np.array(diagnostics.grid)
+    actual, predicted = np.nonzero(grid)
+    counts = grid[actual, predicted]
+    points = go.Scatter(
+        x=centres[actual],
+        y=centres[predicted],
+        customdata=counts,
+        mode="markers",
+        name="held-out rows",
+        marker={
+            "size": 2.5 + 11 * np.sqrt(counts / counts.max()),
+            "color": PALETTE[0],
+            "opacity": 0.7,
+            "line_width": 0,
+        },
+        hovertemplate="actual about %{x:,.3~r}<br>predicted about %{y:,.3~r}<br>"
+        "rows: %{customdata:,}<extra></extra>",
+    )
+    axis = log_axis(centres[0], centres[-1]) if target.log else {}
+    name = plain(shortened(target.name, 28))
+    return new_figure(
+        points,
+        _diagonal(centres[0], centres[-1], "a perfect prediction"),
+        height=HEIGHT,
+        xaxis=axis | {"title": f"actual {name}"},
+        yaxis=axis | {"title": f"predicted {name}"},
+        legend=LEGEND,
+    )
+
+
+def residual_figure(residuals: Histogram, target_name: str) -> go.Figure:
+    edges = np.array(residuals.edges)
+    bars = go.Bar(
+        x=(edges[:-1] + edges[1:]) / 2,
+        y=residuals.counts,
+        marker_color=PALETTE[0],
+        hovertemplate="off by about %{x:,.3~r}<br>rows: %{y:,}<extra></extra>",
+    )
+    figure = new_figure(
+        bars,
+        height=HEIGHT,
+        bargap=0.05,
+        xaxis={"title": f"actual minus predicted {plain(shortened(target_name, 28))}"},
+        yaxis={"title": "held-out rows"},
+    )
+    return figure.add_vline(0, line={"color": GREY, "dash": "dot"})
+
+
+def roc_figure(curves: tuple[Line, ...]) -> go.Figure:
+    traces = [
+        go.Scatter(
+            x=(0, *curve.x),
+            y=(0, *curve.y),
+            mode="lines",
+            name=plain(shortened(curve.name, 20)),
+            line_color=PALETTE[at % len(PALETTE)],
+            hovertemplate="catches %{y:.0%} with %{x:.1%} false alarms",
+        )
+        for at, curve in enumerate(curves)
+    ]
+    return _against_diagonal(traces, "guessing", "false alarms", "cases caught")
+
+
+def calibration_figure(curve: Line) -> go.Figure:
+    points = go.Scatter(
+        x=curve.x,
+        y=curve.y,
+        mode="lines+markers",
+        name=plain(shortened(curve.name, 20)),
+        line_color=PALETTE[0],
+        hovertemplate="said %{x:.1%}, came true %{y:.1%}<extra></extra>",
+    )
+    axes = "chance that the model gave", "how often it came true"
+    return _against_diagonal([points], "as promised", *axes)
+
+
+def confusion_figure(target: Target, diagnostics: HeldOutCharts) -> go.Figure:
+    """Shaded by the share of each actual class, so that a rare class shows as well."""
+    labels = list(target.class_labels)
+    grid = np.array(diagnostics.grid)
+    cells = go.Heatmap(
+        z=(grid / np.maximum(grid.sum(axis=1, keepdims=True), 1)).tolist(),
+        zmin=0,
+        zmax=1,
+        text=[[f"{count:,}" for count in row] for row in grid],
+        texttemplate="%{text}" if len(labels) <= MAX_CLASSES_WITH_COUNTS else None,
+        hovertext=[[f"{plain(a)}, predicted as {plain(p)}" for p in labels] for a in labels],
+        hovertemplate="%{hovertext}<br>rows: %{text} (%{z:.0%})<extra></extra>",
+        colorscale=["#E8F1F9", PALETTE[4]],
+        showscale=False,
+        xgap=2,
+        ygap=2,
+    )
+    return new_figure(
+        cells,
+        height=max(HEIGHT, 120 + 14 * len(labels)),
+        xaxis=label_ticks(labels) | {"title": "predicted"},
+        yaxis=label_ticks(labels) | {"title": "actual", "autorange": "reversed"},
+    )
+
+
+def importance_figure(run: TargetRun) -> go.Figure:
+    """The most important columns. A categorical one with no signal is grey."""
+    rises = run.manifest.importance
+    names = sorted(rises, key=lambda name: -rises[name])[:MAX_BARS]
+
+    def kind_of(name: str) -> str:
+        if name not in run.embedded:
+            return "numeric"
+        return "no signal" if run.embedded[name].facts.signal == "none" else "categorical"
+
+    traces = []
+    for kind, colour in (("categorical", PALETTE[0]), ("numeric", PALETTE[1]), ("no signal", GREY)):
+        if own := [name for name in names if kind_of(name) == kind]:
+            bars = go.Bar(
+                x=[max(0.0, rises[name]) for name in own],
+                y=[names.index(name) for name in own],
+                text=[f"{rises[name]:+,.{int(abs(rises[name]) < 0.1)}%}" for name in own],
+                hovertext=list(map(plain, own)),
+                hovertemplate="%{hovertext}: %{text}<extra></extra>",
+                name=kind,
+                width=0.75,
+                marker_color=colour,
+            )
+            traces.append(bars.update(orientation="h", textposition="outside", cliponaxis=False))
+    longest = max(0.01, rises[names[0]])
+    return new_figure(
+        *traces,
+        height=max(HEIGHT, 100 + 22 * len(names)),
+        barmode="overlay",
+        xaxis={"title": "rise in loss", "tickformat": ",.1~%", "range": [0, 1.2 * longest]},
+        yaxis=label_ticks(names) | {"autorange": "reversed"},
+        showlegend=True,
+        legend=LEGEND,
+    )
+
+
+def loss_figure(
+    curve: Sequence[tuple[float, float, float]], best_epoch: float | None = None
+) -> go.Figure:
+    epochs = [point[0] for point in curve]
+    losses = [loss for point in curve for loss in point[1:]]
+    traces = [
+        go.Scatter(
+            x=epochs,
+            y=[point[at] for point in curve],
+            name=name,
+            mode="lines+markers",
+            marker_size=4,
+        )
+        for at, name in ((1, "training rows"), (2, "held-out rows"))
+    ]
+    figure = new_figure(
+        *traces,
+        xaxis={"title": "epoch (passes through the rows)"},
+        yaxis={"title": "loss (lower is better)"} | log_axis(min(losses), max(losses)),
+        legend=LEGEND,
+    )
+    if best_epoch is not None:
+        figure.add_vline(best_epoch, line={"color": GREY, "dash": "dot"}, annotation_text="kept")
+    return figure
+
+
+@dataclass(frozen=True)
+class _Input:
+    source: str
+    becomes: str
+    colour: str
+
+
+def _inputs(run: TargetRun) -> list[_Input]:
+    """A line for each embedding, the widest first where not all fit, and one for the numbers."""
+    columns, rest = list(run.embedded.values()), []
+    if len(columns) > MAX_INPUTS_DRAWN:
+        columns.sort(key=lambda column: -column.facts.width)
+        columns, rest = columns[: MAX_INPUTS_DRAWN - 1], columns[MAX_INPUTS_DRAWN - 1 :]
+    inputs = [
+        _Input(
+            f"<b>{plain(shortened(column.name, 22))}</b> · {len(column):,} "
+            f"{'category' if len(column) == 1 else 'categories'}",
+            f"embedding of {column.facts.width}",
+            EMBEDDING,
+        )
+        for column in columns
+    ]
+    if rest:
+        total = sum(column.facts.width for column in rest)
+        inputs.append(_Input(f"{len(rest):,} more columns", f"{total:,} in all", EMBEDDING))
+    encoder = run.manifest.encoder
+    if encoder.numeric:
+        source = counted(len(encoder.numeric), "numeric column")
+        inputs.append(_Input(source, f"{encoder.n_numbers:,} scaled values", NUMBERS))
+    return inputs
+
+
+def _layers(run: TargetRun) -> list[tuple[str, int, str]]:
+    """Each layer's text, size and colour, from the joined inputs to the output."""
+    kernels = run.weights.kernels
+    n_in, n_out = kernels[0].shape[1], kernels[-1].shape[2]
+    dense = [kernel.shape[2] for kernel in kernels[:-1]]
+    last = "sigmoid" if run.weights.sigmoid_output else run.family.output_name
+    return [
+        (f"joined<br><b>{n_in:,}</b>", n_in, GREY),
+        *((f"dense<br><b>{units:,}</b><br>ReLU", units, DENSE) for units in dense),
+        (f"output<br><b>{n_out}</b><br>{last}", n_out, PALETTE[3]),
+    ]
+
+
+def network_figure(run: TargetRun) -> go.Figure:
+    inputs, layers = _inputs(run), _layers(run)
+    n_rows = max(4, len(inputs))
+    hidden = {"visible": False, "fixedrange": True}
+    figure = new_figure(
+        height=20 + ROW_PIXELS * n_rows,
+        margin={"t": 10},
+        xaxis=hidden | {"range": [-0.5, 100.5]},
+        yaxis=hidden | {"range": [n_rows / 2, -n_rows / 2]},
+    )
+
+    def box(across: tuple[float, float], y: float, height: float, text: str, colour: str) -> None:
+        corners = {"x0": across[0], "x1": across[1], "y0": y - height / 2, "y1": y + height / 2}
+        red, green, blue = bytes.fromhex(colour[1:])
+        fill = f"rgba({red}, {green}, {blue}, 0.18)"
+        figure.add_shape(type="rect", fillcolor=fill, line={"color": colour, "width": 1}, **corners)
+        figure.add_annotation(x=sum(across) / 2, y=y, text=text, showarrow=False, font_size=13)
+
+    def arrow(start: float, end: float, y: float) -> None:
+        tail = {"ax": start, "ay": y, "axref": "x", "ayref": "y"}
+        figure.add_annotation(x=end, y=y, text="", arrowhead=2, arrowcolor=GREY, **tail)
+
+    for at, line in enumerate(inputs):
+        y = at - (len(inputs) - 1) / 2
+        box(COLUMNS, y, 0.8, line.source, GREY)
+        arrow(COLUMNS[1], VECTORS[0], y)
+        box(VECTORS, y, 0.8, line.becomes, line.colour)
+        arrow(VECTORS[1], LAYERS[0], y)
+    step = (LAYERS[1] - LAYERS[0]) / (len(layers) - 0.3)
+    largest = max(size for _, size, _ in layers)
+    for at, (text, size, colour) in enumerate(layers):
+        left = LAYERS[0] + at * step
+        height = max(2.0, (n_rows - 0.2) * (size / largest) ** 0.5) if at else n_rows - 0.2
+        box((left, left + 0.7 * step), 0, height, text, colour)
+        if at:
+            arrow(left - 0.3 * step, left, 0)
+    return figure

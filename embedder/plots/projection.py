@@ -1,0 +1,147 @@
+"""A column's vectors as a flat picture, with how faithful that picture is."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from embedder.analysis.cache import remembered
+from embedder.analysis.groups import NO_GROUP, column_groups
+from embedder.base.progress import Listener, ignore_progress
+from embedder.errors import EmbedderError
+from embedder.plots import tsne
+from embedder.runs import Column, View
+from embedder.runs.map_state import Method
+from embedder.stats.neighbours import n_neighbours, nearest, shared_neighbours
+
+METHOD_NAMES = {"auto": "Auto", "pca": "PCA", "tsne": "t-SNE"}
+MIN_TSNE_POINTS = 4
+N_PAIRED_POINTS = 400
+# One picture shows the groups better than another once it sets this many more points clear.
+CLEARER_GROUPS = 0.1
+
+
+@dataclass(frozen=True)
+class Projection:
+    """`kept` is the share of nearest neighbours that the picture keeps, and `agreement` the
+    correlation between distances in the picture and between the vectors."""
+
+    points: np.ndarray
+    method: Literal["pca", "tsne"]
+    kept: float
+    agreement: float
+    explained: tuple[float, ...] = ()
+    perplexity: float | None = None
+
+    @property
+    def faithfulness(self) -> float:
+        return (self.kept + self.agreement) / 2
+
+    @property
+    def axis_titles(self) -> list[str]:
+        if self.method == "tsne":
+            return [f"t-SNE {axis + 1}" for axis in range(self.points.shape[1])]
+        if not self.explained:  # Once turned, the axes are no longer principal components.
+            return [""] * self.points.shape[1]
+        return [f"PC{at + 1} ({share:.0%} of variance)" for at, share in enumerate(self.explained)]
+
+    @property
+    def description(self) -> str:
+        if len(self.points) < MIN_TSNE_POINTS:
+            return "So few points need no flattening: this PCA picture is exact."
+        grades = ((0.85, "faithful"), (0.65, "fairly faithful"), (-1, "only a rough guide"))
+        grade = next(word for floor, word in grades if self.faithfulness >= floor)
+        text = (
+            f"This {METHOD_NAMES[self.method]} picture is {grade} to the vectors: it keeps "
+            f"{self.kept:.0%} of nearest neighbours, and its distances agree "
+            f"{max(0, self.agreement):.0%}."
+        )
+        if self.method == "tsne":
+            text += f" Gaps between clusters mean little. Perplexity {self.perplexity:g}."
+            if len(self.points) > tsne.MAX_TSNE_POINTS:
+                text += (
+                    f" The {tsne.MAX_TSNE_POINTS:,} most frequent categories were laid "
+                    "out, and the rest put beside their nearest."
+                )
+        return text
+
+
+def _faithfulness(vectors: np.ndarray, points: np.ndarray) -> tuple[float, float]:
+    from scipy.spatial.distance import pdist
+
+    if len(vectors) < MIN_TSNE_POINTS or not points.any():
+        return 1.0, 1.0
+    drawn = np.random.default_rng(0).permutation(len(vectors))[:N_PAIRED_POINTS]
+    true, shown = pdist(vectors[drawn]), pdist(points[drawn])
+    agreement = np.corrcoef(true, shown)[0, 1] if true.std() and shown.std() else 0.0
+    return shared_neighbours(vectors, points, n_neighbours(len(vectors))), float(agreement)
+
+
+def _groups_shown(points: np.ndarray, groups: np.ndarray) -> float:
+    """The share of grouped points whose nearest in the picture are all of their own group."""
+    grouped = np.flatnonzero(groups != NO_GROUP)
+    if len(grouped) < MIN_TSNE_POINTS:
+        return 1.0
+    points, groups = points[grouped], groups[grouped]
+    n_fellows = np.bincount(groups)[groups] - 1
+    drawn = np.random.default_rng(0).permutation(len(groups))[:N_PAIRED_POINTS]
+    k = n_neighbours(len(groups))
+    n_own = np.sum(groups[nearest(points, k, drawn)] == groups[drawn, None], axis=1)
+    return float(np.mean(n_own >= np.minimum(k, n_fellows[drawn])))
+
+
+def _pca(vectors: np.ndarray, orientation: np.ndarray, dims: int) -> Projection:
+    points, shares = tsne.pca(vectors, orientation, dims)
+    return Projection(points, "pca", *_faithfulness(vectors, points), tuple(shares.tolist()))
+
+
+def _tsne(
+    vectors: np.ndarray,
+    counts: np.ndarray,
+    start: np.ndarray,
+    perplexity: float,
+    listener: Listener,
+) -> Projection:
+    points = tsne.tsne(vectors, counts, start, perplexity, listener)
+    return Projection(points, "tsne", *_faithfulness(vectors, points), perplexity=perplexity)
+
+
+def check_perplexity(perplexity: float | None) -> None:
+    if perplexity is not None and not perplexity >= 1:
+        raise EmbedderError(f"The perplexity must be 1 or more, not {perplexity:g}.")
+
+
+def project(
+    column: Column,
+    view: View,
+    method: Method = "auto",
+    dims: int = 2,
+    perplexity: float | None = None,
+    *,
+    codes: np.ndarray | None = None,
+    listener: Listener = ignore_progress,
+) -> Projection:
+    """Project all categories, or those of `codes`.
+
+    `auto` takes the method that shows the column's groups better or, where neither does, the more
+    faithful one.
+    """
+    check_perplexity(perplexity)
+    chosen = slice(None) if codes is None else codes
+    vectors = column.vectors(view)[chosen].astype(np.float64)
+    flat = remembered(_pca, vectors, column.orientation[chosen], dims)
+    if method == "pca" or len(vectors) < MIN_TSNE_POINTS or not flat.points.any():
+        return flat
+    if method == "auto" and flat.faithfulness >= 0.995:
+        return flat
+    perplexity = tsne.fitting_perplexity(len(vectors), perplexity)
+    counts = column.counts[chosen]
+    curved = remembered(_tsne, vectors, counts, flat.points, perplexity, listener=listener)
+    if method == "tsne":
+        return curved
+    groups = column_groups(column, view)[chosen]
+
+    gain = _groups_shown(curved.points, groups) - _groups_shown(flat.points, groups)
+    if abs(gain) < CLEARER_GROUPS:
+        gain = curved.faithfulness - flat.faithfulness
+    return curved if gain > 0 else flat

@@ -1,0 +1,164 @@
+"""PCA and t-SNE of plain arrays, turned to face the same way from run to run."""
+
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from embedder.base.progress import Listener, Progress
+
+MAX_TSNE_POINTS = 5_000
+# Up to here every pair's force is summed. Beyond it, a tree or a grid stands in for far points.
+MAX_EXACT_POINTS = 200
+# From here the grid is quicker than the tree (it exists in two dimensions only).
+MIN_GRID_POINTS = 3_000
+REPORT_EVERY = 25
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-30)
+
+
+def pca(vectors: np.ndarray, orientation: np.ndarray, dims: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points (n, dims), and each axis's share of the variance.
+
+    An axis has no sign of its own. It is chosen from what a retrain cannot change: a higher
+    `orientation`, such as the mean target, lies to the right, and later labels lie up.
+    """
+    centred = vectors - vectors.mean(axis=0, dtype=np.float64)
+    variances, axes = (part[..., ::-1] for part in np.linalg.eigh(centred.T @ centred))
+    n_real = min(dims, int(np.sum(variances > 1e-12 * variances[0])))
+    points, shares = np.zeros((len(vectors), dims)), np.zeros(dims)
+    points[:, :n_real] = centred @ axes[:, :n_real]
+    shares[:n_real] = variances[:n_real] / variances.sum()
+    standard = _standardised(points)
+    lean = _standardised(np.arange(len(points))) @ standard / len(points)
+    lean += 0.5 * np.tanh(np.mean(standard**3, axis=0))
+    lean[0] += 5 * np.mean(_standardised(orientation) * standard[:, 0])
+    return points * np.where(lean < 0, -1, 1), shares
+
+
+def turned_towards(points: np.ndarray, model: np.ndarray) -> np.ndarray:
+    """Rotate or mirror `points` to lie as nearly like `model` as they can."""
+    from scipy.linalg import orthogonal_procrustes
+
+    centred = points - points.mean(axis=0)
+    return centred @ orthogonal_procrustes(centred, model)[0]
+
+
+def fitting_perplexity(n_points: int, wanted: float | None = None) -> float:
+    """On few points a high perplexity invents structure.
+
+    At n - 1 all others count as equally near, so that the best picture is a single spot.
+    """
+    n_points = min(n_points, MAX_TSNE_POINTS)
+    usual = min(30, max(2, (n_points - 1) // 3))
+    return float(np.clip(wanted or usual, 1, min(100, max(1, n_points - 2))))
+
+
+def _schedule(n_points: int, dims: int) -> dict[str, Any]:
+    """openTSNE's settings for this many points.
+
+    Early exaggeration multiplies the attraction so that clusters can pass through one another.
+    Among few points everyone is everyone's neighbour, and it pulls them all onto one spot. They
+    do without it: the start from PCA already has the clusters in place (Kobak and Linderman 2021).
+    The learning rate is the number of points over the exaggeration (Belkina et al. 2019).
+    """
+    if n_points <= MAX_EXACT_POINTS:
+        steps = {"early_exaggeration_iter": 0, "n_iter": 400, "learning_rate": n_points / 4}
+        return steps | {"negative_gradient_method": "bh", "theta": 0}
+    steps = {"early_exaggeration": 4, "early_exaggeration_iter": 50}
+    if n_points < MIN_GRID_POINTS or dims != 2:
+        return steps | {"n_iter": 250, "negative_gradient_method": "bh", "theta": 0.7}
+    # Fewer and longer steps, on a coarser grid.
+    steps |= {"early_exaggeration_iter": 25, "n_iter": 125, "learning_rate": 3 * n_points // 2}
+    grid = {"min_num_intervals": 20, "ints_in_interval": 1.5}
+    return steps | grid | {"negative_gradient_method": "fft"}
+
+
+def tsne_library() -> str:
+    """openTSNE is several times quicker, but has no wheel for Linux or Windows on Arm."""
+    return "openTSNE" if find_spec("openTSNE") else "sklearn.manifold"
+
+
+def _by_open_tsne(
+    vectors: np.ndarray, first: np.ndarray, perplexity: float, report: Callable[[float], None]
+) -> np.ndarray:
+    from openTSNE import TSNE, affinity
+
+    n_points, dims = first.shape
+    schedule = _schedule(n_points, dims)
+    n_reports = (schedule["early_exaggeration_iter"] + schedule["n_iter"]) // REPORT_EVERY
+    reports = count(1)
+    # Three perplexities of neighbours is usual. The last third cost time and weigh little.
+    n_heeded = min(n_points - 1, int((3 if n_points < MIN_GRID_POINTS else 2) * perplexity))
+    affinities = affinity.PerplexityBasedNN(
+        vectors, perplexity, method="exact", k_neighbors=n_heeded
+    )
+    method = TSNE(
+        dims,
+        callbacks=lambda *_: report(next(reports) / n_reports),
+        callbacks_every_iters=REPORT_EVERY,
+        **schedule,
+    )
+    return np.array(method.fit(affinities=affinities, initialization=first))
+
+
+def _by_scikit_learn(
+    vectors: np.ndarray, first: np.ndarray, perplexity: float, report: Callable[[float], None]
+) -> np.ndarray:
+    """Its gradient is four times openTSNE's, and its first 250 steps are always the early ones."""
+    from sklearn.manifold import TSNE
+
+    n_points, dims = first.shape
+    is_exact = n_points <= MAX_EXACT_POINTS
+    points = TSNE(
+        dims,
+        perplexity=perplexity,
+        init=first,
+        method="exact" if is_exact else "barnes_hut",
+        angle=0.7,
+        early_exaggeration=1 if is_exact else 4,
+        learning_rate=n_points / 16,
+        max_iter=500,
+        # The gradient is tiny while the points are still as close as they start.
+        min_grad_norm=0,
+    ).fit_transform(vectors)
+    report(1.0)
+    return points
+
+
+def tsne(
+    vectors: np.ndarray,
+    counts: np.ndarray,
+    start: np.ndarray,
+    perplexity: float,
+    listener: Listener,
+) -> np.ndarray:
+    """Starts from the PCA points. Past the limit, rarer points go beside their nearest."""
+    from sklearn.neighbors import KNeighborsRegressor
+    from threadpoolctl import threadpool_limits
+
+    vectors = (vectors - vectors.mean(axis=0)) / vectors.std(axis=0).max()
+    fitted = np.sort(np.argsort(-counts, kind="stable")[:MAX_TSNE_POINTS])
+    first = start[fitted] / start[:, 0].std()
+    first += np.random.default_rng(0).normal(0, 1e-3, first.shape)
+    first = first * 9e-5 / first.std(axis=0).max()
+
+    def report(fraction: float) -> None:
+        listener(Progress(f"Running t-SNE on {len(fitted):,} categories", fraction))
+
+    report(0.0)
+    # The limit on threads holds only for the libraries that are loaded by then.
+    import_module(library := tsne_library())
+    lay_out = _by_open_tsne if library == "openTSNE" else _by_scikit_learn
+    # One thread: several wait for each other at every step, and stall when a core is taken.
+    with threadpool_limits(1):
+        points = lay_out(vectors[fitted], first, perplexity, report)
+        if len(fitted) < len(vectors):
+            placer = KNeighborsRegressor(3, weights=lambda d: 1 / (d**4 + 1e-30))
+            points = placer.fit(vectors[fitted], points).predict(vectors)
+    return turned_towards(points, start)

@@ -1,0 +1,138 @@
+"""The arrays of one categorical column: their names, their axes and what may be unknown in them.
+
+Shapes, the checks on a file and the copy to share all follow from the declarations here. A copy
+loses the hidden categories of whatever has a category axis, and the hidden cells of whatever has
+a level axis, so a new array is one line. One that is a total of rows must also be rounded, in
+`privacy/figures.py`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Literal, Self, get_type_hints
+
+import numpy as np
+
+Axis = Literal[
+    "category",
+    # The categories, and then one more for a label that training never saw.
+    "category_or_unseen",
+    # The levels of all the columns in the breakdowns, one column after another.
+    "level",
+    "overall_or_level",
+    "output",
+    "effect_axis",
+    "pattern_axis",
+    "companion",
+    "explaining",
+    "member",
+    # The networks that each left out a part of the rows. A copy to share has none.
+    "fold",
+    "width",
+    # Of a run with no target: its one kind of vector, and what an item is most often found with.
+    "axis",
+    "partner",
+]
+# A "level" is a scaled mean, and an "error" its standard error. A "distance" is between outputs.
+Unit = Literal["level", "error", "distance"]
+Array = np.ndarray
+
+
+class Spec:
+    """An array that `is_required` has no NaN. A copy to share rounds one that `mixes_categories`,
+    since the figures of hidden categories went into those of the others."""
+
+    def __init__(
+        self,
+        *axes: Axis,
+        unit: Unit | None = None,
+        is_required: bool = False,
+        mixes_categories: bool = False,
+    ) -> None:
+        self.axes, self.unit = axes, unit
+        self.is_required, self.mixes_categories = is_required, mixes_categories
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnArrays:
+    """docs/run-format.md says what each holds. NaN stands where the table has no such rows, where
+    an older format did not measure it, and where a copy to share leaves it out."""
+
+    counts: Annotated[Array, Spec("category", is_required=True)]
+    companions: Annotated[Array, Spec("category", "companion")]
+    companion_rows: Annotated[Array, Spec("category", "companion")]
+    cell_rows: Annotated[Array, Spec("category", "level")]
+    people: Annotated[Array, Spec("category")]
+    cell_people: Annotated[Array, Spec("category", "level")]
+
+    @classmethod
+    @cache
+    def specs(cls) -> dict[str, Spec]:
+        hints = get_type_hints(cls, include_extras=True)
+        return {name: hint.__metadata__[0] for name, hint in hints.items()}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, np.ndarray], at: int) -> Self:
+        return cls(**{name: stored[stored_name(at, name)] for name in cls.specs()})
+
+    def to_stored(self, at: int) -> dict[str, np.ndarray]:
+        return {stored_name(at, name): getattr(self, name) for name in self.specs()}
+
+    def mapped(self, change: Callable[[np.ndarray, Spec], np.ndarray]) -> Self:
+        return type(self)(**{n: change(getattr(self, n), s) for n, s in self.specs().items()})
+
+
+@dataclass(frozen=True, eq=False)
+class TargetArrays(ColumnArrays):
+    """`weights` and `cell_weights` are NaN in a run with no weight or exposure."""
+
+    embedding: Annotated[Array, Spec("member", "category_or_unseen", "width", is_required=True)]
+    weights: Annotated[Array, Spec("category")]
+    means: Annotated[Array, Spec("category", "output", is_required=True)]
+    mean_errors: Annotated[Array, Spec("category", "output")]
+    deviations: Annotated[Array, Spec("category", "output")]
+    effect: Annotated[Array, Spec("category", "effect_axis", unit="distance", is_required=True)]
+    pattern: Annotated[Array, Spec("category", "pattern_axis", unit="distance", is_required=True)]
+    effect_noise: Annotated[Array, Spec("category", "effect_axis", unit="distance")]
+    pattern_noise: Annotated[Array, Spec("category", "pattern_axis", unit="distance")]
+    fold_effect: Annotated[Array, Spec("category", "fold", "effect_axis")]
+    fold_pattern: Annotated[Array, Spec("category", "fold", "pattern_axis")]
+    fold_embedding: Annotated[Array, Spec("category", "fold", "width")]
+    adjusted: Annotated[Array, Spec("category", "output", unit="level")]
+    adjusted_error: Annotated[Array, Spec("category", "output", unit="error")]
+    mix: Annotated[
+        Array, Spec("category", "explaining", "output", unit="distance", mixes_categories=True)
+    ]
+    cell_weights: Annotated[Array, Spec("category", "level")]
+    cell_means: Annotated[Array, Spec("category", "level", "output")]
+    cell_excess: Annotated[Array, Spec("category", "level", "output")]
+    cell_information: Annotated[Array, Spec("category", "level", "output")]
+    cell_error: Annotated[Array, Spec("category", "level", "output")]
+    cell_adjusted: Annotated[Array, Spec("category", "level", "output", unit="level")]
+    measured: Annotated[Array, Spec("category", "overall_or_level", "output", unit="level")]
+    measured_error: Annotated[Array, Spec("category", "overall_or_level", "output", unit="error")]
+
+
+@dataclass(frozen=True, eq=False)
+class CooccurrenceArrays(ColumnArrays):
+    """Of a run with no target. Where it has no baskets, the last four are NaN."""
+
+    vectors: Annotated[Array, Spec("category", "axis", is_required=True, mixes_categories=True)]
+    noise: Annotated[Array, Spec("category", "axis", mixes_categories=True)]
+    baskets: Annotated[Array, Spec("category")]
+    baskets_with_others: Annotated[Array, Spec("category")]
+    partners: Annotated[Array, Spec("category", "partner")]
+    partner_baskets: Annotated[Array, Spec("category", "partner")]
+
+
+SPECS = TargetArrays.specs() | CooccurrenceArrays.specs()
+
+
+def stored_name(at: int, name: str) -> str:
+    """What the array of the run's column number `at` is called in its file."""
+    return f"column{at}/{name}"
+
+
+def unknown(shape: tuple[int, ...]) -> np.ndarray:
+    """NaN throughout, in no memory."""
+    return np.broadcast_to(np.float32("nan"), shape)

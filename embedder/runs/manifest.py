@@ -1,0 +1,501 @@
+"""Everything in a run that is not an array. docs/run-format.md describes the file."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from itertools import accumulate, pairwise
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from embedder.base.records import Record
+from embedder.base.text import plain_number
+from embedder.network.encoding.encoder import Encoder, InputEncoder
+from embedder.network.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS, Folds
+from embedder.network.encoding.lookup_tables import MAX_KEY, Combination
+from embedder.runs.arrays import Axis, ColumnArrays, CooccurrenceArrays, TargetArrays, stored_name
+from embedder.settings import MAX_MEMBERS, MAX_WIDTH, Settings
+from embedder.stats.significance import Link
+from embedder.tables.reading import Remembered
+from embedder.tables.roles import AnyRoles, CooccurrenceRoles, Roles
+from embedder.tables.roles.leakage.fixed_rows import FixedTarget
+
+FORMAT_VERSION = 4
+# In place of a task.
+NO_TARGET = "no target"
+ID_PATTERN = r"^[0-9a-f]{10}$"
+
+View = Literal["effect", "pattern", "weights"]
+VIEWS: tuple[View, ...] = ("effect", "pattern", "weights")
+DEFAULT_VIEW: View = "effect"
+Signal = Literal["strong", "weak", "none"]
+Standing = Literal["matters", "adds little", "cannot tell"]
+Size = Annotated[int, Field(ge=1, le=4096)]
+Shares = dict[View, Annotated[float, Field(ge=0, le=1)] | None]
+# In standard errors: evidence that no number of tests could have given by chance.
+BEYOND_DOUBT = 5.0
+# What a copy of chosen columns calls the rest, in the lists of a column's facts.
+OTHER_COLUMNS = "other columns"
+
+
+def range_label(low: float | None, high: float | None) -> str:
+    """None stands for an open end."""
+    if low is None:
+        return "any" if high is None else f"up to {plain_number(high)}"
+    if high is None:
+        return f"{plain_number(low)} or more"
+    return " to ".join(dict.fromkeys(map(plain_number, (low, high))))
+
+
+class Breakdown(Record):
+    """Another column, by whose levels a category's predictions are summarised.
+
+    The levels of a numeric column are ranges, and `spans` has each one's least and greatest value.
+    In a copy to share they are rounded, and the two outer ends are None.
+    The pair `interacts` if the rows show that beyond chance. Then the network may have missed it.
+    """
+
+    column: str
+    levels: tuple[str, ...]
+    ordered: bool
+    spans: tuple[tuple[float | None, float | None], ...] = ()
+    interacts: bool = False
+    is_missed: bool = False
+
+    def range_of(self, values: np.ndarray) -> np.ndarray:
+        """Each number's level, and -1 for a blank."""
+        upper_ends = np.array(self.spans, float)[:-1, 1]
+        return np.where(np.isfinite(values), np.searchsorted(upper_ends, values), -1)
+
+
+class Evidence(Record):
+    """What tests on all the rows found of a column, beside its cells' residuals.
+
+    `least_gap` is the smallest that matters, on the scale of `link`. On that scale, the standard
+    deviation that the column adds to the others is `adds_at_most`. `adds_share` is of the variation
+    that they leave.
+    """
+
+    link: Link
+    least_gap: float = Field(gt=0)
+    adds_at_most: float | None
+    adds_share: float
+
+
+class SharedFinding(Record):
+    """A finding of a whole run as its copy to share states it, with the copy's own figures.
+
+    `first` and `second` are the codes of the two sides, and `table` has its heading first.
+    """
+
+    text: str
+    column: str
+    first: tuple[Annotated[int, Field(ge=0)], ...]
+    second: tuple[Annotated[int, Field(ge=0)], ...]
+    table: tuple[tuple[str, ...], ...] = Field(min_length=1)
+    note: str
+    claim: dict[str, Any]
+
+
+class ColumnFacts(Record):
+    """None stands for what was not measured when the run was trained."""
+
+    is_readable: bool
+    signal: Signal
+    signal_z: float | None
+    replication: Shares
+    determines: tuple[str, ...]
+    same_as: tuple[str, ...]
+    companions: tuple[str, ...]
+    breakdowns: tuple[Breakdown, ...]
+    # The next coarser column that this one lies in, as a product does in its group.
+    parent: str | None = None
+    # Only a copy to share has these. Its rounded figures could lead to others than the run's own.
+    findings: tuple[SharedFinding, ...] | None = None
+
+    @property
+    def other_columns(self) -> set[str]:
+        return {
+            *self.determines,
+            *self.same_as,
+            *self.companions,
+            *filter(None, [self.parent]),
+            *(breakdown.column for breakdown in self.breakdowns),
+        }
+
+    @property
+    def level_places(self) -> dict[str, slice]:
+        """Where each other column's levels are, along the level axis."""
+        ends = accumulate((len(breakdown.levels) for breakdown in self.breakdowns), initial=0)
+        places = (slice(start, end) for start, end in pairwise(ends))
+        return {b.column: place for b, place in zip(self.breakdowns, places, strict=True)}
+
+
+class CooccurrenceFacts(ColumnFacts):
+    """`size` is how far the column's company departs from that of shuffled rows, as a share."""
+
+    n_axes: Size
+    n_partners: int = Field(ge=0, le=100)
+    size: float
+
+
+class TargetFacts(ColumnFacts):
+    width: int = Field(ge=1, le=MAX_WIDTH)
+    n_effect_axes: Size
+    n_pattern_axes: Size
+    association: Signal | None
+    association_z: float | None
+    association_share: float | None
+    size: float | None
+    stability: Shares
+    owners: tuple[str, ...]
+    repeats: tuple[str, ...]
+    held_equal: tuple[str, ...]
+    carried: tuple[str, ...]
+    explaining: tuple[str, ...] | None
+    evidence: Evidence | None = None
+
+    @property
+    def standing(self) -> Standing | None:
+        """A column with no signal adds little only if the rows rule out a gap that matters."""
+        if self.signal != "none":
+            return "matters"
+        if self.evidence is None:
+            return None
+        most = self.evidence.adds_at_most
+        return (
+            "adds little" if most is not None and most <= self.evidence.least_gap else "cannot tell"
+        )
+
+    @staticmethod
+    def reads(signal: Signal, repeats: Sequence[str], carried: Sequence[str]) -> bool:
+        """Whether a map shows more than noise: its own effect, or that of what it stands for."""
+        return signal != "none" or (bool(repeats) and set(repeats) <= set(carried))
+
+    @property
+    def other_columns(self) -> set[str]:
+        own = (self.owners, self.repeats, self.held_equal, self.carried, self.explaining or ())
+        return super().other_columns.union(*own)
+
+
+class Histogram(Record):
+    edges: tuple[float, ...]
+    counts: tuple[int, ...]
+
+
+class Line(Record):
+    name: str
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+
+class HeldOutCharts(Record):
+    """Held-out predictions, binned.
+
+    `grid[actual][predicted]` counts rows: by the bins of `edges`, or by class.
+    """
+
+    grid: tuple[tuple[int, ...], ...]
+    edges: tuple[float, ...] = ()
+    residuals: Histogram | None = None
+    roc: tuple[Line, ...] = ()
+    calibration: Line | None = None
+
+
+class Lift(Record):
+    """The rarest class: its share of the held-out rows, its share of the tenth that the model
+    ranks highest, and the share of it that is in that tenth.
+
+    For a target that is mostly zero, `label` is its name, and the first two are its means.
+    """
+
+    label: str
+    share: float
+    top_share: float
+    caught: float
+
+
+class Scores(Record):
+    metrics: dict[str, float]
+    baseline: dict[str, float]
+    n_rows: int
+    held_out: str
+    # The constant that the baseline's MAE is of.
+    mae_guess: Literal["mean", "median"] = "median"
+    diagnostics: HeldOutCharts | None
+    # For a fit of logs: mean = (typical + offset) * mean_factor - offset.
+    mean_factor: float | None = Field(default=None, gt=0)
+    beats_guessing: bool
+    lift: Lift | None = None
+
+
+class Network(Record):
+    members: int = Field(ge=1, le=MAX_MEMBERS)
+    layers: tuple[Size, ...] = Field(min_length=1, max_length=6)
+    sigmoid_output: bool
+    batch_size: int
+    curve: tuple[tuple[float, float, float], ...]
+    best_epoch: float
+
+
+class RunNote(Record):
+    """`for_others` is what a copy to share may say in its place, if it has all of `columns`."""
+
+    text: str
+    for_others: str | None
+    columns: tuple[str, ...] = ()
+
+
+class LeftOut(Record):
+    """Marks a copy to share, and says what it lacks. `n_categories` goes by column.
+
+    `min_rows` counts people where they have several rows. `summary` is the whole run's, less
+    the `n_findings` that rest on hidden groups.
+    """
+
+    min_rows: int = Field(ge=1)
+    n_categories: dict[str, int]
+    no_model: Literal["chosen columns", "paper preset"] | None
+    is_rounded: bool = False
+    summary: tuple[SharedFinding, ...] | None = None
+    n_findings: int = 0
+
+
+class PeopleCount(Record):
+    """The distinct people of the whole table. A copy to share does not say by which `column`."""
+
+    column: str
+    n: int = Field(ge=1)
+
+
+class Manifest(Record):
+    """What every run says of itself, with or without a target."""
+
+    arrays_type: ClassVar[type[ColumnArrays]]
+
+    format: int = FORMAT_VERSION
+    id: str = Field(pattern=ID_PATTERN)
+    created: datetime
+    seconds: float
+    table_name: str
+    n_rows: int
+    notes: tuple[RunNote, ...]
+    reading: Remembered
+    roles: AnyRoles
+    # For each condition of the filter, the rows that have the rarest value that it names.
+    where_rows: tuple[int | None, ...]
+    settings: Settings
+    encoder: InputEncoder
+    columns: tuple[ColumnFacts, ...]
+    people: PeopleCount | None = None
+    left_out: LeftOut | None = None
+
+    @property
+    @abstractmethod
+    def task(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def usual_name(self) -> str: ...
+
+    @property
+    def inputs(self) -> list[str]:
+        """The embedded columns, and then the numeric ones."""
+        return [c.name for c in self.encoder.categorical] + [s.name for s in self.encoder.numeric]
+
+    @model_validator(mode="after")
+    def _columns_agree(self) -> Self:
+        encoder, names = self.encoder, self.inputs
+        agree = (
+            len(self.columns) == len(encoder.categorical)
+            and any(map(len, encoder.categorical))
+            and len(self.where_rows) == len(self.roles.where)
+            and all(len(s.knots) == len(s.levels) > 0 and s.spread > 0 for s in encoder.numeric)
+            and all(
+                len(set(column.labels)) == len(column)
+                and all(c is None or 0 <= c < len(column) for c in (column.blank, column.other))
+                for column in encoder.categorical
+            )
+            and all(
+                facts.other_columns <= {*names, OTHER_COLUMNS}
+                and set(facts.same_as) <= set(names[: len(self.columns)])
+                and DEFAULT_VIEW in facts.replication
+                and all(len(b.spans) in (0, len(b.levels)) for b in facts.breakdowns)
+                for facts in self.columns
+            )
+            and self._levels_are_labels()
+            and all(map(self._has_sides_of, self._shared_findings()))
+        )
+        if not agree:
+            raise ValueError("its columns do not agree")
+        return self
+
+    def _levels_are_labels(self) -> bool:
+        """A copy to share hides a level by its label, so each must be one label of its column."""
+        labels = {column.name: set(column.labels) for column in self.encoder.categorical}
+        return all(
+            len(labels[breakdown.column].intersection(breakdown.levels)) == len(breakdown.levels)
+            for facts in self.columns
+            for breakdown in facts.breakdowns
+            if breakdown.column in labels
+        )
+
+    def _shared_findings(self) -> list[SharedFinding]:
+        summary = (self.left_out and self.left_out.summary) or ()
+        return [*summary, *(found for facts in self.columns for found in facts.findings or ())]
+
+    def _has_sides_of(self, found: SharedFinding) -> bool:
+        sizes = {about.name: len(about) for about in self.encoder.categorical}
+        is_table = len(set(map(len, found.table))) == 1
+        return is_table and max((0, *found.first, *found.second)) < sizes.get(found.column, 0)
+
+    def axis_sizes(self, at: int) -> dict[Axis, int]:
+        """For the arrays of the categorical column with this number."""
+        facts = self.columns[at]
+        return {
+            "category": len(self.encoder.categorical[at]),
+            "level": sum(len(breakdown.levels) for breakdown in facts.breakdowns),
+            "companion": len(facts.companions),
+        }
+
+    def array_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The name and shape of every array that belongs to this run."""
+        return {
+            stored_name(at, name): tuple(sizes[axis] for axis in spec.axes)
+            for at, sizes in enumerate(map(self.axis_sizes, range(len(self.columns))))
+            for name, spec in self.arrays_type.specs().items()
+        }
+
+    def check(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Raises a ValueError if arrays of the right shapes still cannot be this run's."""
+
+
+class CooccurrenceManifest(Manifest):
+    """Of a run with no target, whose categories are alike if they keep the same company: the other
+    items of their baskets, or the other columns of their rows. `n_baskets` is 0 for the latter."""
+
+    arrays_type = CooccurrenceArrays
+
+    roles: CooccurrenceRoles
+    columns: tuple[CooccurrenceFacts, ...]
+    n_baskets: int = Field(ge=0)
+
+    @property
+    def task(self) -> str:
+        return NO_TARGET
+
+    @property
+    def usual_name(self) -> str:
+        return f"{'Baskets' if self.n_baskets else 'Rows'} of {self.table_name}"
+
+    def axis_sizes(self, at: int) -> dict[Axis, int]:
+        facts = self.columns[at]
+        return super().axis_sizes(at) | {"axis": facts.n_axes, "partner": facts.n_partners}
+
+    def check(self, arrays: Mapping[str, np.ndarray]) -> None:
+        for at, about in enumerate(self.encoder.categorical):
+            own = CooccurrenceArrays.from_stored(arrays, at)
+            if ((own.partners < 0) | (own.partners >= len(about))).any():
+                raise ValueError("a partner is no category")
+            if self.n_baskets and not ((own.baskets >= 0) & (own.baskets_with_others >= 0)).all():
+                raise ValueError("a category's baskets are not counted")
+
+
+class TargetManifest(Manifest):
+    arrays_type = TargetArrays
+
+    roles: Roles
+    encoder: Encoder
+    columns: tuple[TargetFacts, ...]
+    fixed: tuple[FixedTarget, ...] = ()
+    network: Network
+    network_share: float = Field(ge=0, le=1)
+    combinations: tuple[Combination, ...]
+    scores: Scores
+    importance: dict[str, float]
+    folds: Folds | None = None
+
+    @property
+    def task(self) -> str:
+        return self.encoder.target.task
+
+    @property
+    def usual_name(self) -> str:
+        return f"{self.encoder.target.name} from {self.table_name}"
+
+    @property
+    def has_model(self) -> bool:
+        return self.left_out is None or self.left_out.no_model is None
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        encoder, target, names = self.encoder, self.encoder.target, self.inputs
+        n_classes = len(target.class_labels)
+        agree = (
+            sorted(names) == sorted(self.importance)
+            and (n_classes == 0 if target.task == "regression" else n_classes >= 2)
+            and (target.task != "binary" or n_classes == 2)
+            and target.spread > 0
+            and (target.overall is None or target.overall > 0)
+            and target.family.usual_metrics
+            <= self.scores.metrics.keys() & self.scores.baseline.keys()
+            and all(set(f.stability) == set(f.replication) == set(VIEWS) for f in self.columns)
+            and all(
+                set(combination.categorical) <= set(names[: len(self.columns)])
+                and set(combination.edges) <= set(names[len(self.columns) :])
+                and combination.n_cells > 0
+                and math.prod(combination.radices(encoder)) < MAX_KEY
+                for combination in self.combinations
+            )
+        )
+        if not agree:
+            raise ValueError("its parts do not agree")
+        return self
+
+    def axis_sizes(self, at: int) -> dict[Axis, int]:
+        facts, sizes = self.columns[at], super().axis_sizes(at)
+        return sizes | {
+            "category_or_unseen": sizes["category"] + 1,
+            "overall_or_level": 1 + sizes["level"],
+            "output": self.encoder.target.n_outputs,
+            "effect_axis": facts.n_effect_axes,
+            "pattern_axis": facts.n_pattern_axes,
+            "explaining": len(facts.explaining or ()),
+            "member": self.network.members,
+            "fold": self.folds.n if self.folds else 0,
+            "width": facts.width,
+        }
+
+    def array_shapes(self) -> dict[str, tuple[int, ...]]:
+        members, n_outputs = self.network.members, self.encoder.target.n_outputs
+        shapes = super().array_shapes()
+        n_inputs = sum(facts.width for facts in self.columns) + self.encoder.n_numbers
+        units = (n_inputs, *self.network.layers, n_outputs) if self.has_model else ()
+        for at, (n_in, n_out) in enumerate(pairwise(units)):
+            shapes[f"layer{at}/kernel"] = (members, n_in, n_out)
+            shapes[f"layer{at}/bias"] = (members, n_out)
+        for at, combination in enumerate(self.combinations):
+            shapes[f"combination{at}/keys"] = (combination.n_cells,)
+            shapes[f"combination{at}/shifts"] = (combination.n_cells, n_outputs)
+            shapes[f"combination{at}/rows"] = (combination.n_cells,)
+        if self.folds and self.folds.n_fingerprints:
+            shapes[FINGERPRINTS] = shapes[FINGERPRINT_FOLDS] = (self.folds.n_fingerprints,)
+        return shapes
+
+    def check(self, arrays: Mapping[str, np.ndarray]) -> None:
+        weights = (arrays[stored_name(at, "weights")] for at in range(len(self.columns)))
+        if self.encoder.target.is_weighted and not all((own > 0).all() for own in weights):
+            raise ValueError("a category has no weight")
+        if (
+            self.folds
+            and FINGERPRINTS in arrays
+            and arrays[FINGERPRINT_FOLDS].max() >= self.folds.n
+        ):
+            raise ValueError("a fingerprint has no fold")
+
+
+def read_manifest(description: dict[str, Any]) -> Manifest:
+    kind = TargetManifest if "target" in description["encoder"] else CooccurrenceManifest
+    return kind.model_validate(description)

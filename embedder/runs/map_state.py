@@ -1,0 +1,61 @@
+"""What a link or a saved view says about a map."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field
+
+from embedder.base.records import OpenRecord
+from embedder.runs.manifest import DEFAULT_VIEW, View
+
+Method = Literal["auto", "pca", "tsne"]
+Chart = Literal["map", "ranked"]
+Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+def _rising(ends: tuple[float, ...]) -> tuple[float, ...]:
+    if ends[0] >= ends[1] or ends[2] >= ends[3]:
+        raise ValueError("a range must rise")
+    return ends
+
+
+# Left, right, bottom and top, from the picture's middle and in shares of its size.
+Zoom = Annotated[tuple[Coordinate, ...], Field(min_length=4, max_length=4), AfterValidator(_rising)]
+# Plotly's eye, centre and up, each as x, y and z.
+Camera = Annotated[tuple[Coordinate, ...], Field(min_length=9, max_length=9)]
+
+
+class MapState(OpenRecord):
+    """Everything that decides what a map looks like."""
+
+    column: str
+    view: View = DEFAULT_VIEW
+    method: Method = "auto"
+    dims: Literal[2, 3] = 2
+    perplexity: float | None = None
+    isolated: tuple[str, ...] = ()
+    # What follows needs no new projection, and the browser changes it by itself.
+    chart: Chart | Literal["auto"] = "auto"
+    colour: str = "mean"
+    size: str = "none"
+    label: str = "auto"
+    focus: str | None = None
+    selection: tuple[str, ...] = ()
+    hide_rare: bool = False
+    line: bool = False
+    tool: Literal["pan", "zoom", "lasso", "box"] = "pan"
+    zoom: Zoom | None = None
+    ranked_zoom: Zoom | None = None
+    camera: Camera | None = None
+
+    def changed(self, **changes: object) -> Self:
+        """Another column starts afresh, apart from the way of looking at it."""
+        fields = self.model_dump()
+        if changes.get("column", self.column) != self.column:
+            fields = {name: fields[name] for name in ("view", "method", "dims", "tool", "camera")}
+        # To choose how the vectors are flattened is to ask for what that choice shows.
+        elif changes.keys() & {"method", "dims"}:
+            fields["chart"] = "auto"
+        return self.model_validate(fields | changes)
+
+
+IN_BROWSER = tuple(MapState.model_fields)[tuple(MapState.model_fields).index("chart") :]

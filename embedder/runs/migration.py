@@ -1,0 +1,173 @@
+"""Brings a run of an earlier format up to the current one, once, as it is read.
+
+A run holds no rows, so what its format did not measure cannot be made up. It is left as None, or
+as NaN in an array, and the rest of the program need not know which format a run came from.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from embedder.network.encoding.target import Target
+from embedder.runs.arrays import TargetArrays, stored_name
+from embedder.runs.manifest import FORMAT_VERSION, VIEWS, Manifest, TargetFacts, TargetManifest
+
+Description = dict[str, Any]
+# Formats 1 and 2 took the companions of a larger table from a part of its rows.
+COMPANION_ROWS = 20_000
+
+
+def _beat_guessing_in_format_1(run: Description) -> bool:
+    """Without rows to test on: by a margin, and with some column to show for it."""
+    metrics, baseline = run["scores"]["metrics"], run["scores"]["baseline"]
+    names = metrics.keys() & {"rmse", "mae", "log_loss"}
+    has_cause = max(run["importance"].values()) >= 0.05 or any(
+        facts["signal"] != "none" for facts in run["columns"]
+    )
+    return has_cause and any(metrics[name] < 0.99 * baseline[name] for name in names)
+
+
+def _to_format_2(run: Description) -> Description:
+    names = [column["name"] for column in run["encoder"]["categorical"]]
+    determined = {n: facts["determines"] for n, facts in zip(names, run["columns"], strict=True)}
+    ranked = sorted(run["importance"], key=lambda name: -run["importance"][name])
+    unmeasured = ("signal_z", "association", "association_z", "association_share", "size")
+    columns = [
+        facts
+        | dict.fromkeys(unmeasured)
+        | dict.fromkeys(("same_as", "repeats", "explaining"), ())
+        | {
+            "replication": dict.fromkeys(VIEWS),
+            "owners": [other for other in names if name in determined[other]],
+            "carried": determined[name],
+            "held_equal": [other for other in ranked if other not in (name, *determined[name])],
+        }
+        for name, facts in zip(names, run["columns"], strict=True)
+    ]
+    scores = run["scores"] | {"beats_guessing": _beat_guessing_in_format_1(run)}
+    uncorrected = {"network_share": 1.0, "combinations": ()}
+    return (
+        run | uncorrected | {"format": 2, "trained_format": 1, "columns": columns, "scores": scores}
+    )
+
+
+def _with_spans(breakdown: Description, numeric: set[str]) -> Description:
+    """Format 2 kept the ends of a number's ranges only in their labels: "18 to 30"."""
+    if breakdown["column"] not in numeric:
+        return breakdown
+    ends = [re.findall(r"-?\d[\d,]*\.?\d*(?:e[+-]?\d+)?", level) for level in breakdown["levels"]]
+    spans = [[float(own[at].replace(",", "")) for at in (0, -1)] for own in ends]
+    return breakdown | {"spans": spans}
+
+
+def _to_format_3(run: Description) -> Description:
+    is_from_format_1 = run.get("trained_format") == 1
+    sizes = {column["name"]: len(column["labels"]) for column in run["encoder"]["categorical"]}
+    numeric = {scale["name"] for scale in run["encoder"]["numeric"]}
+    columns = [
+        facts
+        | {
+            "is_readable": TargetFacts.reads(facts["signal"], facts["repeats"], facts["carried"]),
+            "parent": max(
+                (
+                    name
+                    for name in facts["determines"]
+                    if name in facts["companions"] and name in sizes.keys() - facts["same_as"]
+                ),
+                key=sizes.__getitem__,
+                default=None,
+            ),
+            "explaining": None if is_from_format_1 else facts["explaining"],
+            "breakdowns": [_with_spans(breakdown, numeric) for breakdown in facts["breakdowns"]],
+        }
+        for facts in run["columns"]
+    ]
+    # Only the note on wild targets spoke of single rows, by their numbers.
+    notes = [
+        {
+            "text": text,
+            "for_others": re.sub(r": rows? \d.*, not counting the header\.$", ".", text),
+            "columns": list(run["importance"]),
+        }
+        for text in run["notes"]
+    ]
+    settings = run["settings"]
+    loss = settings.get("loss") or ("absolute" if settings["preset"] == "paper" else "squared")
+    return run | {
+        "format": 3,
+        "encoder": run["encoder"] | {"target": run["encoder"]["target"] | {"loss": loss}},
+        "columns": columns,
+        "notes": notes,
+        "where_rows": [None] * len(run["roles"].get("where", ())),
+        "scores": run["scores"] | {"mae_guess": "mean" if is_from_format_1 else "median"},
+    }
+
+
+def _to_format_4(run: Description) -> Description:
+    """Format 3 counted no people, and its copies to share have exact figures."""
+    return run | {"format": 4}
+
+
+STEPS: dict[int, Callable[[Description], Description]] = {
+    1: _to_format_2,
+    2: _to_format_3,
+    3: _to_format_4,
+}
+
+
+def upgraded(run: Description) -> Description:
+    while run["format"] < FORMAT_VERSION:
+        run = STEPS[run["format"]](run)
+    return run
+
+
+def arrays_format(run: Description) -> int:
+    """Format 2 saved a run of format 1 with its arrays as they were."""
+    return 1 if run["format"] == 2 and run.get("trained_format") == 1 else int(run["format"])
+
+
+def retired_shapes(manifest: Manifest, format: int) -> dict[str, tuple[int, ...]]:
+    """The arrays that this format has, and that `upgraded_arrays` turns into today's."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for at in range(len(manifest.columns) if format == 1 else 0):
+        sizes = manifest.axis_sizes(at)
+        shapes[stored_name(at, "level")] = sizes["category"], sizes["output"]
+        fit = sizes["effect_axis"] + 1, sizes["level"], sizes["output"]
+        shapes[stored_name(at, "breakdown")] = fit
+    return shapes
+
+
+def _with_format_1_figures(
+    own: TargetArrays, target: Target, level: np.ndarray, breakdown: np.ndarray
+) -> TargetArrays:
+    """`level` has each category's mean output. `breakdown` is a linear fit from an effect vector
+    to the output at each level of the other columns."""
+    design = np.column_stack([own.effect, np.ones(len(own.effect))])
+    cells = target.family.levels(np.tensordot(design, breakdown, 1)).astype(np.float32)
+    return replace(own, adjusted=target.family.levels(level), cell_adjusted=cells)
+
+
+def _companion_rows(manifest: TargetManifest, facts: TargetFacts, own: TargetArrays) -> np.ndarray:
+    """They were not counted, but some companions are known to rest on all of a category's rows."""
+    complete = [scale.name for scale in manifest.encoder.numeric if not scale.flags_blanks]
+    known = [*facts.determines, *(complete if manifest.n_rows <= COMPANION_ROWS else ())]
+    is_known = np.isin(facts.companions, known) & np.isfinite(own.companions)
+    return np.where(is_known, own.counts[:, None], np.nan)
+
+
+def upgraded_arrays(
+    manifest: Manifest, stored: dict[str, np.ndarray], format: int
+) -> dict[str, np.ndarray]:
+    """`stored` has today's arrays, unknown where the format lacked them, and its retired ones."""
+    if format >= 3 or not isinstance(manifest, TargetManifest):
+        return stored
+    for at, facts in enumerate(manifest.columns):
+        own = TargetArrays.from_stored(stored, at)
+        if format == 1:
+            retired = (stored.pop(stored_name(at, name)) for name in ("level", "breakdown"))
+            own = _with_format_1_figures(own, manifest.encoder.target, *retired)
+        stored |= replace(own, companion_rows=_companion_rows(manifest, facts, own)).to_stored(at)
+    return stored

@@ -1,0 +1,177 @@
+"""Rounds the figures of the target in a copy to share. `rounding.py` has the rule.
+
+Plain means and residuals are totals of rows, and are rounded. An adjusted figure is the network's
+estimate, which moves more from one training to the next than with one person, so it stays.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from embedder.network.families.regression import weighted_median
+from embedder.runs import TargetColumn, TargetRun
+from embedder.runs.arrays import TargetArrays, unknown
+from embedder.runs.privacy.plan import CopyPlan
+from embedder.runs.privacy.rounding import (
+    randomly_rounded,
+    rounded_error,
+    rounded_size,
+    rounding_steps,
+)
+from embedder.stats import significance
+
+# One person moves the count of a class by 1, however rare the class is. That is 2 s at this s.
+SHARE_SPREAD = 0.5
+# A share of the whole table's standard deviation, for a column whose groups have none of their own.
+LEAST_SPREAD = 0.1
+
+# By column, what `category_spreads` gives.
+Spreads = dict[str, np.ndarray]
+
+
+def _in_proportion(column: TargetColumn, means: np.ndarray, base: np.ndarray) -> np.ndarray:
+    """On a log scale, a group's spread grows with its mean. On a linear one it does not."""
+    if not column.target.log:
+        return np.ones_like(means)
+    return np.asarray(np.maximum(means / np.maximum(base, 1e-300), 0.01))
+
+
+def category_spreads(run: TargetRun, column: TargetColumn) -> np.ndarray:
+    """(n, n_outputs): the larger of each category's standard deviation and the median category's.
+
+    The pooled one would round a shop's small sales to nothing because of its few large ones. But it
+    is all that format 3 measured, and the formats before it have only the whole table's.
+    """
+    if column.family.is_share:
+        return np.full(column.means.shape, SHARE_SPREAD)
+    arrays, overall = column.arrays, np.average(column.means, axis=0, weights=column.weights)
+    sizes = _in_proportion(column, column.means, overall)
+    whole = run.baseline["rmse"] * sizes
+    spreads = arrays.mean_errors * np.sqrt(column.counts)[:, None]
+    if (known := np.isfinite(arrays.deviations[:, 0]) & (column.counts > 1)).any():
+        median = weighted_median((arrays.deviations / sizes)[known, 0], column.counts[known])
+        spreads[known] = np.maximum(arrays.deviations, median * sizes)[known]
+    return np.where(np.isnan(spreads), whole, np.maximum(spreads, LEAST_SPREAD * whole))
+
+
+def _cell_spreads(run: TargetRun, column: TargetColumn, by_column: Spreads) -> np.ndarray:
+    """(n, n_levels, n_outputs): the larger of the spreads of a cell's two categories."""
+    means = column.arrays.cell_means.astype(float)
+    spreads = by_column[column.name][:, None]
+    spreads = spreads * _in_proportion(column, means, column.means[:, None])
+    for breakdown in column.facts.breakdowns:
+        if (other := run.embedded.get(breakdown.column)) is not None:
+            places, codes = column.facts.level_places[other.name], run.level_codes(breakdown)
+            ratios = _in_proportion(column, means[:, places], other.means[codes])
+            theirs = by_column[other.name][codes] * ratios
+            spreads[:, places] = np.maximum(spreads[:, places], theirs)
+    return spreads
+
+
+class _Means(NamedTuple):
+    """Plain means in the target's units, before and after rounding."""
+
+    exact: np.ndarray
+    rounded: np.ndarray
+    steps: np.ndarray
+    people: np.ndarray
+
+    @classmethod
+    def of(
+        cls, exact: np.ndarray, spreads: np.ndarray, people: np.ndarray, coarseness: float
+    ) -> "_Means":
+        steps = rounding_steps(spreads, people[..., None], coarseness)
+        return cls(exact.astype(float), randomly_rounded(exact, steps), steps, people[..., None])
+
+    def in_levels(self, column: TargetColumn, amounts: np.ndarray) -> np.ndarray:
+        """Small changes of these means, on the scale that adjusted figures are stored in."""
+        scale, start = column.family.scale, np.maximum(self.exact, self.steps)
+        return np.asarray(amounts * (scale(start + self.steps) - scale(start)) / self.steps)
+
+    def adjusted(self, column: TargetColumn, levels: np.ndarray) -> np.ndarray:
+        """Training puts the plain mean in place of an estimate that is outside a group's rows.
+
+        Where a cell is too small for a stored mean, that cannot be told, and the figure goes.
+        """
+        is_plain = np.isnan(self.exact) | np.isclose(
+            levels, column.family.scale(self.exact), 1e-6, 1e-6
+        )
+        # On a log scale, a range around zero would have no width.
+        plain = np.maximum(self.rounded, self.steps / 2) if column.target.log else self.rounded
+        return np.where(is_plain, column.family.scale(plain), levels)
+
+    def measured(
+        self, column: TargetColumn, levels: np.ndarray, errors: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """These are the same totals less the network's estimates, so they take the same error."""
+        moved = levels + self.in_levels(column, self.rounded - self.exact)
+        return moved, rounded_error(errors, self.in_levels(column, self.steps), self.people)
+
+
+def _residuals(
+    plan: CopyPlan, column: TargetColumn, arrays: TargetArrays, cells: _Means
+) -> dict[str, np.ndarray]:
+    """Only the residuals of a pair that interacts are ever read, so the others become zero."""
+    facts, people = column.facts, cells.people
+    interacts = [b.interacts for b in facts.breakdowns for _ in b.levels]
+    spreads = arrays.cell_error * np.sqrt(arrays.cell_rows)[..., None]
+    steps = rounding_steps(spreads, people, plan.cell_coarseness)
+    link = facts.evidence.link if facts.evidence else "identity"
+    slopes = significance.slope(link, np.maximum(cells.exact, cells.steps / 2))
+    # Tests take one error for a cell's residual and for its mean, so it allows for the coarser.
+    coarser = np.maximum(
+        steps, cells.steps / np.maximum(slopes, cells.steps / 2 * (link == "logit"))
+    )
+    return {
+        "cell_excess": randomly_rounded(arrays.cell_excess, steps) * np.array(interacts)[:, None],
+        "cell_error": rounded_error(arrays.cell_error, coarser, people),
+        "cell_information": rounded_size(arrays.cell_information, people),
+    }
+
+
+def rounded_figures(
+    run: TargetRun, plan: CopyPlan, column: TargetColumn, arrays: TargetArrays, by_column: Spreads
+) -> TargetArrays:
+    """`arrays` are the column's, with its hidden cells blank."""
+    in_categories, in_cells = (
+        counts[column.name] for counts in (plan.people.in_categories, plan.people.in_cells)
+    )
+    spreads, cell_spreads = by_column[column.name], _cell_spreads(run, column, by_column)
+    means = _Means.of(arrays.means, spreads, in_categories, plan.category_coarseness)
+    cells = _Means.of(arrays.cell_means, cell_spreads, in_cells, plan.cell_coarseness)
+    # A mean that is rounded by more than the spread of its rows says nothing.
+    cells.rounded[cells.steps > cell_spreads] = np.nan
+
+    # A range of no width would tell that everyone in the group has the same value.
+    least_errors = spreads / np.sqrt(arrays.counts)[:, None]
+    adjusted_error = np.where(
+        arrays.adjusted_error == 0, means.in_levels(column, least_errors), arrays.adjusted_error
+    )
+    overall = means.measured(column, arrays.measured[:, 0], arrays.measured_error[:, 0])
+    by_cell = cells.measured(column, arrays.measured[:, 1:], arrays.measured_error[:, 1:])
+    measured, measured_error = (
+        np.concatenate([first[:, None], rest], axis=1)
+        for first, rest in zip(overall, by_cell, strict=True)
+    )
+    mean_errors = arrays.mean_errors
+    if not column.family.is_share:
+        mean_errors = np.maximum(mean_errors, least_errors)
+    of_categories = {
+        "means": means.rounded,
+        "mean_errors": rounded_error(mean_errors, means.steps, means.people),
+        "deviations": unknown(arrays.deviations.shape),
+        "weights": rounded_size(arrays.weights, in_categories, plan.category_coarseness),
+        "adjusted": means.adjusted(column, arrays.adjusted),
+        "adjusted_error": rounded_size(adjusted_error, means.people),
+    }
+    of_cells = {
+        "cell_means": cells.rounded,
+        "cell_weights": rounded_size(arrays.cell_weights, in_cells, plan.cell_coarseness),
+        "cell_adjusted": cells.adjusted(column, arrays.cell_adjusted),
+        "measured": measured,
+        "measured_error": measured_error,
+    } | _residuals(plan, column, arrays, cells)
+    return replace(
+        arrays, **of_categories, **{name: own.astype(np.float32) for name, own in of_cells.items()}
+    )

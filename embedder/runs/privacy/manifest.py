@@ -1,0 +1,97 @@
+"""What the manifest of any copy to share says, with or without a target."""
+
+from dataclasses import fields, replace
+from typing import Any, Literal
+
+from embedder.network.encoding.encoder import InputEncoder
+from embedder.runs.manifest import LeftOut, PeopleCount, RunNote
+from embedder.runs.privacy.columns import shared_categories
+from embedder.runs.privacy.description import left_out_sentence, shared_filter
+from embedder.runs.privacy.plan import CopyPlan
+from embedder.runs.privacy.rounding import shared_scale
+from embedder.tables.reading import Remembered
+
+
+def shared_inputs(plan: CopyPlan) -> InputEncoder:
+    whole = plan.run.manifest
+    scales = [scale for scale in whole.encoder.numeric if scale.name in plan.inputs]
+    if plan.rounds:
+        scales = [shared_scale(scale, plan.people.total, plan.min_rows) for scale in scales]
+    chosen = (about for about in whole.encoder.categorical if about.name in plan.inputs)
+    vocabularies = tuple(shared_categories(plan, about) for about in chosen)
+    return InputEncoder(categorical=vocabularies, numeric=tuple(scales))
+
+
+def _shared_reading(whole: Remembered, has_all_inputs: bool, filtered: list[str]) -> Remembered:
+    """A query can quote any cell, so the copy does not say where its rows came from.
+
+    Of the columns that only chose the rows, it describes the `filtered` ones, which it names.
+    """
+    by_column = {
+        "decimal",
+        "date_order",
+        "century",
+        "value_labels",
+        "zone",
+        "local_zones",
+        "magnitude",
+    }
+    of_columns = by_column | {"columns", "missing", "dotted_codes"}
+    shared = whole.model_dump(include=set(Remembered.model_fields) - of_columns - {"origin"})
+    if has_all_inputs:
+        named = {*whole.columns, *filtered}
+        for kind in by_column:
+            shared[kind] = {n: form for n, form in getattr(whole, kind).items() if n in named}
+        shared["dotted_codes"] = [name for name in whole.dotted_codes if name in named]
+        shared |= {"columns": whole.columns, "missing": whole.missing}
+    return Remembered(**shared)
+
+
+def shared_fields(
+    plan: CopyPlan,
+    encoder: InputEncoder,
+    no_model: Literal["chosen columns", "paper preset"] | None,
+) -> dict[str, Any]:
+    """Every field is named, so that a new one must be thought about before any copy is made."""
+    whole, has_all_inputs, sources = plan.run.manifest, plan.has_all_inputs, set(encoder.sources)
+    left_out = LeftOut(
+        min_rows=plan.min_rows,
+        n_categories={
+            about.name: len(plan.shown.categories[about.name])
+            - len(about)
+            + (whole.left_out.n_categories[about.name] if whole.left_out else 0)
+            for about in encoder.categorical
+        },
+        no_model=no_model,
+        is_rounded=plan.min_rows > 1,
+    )
+    notes = [
+        RunNote(text=note.for_others, for_others=note.for_others, columns=note.columns)
+        for note in whole.notes
+        if note.for_others and (has_all_inputs or set(note.columns) <= sources | plan.inputs)
+    ]
+    if sentence := left_out_sentence(left_out, whole, plan.people.columns):
+        notes.insert(0, RunNote(text=sentence, for_others=None))
+    roles: dict[str, Any] = {
+        role: tuple(name for name in getattr(whole.roles, role) if name in sources)
+        for role in ("categorical", "numeric", "dates", "without_day")
+        if role in {field.name for field in fields(whole.roles)}
+    }
+    roles["labels"] = tuple(pair for pair in whole.roles.labels if pair[1] in sources)
+    roles["people"] = tuple(n for n in plan.people.columns if has_all_inputs or n in sources)
+    where = shared_filter(
+        whole, plan.min_rows, plan.people.columns, set(whole.encoder.sources) - sources
+    )
+    # With a threshold of 1 the copy has the run's own counts, if those were of the same column.
+    is_counted = plan.people.columns and (plan.min_rows > 1 or plan.people.were_counted)
+    unnamed: dict[str, object] = {"widths": {}, "split_by": None}
+    return whole.model_dump(include={"id", "created", "seconds", "table_name", "n_rows"}) | {
+        "notes": notes,
+        "reading": _shared_reading(whole.reading, has_all_inputs, [c.column for c in where]),
+        "roles": replace(whole.roles, **roles, where=where),
+        "where_rows": [plan.min_rows] * len(where),
+        "settings": whole.settings.model_copy(update={} if has_all_inputs else unnamed),
+        "encoder": encoder,
+        "people": PeopleCount(column="", n=plan.people.total) if is_counted else None,
+        "left_out": left_out,
+    }

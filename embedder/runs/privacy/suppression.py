@@ -1,0 +1,167 @@
+"""Which categories and cells of a run a copy may show.
+
+A group of too few people is hidden. Where a total less its shown parts would give such a group
+straight back, the smallest of those parts is hidden too. Statistical offices call these primary and
+complementary suppression. One pass goes over these totals:
+
+- The whole table is the sum of a column's categories.
+- A category is the sum of those that lie within it, as a department is of its divisions.
+- A category is the sum of its cells across another column.
+
+Longer chains of subtraction are left to the rounding, whose errors add up along them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from embedder.runs import Column, StoredRun
+from embedder.runs.privacy.people import People
+
+
+@dataclass(frozen=True)
+class Shown:
+    """By column, a mark for each of its categories, or for each range of a number.
+
+    `cells[name]` marks (n_categories, n_levels), like that column's arrays.
+    """
+
+    categories: dict[str, np.ndarray]
+    cells: dict[str, np.ndarray]
+
+
+class Groups(NamedTuple):
+    rows: np.ndarray
+    people: np.ndarray
+    shown: np.ndarray
+
+
+def _complements(
+    parts: Groups,
+    totals: Groups,
+    belongs_to: np.ndarray,
+    threshold: int,
+    earlier: np.ndarray | None = None,
+) -> np.ndarray:
+    """Marks the smallest shown part of each total that would give a small group back.
+
+    Part i belongs to the total `belongs_to[i]`, or to none if that is -1. An `earlier` complement
+    must not be given back either, or it would guard nothing.
+    """
+    n_totals = len(totals.rows)
+    shown = np.flatnonzero(parts.shown & (belongs_to >= 0))
+    hidden = np.flatnonzero(~parts.shown & (belongs_to >= 0))
+
+    def left_of(total: np.ndarray, part: np.ndarray) -> np.ndarray:
+        return total - np.bincount(belongs_to[shown], part[shown], n_totals)
+
+    rows_left, people_left = left_of(totals.rows, parts.rows), left_of(totals.people, parts.people)
+    # A person may be in several parts, so both of these are lower bounds.
+    np.maximum.at(people_left, belongs_to[hidden], parts.people[hidden])
+    is_exposed = (rows_left > 0) & (people_left < threshold)
+    if earlier is not None:
+        lines = belongs_to[earlier]
+        is_exposed[lines[parts.rows[earlier] == rows_left[lines]]] = True
+    candidates = shown[(is_exposed & totals.shown)[belongs_to[shown]]]
+    candidates = candidates[np.argsort(parts.rows[candidates], kind="stable")]
+    marks = np.zeros(len(parts.rows), bool)
+    marks[candidates[np.unique(belongs_to[candidates], return_index=True)[1]]] = True
+    return marks
+
+
+def _parents(run: StoredRun, column: Column) -> Iterator[tuple[str, np.ndarray]]:
+    """Each coarser column that this one lies in, the finest first, with each category's code there.
+
+    A category with rows in several of that column's has -1.
+    """
+    nested = {*column.facts.determines, column.facts.parent}.intersection(column.facts.companions)
+    coarser = [run.embedded[name] for name in run.columns if name in nested]
+    for parent in sorted(coarser, key=len, reverse=True):
+        if len(parent) < len(column):
+            at = column.facts.companions.index(parent.name)
+            codes, rows = column.arrays.companions[:, at], column.arrays.companion_rows[:, at]
+            is_within = (rows == column.counts) & (codes >= 0) & (codes < len(parent))
+            yield parent.name, np.where(is_within, codes, -1).astype(np.int64)
+
+
+def _categories(run: StoredRun, people: People, threshold: int) -> dict[str, Groups]:
+    """Coarse columns come first, since what they hide is no total to a finer one."""
+    table = Groups(np.array([people.n_rows]), np.array([people.total]), np.array([True]))
+    columns: dict[str, Groups] = {}
+    for column in sorted(run.embedded.values(), key=len):
+        counted = people.in_categories[column.name]
+        parts = Groups(column.counts, counted, counted >= threshold)
+        sums = [(columns[name], codes) for name, codes in _parents(run, column)]
+        for totals, belongs_to in (*sums, (table, np.zeros(len(column), np.int64))):
+            parts.shown[_complements(parts, totals, belongs_to, threshold)] = False
+        columns[column.name] = parts
+    return columns
+
+
+def _ranges(run: StoredRun, people: People, threshold: int) -> dict[str, np.ndarray]:
+    rows: dict[str, np.ndarray] = {}
+    for column in run.embedded.values():
+        for other, places in column.facts.level_places.items():
+            if other not in run.embedded:
+                in_ranges = np.nansum(column.arrays.cell_rows[:, places], axis=0, dtype=float)
+                rows[other] = np.maximum(rows.get(other, 0), in_ranges)
+    return {
+        name: (people.among(own) >= threshold) & (name not in people.columns)
+        for name, own in rows.items()
+    }
+
+
+class _Table(NamedTuple):
+    """The cells of two columns that have rows, as one of the two holds them.
+
+    `places` index that column's arrays, and `codes` has each cell's code in either column.
+    """
+
+    holder: str
+    places: tuple[np.ndarray, np.ndarray]
+    codes: dict[str, np.ndarray]
+    rows: np.ndarray
+    people: np.ndarray
+
+
+def _tables(run: StoredRun, people: People) -> dict[tuple[str, ...], list[_Table]]:
+    """Both columns of a pair may hold its cells, and must then hide the same ones."""
+    pairs: dict[tuple[str, ...], list[_Table]] = {}
+    for name, column in run.embedded.items():
+        for breakdown in column.facts.breakdowns:
+            span = column.facts.level_places[breakdown.column]
+            categories, levels = np.nonzero(column.arrays.cell_rows[:, span] > 0)
+            places = categories, span.start + levels
+            codes = {name: categories, breakdown.column: run.level_codes(breakdown)[levels]}
+            counts = column.arrays.cell_rows[places], people.in_cells[name][places]
+            pairs.setdefault(tuple(sorted(codes)), []).append(_Table(name, places, codes, *counts))
+    return pairs
+
+
+def what_to_show(run: StoredRun, people: People, threshold: int) -> Shown:
+    cells = {n: np.zeros(c.arrays.cell_rows.shape, bool) for n, c in run.embedded.items()}
+    empty = {about.name: np.zeros(0, bool) for about in run.manifest.encoder.categorical}
+    if threshold == 1:
+        every = {name: np.ones(len(column), bool) for name, column in run.embedded.items()}
+        ranges = {name: own | True for name, own in _ranges(run, people, 0).items()}
+        return Shown(empty | every | ranges, {name: ~own for name, own in cells.items()})
+    columns = _categories(run, people, threshold)
+    categories = {name: groups.shown for name, groups in columns.items()}
+    categories = empty | categories | _ranges(run, people, threshold)
+    for pair, tables in _tables(run, people).items():
+        first, second = (np.concatenate([table.codes[name] for table in tables]) for name in pair)
+        _, once, copies = np.unique(first << 32 | second, return_index=True, return_inverse=True)
+        codes = dict(zip(pair, (first[once], second[once]), strict=True))
+        counted = np.concatenate([table.people for table in tables])[once]
+        shown = np.all([counted >= threshold, *(categories[n][codes[n]] for n in pair)], axis=0)
+        parts = Groups(np.concatenate([table.rows for table in tables])[once], counted, shown)
+        complements = None
+        for name in filter(columns.__contains__, pair):
+            complements = _complements(parts, columns[name], codes[name], threshold, complements)
+            shown[complements] = False
+        marks = np.split(shown[copies], np.cumsum([len(table.rows) for table in tables])[:-1])
+        for table, own in zip(tables, marks, strict=True):
+            cells[table.holder][table.places] = own
+    return Shown(categories, cells)

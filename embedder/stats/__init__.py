@@ -1,0 +1,1 @@
+"""Statistical methods on plain arrays. Nothing here knows of tables or runs."""

@@ -1,0 +1,93 @@
+"""What every format gives, and how its cells look before any column has been read."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from embedder.base import limits
+from embedder.errors import EmbedderError
+from embedder.tables.reading.cells import MISSING_MARKERS, Cells, from_strings
+from embedder.tables.reading.options import Origin
+
+Row = list[str]
+Named = dict[str, Cells]
+Blocks = Iterable[Sequence[Cells]]
+TOP_ROWS = 300
+_VALUE = re.compile(
+    r"(?:[-+−(]?[$€£¥]? ?[-+−(]?[.,]?\d[\d.,'’\s:/T+Z年月日-]*(?:[eE][-+]?\d+)? ?[%€$KM円元)]?\)?"
+    r"|(?:\d{1,2}[ -])?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ .-]+\d[\d ,:]*"
+    r")(?:(?<=:\d\d) ?(?i:[ap]m))?"
+)
+NOTE = re.compile(
+    r"(?i)\s*(?:(?:data )?sources?|(?:foot)?notes?|quellen?|hinweise?|anmerkung(?:en)?|stand"
+    r"|fuentes?|notas?|fonte|bron|remarks?|legend|(?:last )?updated|generated|exported)\s*[:：]"
+    r"|\s*(?:(?:generated|exported|printed|downloaded|created) (?:on|by|at|from) |end of \w+"
+    r"|©|\(c\) |copyright\b|※|[*†‡]+ ?\w+ \w|# |_{3}|`{3}|[(\[]?\d{1,2}[.)\]] \w+ \w"
+    r"|(?:foot)?notes$|\(?\d+ rows?(?: affected| selected| in set.*)?\)?\.?$"
+    r"|[(（]?(?:注|資料|出典|出所|備考|备注|数据来源|资料来源|来源)\d?[)）:：\s])"
+)
+
+
+@dataclass
+class Grid:
+    """A source's cells, with notes on how they were read. Each block is a list of columns.
+
+    A format that stores its `header` has no other rows than the table's. One that is laid out for
+    people gives its `top` rows for the header to be found in, and the `lines` that they start on.
+    """
+
+    name: str
+    notes: list[str] = field(default_factory=list)
+    header: Row | None = None
+    blocks: Blocks = ()
+    top: list[Row] = field(default_factory=list)
+    lines: Sequence[int] = ()
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    origin: Origin | None = None
+    # The first edition of the reading rules that knew this kind of workbook's number formats.
+    formats_since: int = 2
+    # What a run is to remember, by its field of `Remembered` and the column.
+    settled: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def below(self, header: Row, first: int, *, new_rows: bool) -> Blocks:
+        """The rows from `top[first]` on, as wide as the header, in at least one block."""
+        return self.blocks
+
+    def finished(self, columns: Named) -> tuple[Named, Named]:
+        """The next batch's cleaned columns as they are read, and any that are stored otherwise."""
+        return columns, {}
+
+
+def check_cell_count(n_cells: int, name: str) -> None:
+    if n_cells > limits.MAX_SHEET_CELLS:
+        raise EmbedderError(
+            f"The limit is {limits.MAX_SHEET_CELLS:,} cells in a sheet, and {name} spans more. "
+            "Save it as CSV."
+        )
+
+
+def is_value(cell: str) -> bool:
+    """Whether a trimmed cell has the look of a number or a date."""
+    return len(cell) < 40 and _VALUE.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING_MARKERS and not is_value(cell)
+
+
+def without_padding(row: Row) -> Row:
+    end = len(row)
+    while end and not row[end - 1].strip():
+        end -= 1
+    return row[:end]
+
+
+def text_columns(rows: list[Row], width: int) -> list[Cells]:
+    return [
+        from_strings(pa.array([row[n] if n < len(row) else "" for row in rows], pa.string()))
+        for n in range(width)
+    ]

@@ -1,0 +1,153 @@
+"""How a file is read: the choices that a user can make, and those that a run remembers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt
+
+from embedder.base.notes import Note, Remedy
+from embedder.base.records import OpenRecord, Record
+from embedder.errors import EmbedderError
+
+EDITION = 4
+SEPARATOR_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
+# The usual encodings besides Unicode, with what they are used for. Any other can be named too.
+ENCODING_NAMES = {
+    "windows-1252": "Western European",
+    "windows-1250": "Central European",
+    "windows-1251": "Cyrillic",
+    "windows-1253": "Greek",
+    "windows-1254": "Turkish",
+    "windows-1255": "Hebrew",
+    "windows-1256": "Arabic",
+    "windows-1257": "Baltic",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "gb18030": "simplified Chinese",
+    "big5": "traditional Chinese",
+    "mac-roman": "older Macs",
+    "cp850": "MS-DOS",
+}
+DATE_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_SPELLED_SEPARATORS = {name: mark for mark, name in SEPARATOR_NAMES.items()} | {"\\t": "\t"}
+
+
+def refusal(fact: str, **actions: str) -> EmbedderError:
+    """An error that options may mend. Each keyword is an option, with what to do about it."""
+    return EmbedderError(Note(fact, "unreadable", *map(Remedy, actions.values(), actions)))
+
+
+def check_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        fact = f"{name!r} is not a known text encoding."
+        raise refusal(fact, encoding="Try utf-8, windows-1252, cp932 or gb18030") from None
+
+
+class Origin(OpenRecord):
+    """The `table` or `query` that gave the rows. It never holds a password.
+
+    The database is at `url`, or is a server's named `connection`. With neither, it was uploaded.
+    """
+
+    url: str | None = None
+    connection: str | None = None
+    table: str | None = None
+    query: str | None = None
+
+
+class Magnitude(Record):
+    """How large a column's numbers were, by the rounded mean and deviation of their log10.
+
+    `in_percent` says that they had percent signs, with at least this many `decimals`. `is_share`
+    says that none was above 100%, or above 1 if they had no signs.
+    """
+
+    in_percent: bool
+    log_mean: float = Field(ge=-400, le=400)
+    log_spread: float = Field(ge=0, le=400)
+    is_share: bool
+    decimals: int = Field(default=0, ge=0, le=15)
+
+
+class Remembered(OpenRecord):
+    """How a run's table was read, without any of its cells. The dictionaries are keyed by column.
+
+    `edition` is that of the reading rules. The first took a workbook's 5% for 0.05 and the year 58
+    for 2058. The second still did so for 5% outside .xlsx, and knew neither headings among the rows
+    nor merged cells in .ods and .xlsb. The third merged the codes 250 and 250.0, and took summer
+    time for another zone. Their runs go on reading new rows so.
+
+    `local_zones` are the zones with summer time that a column's offsets fitted. `dotted_codes` are
+    the columns in which 250 and 250.0 are different labels.
+    """
+
+    encoding: str | None = None
+    separator: str | None = Field(default=None, pattern=r'^[^"\r\n\x00]$')
+    header_row: NonNegativeInt | None = None
+    decimal: dict[str, Literal[".", ","]] = Field(default_factory=dict)
+    date_order: dict[str, Literal["dmy", "mdy", "ymd"]] = Field(default_factory=dict)
+    sheet: str | None = None
+    keep_case: bool = False
+    missing: tuple[str, ...] = ()
+    bad_cells: Literal["error", "blank"] | None = None
+    merge_punctuation: bool = False
+    century: dict[str, Literal["past", "near", "ahead"]] = Field(default_factory=dict)
+    totals: Literal["keep", "drop"] | None = None
+    zone: dict[str, str] = Field(default_factory=dict)
+    local_zones: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    magnitude: dict[str, Magnitude] = Field(default_factory=dict)
+    dotted_codes: tuple[str, ...] = ()
+    value_labels: dict[str, Literal["categories", "numbers"]] = Field(default_factory=dict)
+    columns: tuple[str, ...] = ()
+    origin: Origin | None = None
+    edition: int = 1
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None means: work it out. `header_row` counts lines from 1; 0 says there is no header."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    sheet: str | None = None
+    keep_case: bool = False
+    missing: Sequence[str] = ()
+    bad_cells: str | None = None
+    merge_punctuation: bool = False
+    table: str | None = None
+    query: str | None = None
+    totals: str | None = None
+
+    def __post_init__(self) -> None:
+        markers = self.missing if isinstance(self.missing, list | tuple | set) else [self.missing]
+        object.__setattr__(self, "missing", tuple(dict.fromkeys(map(str, markers))))
+        if self.bad_cells not in (None, "error", "blank"):
+            raise EmbedderError(f'Bad cells are an "error" or "blank", not {self.bad_cells!r}.')
+        if self.totals not in (None, "keep", "drop"):
+            raise EmbedderError(f'Doubtful totals are to "keep" or "drop", not {self.totals!r}.')
+        if self.encoding is not None:
+            check_encoding(self.encoding)
+        if self.separator is not None:
+            mark = _SPELLED_SEPARATORS.get(self.separator.lower(), self.separator)
+            if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+                fact = f"The separator is one ASCII character other than a quote, not {mark!r}."
+                raise refusal(fact, separator="Try comma, semicolon, tab or pipe")
+            object.__setattr__(self, "separator", mark)
+        if (line := self.header_row or 0) < 0:
+            raise EmbedderError(f"The header row is a line from 1, or 0 for none, not {line}.")
+        if self.decimal not in (None, ".", ","):
+            raise EmbedderError(f'The decimal mark is "." or ",", not {self.decimal!r}.')
+        if self.date_order not in (None, *DATE_ORDER_NAMES):
+            raise EmbedderError(f"The date order is dmy, mdy or ymd, not {self.date_order!r}.")
+
+    def following(self, earlier: "Remembered | ReadOptions") -> "ReadOptions":
+        """These options, with the earlier ones filled in where no file could decide them."""
+        chosen = ("keep_case", "missing", "bad_cells", "merge_punctuation", "totals")
+        return replace(self, **{n: getattr(self, n) or getattr(earlier, n) for n in chosen})

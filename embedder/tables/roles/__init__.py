@@ -1,0 +1,47 @@
+"""A table in; a role for each column, the task, the rows to use and questions about them out."""
+
+from embedder.tables.roles.assignment import Roles, assign_roles
+from embedder.tables.roles.condition_parsing import Where, make_condition, parse_condition
+from embedder.tables.roles.conditions import Condition, chosen_rows
+from embedder.tables.roles.cooccurrence import (
+    AnyRoles,
+    CooccurrenceRoles,
+    assign_cooccurrence_roles,
+    suggest_basket,
+)
+from embedder.tables.roles.inspection import inspect_table
+from embedder.tables.roles.leakage.checks import (
+    InputQuestion,
+    crowded_columns,
+    input_questions,
+    suggested_filters,
+    warnings_about,
+)
+from embedder.tables.roles.profiles import profile_columns
+from embedder.tables.roles.role import Role
+from embedder.tables.roles.targets import Task, suggest_target, suggest_task
+
+__all__ = [
+    "AnyRoles",
+    "Condition",
+    "CooccurrenceRoles",
+    "InputQuestion",
+    "Role",
+    "Roles",
+    "Task",
+    "Where",
+    "assign_cooccurrence_roles",
+    "assign_roles",
+    "chosen_rows",
+    "crowded_columns",
+    "input_questions",
+    "inspect_table",
+    "make_condition",
+    "parse_condition",
+    "profile_columns",
+    "suggest_basket",
+    "suggest_target",
+    "suggest_task",
+    "suggested_filters",
+    "warnings_about",
+]

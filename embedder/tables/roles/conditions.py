@@ -1,0 +1,152 @@
+"""Which rows to use: conditions such as `Open = 1`, and the rows that meet them.
+
+A condition is data, and nothing in it is ever run. It says how its column is compared and holds
+its values in one spelling, so it chooses alike in every batch of a file and in a later file.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+
+from embedder.base.notes import Note, Remedy
+from embedder.base.text import listed, quoted
+from embedder.errors import EmbedderError
+from embedder.tables.reading import Table, label_key
+
+Operator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in"]
+OPERATORS: tuple[Operator, ...] = get_args(Operator)
+ReadAs = Literal["categorical", "numeric", "date"]
+ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+BLANK = ""
+
+_NEEDS_QUOTES = re.compile(r"""^$|^\s|\s$|["'`,=<>≠≤≥()\[\]]|\bin\b""", re.IGNORECASE)
+_latest: "WeakKeyDictionary[Table, tuple[tuple[Condition, ...], Table]]" = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Get one from `parse_condition` or `make_condition`. Its `str` is as a user would type it.
+
+    `values` are labels, numbers with a decimal point, or ISO dates; "" stands for a blank.
+    """
+
+    column: str
+    operator: Operator
+    values: tuple[str, ...]
+    read_as: ReadAs = "categorical"
+
+    def __str__(self) -> str:
+        values = ", ".join(map(_typed, self.values))
+        return f"{_typed(self.column)} {self.operator} {values}"
+
+    def holds(self, table: Table) -> np.ndarray:
+        """bool (n_rows,). A blank differs from every value, and is neither above nor below one."""
+        if self.operator in ORDERINGS:
+            return ORDERINGS[self.operator](*self._comparable(table, self.values[0]))
+        if self.read_as == "categorical":
+            wanted = set(self._keyed(table, self.values))
+            is_wanted = np.array([key in wanted for key in self._keys(table)])
+            equal = is_wanted[table.labels(self.column).codes]
+        else:
+            equal = np.zeros(len(table), bool)
+            for value in self.values:
+                cells, other = self._comparable(table, value)
+                equal |= np.isnan(cells) if value == BLANK else cells == other
+        return equal if self.operator in ("=", "in") else ~equal
+
+    def value_rows(self, table: Table) -> np.ndarray:
+        """How many rows have each of its values."""
+        if self.read_as != "categorical":
+            alone = (replace(self, operator="=", values=(value,)) for value in self.values)
+            return np.array([condition.holds(table).sum() for condition in alone])
+        keys, codes = self._keys(table), table.labels(self.column).codes.astype(np.int64)
+        rows: Counter[str] = Counter()
+        for key, n_rows in zip(keys, np.bincount(codes % len(keys), None, len(keys)), strict=True):
+            rows[key] += n_rows
+        return np.array([rows[key] for key in self._keyed(table, self.values)])
+
+    def _keyed(self, table: Table, labels: Iterable[str]) -> list[str]:
+        keep_case, keep_zeros = table.keeps_case(self.column), table.keeps_zeros(self.column)
+        return [label_key(label, keep_case, keep_zeros) for label in labels]
+
+    def _keys(self, table: Table) -> list[str]:
+        """In the order of the codes, where a blank's -1 is the last."""
+        labels = table.labels(self.column).categories.tolist()
+        return [*self._keyed(table, labels), BLANK]
+
+    def _comparable(self, table: Table, value: str) -> tuple[np.ndarray, Any]:
+        """The column and the value at one precision: noon on 31 July is not after 31 July."""
+        if self.read_as == "date":
+            moment = np.datetime64(value) if value else np.datetime64("NaT", "s")
+            return table.dates(self.column).astype(moment.dtype), moment
+        is_single = getattr(table.cells(self.column), "type", None) == pa.float32()
+        number = (np.float32 if is_single else np.float64)(value or "nan")
+        return table.numbers(self.column), number
+
+
+def _typed(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def joined(conditions: Sequence[Condition]) -> str:
+    return " and ".join(map(str, conditions))
+
+
+def meets(table: Table, conditions: Sequence[Condition]) -> np.ndarray:
+    """The positions of the rows that meet every condition."""
+    kept = np.ones(len(table), bool)
+    for condition in conditions:
+        kept &= condition.holds(table)
+    return np.flatnonzero(kept)
+
+
+def chosen_rows(table: Table, conditions: Sequence[Condition]) -> Table:
+    """The rows that meet the conditions. The last result is cached, with its columns' readings."""
+    if not conditions:
+        return table
+    if (known := _latest.get(table)) and known[0] == tuple(conditions):
+        return known[1]
+    rows = meets(table, conditions)
+    if len(rows) == len(table):
+        return table
+    if not len(rows):
+        raise no_rows_error(table, conditions)
+    chosen = table.take(rows)
+    _latest[table] = tuple(conditions), chosen
+    return chosen
+
+
+def no_rows_error(table: Table, conditions: Sequence[Condition]) -> EmbedderError:
+    unmet = next((c for c in conditions if not c.holds(table).any()), None)
+    if unmet:
+        fact = f"No row has {unmet}. Column {quoted(unmet.column)} {_contents(table, unmet)}."
+    else:
+        fact = f"No row has {joined(conditions)}: a row must meet every condition."
+    return EmbedderError(Note(fact, "no-rows-chosen", Remedy("Change the filter", "where")))
+
+
+def _contents(table: Table, condition: Condition) -> str:
+    if condition.read_as == "categorical":
+        labels = table.labels(condition.column).categories.tolist()
+        return f"has {listed(labels, 12)}" if labels else "is empty"
+    is_date = condition.read_as == "date"
+    values = table.dates(condition.column) if is_date else table.numbers(condition.column)
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return "is empty"
+    return f"runs from {spelled(values.min())} to {spelled(values.max())}"
+
+
+def spelled(value: Any) -> str:
+    """A number or a date as a condition holds it."""
+    if np.isnan(value):
+        return BLANK
+    if isinstance(value, np.datetime64):
+        return str(value).removesuffix("T00:00:00").replace("T", " ")
+    return repr(float(value)).removesuffix(".0")

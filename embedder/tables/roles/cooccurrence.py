@@ -1,0 +1,167 @@
+"""Roles for a table with no target, whose rows may be the lines of baskets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from embedder.base.limits import MIN_ROWS
+from embedder.base.notes import Note, Remedy
+from embedder.base.text import counted, listed, quoted
+from embedder.errors import EmbedderError
+from embedder.tables.reading import Table
+from embedder.tables.roles import name_hints
+from embedder.tables.roles.assignment import Roles, given_roles, input_roles, named_by, names_inputs
+from embedder.tables.roles.condition_parsing import Where, parse_conditions
+from embedder.tables.roles.conditions import Condition, chosen_rows, joined
+from embedder.tables.roles.people import Person, assign_people
+from embedder.tables.roles.profiles import profile_columns
+from embedder.tables.roles.role import WEIGHING, Role, read_as
+
+# A column holds items if it changes between so many of a basket's neighbouring lines. A store or a
+# date does so only by a slip.
+_LEAST_CHANGE = 0.02
+_FEWEST_BASKETS_TO_SUGGEST = 50
+_FEWEST_LINES_TO_SUGGEST = 1.3
+_FEWEST_ITEMS_TO_SUGGEST = 10
+_MOST_PAIRS = 50_000
+
+
+@dataclass(frozen=True)
+class CooccurrenceRoles:
+    """As `Roles`. With a `basket`, the only inputs are categorical columns of its items."""
+
+    categorical: tuple[str, ...]
+    numeric: tuple[str, ...]
+    dates: tuple[str, ...]
+    basket: str | None = None
+    where: tuple[Condition, ...] = ()
+    labels: tuple[tuple[str, str], ...] = ()
+    people: tuple[str, ...] | None = None
+
+    @property
+    def without_day(self) -> tuple[str, ...]:
+        """With no target, nothing can show that the day of the month matters."""
+        return self.dates
+
+    @property
+    def where_phrase(self) -> str:
+        return joined(self.where)
+
+
+AnyRoles = Roles | CooccurrenceRoles
+
+
+def item_columns(table: Table, basket: str, names: Sequence[str]) -> list[str]:
+    """Those of these columns that vary within baskets."""
+    baskets = table.labels(basket).codes
+    order = np.argsort(baskets, kind="stable")
+    in_order = baskets[order]
+    pairs = np.flatnonzero((in_order[1:] == in_order[:-1]) & (in_order[1:] >= 0))
+    pairs = pairs[:: 1 + len(pairs) // _MOST_PAIRS]
+    lines = table.take(order[np.concatenate([pairs, pairs + 1])])
+
+    def varies(name: str) -> bool:
+        first, second = np.split(lines.labels(name, keep_case=table.keeps_case(name)).codes, 2)
+        return bool(np.mean(first != second) > _LEAST_CHANGE)
+
+    return list(filter(varies, names)) if len(pairs) else []
+
+
+def suggest_basket(table: Table) -> str | None:
+    """An order or a visit, or else a person, that has several lines of different items."""
+    profiles = profile_columns(table)
+    items = [
+        p.name
+        for p in profiles
+        if p.role == "categorical" and p.distinct >= _FEWEST_ITEMS_TO_SUGGEST
+    ]
+    most = len(table) / _FEWEST_LINES_TO_SUGGEST
+    names = [
+        p.name
+        for p in profiles
+        if p.role != "date" and _FEWEST_BASKETS_TO_SUGGEST <= p.distinct <= most
+    ]
+    for name in (
+        *filter(name_hints.names_a_transaction, names),
+        *filter(name_hints.names_a_shopper, names),
+    ):
+        if item_columns(table, name, [item for item in items if item != name]):
+            return name
+    return None
+
+
+def roles_in_baskets(table: Table, basket: str, role_of: Mapping[str, Role]) -> dict[str, Role]:
+    """Only items and their names keep their roles."""
+    words = [name for name, role in role_of.items() if read_as(role) == "categorical"]
+    items = item_columns(table, basket, words)
+    return {name: role if name in items else "ignore" for name, role in role_of.items()}
+
+
+def assign_cooccurrence_roles(
+    table: Table,
+    basket: str | None = None,
+    *,
+    categorical: Sequence[str] = (),
+    numeric: Sequence[str] = (),
+    date: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    weight: str | None = None,
+    exposure: str | None = None,
+    label: Sequence[str] = (),
+    person: Person = None,
+    where: Where = (),
+) -> CooccurrenceRoles:
+    """Naming any input column leaves the unnamed ones out; otherwise the suggestions apply."""
+    conditions = parse_conditions(table, where)
+    table = chosen_rows(table, conditions)
+    given = given_roles(table, None, categorical, numeric, date, ignore, weight, exposure, label)
+    if weighing := [name for name, role in given.items() if role in WEIGHING]:
+        raise EmbedderError(
+            f"A weight or an exposure needs a target. Give {listed(weighing)} another role."
+        )
+    if len(table) < MIN_ROWS:
+        raise EmbedderError(
+            f"Maps need at least {MIN_ROWS} rows, and {table.name} has "
+            f"{counted(len(table), 'row')}."
+        )
+    if basket is None:
+        role_of = input_roles(table, None, None, given)
+    else:
+        role_of = _item_roles(table, basket := table.find(basket), given)
+    table.check({name: read_as(role) for name, role in role_of.items()})
+    categorical, numeric, date, label = (
+        tuple(name for name, role in role_of.items() if role == wanted)
+        for wanted in ("categorical", "numeric", "date", "label")
+    )
+    if basket is None and not (date or (categorical and len(categorical) + len(numeric) > 1)):
+        fact = (
+            "With no target, a categorical column is mapped by the other columns of its rows, so "
+            "there must be one, and at least one more input."
+        )
+        more = Remedy("Mark more columns as categorical", "categorical")
+        raise EmbedderError(
+            Note(fact, "too-few-inputs", more, Remedy("Or name a basket", "basket"))
+        )
+    labels = tuple((name, named_by(table, name, categorical)) for name in label)
+    people = assign_people(table, person, None)
+    return CooccurrenceRoles(categorical, numeric, date, basket, conditions, labels, people)
+
+
+def _item_roles(table: Table, basket: str, given: Mapping[str, Role]) -> dict[str, Role]:
+    if given.get(basket, "ignore") != "ignore":
+        raise EmbedderError(f"{quoted(basket)} is the basket, so it cannot also be an input.")
+    suggested = input_roles(table, None, None, {**given, basket: "ignore"})
+    role_of = roles_in_baskets(table, basket, suggested)
+    unfit = [name for name, role in given.items() if role != role_of[name]]
+    if (unfit and names_inputs(given)) or "categorical" not in role_of.values():
+        found = f"{listed(unfit)} cannot be one" if unfit else "this table has none"
+        fact = (
+            f"With a basket, the inputs are its items: categorical columns that vary within one "
+            f"{quoted(basket)}. But {found}."
+        )
+        items = Remedy("Mark only the items as categorical", "categorical")
+        raise EmbedderError(
+            Note(fact, "no-items", items, Remedy("Or do without a basket", "basket"))
+        )
+    return role_of

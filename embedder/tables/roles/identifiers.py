@@ -1,0 +1,75 @@
+"""Which columns of many labels are the ids of transactions, and which are the names of an id."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from embedder.base.text import says_more
+from embedder.tables.reading import Table
+from embedder.tables.roles import name_hints
+
+# A few days or kinds of order are no transactions, and two small columns may agree by chance.
+_FEWEST_TRANSACTIONS = 50
+_FEWEST_NAMED = 5
+_MOST_LINES_IF_NAMED_SO = 30
+_MOST_LINES = 5
+_NEARLY_ALL = 0.95
+
+
+def _n_pairs(one: np.ndarray, other: np.ndarray) -> int:
+    others = pd.factorize(other, use_na_sentinel=False)[0]
+    return len(pd.unique(one.astype(np.int64) * (others.max() + 1) + others))
+
+
+def is_transaction(table: Table, name: str, n_distinct: int, dates: list[str]) -> bool:
+    """An order has a few lines, all of one day. A customer comes back."""
+    n_lines = len(table) / max(n_distinct, 1)
+    if n_distinct < _FEWEST_TRANSACTIONS or n_lines > _MOST_LINES_IF_NAMED_SO:
+        return False
+    if name_hints.names_a_transaction(name):
+        return True
+    if n_lines > _MOST_LINES or not dates:
+        return False
+    codes = table.labels(name).codes
+    n_repeats = len(table) - n_distinct
+    return all(
+        _n_pairs(codes, table.dates(date).astype("datetime64[D]")) - n_distinct
+        <= (1 - _NEARLY_ALL) * n_repeats
+        for date in dates
+    )
+
+
+def could_be_twins(n_rows: int, n_distinct: int, n_other: int) -> bool:
+    fewer, more = sorted((n_distinct, n_other))
+    return fewer >= max(_FEWEST_NAMED, _NEARLY_ALL * more) and 2 * more <= n_rows
+
+
+def is_name_of(table: Table, name: str, code: str) -> bool:
+    """Whether the two are one to one, or nearly, and `name` is the one that a person can read."""
+    names, codes = table.labels(name), table.labels(code)
+    if not says_more(names.categories.tolist(), codes.categories.tolist()):
+        return False
+    return _NEARLY_ALL * _n_pairs(codes.codes, names.codes) <= len(codes.categories)
+
+
+def names_by_code(table: Table, name: str, code: str) -> dict[str, str]:
+    """Each code's commonest name."""
+    pairs = pd.DataFrame({"code": table.labels(code), "name": table.labels(name)})
+    counts = pairs.groupby(["code", "name"], observed=True).size()
+    commonest = counts.sort_values(ascending=False, kind="stable").reset_index()
+    commonest = commonest.drop_duplicates("code")
+    return dict(zip(commonest["code"].astype(str), commonest["name"].astype(str), strict=True))
+
+
+def label_lookups(
+    table: Table, pairs: Iterable[tuple[str, str]], labels: Mapping[str, Iterable[str]]
+) -> dict[str, Any]:
+    """Each column of names becomes a look-up of its codes' `labels`."""
+    lookups: dict[str, Any] = {}
+    for name, code in pairs:
+        names = names_by_code(table, name, code)
+        known = {label: names[label] for label in labels[code] if label in names}
+        lookups.setdefault(code, {})[name] = known
+    return lookups

@@ -1,0 +1,153 @@
+"""What to ask before training: is an input a result too, and should some rows be left out?
+
+The rows cannot tell a cause (a diamond's weight) from a second result (a day's customers), so
+nothing here changes a role or drops a row. All is quick, and never an error.
+"""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from embedder.base import limits
+from embedder.base.notes import Note, Remedy
+from embedder.base.text import quoted
+from embedder.tables.reading import Table
+from embedder.tables.roles.assignment import Roles
+from embedder.tables.roles.conditions import chosen_rows
+from embedder.tables.roles.leakage.fixed_rows import SuggestedFilter, find_filters
+from embedder.tables.roles.leakage.search import Relation, find_relations
+
+_Found = tuple[Roles, list[Relation], list[SuggestedFilter]]
+_latest: "WeakKeyDictionary[Table, _Found]" = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class InputQuestion:
+    """Inputs that fix the target, or nearly. Its sentences name columns, and no value."""
+
+    relation: Relation
+    target: str
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.relation.columns
+
+    @property
+    def fact(self) -> str:
+        relation, is_one = self.relation, len(self.columns) == 1
+        subject = f"Column{'s' * (not is_one)} {self._names}"
+        if relation.is_exact:
+            claim = f"give{'s' * is_one} the target {quoted(self.target)} away"
+        else:
+            claim = f"nearly fix{'es' * is_one} the target {quoted(self.target)}"
+        return f"{subject} {claim}: {self._how()}."
+
+    @property
+    def question(self) -> str:
+        target = quoted(self.target)
+        if len(self.columns) == 1:
+            return f"Is {self._names} a cause of {target}, known beforehand, or a result too?"
+        return f"Are {self._names} causes of {target}, known beforehand, or results too?"
+
+    @property
+    def if_kept(self) -> str:
+        rest = "next to nothing" if self.relation.is_exact else "not which are high or low in it"
+        return (
+            f"The maps compare categories at the same {self._names}, wherever the rows allow. "
+            f"They then show only what is left of {quoted(self.target)}"
+            f"{':' if self.relation.is_exact else ','} "
+            f"{rest}."
+        )
+
+    @property
+    def if_left_out(self) -> str:
+        return (
+            f"The maps show how categories differ in {quoted(self.target)} itself, including "
+            f"what comes through {self._names}."
+        )
+
+    @property
+    def _names(self) -> str:
+        *first, last = map(quoted, self.columns)
+        return f"{', '.join(first)} and {last}" if first else last
+
+    def _how(self) -> str:
+        relation, target = self.relation, quoted(self.target)
+        mostly = "" if relation.is_exact else "nearly "
+        return {
+            "in step": f"{target} rises or falls in step with "
+            + ("it" if len(self.columns) == 1 else "each"),
+            "cut-off": f"the class {mostly}always follows from the value",
+            "within": f"for each {quoted(relation.group)}, the two are {mostly}in proportion",
+            "lookup": f"a category {mostly}always has the same {target}",
+            "bands": f"its categories are {mostly}separate ranges of {target}",
+            "blank": f"the class {mostly}always follows from whether it is blank",
+            "sum": f"{target} follows {self._formula('a constant', '+', '−')}",
+            "product": f"{target} follows {self._formula('1', '×', '÷')}",
+            "weighted": f"{target} is a weighted sum of them",
+        }[relation.kind]
+
+    def _formula(self, start: str, plus: str, minus: str) -> str:
+        terms = sorted(zip(self.relation.signs, self.columns, strict=False), key=lambda t: -t[0])
+        text = "".join(f" {plus if sign > 0 else minus} {quoted(name)}" for sign, name in terms)
+        return f"{start}{text}".removeprefix(f"{start} {plus} ")
+
+
+@dataclass(frozen=True)
+class RoleWarning:
+    """`note` is for the person training. `for_the_run` is stored, so it holds no cell's value."""
+
+    columns: tuple[str, ...]
+    note: str
+    for_the_run: str
+
+
+def input_questions(table: Table, roles: Roles) -> list[InputQuestion]:
+    return [InputQuestion(relation, roles.target) for relation in _found(table, roles)[1]]
+
+
+def suggested_filters(table: Table, roles: Roles) -> list[SuggestedFilter]:
+    return list(_found(table, roles)[2])
+
+
+def crowded_columns(table: Table, roles: Roles) -> list[str]:
+    return [warning.note for warning in _crowded(table, roles)]
+
+
+def warnings_about(table: Table, roles: Roles) -> list[RoleWarning]:
+    """The questions as warnings, for a front that cannot ask them."""
+    warnings = []
+    for asked in input_questions(table, roles):
+        text, is_one = f"{asked.fact} {asked.if_kept}", len(asked.columns) == 1
+        action = (
+            "If it is a result too, leave it out"
+            if is_one
+            else "Leave out any that is a result too"
+        )
+        note = Note(text, "possible-result", Remedy(action, "ignore", asked.columns))
+        warnings.append(RoleWarning(asked.columns, note, text))
+    for offer in suggested_filters(table, roles):
+        remedy = Remedy("Leave those rows out", "where", (str(offer.condition),))
+        note = Note(offer.fact, "fixed-rows", remedy)
+        warnings.append(RoleWarning((offer.condition.column,), note, offer.fact_without_values))
+    return warnings + _crowded(table, roles)
+
+
+def _crowded(table: Table, roles: Roles) -> list[RoleWarning]:
+    warnings = []
+    for name in roles.categorical:
+        count = len(chosen_rows(table, roles.where).labels(name).categories)
+        if count > limits.MAX_CATEGORIES:
+            text = (
+                f"Column {quoted(name)} has {count:,} categories, and the limit is "
+                f"{limits.MAX_CATEGORIES:,}. The most frequent are kept and the rest are pooled."
+            )
+            warnings.append(RoleWarning((name,), text, text))
+    return warnings
+
+
+def _found(table: Table, roles: Roles) -> _Found:
+    rows = chosen_rows(table, roles.where)
+    known = _latest.get(rows)
+    if known is None or known[0] != roles:
+        known = _latest[rows] = roles, find_relations(rows, roles), find_filters(rows, roles)
+    return known

@@ -1,0 +1,240 @@
+"""Finds the inputs that fix the target, or nearly: alone, within a category, or a few together.
+
+Closeness runs from 0 to 1. For a number it is the squared rank correlation, which no skew or wild
+value sways. For classes it is how much less often neighbours disagree than any two rows do.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from embedder.errors import EmbedderError
+from embedder.tables.reading import Table
+from embedder.tables.roles.assignment import Roles
+from embedder.tables.roles.column_types import holds_numbers
+from embedder.tables.roles.leakage.formulas import exact_terms, signed_terms
+
+Kind = Literal[
+    "in step", "cut-off", "within", "lookup", "bands", "blank", "sum", "product", "weighted"
+]
+Columns = dict[str, np.ndarray]
+
+# Enough for a thousand stores to have about twenty rows each. Wide tables get fewer, for speed.
+_SAMPLE_ROWS = (4_000, 20_000)
+_SAMPLE_CELLS = 1_000_000
+_FEWEST_ROWS = 12
+# Set so that a diamond's carat is asked about, and a Rossmann store's customers within the store.
+NEARLY = 0.9
+_NEARLY_WITHIN = 0.8
+_EXACTLY = 0.999
+# The maps are of categories, so one is asked about only if it fixes the target almost exactly.
+_CATEGORY_FIXES = 0.98
+# A formula's residual may be at most this share of a single column's, or of a shorter formula's.
+_FORMULA_GAIN = 1 / 3
+_MOST_FORMULAS = 3
+_MOST_PAIRED = 30
+
+
+@dataclass(frozen=True)
+class Relation:
+    """`signs` are those of a sum's terms or a product's powers. `group` is the "within" column."""
+
+    kind: Kind
+    columns: tuple[str, ...]
+    is_exact: bool
+    signs: tuple[int, ...] = ()
+    group: str = ""
+
+
+def find_relations(table: Table, roles: Roles) -> list[Relation]:
+    """No column is in two. One that cannot be read is passed over."""
+    is_number = roles.task == "regression"
+    try:
+        target = table.numbers(roles.target) if is_number else table.labels(roles.target).codes
+    except EmbedderError:
+        return []
+    rows = sampled_rows(~np.isnan(target) if is_number else target >= 0, roles)
+    target = target[rows]
+    if len(rows) < _FEWEST_ROWS or target.min() == target.max():
+        return []
+    coded = [name for name in roles.categorical if holds_numbers(table, name)]
+    numbers = _sampled(
+        table.numbers, [n for n in table.columns if n in (*roles.numeric, *coded)], rows
+    )
+    labels = _sampled(lambda name: table.labels(name).codes, roles.categorical, rows)
+
+    def closeness(values: np.ndarray) -> float:
+        return _in_step(values, target) if is_number else _parted_by(values, target)
+
+    alone = {name: closeness(values) for name, values in numbers.items()}
+    kind: Kind = "in step" if is_number else "cut-off"
+    found = [
+        Relation(kind, (name,), True)
+        for name in numbers
+        if alone[name] >= _EXACTLY and (is_number or name in roles.numeric)
+    ]
+    for name, codes in _others(labels, found).items():
+        if (share := _agreement(codes, target)) >= _CATEGORY_FIXES:
+            found.append(Relation("lookup", (name,), share >= _EXACTLY))
+        elif is_number and (share := _banding(codes, target)) >= _CATEGORY_FIXES:
+            found.append(Relation("bands", (name,), share >= _EXACTLY))
+    for _ in range(_MOST_FORMULAS):
+        formula = _formula(_others(numbers, found), target, is_number, closeness, alone)
+        if formula is None:
+            break
+        found.append(formula)
+    measures = {name: values for name, values in numbers.items() if name in roles.numeric}
+    close = {n: values for n, values in _others(measures, found).items() if alone[n] >= NEARLY}
+    found += [Relation(kind, names, False) for names in _one_quantity(close)]
+    if is_number:
+        likeliest = sorted(_others(measures, found), key=lambda name: -alone[name])[:_MOST_PAIRED]
+        return found + _within({n: measures[n] for n in likeliest}, _others(labels, found), target)
+    for name, values in _others(measures | _sampled(table.dates, roles.dates, rows), found).items():
+        if (share := _agreement(np.isnan(values).astype(int), target)) >= _CATEGORY_FIXES:
+            found.append(Relation("blank", (name,), share >= _EXACTLY))
+    return found
+
+
+def sampled_rows(usable: np.ndarray, roles: Roles) -> np.ndarray:
+    """In random order, or a file sorted by its target would make ties look like agreement."""
+    rows, n_inputs = np.flatnonzero(usable), len(roles.categorical) + len(roles.numeric)
+    most = int(np.clip(_SAMPLE_CELLS // max(n_inputs, 1), *_SAMPLE_ROWS))
+    return np.random.default_rng(0).choice(rows, min(len(rows), most), replace=False)
+
+
+def _sampled(read: Callable[[str], Any], names: Iterable[str], rows: np.ndarray) -> Columns:
+    columns = {}
+    for name in names:
+        with suppress(EmbedderError):
+            columns[name] = read(name)[rows]
+    return columns
+
+
+def _others(columns: Columns, found: list[Relation]) -> Columns:
+    taken = {name for relation in found for name in relation.columns}
+    return {name: values for name, values in columns.items() if name not in taken}
+
+
+def _in_step(values: np.ndarray, target: np.ndarray) -> float:
+    known = ~np.isnan(values) & ~np.isnan(target)
+    if known.sum() < max(_FEWEST_ROWS, len(values) / 2):
+        return 0.0
+    ranks = [pd.Series(column[known]).rank().to_numpy() for column in (values, target)]
+    return float(np.corrcoef(*ranks)[0, 1] ** 2) if all(map(np.ptp, ranks)) else 0.0
+
+
+def _chance_of_differing(values: np.ndarray) -> float:
+    return float(1 - np.sum((np.unique(values, return_counts=True)[1] / len(values)) ** 2))
+
+
+def _agreement(codes: np.ndarray, target: np.ndarray) -> float:
+    """How much more often rows of one category have the same target than any two rows do."""
+    order = np.argsort(codes, kind="stable")
+    same_category = np.diff(codes[order]) == 0
+    disagreements = (np.diff(target[order]) != 0)[same_category].sum()
+    by_chance = same_category.sum() * _chance_of_differing(target)
+    # Where most categories have one row, the few repeats are likely to be copies of a row.
+    is_telling = by_chance >= 6 and same_category.mean() >= 0.2
+    return float(1 - disagreements / by_chance) if is_telling else 0.0
+
+
+def _parted_by(values: np.ndarray, classes: np.ndarray) -> float:
+    """How cleanly thresholds on the values separate the classes: 1 is exactly, 0 is chance."""
+    known = np.flatnonzero(~np.isnan(values))
+    in_order = classes[known[np.argsort(values[known], kind="stable")]]
+    fewest = len(np.unique(in_order)) - 1
+    if fewest < 1 or len(known) < max(len(values) / 2, 5 * fewest):
+        return 0.0
+    by_chance = len(known) * _chance_of_differing(in_order) - fewest
+    extra_changes = np.count_nonzero(np.diff(in_order)) - fewest
+    return float(1 - extra_changes / by_chance) if by_chance >= 8 else 0.0
+
+
+def _banding(codes: np.ndarray, target: np.ndarray) -> float:
+    """How cleanly the categories are ranges of the target.
+
+    It takes two ranges. Closed days that all sell 0 are not one, and get a filter instead.
+    """
+    n_ranges = (pd.Series(target).groupby(codes).nunique() > 1).sum()
+    return _parted_by(target, codes) if n_ranges > 1 else 0.0
+
+
+def _logs(values: np.ndarray) -> np.ndarray:
+    return np.log(np.where(values > 0, values, np.nan))
+
+
+def _formula(
+    numbers: Columns,
+    target: np.ndarray,
+    is_number: bool,
+    closeness: Callable[[np.ndarray], float],
+    alone: dict[str, float],
+) -> Relation | None:
+    """The closest sum or product, or else an exact sum with any weights. Logs add up a product."""
+    logs = {name: _logs(values) for name, values in numbers.items() if not (values < 0).any()}
+    scales: list[tuple[Kind, Columns, np.ndarray]] = [
+        ("sum", numbers, target),
+        ("product", logs, _logs(target) if is_number else target),
+    ]
+    best, best_share = None, 0.0
+    for kind, columns, goal in scales:
+        for terms in signed_terms(columns, goal, same_units=is_number):
+            share = closeness(
+                np.sum([sign * columns[name] for name, sign in terms.items()], axis=0)
+            )
+            rival = max(best_share, *(alone[name] for name in terms))
+            if share >= NEARLY and 1 - share < _FORMULA_GAIN * (1 - rival) and rival < _EXACTLY:
+                best = Relation(kind, tuple(terms), share >= _EXACTLY, tuple(terms.values()))
+                best_share = share
+    if is_number and best_share < _EXACTLY and len(names := exact_terms(numbers, target)) > 1:
+        return Relation("weighted", tuple(names), True)
+    return best
+
+
+def _one_quantity(columns: Columns) -> list[tuple[str, ...]]:
+    """Groups that rise and fall together, as a stone's weight and length do, get one question."""
+    groups: list[list[str]] = []
+    for name, values in columns.items():
+        group = next((g for g in groups if _in_step(columns[g[0]], values) >= NEARLY), None)
+        if group is None:
+            groups.append([name])
+        else:
+            group.append(name)
+    return [tuple(group) for group in groups]
+
+
+def _within(measures: Columns, labels: Columns, target: np.ndarray) -> list[Relation]:
+    """Measures in proportion to the target, at a rate that is each category's own.
+
+    The rate must explain most of what the categories' own levels leave, so that a strong category
+    does not make every measure look close.
+    """
+    found, log_target = [], _logs(target)
+    for name, values in measures.items():
+        log_rate = log_target - _logs(values)
+        known = ~np.isnan(log_rate)
+        if known.sum() < max(_FEWEST_ROWS, len(values) / 2) or not np.ptp(log_target[known]):
+            continue
+        rates, levels, shares = log_rate[known], log_target[known], {}
+        for group, codes in list(labels.items())[:_MOST_PAIRED]:
+            left = _variance_within(codes[known], rates)
+            if left < (1 - NEARLY) * levels.var():
+                shares[group] = 1 - left / max(_variance_within(codes[known], levels), 1e-12)
+        if shares and shares[group := max(shares, key=shares.__getitem__)] >= _NEARLY_WITHIN:
+            found.append(Relation("within", (name,), shares[group] >= _EXACTLY, group=group))
+    return found
+
+
+def _variance_within(codes: np.ndarray, values: np.ndarray) -> float:
+    """Pooled, and infinite where too few categories have a second row to tell."""
+    codes, values = codes.astype(np.int64) + 1, values - values.mean()
+    counts = np.bincount(codes)
+    n_free = len(codes) - np.count_nonzero(counts)
+    if n_free < max(_FEWEST_ROWS, len(codes) / 5):
+        return np.inf
+    between = np.sum(np.bincount(codes, values) ** 2 / np.maximum(counts, 1))
+    return float((values @ values - between) / n_free)

@@ -1,0 +1,42 @@
+"""What an input column can be used as, and how many values it has when it is read so."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from embedder.tables.reading import Table, TextCells
+
+Role = Literal["categorical", "numeric", "date", "weight", "exposure", "label", "ignore"]
+# These say how much a row counts, and are no inputs.
+WEIGHING: tuple[Role, ...] = ("weight", "exposure")
+_MOST_LABELS_TO_MERGE = 200_000
+
+
+class Suggestion(NamedTuple):
+    role: Role
+    reason: str
+    # The input for whose sake this column is a label, or is ignored.
+    beside: str | None = None
+    is_result: bool = False
+
+
+def read_as(role: Role) -> Role:
+    return "numeric" if role in WEIGHING else "categorical" if role == "label" else role
+
+
+def count_values(table: Table, name: str, role: Role) -> tuple[int, int]:
+    """Return how many values are distinct and how many are missing, when read in that role."""
+    cells = table.cells(name)
+    if (kind := read_as(role)) in ("numeric", "date"):
+        values = table.numbers(name) if kind == "numeric" else table.dates(name)
+        missing = np.isnan(values)
+        return len(pd.unique(values[~missing])), int(missing.sum())
+    if not isinstance(cells, TextCells):
+        return pc.count_distinct(cells).as_py(), cells.null_count
+    if role == "ignore" and len(cells.values) > _MOST_LABELS_TO_MERGE:
+        used = np.bincount(cells.codes.astype(np.int64) + 1, minlength=1)
+        return int(np.count_nonzero(used[1:])), int(used[0])
+    labels = table.labels(name)
+    return len(labels.categories), int((labels.codes < 0).sum())

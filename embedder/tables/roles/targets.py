@@ -1,0 +1,89 @@
+"""Which column to predict, and what kind of task that is."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+
+import numpy as np
+
+from embedder.base import limits
+from embedder.errors import EmbedderError
+from embedder.tables.reading import Table, TextCells
+from embedder.tables.roles import name_hints
+from embedder.tables.roles.column_types import are_years, has_leading_zeros, holds_numbers
+from embedder.tables.roles.profiles import ColumnProfile, column_profile
+
+Task = Literal["regression", "binary", "multiclass"]
+
+_MOST_CLASS_CODES = 5
+
+
+def suggest_target(table: Table, profiles: Sequence[ColumnProfile]) -> str | None:
+    """A column named like a target, or else the only measure, or else one that stands last.
+
+    None where no column is likely: a wrong target is easily trained on, and a missing one is not.
+    """
+    possible = [profile for profile in profiles if _could_be_target(table, profile)]
+    ranks = {
+        p.name: name_hints.target_rank(
+            p.name, is_number=p.role == "numeric", is_yes_or_no=p.distinct == 2
+        )
+        for p in possible
+    }
+    if named := [(rank, len(name), name) for name, rank in ranks.items() if rank is not None]:
+        return min(named)[2]
+    numeric = [profile for profile in possible if profile.role == "numeric"]
+    used = [profile for profile in profiles if profile.role != "ignore"]
+    if len(used) > 1 and used[-1] in possible and _stands_as_a_result(used[-1], used[:-1]):
+        return used[-1].name
+    return numeric[0].name if len(numeric) == 1 else None
+
+
+def _could_be_target(table: Table, profile: ColumnProfile) -> bool:
+    name = profile.name
+    is_coordinate = name.lower() in ("x", "y", "z") and {"x", "y"} <= {
+        column.lower() for column in table.columns
+    }
+    is_given = (
+        is_coordinate or name_hints.names_a_circumstance(name) or name_hints.names_an_exposure(name)
+    )
+    if profile.missing >= len(table) / 2 or is_given:
+        return False
+    if profile.role != "numeric":
+        return profile.role == "categorical" and profile.distinct <= limits.MAX_CLASSES
+    with suppress(EmbedderError):
+        return not name_hints.names_a_code(name) and not are_years(name, table.numbers(name))
+    return True
+
+
+def _stands_as_a_result(last: ColumnProfile, before: Sequence[ColumnProfile]) -> bool:
+    """Tables made for prediction end with their target, which is then unlike the column before."""
+    if name_hints.are_of_a_series(last.name, before[-1].name):
+        return False
+    if last.role == "numeric":
+        return True
+    has_labels = any(profile.role in ("categorical", "date") for profile in before)
+    is_flag_among_flags = before[-1].distinct == 2 and any(p.role == "numeric" for p in before)
+    is_class = last.name.lower() == "class" or (last.distinct == 2 and not is_flag_among_flags)
+    return is_class and has_labels
+
+
+def suggest_task(table: Table, target: str) -> Task:
+    name = table.find(target)
+    profile = column_profile(table, name)
+    if not holds_numbers(table, name):
+        return "binary" if profile.distinct == 2 else "multiclass"
+    try:
+        numbers = table.numbers(name)
+    except EmbedderError:
+        return "multiclass" if profile.role == "categorical" else "regression"
+    n_values = len(np.unique(numbers[~np.isnan(numbers)]))
+    if n_values == 2 or (profile.role == "categorical" and profile.distinct == 2):
+        return "binary"
+    if profile.role != "categorical" or n_values > limits.MAX_CLASSES:
+        return "regression"
+    cells = table.cells(name)
+    is_coded = name_hints.names_a_code(name) or (
+        isinstance(cells, TextCells) and has_leading_zeros(cells)
+    )
+    return "multiclass" if is_coded or n_values <= _MOST_CLASS_CODES else "regression"

@@ -1,0 +1,210 @@
+"""The whole of training where there is no target: count, and then decompose the counts."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from embedder.base.progress import Listener, Progress, ignore_progress
+from embedder.base.text import counted, quoted
+from embedder.errors import EmbedderError
+from embedder.network.encoding.categories import Categories, LabelCounter
+from embedder.network.encoding.encoder import InputEncoder, categorical_inputs
+from embedder.network.encoding.numbers import NumberScale
+from embedder.runs import DEFAULT_VIEW, CooccurrenceRun
+from embedder.runs.annotations import Annotations
+from embedder.runs.arrays import CooccurrenceArrays, unknown
+from embedder.runs.column import MIN_ROWS_TO_PLACE
+from embedder.runs.cooccurrence import baskets, correspondence, pair_tests
+from embedder.runs.manifest import BEYOND_DOUBT, CooccurrenceFacts, CooccurrenceManifest, RunNote
+from embedder.settings import Settings
+from embedder.stats import significance
+from embedder.stats.neighbours import replication
+from embedder.tables.reading import Table
+from embedder.tables.roles import CooccurrenceRoles
+from embedder.tables.roles.identifiers import label_lookups
+from embedder.training.cooccurrence_counts import Counts
+from embedder.training.people import with_people_counted
+from embedder.training.table import TrainingTable
+
+MAX_OTHER_COLUMNS = 16
+
+
+def _is_used(batch: Table, basket: str | None) -> np.ndarray:
+    return np.ones(len(batch), bool) if basket is None else batch.labels(basket).codes >= 0
+
+
+def _batches(source: TrainingTable, roles: CooccurrenceRoles) -> Iterator[Table]:
+    """Without the rows that have no basket."""
+    for _, batch in source.batches():
+        if (has_one := _is_used(batch, roles.basket)).all():
+            yield batch
+        elif has_one.any():
+            yield batch.take(np.flatnonzero(has_one))
+
+
+def _fit_encoder(source: TrainingTable, roles: CooccurrenceRoles) -> InputEncoder:
+    sample = source.sample
+    inputs = categorical_inputs(sample, roles)
+    if not inputs:
+        raise EmbedderError(
+            "Every row has the same date, so there is nothing to embed. Tag a categorical column."
+        )
+    tallies = [
+        LabelCounter(name, *own, sample.keeps_case(own[0]), sample.keeps_zeros(own[0]))
+        for name, own in inputs.items()
+    ]
+    for batch in _batches(source, roles):
+        for tally in tallies:
+            tally.add(batch, np.ones(len(batch), bool))
+    return InputEncoder(
+        categorical=tuple(tally.categories() for tally in tallies),
+        numeric=tuple(NumberScale.fit(name, sample.numbers(name)) for name in roles.numeric),
+    )
+
+
+def _passes(z: float, size: float, n_tests: int) -> bool:
+    return significance.is_beyond_chance(z, n_tests) and size >= significance.LEAST_GAPS["log"]
+
+
+def _facts(
+    z: float, size: float, has_signal: bool, kept: float | None, **more: Any
+) -> CooccurrenceFacts:
+    signal = "none" if not has_signal else "strong" if z >= BEYOND_DOUBT else "weak"
+    judged = {"signal": signal, "signal_z": z, "size": size, "is_readable": has_signal}
+    return CooccurrenceFacts.model_validate(judged | {"replication": {DEFAULT_VIEW: kept}} | more)
+
+
+def _by_rows(
+    counts: Counts, about: Categories, rng: np.random.Generator
+) -> tuple[CooccurrenceFacts, CooccurrenceArrays]:
+    own, tables = counts.rows[about.name], counts.cross_tables(about.name)
+    tests = {other: correspondence.association(table.rows, own) for other, table in tables.items()}
+    related = [other for other, test in tests.items() if _passes(*test, len(tests))]
+    used = sorted(related or tests, key=lambda other: -tests[other][1])[:MAX_OTHER_COLUMNS]
+    vectors, noise = correspondence.profile_vectors([tables[other] for other in used], own, rng)
+    facts = _facts(
+        max((tests[other][0] for other in used), default=0.0),
+        float(np.linalg.norm([min(1, tests[other][1]) for other in related])),
+        bool(related),
+        replication(
+            vectors, np.array([vectors - noise, vectors + noise]), own >= MIN_ROWS_TO_PLACE
+        ),
+        breakdowns=tuple(map(counts.breakdown, used)),
+        n_axes=vectors.shape[1],
+        n_partners=0,
+        **counts.nesting(about.name),
+    )
+    cells = np.hstack([np.empty((len(own), 0)), *(tables[other].rows for other in used)])
+    nothing, no_partners = unknown((len(own),)), unknown((len(own), 0))
+    return facts, CooccurrenceArrays(
+        own,
+        *counts.companions(about.name),
+        cells,
+        nothing,
+        unknown(cells.shape),
+        vectors,
+        noise,
+        nothing,
+        nothing,
+        no_partners,
+        no_partners,
+    )
+
+
+def _by_baskets(
+    counts: Counts, about: Categories, rng: np.random.Generator
+) -> tuple[CooccurrenceFacts, CooccurrenceArrays]:
+    numbers, items = counts.basket_numbers, np.hstack(counts.items[about.name])
+    # A blank, or the pool of the rarest, is no one item.
+    is_item = ~np.isin(items, [code for code in (about.blank, about.other) if code is not None])
+    marks = baskets.presence(numbers[is_item], items[is_item], (counts.n_baskets, len(about)))
+    in_all, with_others = (
+        (baskets.sizes_of(marks) >= least).astype(np.float64) @ marks for least in (1, 2)
+    )
+    parts, placed = baskets.in_parts(marks, rng), with_others >= MIN_ROWS_TO_PLACE
+    with ThreadPoolExecutor(1) as aside:
+        tested = aside.submit(pair_tests.structure, marks, rng.spawn(1)[0])
+        partners = aside.submit(pair_tests.partners, marks, parts)
+        vectors, halves = baskets.item_vectors(parts, placed, rng)
+    z, size = tested.result()
+    facts = _facts(
+        z,
+        size,
+        _passes(z, size, len(counts.rows)),
+        replication(vectors, halves, placed),
+        breakdowns=(),
+        n_axes=vectors.shape[1],
+        n_partners=pair_tests.N_PARTNERS,
+        **counts.nesting(about.name),
+    )
+    return facts, CooccurrenceArrays(
+        counts.rows[about.name],
+        *counts.companions(about.name),
+        np.empty((len(about), 0)),
+        unknown((len(about),)),
+        unknown((len(about), 0)),
+        vectors,
+        (halves[1] - halves[0]) / 2,
+        in_all,
+        with_others,
+        *partners.result(),
+    )
+
+
+def _notes(source: TrainingTable, roles: CooccurrenceRoles, counts: Counts) -> Iterator[RunNote]:
+    yield from source.left_out_notes()
+    if roles.basket and (n := source.n_rows - counts.n_rows):
+        text = f"Left out {counted(n, 'row')} with no {quoted(roles.basket)}."
+        yield RunNote(text=text, for_others=text)
+    for about in counts.encoder.categorical:
+        if text := about.pooling_note:
+            yield RunNote(text=text, for_others=text, columns=(about.name,))
+
+
+def train_cooccurrence_run(
+    source: TrainingTable,
+    roles: CooccurrenceRoles,
+    settings: Settings,
+    listener: Listener = ignore_progress,
+) -> CooccurrenceRun:
+    started, rng = time.monotonic(), np.random.default_rng(settings.seed)
+    listener(Progress("Counting categories", 0.0))
+    encoder = _fit_encoder(source, roles)
+    counts = Counts(encoder, source.sample, roles.basket)
+    for batch in _batches(source, roles):
+        listener(Progress("Counting their company", 0.2))
+        counts.add(batch)
+    columns: list[CooccurrenceFacts] = []
+    arrays: dict[str, np.ndarray] = {}
+    for at, about in enumerate(encoder.categorical):
+        listener(Progress("Working out the maps", 0.4 + 0.6 * at / len(encoder.categorical)))
+        facts, own = (_by_baskets if roles.basket else _by_rows)(counts, about, rng)
+        columns.append(facts)
+        arrays |= own.to_stored(at)
+    manifest = CooccurrenceManifest(
+        id=secrets.token_hex(5),
+        created=datetime.now(UTC),
+        table_name=source.sample.name,
+        n_rows=counts.n_rows,
+        notes=tuple(_notes(source, roles, counts)),
+        reading=source.sample.choices(
+            [*encoder.sources, *filter(None, [roles.basket])], [c.column for c in roles.where]
+        ),
+        roles=roles,
+        where_rows=tuple(map(source.rarest_rows.get, roles.where)),
+        settings=Settings(seed=settings.seed),
+        encoder=encoder,
+        columns=tuple(columns),
+        n_baskets=counts.n_baskets,
+        seconds=time.monotonic() - started,
+    )
+    labels = {about.name: about.labels for about in encoder.categorical}
+    lookups = label_lookups(source.sample, roles.labels, labels)
+    run = CooccurrenceRun(manifest, arrays, Annotations(lookups=lookups))
+    return with_people_counted(run, source, partial(_is_used, basket=roles.basket))

@@ -1,0 +1,46 @@
+"""Cross-fitted features for folds of the caller's own, such as by group or by time.
+
+Each fold gets one more network, trained on its training rows alone. Separate fits share no axes, so
+its vectors are turned onto those of the full run (orthogonal Procrustes).
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from embedder.runs import TargetRun, View, features
+from embedder.stats.neighbours import turned_onto
+from embedder.tables.reading import Table
+from embedder.training.pipeline import train_run
+from embedder.training.table import TrainingTable
+
+
+def refitted_features(
+    run: TargetRun, table: Table, view: View, splits: Iterable[tuple[np.ndarray, np.ndarray]]
+) -> list[np.ndarray]:
+    """For each embedded column, (n_rows, width). A row that is in no fold's test rows, as the
+    earliest are in a split by time, gets the neutral vector."""
+    manifest, target = run.manifest, run.manifest.encoder.target
+    whole = {name: column.vectors_with_neutral(view) for name, column in run.embedded.items()}
+    blocks = {name: np.tile(vectors[-1], (len(table), 1)) for name, vectors in whole.items()}
+    alike: dict[str, object] = {"members": 1, "members_are_folds": False}
+    if manifest.roles.task == "regression":
+        alike |= {"loss": target.loss, "target_scale": "log" if target.log else "linear"}
+    settings = manifest.settings.model_copy(update=alike)
+    for training, test in splits:
+        known, unknown = table.take(training), table.take(test)
+        fold = train_run(TrainingTable.in_memory(known), manifest.roles, settings)
+        for name in whole.keys() & fold.embedded.keys():
+            ours, theirs = fold.embedded[name], run.embedded[name]
+            own_codes, first = np.unique(ours.categories.encode(known), return_index=True)
+            is_seen = own_codes < len(ours)
+            codes = theirs.categories.encode(known)[first][is_seen]
+            turned = turned_onto(
+                ours.vectors(view)[own_codes[is_seen]],
+                whole[name][codes],
+                ours.weights[own_codes[is_seen]],
+            )
+            vectors = np.tile(whole[name][-1], (len(ours) + 1, 1))
+            vectors[own_codes[is_seen]] = turned
+            blocks[name][test] = vectors[ours.categories.encode(unknown)]
+    return [features.as_features(run.embedded[name], view, own) for name, own in blocks.items()]

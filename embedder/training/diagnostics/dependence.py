@@ -1,0 +1,181 @@
+"""How the input columns hang together in the rows, and so what a swap may hold equal.
+
+A network says nothing reliable about rows that cannot exist: a closed store full of customers, a
+nurse in the sales department. A column is therefore held equal only if the categories share enough
+of its values. Otherwise it goes along with the category.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from embedder.stats.association import DETERMINED, agreement, combinations_in, neighbouring_rows
+from embedder.training.diagnostics.sample import DiagnosticSample
+
+MIN_ROWS = 20_000
+# Among hundreds of names, such as those of cities, a good few are used twice.
+NESTED, NESTED_AMONG_MANY, MANY = 0.95, 0.85, 100
+# The weakest tie that counts, and in standard errors. Four, since all pairs of columns are tried.
+MIN_TIE = 0.02
+TIE_BEYOND_CHANCE = 4
+# A combination is unsupported with under this share of the rows that independence would give it.
+MIN_SUPPORT = 0.02
+# Chance leaves a combination empty one time in 400 where it would have this many rows.
+MIN_EXPECTED = 6
+# With less overlap than this, most of a swap's rows would be ones that the table does not have.
+MIN_OVERLAP = 0.4
+# A category that fits fewer of the rows than this cannot be set against the others in them.
+MIN_FITTING_SHARE = 0.05
+MAX_STRANDED = 0.1
+N_TRIED = 512
+MAX_DENSE_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Swap:
+    """`moved` has the column and all that goes along. `loose` is whether any of that can vary.
+
+    `gaps[other]` marks, by category and bin, the combinations that the table clearly lacks.
+    """
+
+    name: str
+    moved: tuple[str, ...]
+    held: tuple[str, ...]
+    loose: bool
+    gaps: dict[str, np.ndarray]
+
+
+def _coverage(codes: np.ndarray, bins: np.ndarray, n_bins: int) -> float:
+    """The share of other categories' rows whose bin a category has too, summed over categories."""
+    category, level, counts = combinations_in(codes, bins, n_bins)
+    own, alike = np.bincount(codes)[category], np.bincount(bins)[level]
+    supported = counts > MIN_SUPPORT * own * alike / len(codes)
+    return float(np.sum(supported * (alike - counts) / np.maximum(len(codes) - own, 1)))
+
+
+class Dependence:
+    """`tells[a][b]` is how far a row's a gives its b away, from 0 to 1."""
+
+    def __init__(self, sample: DiagnosticSample) -> None:
+        self.sample = sample
+        self.tells: dict[str, dict[str, float]] = {}
+        self.determines: dict[str, tuple[str, ...]] = {}
+        self._known_apart: dict[str, list[str]] = {}
+        for name in sample.names:
+            self._relate(name)
+
+    def _relate(self, name: str) -> None:
+        sample, is_category = self.sample, name in self.sample.categorical
+        rows = sample.enough_for(name, MIN_ROWS)
+        own = sample.positions[name][rows]
+        pairs = neighbouring_rows(own, of_one_value=is_category)
+        self.tells[name], determined = {}, []
+        for other in (other for other in sample.names if other != name):
+            tau, z = agreement(sample.bins[other][rows], *pairs)
+            self.tells[name][other] = tau if tau >= MIN_TIE and z >= TIE_BEYOND_CHANCE else 0.0
+            if other not in sample.categorical and tau >= DETERMINED:
+                tau = is_category * agreement(sample.positions[other][rows], *pairs)[0]
+            if tau >= DETERMINED:
+                determined.append(other)
+        self.determines[name] = tuple(determined)
+
+    def twins(self, name: str) -> tuple[str, ...]:
+        """The categorical columns that are one to one with this one."""
+        sizes, categorical = self.sample.sizes, self.sample.categorical
+        return tuple(
+            other
+            for other in self.determines[name]
+            if name in self.determines[other]
+            and {name, other} <= set(categorical)
+            and sizes[name] == sizes[other]
+        )
+
+    def owners(self, name: str) -> tuple[str, ...]:
+        """The finer columns that determine this one, as a store does its type."""
+        return tuple(
+            other
+            for other, determined in self.determines.items()
+            if name in determined and other not in self.determines[name]
+        )
+
+    def above(self, name: str) -> list[str]:
+        """The coarser categorical columns that this one lies in, the finest first. It need not be
+        exact: a few cities have the name of one in another state."""
+        sizes, categorical = self.sample.sizes, self.sample.categorical
+        least = NESTED_AMONG_MANY if sizes[name] >= MANY else NESTED
+        coarser = [
+            other
+            for other in categorical * (name in categorical)
+            if self.tells[name].get(other, 0) >= least and sizes[other] < 0.9 * sizes[name]
+        ]
+        return sorted(coarser, key=lambda other: -sizes[other])
+
+    def relatives(self, name: str) -> list[str]:
+        """The columns that go with this one, the closest first."""
+        ties = {other: self.tells[other][name] + tie for other, tie in self.tells[name].items()}
+        related = [other for other in ties if ties[other] and other not in self.twins(name)]
+        return sorted(related, key=lambda other: -ties[other])
+
+    def swap(self, name: str) -> Swap:
+        fixed = {name, *self.determines[name]}
+        moved = self._with_all_bound(fixed)
+        gaps = {o: self._gaps(name, o) for o in self.sample.names if o not in moved}
+        while True:
+            gaps = {o: marked for o, marked in gaps.items() if o not in moved and marked.any()}
+            if (narrowest := self._narrowest(name, gaps)) is None:
+                break
+            moved = self._with_all_bound(moved | {narrowest})
+        held = tuple(other for other in self.sample.names if other not in moved)
+        along = tuple(other for other in self.sample.names if other in moved)
+        return Swap(name, along, held, moved != fixed, gaps)
+
+    def _with_all_bound(self, moved: set[str]) -> set[str]:
+        """What goes along takes with it all that it is bound to in turn, or those would clash."""
+        moved, waiting = set(moved), list(moved)
+        while waiting:
+            column = waiting.pop()
+            bound = {*self.determines[column], *self.owners(column), *self._apart(column)} - moved
+            moved |= bound
+            waiting += bound
+        return moved
+
+    def _narrowest(self, name: str, gaps: dict[str, np.ndarray]) -> str | None:
+        """If the gaps together leave many categories hardly a row, the column that takes most."""
+        sample = self.sample
+        frequent = np.argsort(-np.bincount(sample.bins[name]), kind="stable")[:N_TRIED]
+        unfit = {o: marked[frequent][:, sample.bins[o][:N_TRIED]] for o, marked in gaps.items()}
+        if not unfit:
+            return None
+        stranded = 1 - np.any(list(unfit.values()), axis=0).mean(axis=1) < MIN_FITTING_SHARE
+        if stranded.mean() <= MAX_STRANDED:
+            return None
+        return max(unfit, key=lambda other: unfit[other][stranded].mean())
+
+    def _apart(self, name: str) -> list[str]:
+        """The columns in which this one's categories, or bins, have too little in common."""
+        if name not in self._known_apart:
+            self._known_apart[name] = [
+                o for o in self.relatives(name) if not self._overlaps(name, o)
+            ]
+        return self._known_apart[name]
+
+    def _overlaps(self, name: str, other: str) -> bool:
+        """Against a shuffle, since rare categories overlap little even where nothing ties them."""
+        sample = self.sample
+        rows = sample.enough_for(max(name, other, key=sample.sizes.__getitem__), MIN_ROWS)
+        codes, bins, n_bins = sample.bins[name][rows], sample.bins[other][rows], sample.sizes[other]
+        covered = _coverage(codes, bins, n_bins)
+        if covered >= MIN_OVERLAP * sample.sizes[name]:
+            return True
+        return covered >= MIN_OVERLAP * _coverage(codes, np.roll(bins, 1), n_bins)
+
+    def _gaps(self, name: str, other: str) -> np.ndarray:
+        sample = self.sample
+        n, n_bins = sample.sizes[name], sample.sizes[other]
+        if n * n_bins > MAX_DENSE_CELLS:
+            return np.zeros((0, 0), bool)
+        rows = sample.enough_for(name, 2 * MIN_ROWS)
+        keys = sample.bins[name][rows].astype(np.int64) * n_bins + sample.bins[other][rows]
+        counts = np.bincount(keys, minlength=n * n_bins).reshape(n, n_bins)
+        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / len(keys))
+        return (expected >= MIN_EXPECTED) & (counts <= MIN_SUPPORT * expected)

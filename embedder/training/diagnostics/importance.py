@@ -1,0 +1,199 @@
+"""Two questions for each column: does it go with the target, and does it add to the others?
+
+For the second, the column is shuffled among held-out rows, to see whether the loss rises. A plain
+shuffle makes rows that cannot exist, on which a network does badly whether or not the column
+matters. So rows trade values only with rows that are alike in the column's closest relatives
+(conditional permutation, Strobl et al. 2008).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, ndtri
+
+from embedder.network.specification import Rows
+from embedder.runs.manifest import BEYOND_DOUBT, Signal
+from embedder.training.diagnostics.dependence import Dependence
+from embedder.training.diagnostics.sample import DiagnosticSample, for_each_network, positions
+from embedder.training.scoring import z_of_gain, z_of_likelihoods
+
+# In standard errors. Three, since many columns are tested at once.
+BEYOND_CHANCE = 3.0
+STRONG_SHARE = 0.05
+SHUFFLED_ROWS = 10_000
+MAX_BLOCK = 8
+# Rows that trade a value should be near in the number that it follows, so those blocks are short.
+NEAR_BLOCK = 3
+MAX_STRATA = 3
+# The usual row needs so many others in its stratum; far more, if it must find near ones there.
+MIN_STRATUM, MIN_SORTED_STRATUM = 8, 64
+RARE_CLASS_ROWS = 100
+ASSOCIATION_ROWS = 50_000
+N_PERMUTATIONS = 60
+
+
+@dataclass(frozen=True)
+class Strength:
+    """`share` is the size of what was found, as a share of the loss; `z` is how sure it is."""
+
+    share: float = 0.0
+    z: float = 0.0
+
+    @property
+    def strength(self) -> Signal:
+        if self.z < BEYOND_CHANCE:
+            return "none"
+        return "strong" if self.z >= BEYOND_DOUBT and self.share >= STRONG_SHARE else "weak"
+
+
+def associations(sample: DiagnosticSample) -> dict[str, Strength]:
+    """A fit of logs is tried as amounts too, since it is their means that a reader will check."""
+    scaled = sample.rows.target[:ASSOCIATION_ROWS]
+    found = [_explained_alone(sample, scaled)]
+    if sample.family.log and sample.family.is_typical:
+        amounts = sample.family.in_units(scaled)
+        found.append(_explained_alone(sample, (amounts - amounts.mean()) / (amounts.std() or 1)))
+    return {
+        name: next((each[name] for each in found if each[name].strength != "none"), found[0][name])
+        for name in sample.names
+    }
+
+
+def _explained_alone(sample: DiagnosticSample, target: np.ndarray) -> dict[str, Strength]:
+    """The share of the deviance that each column explains.
+
+    Rare categories and rare classes put the usual F and chi-squared tests far out. So a scaled
+    chi-squared is fitted to what shuffled targets give (Satterthwaite's approximation).
+    """
+    rng, family = np.random.default_rng(0), sample.family
+    own = target.astype(np.float64), sample.row_weights[: len(target)]
+    orders = [rng.permutation(len(target)) for _ in range(N_PERMUTATIONS)]
+    draws = [own, *((own[0][order], own[1][order]) for order in orders)]
+    whole = family.explained(np.arange(len(target)), *own)
+
+    def test(at: int) -> Strength:
+        codes = sample.bins[sample.names[at]][: len(target)].astype(np.int64)
+        found, *by_chance = (family.explained(codes, *draw) for draw in draws)
+        mean, variance = np.mean(by_chance), np.var(by_chance, ddof=1)
+        if min(mean, variance, whole - mean) <= 1e-9:
+            return Strength()
+        p = chdtrc(2 * mean**2 / variance, max(0, found) * 2 * mean / variance)
+        return Strength(float((found - mean) / (whole - mean)), float(np.clip(-ndtri(p), -9, 30)))
+
+    return dict(zip(sample.names, for_each_network(test, range(len(sample.names))), strict=True))
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """`moved` columns are traded together, between rows that are alike in `given`."""
+
+    moved: tuple[str, ...]
+    given: tuple[str, ...]
+
+
+def _blocks(
+    sample: DiagnosticSample,
+    found: dict[str, np.ndarray],
+    shuffle: Shuffle,
+    size: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows in an order that puts alike ones together, and each one's block: start, length."""
+    bins, name = sample.binned(found), shuffle.moved[0]
+    n_rows = len(found[name])
+    strata, near, kept = np.zeros(n_rows, np.int64), None, list[str]()
+    for other in shuffle.given:
+        if near is None and other not in sample.categorical and other not in shuffle.moved:
+            near = found[other]
+            continue
+        finer = pd.factorize(strata * sample.sizes[other] + bins[other])[0]
+        usual = np.median(np.bincount(finer)[finer])
+        if other in shuffle.moved:
+            # A store's attributes must not, between them, pin the store down.
+            pairs = pd.factorize(finer * sample.sizes[name] + bins[name])[0]
+            pinned = np.mean(np.bincount(pairs)[pairs] / np.bincount(finer)[finer]) > 0.6
+            has_room = not pinned and usual >= MIN_STRATUM and other in sample.categorical
+        else:
+            is_first = not kept and near is None
+            has_room = is_first or usual >= (MIN_STRATUM if near is None else MIN_SORTED_STRATUM)
+        if has_room and len(kept) < MAX_STRATA:
+            strata, kept = finer, [*kept, other]
+    order = np.lexsort((rng.random(n_rows), *([] if near is None else [near]), strata))
+    size = size if near is None else min(size, NEAR_BLOCK)
+    places, ranked = np.arange(n_rows), strata[order]
+    first, last = np.searchsorted(ranked, ranked), np.searchsorted(ranked, ranked, "right")
+    starts = places - (places - first) % size
+    return order, starts, np.minimum(size, last - starts)
+
+
+def _shuffled(
+    sample: DiagnosticSample, held_out: list[Rows], shuffles: list[Shuffle], seed: int
+) -> list[Strength]:
+    """Each row takes in turn the values of the others in its block.
+
+    If the column adds nothing, a row's own value is one like any other of its block, so the loss is
+    the same on average. That holds only among the rows that one member left out.
+    """
+    weights, family = sample.weights, sample.family
+    classes = np.concatenate([rows.target for rows in held_out])
+    is_rare = family.is_share and np.unique(classes, return_counts=True)[1].min() < RARE_CLASS_ROWS
+
+    def shuffle_each(member: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows, rng = held_out[member], np.random.default_rng([seed, member])
+        kernel, found = weights.kernels[0][member], positions(sample.encoder, rows)
+        inputs = weights.inputs(member, rows.codes, rows.numbers)
+        sums = inputs @ kernel + weights.biases[0][member]
+        before = family.deviance(weights.finish(member, sums.copy()), rows.target)
+        size = MAX_BLOCK if is_rare else int(np.clip(1 + SHUFFLED_ROWS // len(rows), 2, MAX_BLOCK))
+        rises, ratios = (np.zeros((len(shuffles), len(rows))) for _ in range(2))
+        for at, shuffle in enumerate(shuffles):
+            order, starts, lengths = _blocks(sample, found, shuffle, size, rng)
+            moved = sample.inputs_of(shuffle.moved)
+            shifts = inputs[order][:, moved] @ kernel[moved]
+            rest, odds = sums[order] - shifts, np.ones(len(rows))
+            for turn in range(1, lengths.max()):
+                places = np.flatnonzero(lengths > turn)
+                donors = starts[places] + (places - starts[places] + turn) % lengths[places]
+                outputs = weights.finish(member, rest[places] + shifts[donors])
+                own = order[places]
+                rise = family.deviance(outputs, rows.target[own]) - before[own]
+                rises[at, own] += rise / (lengths[places] - 1)
+                odds[places] += np.exp(-np.clip(rise, -30, 30))
+            ratios[at] = np.log(lengths / odds)
+        return before * rows.weight, rises * rows.weight, ratios
+
+    results = for_each_network(shuffle_each, range(sample.n_members))
+    before, rises, ratios = map(np.hstack, zip(*results, strict=True))
+    return [
+        Strength(
+            float(rise.mean() / max(before.mean(), 1e-12)),
+            max(z_of_gain(rise), z_of_likelihoods(ratio) if family.is_share else 0.0),
+        )
+        for rise, ratio in zip(rises, ratios, strict=True)
+    ]
+
+
+def signals(
+    sample: DiagnosticSample, relations: Dependence, held_out: list[Rows], seed: int
+) -> dict[str, Strength]:
+    def tested(shuffles: dict[str, Shuffle]) -> dict[str, Strength]:
+        found = _shuffled(sample, held_out, list(shuffles.values()), seed) if shuffles else []
+        return dict(zip(shuffles, found, strict=True))
+
+    def usual(name: str, along: tuple[str, ...] = ()) -> Shuffle:
+        moved = (name, *relations.determines[name], *along)
+        return Shuffle(moved, tuple(o for o in relations.relatives(name) if o not in along))
+
+    first_name = {n: min([n, *relations.twins(n)], key=sample.names.index) for n in sample.names}
+    owners = {name: relations.owners(name) for name in first_name.values()}
+    found = tested({name: usual(name) for name in owners if not owners[name]})
+    # A column that another determines adds nothing, unless it is all that the other has to say.
+    found |= tested(
+        {
+            name: usual(name, own)
+            for name, own in owners.items()
+            if own and all(found.get(first_name[o], Strength()).strength == "none" for o in own)
+        }
+    )
+    return {name: found.get(first, Strength()) for name, first in first_name.items()}

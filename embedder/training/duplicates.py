@@ -1,0 +1,69 @@
+"""Finds rows that are copies of one another, as a repeated export or a bad join makes.
+
+A held-out row whose copy is trained on has been seen, so noise would pass every test. But equal
+rows are natural in a table of a few small columns, and holding those out together would hide
+whole combinations from the network. So rows count as copies only where chance cannot explain them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from embedder.network.encoding.folds import joined_keys
+from embedder.tables.reading import Table
+from embedder.tables.roles import Roles
+
+MIN_REPEATED_SHARE = 0.02
+# Fewer different rows than this are a short list that was meant to repeat.
+MIN_DISTINCT_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """`original[i]` is the first row of those that row i is a copy of, which may be itself."""
+
+    original: np.ndarray
+    keys: np.ndarray
+
+    @property
+    def n_repeats(self) -> int:
+        return int(np.sum(self.original != np.arange(len(self.original))))
+
+
+def _column_keys(table: Table, roles: Roles) -> list[np.ndarray]:
+    are_amounts = roles.task == "regression"
+    columns = [
+        *map(table.labels, (*roles.categorical, *[roles.target] * (not are_amounts))),
+        *map(table.numbers, (*roles.numeric, *roles.weighing, *[roles.target] * are_amounts)),
+        *map(table.dates, roles.dates),
+    ]
+    return [pd.util.hash_array(column) for column in columns]
+
+
+def row_keys(table: Table, roles: Roles) -> np.ndarray:
+    """Equal for rows with the same inputs and target, in whichever batch they are read."""
+    return joined_keys(_column_keys(table, roles))
+
+
+def find_duplicates(table: Table, roles: Roles, usable: np.ndarray) -> Duplicates | None:
+    """Among the rows numbered in `usable`."""
+    columns = _column_keys(table, roles)
+    keys = joined_keys(columns)
+    groups, distinct = pd.factorize(keys[usable])
+    n_repeats = len(usable) - len(distinct)
+    if n_repeats < MIN_REPEATED_SHARE * len(usable) or len(distinct) < MIN_DISTINCT_ROWS:
+        return None
+    rng, counts = np.random.default_rng(0), np.bincount(groups)
+    shuffled = joined_keys([rng.permutation(column[usable]) for column in columns])
+    order = np.argsort(groups, kind="stable")
+    if n_repeats > 2 * (len(usable) - len(pd.unique(shuffled))):
+        sizes = counts
+    elif (times := int(np.gcd.reduce(counts))) > 1:
+        # Equal rows are natural here, yet the whole table was repeated on top of that.
+        sizes = np.full(len(usable) // times, times)
+    else:
+        return None
+    original = np.arange(len(table))
+    original[usable[order]] = np.repeat(usable[order[np.cumsum(sizes) - sizes]], sizes)
+    return Duplicates(original, keys)

@@ -1,0 +1,105 @@
+"""Finds a target of 999999 among ordinary values: a slip, or a code for "unknown".
+
+One such row outweighs all the others in a squared error, and in any mean. The rule is meant to
+leave every long tail alone: a wild value lies across a gap several times the whole range of the
+rest, and as far off on a log scale too. One that an input explains, as an enterprise plan does its
+price, is data.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from embedder.base.text import counted
+from embedder.settings import Settings
+from embedder.tables.reading import Table
+from embedder.tables.roles import Roles
+
+# Far past Tukey's three quartile ranges, which would take the tail of any table of amounts.
+RANGES_AWAY = 5
+LOG_DEVIATIONS_AWAY = 3
+# Slips are few, and a code for "unknown" is one value. More than this is a part of the data.
+MAX_VALUES = 5
+MAX_SHARE = 0.01
+MIN_ORDINARY_ROWS = 30
+N_NAMED = 10
+
+
+@dataclass(frozen=True)
+class OutlierBounds:
+    low: float = -np.inf
+    high: float = np.inf
+
+    def excludes(self, values: np.ndarray) -> np.ndarray:
+        return np.isfinite(values) & ((values < self.low) | (values > self.high))
+
+
+def _reach(ordinary: np.ndarray, sign: int) -> float:
+    """How far up (1) or down (-1) a value may go beside these."""
+    values = sign * ordinary
+    reach = values.max() + RANGES_AWAY * np.ptp(values)
+    if len(logs := np.log(values[values > 0])):
+        reach = max(reach, np.exp(min(700, logs.max() + LOG_DEVIATIONS_AWAY * logs.std())))
+    return sign * float(reach)
+
+
+def _around(ordinary: np.ndarray) -> OutlierBounds:
+    # Beside rows that are nearly all one value, any other would look wild.
+    if np.sum(ordinary != np.median(ordinary)) < MIN_ORDINARY_ROWS // 2:
+        return OutlierBounds()
+    return OutlierBounds(_reach(ordinary, -1), _reach(ordinary, 1))
+
+
+def bounds_around(values: np.ndarray) -> OutlierBounds:
+    """Sets aside the values farthest from the middle, the most first, and sees if they are wild."""
+    values = values[np.isfinite(values)]
+    if len(values) <= MIN_ORDINARY_ROWS:
+        return OutlierBounds()
+    distances = np.abs(values - np.median(values))
+    n_most = max(1, int(MAX_SHARE * len(values)))
+    farthest = np.unique(np.partition(distances, -n_most - 1)[-n_most - 1 :])
+    for limit in farthest[-MAX_VALUES - 1 : -1]:
+        ordinary = values[distances <= limit]
+        if (fence := _around(ordinary)).excludes(values[distances > limit]).all():
+            return fence
+    return _around(values)
+
+
+def _explained(table: Table, roles: Roles, far: np.ndarray) -> np.ndarray:
+    """The far rows that make up most of a category or a day, or are far out in a number too."""
+    explained, target = np.zeros(len(table), bool), table.numbers(roles.target)
+    days = (table.dates(name).astype("datetime64[D]") for name in roles.dates)
+    for values in (*(table.labels(name).codes for name in roles.categorical), *days):
+        codes = np.unique(values, return_inverse=True)[1]
+        n_far = np.bincount(codes, far)
+        explained |= ((n_far >= 2) & (2 * n_far >= np.bincount(codes)))[codes]
+    for numbers in map(table.numbers, (*roles.numeric, *roles.weighing)):
+        if len(usual := numbers[~far & np.isfinite(numbers)]):
+            reach = OutlierBounds(usual.min() - np.ptp(usual), usual.max() + np.ptp(usual))
+            # A code for "unknown" may fill a whole row.
+            explained |= reach.excludes(numbers) & (numbers != target)
+    return explained & far
+
+
+def find_outlier_bounds(table: Table, roles: Roles, settings: Settings) -> OutlierBounds:
+    if roles.task != "regression" or settings.keep_extremes:
+        return OutlierBounds()
+    values = table.numbers(roles.target)
+    far = (fence := bounds_around(values)).excludes(values)
+    if not far.any() or not (explained := _explained(table, roles, far)).any():
+        return fence
+    return _around(values[np.isfinite(values) & (~far | explained)])
+
+
+def outlier_note(target: str, n_rows: int, numbers: list[int], values: list[float] | None) -> str:
+    """Only the person training is given the `values`, and only the run's owner the `numbers`."""
+    names = [f"{number:,}" for number in numbers[:N_NAMED]]
+    if values is not None:
+        names = [f"{name} ({value:,.12g})" for name, value in zip(names, values, strict=False)]
+    if n_rows > len(names):
+        names.append(f"{n_rows - len(names):,} more")
+    which = f": row{'s' * (n_rows > 1)} {', '.join(names)}, not counting the header"
+    return (
+        f"Left out {counted(n_rows, 'row')} whose '{target}' lies far from all the others, as a "
+        f"slip or a code for unknown would{which * bool(numbers)}."
+    )
