@@ -12,7 +12,8 @@ import numpy as np
 from embedder.analysis.profiles import profile
 from embedder.runs import TargetColumn
 from embedder.runs.manifest import Breakdown
-from embedder.stats import significance
+from embedder.stats import links, significance
+from embedder.stats.pca import principal_components
 
 Kind = Literal["level", "adjusted", "cause", "response", "no difference"]
 Codes = tuple[int, ...]
@@ -149,7 +150,7 @@ class Sides:
             "estimate": float(signs @ values),
             "error": float(np.linalg.norm([figure.error for figure in figures])),
             "gap": float(
-                signs @ significance.linked(evidence.link if evidence else "identity", values)
+                signs @ links.apply_link(evidence.link if evidence else "identity", values)
             ),
             "actual": tuple(figures),
         }
@@ -271,7 +272,7 @@ class _Cells:
             variance += (weights**2 * variances)[side].sum(axis=0) / total**2
         return means[0], means[1], np.sqrt(variance)
 
-    def figure(self, link: significance.Link, side: list[int], marks: np.ndarray) -> Figure:
+    def figure(self, link: links.Link, side: list[int], marks: np.ndarray) -> Figure:
         means, error, weights, rows, excess = (
             part[side][:, marks].ravel()
             for part in (self.means, self.error, self.weights, self.rows, self.excess)
@@ -280,7 +281,7 @@ class _Cells:
         mean = weights @ means / (weights.sum() or np.nan)
         expected = means / (1 + excess).clip(0.05) if link == "log" else np.full_like(means, mean)
         floor = 0.5 / max(rows.sum(), 1) if link == "logit" else 0.0
-        errors = error * np.maximum(significance.slope(link, expected), floor)
+        errors = error * np.maximum(links.slope(link, expected), floor)
         return _mean(means, errors, weights, rows.sum())
 
     def figures(self, sides: Sides, marks: np.ndarray) -> list[Figure]:
@@ -301,7 +302,7 @@ def _response(sides: Sides, cells: _Cells, about: Breakdown, marks: np.ndarray) 
     if not np.isfinite([*values, sign]).all():
         return None
     # A pivot table must show it too, whether its reader takes differences or ratios.
-    ratios = significance.linked(
+    ratios = links.apply_link(
         "logit" if sides.column.family.is_share else "log", values.clip(1e-300)
     )
     is_plain = sign * _z(claim) > significance.INTERVAL and (
@@ -395,7 +396,7 @@ def responding_most(column: TargetColumn, output: int, about: Breakdown) -> Side
     """The categories that follow the leading pattern of a pair's residuals, against the rest."""
     cells = _Cells(column, output, about)
     deviates = np.divide(cells.excess, cells.error, where=cells.error > 0, out=0 * cells.error)
-    pattern = np.linalg.eigh(deviates.T @ deviates).eigenvectors[:, -1]
+    pattern = principal_components(deviates, all_axes=True)[1][:, 0]
     pattern = pattern / np.sqrt(np.maximum(cells.information.sum(axis=0), 1e-300))
     shares = cells.information * pattern
     total = np.where(shares.any(axis=1), shares @ pattern, np.nan)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import orthogonal_procrustes
 from scipy.stats import rankdata
 
 from embedder.analysis import figure_text
@@ -20,6 +19,7 @@ from embedder.errors import EmbedderError
 from embedder.runs import TargetColumn, View
 from embedder.runs.manifest import Breakdown
 from embedder.stats import significance
+from embedder.stats.pca import procrustes
 from embedder.tables.reading import label_key, name_key
 
 # In the target's standard deviations, or in shares: what two models differ by, however many rows.
@@ -251,7 +251,7 @@ def _distances(columns: list[TargetColumn], codes: np.ndarray, view: View) -> np
         one, other = (
             np.pad(v - v.mean(axis=0), [(0, 0), (0, width - v.shape[1])]) for v in vectors
         )
-        return np.linalg.norm(other @ orthogonal_procrustes(other, one)[0] - one, axis=1)
+        return np.linalg.norm(procrustes(other, one) - one, axis=1)
     outputs = _outputs(first, second)[:, 0]
 
     def gaps(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 
 from embedder.analysis.cache import remembered
 from embedder.runs import Column, View
+from embedder.stats.pca import principal_components
+from embedder.stats.two_means import two_means
 
 NO_GROUP = -1
 # More than a legend's colours can tell apart.
@@ -27,15 +29,12 @@ MIN_KEPT = 0.85
 
 def _best_cut(values: np.ndarray) -> tuple[float, np.ndarray]:
     """The two-means cut of a line: its separation, and which values lie above it."""
-    ranked, n = np.sort(values - values.mean()), len(values)
-    sizes = np.arange(1, n)
-    between = np.cumsum(ranked)[:-1] ** 2 / (sizes * (n - sizes))
-    at = int(between.argmax()) + 1
-    low, high = ranked[:at], ranked[at:]
+    is_above = two_means(values)[1]
+    low, high = values[~is_above], values[is_above]
     # One or two points have no spread to speak of, so they are given that of the other side.
     spreads = [side.std() if len(side) > 2 else max(low.std(), high.std()) for side in (low, high)]
     separation = (high.mean() - low.mean()) / max(np.mean(spreads), 1e-12)
-    return float(separation), values - values.mean() >= ranked[at]
+    return float(separation), is_above
 
 
 @cache
@@ -69,8 +68,8 @@ def _split(vectors: np.ndarray, radius: float, min_size: int) -> np.ndarray | No
     n = len(vectors)
     if n < max(4, 2 * min_size):
         return None
-    left, lengths, _ = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
-    points = (left * lengths)[:, :N_AXES]
+    centred = vectors - vectors.mean(axis=0)
+    points = centred @ principal_components(centred)[1][:, :N_AXES]
     lines = [_sharpened(points, axis) for axis in points.T] if n >= MANY else [points[:, 0]]
     cuts = [(*_best_cut(values), values) for values in lines]
     for separation, above, values in sorted(cuts, key=lambda cut: -cut[0]):

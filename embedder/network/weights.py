@@ -4,12 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from embedder.stats.links import sigmoid
+
 # Small enough that a block's hidden units stay in the processor's cache.
 BLOCK_ROWS = 2048
-
-
-def sigmoid(values: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * values)
 
 
 @dataclass(frozen=True)

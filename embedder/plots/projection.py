@@ -10,6 +10,7 @@ from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.base.progress import Listener, ignore_progress
 from embedder.errors import EmbedderError
 from embedder.plots import tsne
+from embedder.plots.pca import pca
 from embedder.runs import Column, View
 from embedder.runs.map_state import Method
 from embedder.stats.neighbours import n_neighbours, nearest, shared_neighbours
@@ -91,7 +92,7 @@ def _groups_shown(points: np.ndarray, groups: np.ndarray) -> float:
 
 
 def _pca(vectors: np.ndarray, orientation: np.ndarray, dims: int) -> Projection:
-    points, shares = tsne.pca(vectors, orientation, dims)
+    points, shares = pca(vectors, orientation, dims)
     return Projection(points, "pca", *_faithfulness(vectors, points), tuple(shares.tolist()))
 
 

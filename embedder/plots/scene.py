@@ -12,9 +12,9 @@ from embedder.analysis.explainer import Subject
 from embedder.analysis.groups import column_groups
 from embedder.base.progress import Listener, ignore_progress
 from embedder.plots.projection import Projection, project
-from embedder.plots.tsne import turned_towards
 from embedder.runs import Column, StoredRun, View
 from embedder.runs.map_state import Chart, MapState
+from embedder.stats.pca import procrustes
 
 MAX_LINE_POINTS = 400
 MAX_PARENT_COLOURS = 20
@@ -137,7 +137,7 @@ def aligned_scenes(
     rows = [np.searchsorted(s.codes, codes) for s, codes in zip(scenes, found.codes, strict=True)]
     model = np.empty_like(second.projection.points)
     model[rows[1]] = first.projection.points[rows[0]]
-    points = turned_towards(second.projection.points, model)
+    points = procrustes(second.projection.points, model - model.mean(axis=0))
     return first, replace(
         second, projection=replace(second.projection, points=points, explained=())
     )

@@ -1,4 +1,4 @@
-"""PCA and t-SNE of plain arrays, turned to face the same way from run to run."""
+"""The t-SNE picture of some vectors, turned to face the same way from run to run."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from embedder.base.progress import Listener, Progress
+from embedder.stats.pca import procrustes
 
 MAX_TSNE_POINTS = 5_000
 # Up to here every pair's force is summed. Beyond it, a tree or a grid stands in for far points.
@@ -16,37 +17,6 @@ MAX_EXACT_POINTS = 200
 # From here the grid is quicker than the tree (it exists in two dimensions only).
 MIN_GRID_POINTS = 3_000
 REPORT_EVERY = 25
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-30)
-
-
-def pca(vectors: np.ndarray, orientation: np.ndarray, dims: int) -> tuple[np.ndarray, np.ndarray]:
-    """Points (n, dims), and each axis's share of the variance.
-
-    An axis has no sign of its own. It is chosen from what a retrain cannot change: a higher
-    `orientation`, such as the mean target, lies to the right, and later labels lie up.
-    """
-    centred = vectors - vectors.mean(axis=0, dtype=np.float64)
-    variances, axes = (part[..., ::-1] for part in np.linalg.eigh(centred.T @ centred))
-    n_real = min(dims, int(np.sum(variances > 1e-12 * variances[0])))
-    points, shares = np.zeros((len(vectors), dims)), np.zeros(dims)
-    points[:, :n_real] = centred @ axes[:, :n_real]
-    shares[:n_real] = variances[:n_real] / variances.sum()
-    standard = _standardised(points)
-    lean = _standardised(np.arange(len(points))) @ standard / len(points)
-    lean += 0.5 * np.tanh(np.mean(standard**3, axis=0))
-    lean[0] += 5 * np.mean(_standardised(orientation) * standard[:, 0])
-    return points * np.where(lean < 0, -1, 1), shares
-
-
-def turned_towards(points: np.ndarray, model: np.ndarray) -> np.ndarray:
-    """Rotate or mirror `points` to lie as nearly like `model` as they can."""
-    from scipy.linalg import orthogonal_procrustes
-
-    centred = points - points.mean(axis=0)
-    return centred @ orthogonal_procrustes(centred, model)[0]
 
 
 def fitting_perplexity(n_points: int, wanted: float | None = None) -> float:
@@ -161,4 +131,4 @@ def tsne(
         if len(fitted) < len(vectors):
             placer = KNeighborsRegressor(3, weights=lambda d: 1 / (d**4 + 1e-30))
             points = placer.fit(vectors[fitted], points).predict(vectors)
-    return turned_towards(points, start)
+    return procrustes(points, start)

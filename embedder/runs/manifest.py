@@ -17,7 +17,7 @@ from embedder.network.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS, Fol
 from embedder.network.encoding.lookup_tables import MAX_KEY, Combination
 from embedder.runs.arrays import Axis, ColumnArrays, CooccurrenceArrays, TargetArrays, stored_name
 from embedder.settings import MAX_MEMBERS, MAX_WIDTH, Settings
-from embedder.stats.significance import Link
+from embedder.stats.links import Link
 from embedder.tables.reading import Remembered
 from embedder.tables.roles import AnyRoles, CooccurrenceRoles, Roles
 from embedder.tables.roles.leakage.fixed_rows import FixedTarget

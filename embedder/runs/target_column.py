@@ -11,7 +11,7 @@ from embedder.network.families import Family
 from embedder.runs.arrays import TargetArrays
 from embedder.runs.column import Column
 from embedder.runs.manifest import VIEWS, TargetFacts, View
-from embedder.stats.neighbours import turned_onto
+from embedder.stats.pca import procrustes
 from embedder.tables.reading import label_key
 
 
@@ -103,7 +103,7 @@ class TargetColumn(Column):
             members = arrays.embedding[:, :-1]
             own = np.stack(
                 [
-                    np.hstack([turned_onto(matrix, member, self.weights) for member in members])
+                    np.hstack([procrustes(matrix, member, self.weights) for member in members])
                     for matrix in arrays.fold_embedding.transpose(1, 0, 2)
                 ],
                 axis=1,

@@ -1,10 +1,23 @@
-"""Whether one column's value gives another's away, as a product's does its group's."""
+"""How closely two columns go together: by their ranks, or as a product does with its group."""
 
 import numpy as np
+import pandas as pd
 
 # Share of repeated rows that must agree with their category, beyond what chance would give.
 DETERMINED = 0.98
 MIN_REPEATS = 20
+
+
+def rank_correlation(first: np.ndarray, second: np.ndarray, min_rows: float = 2) -> float:
+    """Return Spearman's ρ over the rows where both are known: Pearson's r of their ranks.
+
+    It is 0 where fewer than `min_rows` rows are known, or where either column is constant.
+    """
+    known = np.isfinite(first) & np.isfinite(second)
+    if known.sum() < min_rows or not (np.ptp(first[known]) and np.ptp(second[known])):
+        return 0.0
+    ranks = [pd.Series(values[known]).rank() for values in (first, second)]
+    return float(np.corrcoef(ranks)[0, 1])
 
 
 def neighbouring_rows(

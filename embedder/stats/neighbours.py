@@ -69,11 +69,3 @@ def replication(vectors: np.ndarray, halves: np.ndarray, placed: np.ndarray) -> 
     say = min(1, FEW_CATEGORIES / n) / 2
     between_halves = shared_neighbours(halves[0, placed], halves[1, placed], n_neighbours(n))
     return float((1 - say) * np.mean(shares) + say * between_halves)
-
-
-def turned_onto(vectors: np.ndarray, model: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The vectors, centred and turned to lie as near to the model's as they can, on its axes."""
-    middle = np.average(model, axis=0, weights=weights)
-    centred = vectors - np.average(vectors, axis=0, weights=weights)
-    left, _, right = np.linalg.svd((centred.T * weights) @ (model - middle), full_matrices=False)
-    return np.asarray(centred @ left @ right + middle)

@@ -7,10 +7,10 @@ it names, and rest on no rare level. docs/method.md says which tests lead here.
 """
 
 import math
-from typing import Literal
 
-import numpy as np
 from scipy.special import gammaln, log_ndtr, ndtri
+
+from embedder.stats.links import Link
 
 FALSE_CLAIMS = 0.01
 # Standard errors to each side of an interval that holds the truth 19 times in 20.
@@ -18,8 +18,6 @@ INTERVAL = 1.96
 MOST_MEMBERS = 2 / 3
 FEWEST_ROWS = 10
 
-# The scale on which effects add up: as amounts, as ratios, or as odds.
-Link = Literal["identity", "log", "logit"]
 # The least gap that matters: a tenth of the target's standard deviation, 5%, or odds of 1.2.
 LEAST_GAPS: dict[Link, float] = {"identity": 0.1, "log": 0.05, "logit": 0.18}
 
@@ -47,18 +45,3 @@ def z_of_chi_squared(statistic: float, freedom: float) -> float:
         return 0.0
     variance = 2 / (9 * freedom)
     return float(((statistic / freedom) ** (1 / 3) - 1 + variance) / math.sqrt(variance))
-
-
-def linked(link: Link, means: np.ndarray) -> np.ndarray:
-    """Means or shares on the scale of the link. A mean of zero is far out, but finite."""
-    if link == "identity":
-        return np.asarray(means, float)
-    if link == "log":
-        return np.log(np.maximum(means, 1e-3 * np.nanmax(means, initial=1e-300)))
-    shares = np.clip(means, 1e-4, 1 - 1e-4)
-    return np.asarray(np.log(shares / (1 - shares)))
-
-
-def slope(link: Link, means: np.ndarray) -> np.ndarray:
-    """How far a mean moves with a step of 1 on the scale of the link."""
-    return {"identity": np.ones_like(means), "log": means, "logit": means * (1 - means)}[link]

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from embedder.runs import TargetRun, View, features
-from embedder.stats.neighbours import turned_onto
+from embedder.stats.pca import procrustes
 from embedder.tables.reading import Table
 from embedder.training.pipeline import train_run
 from embedder.training.table import TrainingTable
@@ -35,7 +35,7 @@ def refitted_features(
             own_codes, first = np.unique(ours.categories.encode(known), return_index=True)
             is_seen = own_codes < len(ours)
             codes = theirs.categories.encode(known)[first][is_seen]
-            turned = turned_onto(
+            turned = procrustes(
                 ours.vectors(view)[own_codes[is_seen]],
                 whole[name][codes],
                 ours.weights[own_codes[is_seen]],

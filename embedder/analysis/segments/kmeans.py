@@ -8,6 +8,8 @@ groups merged (after Fritzke's breathing k-means, 2020). The same points always 
 import numpy as np
 
 from embedder.analysis.cache import remembered
+from embedder.stats.pca import principal_components
+from embedder.stats.two_means import two_means
 
 # Beyond so many points, the search runs on a weighted sample and only its last steps on all.
 N_SEARCHED = 1_500
@@ -80,13 +82,7 @@ def best_split(points: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarr
     if len(points) < 2:
         return -1.0, np.zeros(len(points), bool)
     centred = points - np.average(points, axis=0, weights=weights)
-    values = centred @ np.linalg.eigh((centred.T * weights) @ centred)[1][:, -1]
-    order = np.argsort(values, kind="stable")
-    below, sums = np.cumsum(weights[order])[:-1], np.cumsum((weights * values)[order])[:-1]
-    gains = sums**2 * weights.sum() / np.maximum(below * (weights.sum() - below), 1e-300)
-    side = np.zeros(len(points), bool)
-    side[order[gains.argmax() + 1 :]] = True
-    return float(gains.max()), side
+    return two_means(centred @ principal_components(centred, weights)[1][:, 0], weights)
 
 
 def _one_more(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:

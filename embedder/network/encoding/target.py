@@ -12,8 +12,8 @@ from embedder.base.records import Record
 from embedder.errors import EmbedderError
 from embedder.network.encoding.categories import Categories
 from embedder.network.families import FAMILIES, Family
-from embedder.network.families.regression import weighted_deviation
 from embedder.settings import NamedLoss, Settings
+from embedder.stats.weighted import weighted_deviation
 from embedder.tables.reading import Table
 from embedder.tables.roles import Roles, Task
 

@@ -5,15 +5,9 @@ from typing import Any
 import numpy as np
 
 from embedder.network.families.family import NUMPY, Family, Operations
+from embedder.stats.links import logit
 
 TINY_SHARE = 1e-9
-# A share of none or all would lie infinitely far from any other.
-LEAST_COMPARED_SHARE = 1e-4
-
-
-def _log_odds(shares: np.ndarray, least: float) -> np.ndarray:
-    shares = np.clip(shares.astype(np.float64), least, 1 - least)
-    return np.log(shares / (1 - shares))
 
 
 def _softmax(outputs: np.ndarray) -> np.ndarray:
@@ -49,7 +43,7 @@ class ClassificationFamily(Family):
         return self.estimates(outputs)[..., -self.n_outputs :]
 
     def linked(self, levels: np.ndarray) -> np.ndarray:
-        return _log_odds(levels, LEAST_COMPARED_SHARE)
+        return logit(levels)
 
     def variance(self, levels: np.ndarray) -> np.ndarray:
         return levels * (1 - levels)
@@ -122,7 +116,7 @@ class Binary(ClassificationFamily):
         return "auc"
 
     def link(self, levels: np.ndarray) -> np.ndarray:
-        return _log_odds(levels, TINY_SHARE)
+        return logit(levels, TINY_SHARE)
 
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
         return _softmax(np.concatenate([np.zeros_like(outputs), outputs], axis=-1))

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from embedder.stats.neighbours import turned_onto
+from embedder.stats.pca import procrustes
 
 N_AXES = 64
 # Profiles are across this many of the most frequent items.
@@ -101,5 +101,5 @@ def item_vectors(
     for half, baskets in zip(halves, (is_first, ~is_first), strict=True):
         if n_placed:
             own = _decomposed(marks[baskets], n_placed)
-            half[:n_placed] = turned_onto(own, vectors[:n_placed], counts[order][:n_placed])
+            half[:n_placed] = procrustes(own, vectors[:n_placed], counts[order][:n_placed])
     return vectors[np.argsort(order)], halves[:, np.argsort(order)]

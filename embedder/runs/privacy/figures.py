@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from embedder.network.families.regression import weighted_median
 from embedder.runs import TargetColumn, TargetRun
 from embedder.runs.arrays import TargetArrays, unknown
 from embedder.runs.privacy.plan import CopyPlan
@@ -19,7 +18,8 @@ from embedder.runs.privacy.rounding import (
     rounded_size,
     rounding_steps,
 )
-from embedder.stats import significance
+from embedder.stats import links
+from embedder.stats.weighted import weighted_median
 
 # One person moves the count of a class by 1, however rare the class is. That is 2 s at this s.
 SHARE_SPREAD = 0.5
@@ -118,7 +118,7 @@ def _residuals(
     spreads = arrays.cell_error * np.sqrt(arrays.cell_rows)[..., None]
     steps = rounding_steps(spreads, people, plan.cell_coarseness)
     link = facts.evidence.link if facts.evidence else "identity"
-    slopes = significance.slope(link, np.maximum(cells.exact, cells.steps / 2))
+    slopes = links.slope(link, np.maximum(cells.exact, cells.steps / 2))
     # Tests take one error for a cell's residual and for its mean, so it allows for the coarser.
     coarser = np.maximum(
         steps, cells.steps / np.maximum(slopes, cells.steps / 2 * (link == "logit"))

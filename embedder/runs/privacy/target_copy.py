@@ -17,6 +17,7 @@ from embedder.runs.privacy.figures import Spreads, category_spreads, rounded_fig
 from embedder.runs.privacy.manifest import shared_fields, shared_inputs
 from embedder.runs.privacy.plan import CopyPlan
 from embedder.runs.privacy.rounding import randomly_rounded, rounded_size, rounding_steps, to_digits
+from embedder.stats.pca import principal_components
 
 ROWS_PER_RARE_AMOUNT = 100
 
@@ -133,7 +134,7 @@ def _on_own_axes(arrays: TargetArrays) -> TargetArrays:
     views: dict[Axis, np.ndarray] = {"effect_axis": arrays.effect, "pattern_axis": arrays.pattern}
     for axis, vectors in views.items():
         centred = vectors - vectors.mean(axis=0, dtype=np.float64)
-        principal = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1]
+        principal = principal_components(centred, all_axes=True)[1]
         turns[axis] = principal * np.where(np.diag(principal) < 0, -1, 1)
 
     def turn(array: np.ndarray, spec: Spec) -> np.ndarray:

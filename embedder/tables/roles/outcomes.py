@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from embedder.base.text import quoted
+from embedder.stats.association import rank_correlation
 from embedder.tables.roles import name_hints
 from embedder.tables.roles.leakage.formulas import exact_terms
 
@@ -17,13 +18,6 @@ _FEWEST_EVENTS = 20
 _LEAST_CORRELATION = 0.2
 _SAME_ORDER = 0.999
 _MANY_VALUES = 20
-
-
-def _rank_correlation(values: np.ndarray, outcomes: np.ndarray) -> float:
-    known = np.isfinite(values) & np.isfinite(outcomes)
-    if known.sum() < _FEWEST_EVENTS or not (np.ptp(values[known]) and np.ptp(outcomes[known])):
-        return 0.0
-    return float(np.corrcoef([pd.Series(own[known]).rank() for own in (values, outcomes)])[0, 1])
 
 
 def _parts_of_a_total(
@@ -51,12 +45,15 @@ def amounts_that_follow(
     for name, values in numbers.items():
         if name_hints.names_what_comes_of(name, target):
             # A loss is as large as the sale was, too.
-            if _rank_correlation(np.abs(values), np.abs(outcomes)) >= _LEAST_CORRELATION:
+            if (
+                rank_correlation(np.abs(values), np.abs(outcomes), _FEWEST_EVENTS)
+                >= _LEAST_CORRELATION
+            ):
                 found.setdefault(name, f"an amount that comes of {quoted(target)}")
         elif (
             name_hints.share_a_word(name, target)
             and len(np.unique(values)) > _MANY_VALUES
-            and abs(_rank_correlation(values, outcomes)) >= _SAME_ORDER
+            and abs(rank_correlation(values, outcomes, _FEWEST_EVENTS)) >= _SAME_ORDER
         ):
             found.setdefault(name, f"{quoted(target)} on another scale")
     return found

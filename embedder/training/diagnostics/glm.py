@@ -10,12 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.special import expit
 
 from embedder.network.encoding.encoder import Encoder
 from embedder.network.specification import Rows
-from embedder.stats import significance
-from embedder.stats.significance import Link
+from embedder.stats import links, significance
+from embedder.stats.links import Link
 from embedder.training.diagnostics.sample import positions
 
 MAX_ROWS = 250_000
@@ -99,18 +98,16 @@ class Scale:
     power: float = 0.0
 
     def means(self, linear: np.ndarray) -> np.ndarray:
-        if self.link == "identity":
-            return linear
-        return expit(linear.clip(-9, 9)) if self.link == "logit" else np.exp(linear.clip(-12, 12))
+        return links.inverse_link(self.link, linear)
 
     def variance(self, means: np.ndarray) -> np.ndarray:
-        return means**self.power if self.link == "log" else significance.slope(self.link, means)
+        return means**self.power if self.link == "log" else links.slope(self.link, means)
 
     def terms(
         self, values: np.ndarray, means: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's score and its information. Their ratio is its residual under the link."""
-        slope = significance.slope(self.link, means)
+        slope = links.slope(self.link, means)
         precision = weights * slope / self.variance(means)
         return precision * (values - means), precision * slope
 
@@ -143,7 +140,7 @@ def _fitted(
     spread = float(np.sqrt(np.average((amounts - mean) ** 2, weights=weights)))
     unit = {"identity": spread, "log": mean, "logit": 1.0}[scale.link] or 1.0
     values, matrix = amounts / unit, design.matrix[:n]
-    start = significance.linked(scale.link, np.array([mean / unit]))
+    start = links.apply_link(scale.link, np.array([mean / unit]))
     turned, coefficients = matrix.T.tocsr(), np.zeros(matrix.shape[1])
     for number in range(MAX_STEPS):
         means = scale.means(start + matrix @ coefficients)

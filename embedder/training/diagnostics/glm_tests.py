@@ -8,7 +8,7 @@ from scipy import linalg
 
 from embedder.runs.column import MIN_CELL_ROWS
 from embedder.runs.manifest import Breakdown, Evidence
-from embedder.stats import significance
+from embedder.stats import links, significance
 from embedder.training.diagnostics.cells import Levels, cell_totals
 from embedder.training.diagnostics.dependence import Dependence
 from embedder.training.diagnostics.glm import FittedGLM, MainEffects
@@ -225,9 +225,9 @@ class GLMTests:
         squares = model.inflation * scores**2
         if of_network:
             rows = slice(len(self.network_means))
-            step = (
-                self.network_means[:, output] / fit.unit - fit.means[rows]
-            ) / significance.slope(fit.scale.link, fit.means[rows])
+            step = (self.network_means[:, output] / fit.unit - fit.means[rows]) / links.slope(
+                fit.scale.link, fit.means[rows]
+            )
             scores = scores[rows] - information[rows] * step
         rows = slice(len(scores))
         codes, prior = self.positions[name], PRIOR_ROWS * information.mean()

@@ -10,6 +10,7 @@ from embedder.runs.column import MIN_ROWS_TO_PLACE
 from embedder.runs.features import MAX_AXES
 from embedder.runs.manifest import View
 from embedder.stats.neighbours import n_neighbours, replication, shared_neighbours
+from embedder.stats.pca import principal_components
 from embedder.training.diagnostics.counterfactuals import Counterfactuals
 from embedder.training.diagnostics.sample import for_each_network
 
@@ -48,11 +49,7 @@ def n_reference_rows(n_categories: int, n_outputs: int) -> int:
 def principal_axes(points: np.ndarray, n_axes: int) -> np.ndarray:
     """(n_features, at most n_axes), without the axes along which nothing varies."""
     centred = points.astype(np.float64) - points.mean(axis=0, dtype=np.float64)
-    if len(centred) < centred.shape[1]:
-        _, lengths, rows = np.linalg.svd(centred, full_matrices=False)
-        variances, axes = lengths**2, rows.T
-    else:
-        variances, axes = (a[..., ::-1] for a in np.linalg.eigh(centred.T @ centred))
+    variances, axes = principal_components(centred)
     # Below this, what varies is float32 rounding.
     n_real = np.sum(variances > max(1e-10 * variances[0], 1e-11 * len(points)))
     return axes[:, : min(n_axes, n_real)] if n_real else np.zeros((len(axes), 1))

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from embedder.errors import EmbedderError
+from embedder.stats.association import rank_correlation
 from embedder.tables.reading import Table
 from embedder.tables.roles.assignment import Roles
 from embedder.tables.roles.column_types import holds_numbers
@@ -120,11 +121,7 @@ def _others(columns: Columns, found: list[Relation]) -> Columns:
 
 
 def _in_step(values: np.ndarray, target: np.ndarray) -> float:
-    known = ~np.isnan(values) & ~np.isnan(target)
-    if known.sum() < max(_FEWEST_ROWS, len(values) / 2):
-        return 0.0
-    ranks = [pd.Series(column[known]).rank().to_numpy() for column in (values, target)]
-    return float(np.corrcoef(*ranks)[0, 1] ** 2) if all(map(np.ptp, ranks)) else 0.0
+    return rank_correlation(values, target, max(_FEWEST_ROWS, len(values) / 2)) ** 2
 
 
 def _chance_of_differing(values: np.ndarray) -> float:
