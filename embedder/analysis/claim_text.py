@@ -17,8 +17,6 @@ from embedder.runs.column import MIN_CELL_ROWS
 from embedder.runs.manifest import Breakdown, range_label
 from embedder.stats import significance
 
-TRAIN_AGAIN = "This run did not test how categories differ. Train it again to learn that."
-
 
 @dataclass(frozen=True)
 class Finding:
@@ -109,7 +107,7 @@ def of_class(column: TargetColumn, output: int, form: str) -> str:
 
 def gap_text(column: TargetColumn, gap: float, *, signed: bool = True) -> str:
     """A gap on the scale of the column's link: "+21%", "odds ×1.4" or "+3.5"."""
-    link = column.facts.evidence.link if column.facts.evidence else "identity"
+    link = column.facts.evidence.link
     sign = "+" * (signed and gap > 0)
     if link == "logit":
         return f"odds ×{figure_text.number(float(f'{np.exp(min(gap, 30)):.2g}'))}"

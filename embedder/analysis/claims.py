@@ -145,25 +145,21 @@ class Sides:
         """`figures` are two sides, or two sides each at some levels and at the others."""
         signs = np.array([1, -1] if len(figures) == 2 else [1, -1, -1, 1])
         values = np.array([figure.value for figure in figures])
-        evidence = self.column.facts.evidence
         facts = {
             "estimate": float(signs @ values),
             "error": float(np.linalg.norm([figure.error for figure in figures])),
-            "gap": float(
-                signs @ links.apply_link(evidence.link if evidence else "identity", values)
-            ),
+            "gap": float(signs @ links.apply_link(self.column.facts.evidence.link, values)),
             "actual": tuple(figures),
         }
         return Claim(kind, self.column, self.output, self.first, self.second, **facts | more)  # type: ignore[arg-type]
 
     def passes(self, claim: Claim, z: float, *n_looked_at: float, log_n: float = 0.0) -> bool:
-        evidence = self.column.facts.evidence
         return (
-            evidence is not None
+            not self.column.facts.is_untested
             and significance.is_beyond_chance(
                 abs(z), 2, *n_looked_at, log_n_sets=self.log_n_picked + log_n
             )
-            and abs(claim.gap) >= evidence.least_gap
+            and abs(claim.gap) >= self.column.facts.evidence.least_gap
             and min(figure.rows for figure in claim.actual) >= significance.FEWEST_ROWS
         )
 
@@ -201,7 +197,7 @@ def adjusted_level(sides: Sides) -> Claim | None:
 def cause(sides: Sides) -> Claim | None:
     """A plain gap of which a good part goes with the sides' mix of one other column."""
     column, actual, adjusted = sides.column, sides.actual(), sides.adjusted()
-    if not column.facts.explaining or column.facts.evidence is None:
+    if not column.facts.explaining or column.facts.is_untested:
         return None
     plain, model, measured = (sides.claim("cause", f) for f in (actual, adjusted, sides.measured()))
     change = plain.estimate - model.estimate
@@ -286,14 +282,12 @@ class _Cells:
 
     def figures(self, sides: Sides, marks: np.ndarray) -> list[Figure]:
         """Each side at the marked levels, and at the others."""
-        evidence = sides.column.facts.evidence
-        assert evidence is not None
-        return [self.figure(evidence.link, side, m) for side in sides.both for m in (marks, ~marks)]
+        link = sides.column.facts.evidence.link
+        return [self.figure(link, side, m) for side in sides.both for m in (marks, ~marks)]
 
 
 def _response(sides: Sides, cells: _Cells, about: Breakdown, marks: np.ndarray) -> Claim | None:
     evidence, at_levels = sides.column.facts.evidence, marks[:, None].astype(float)
-    assert evidence is not None
     figures = cells.figures(sides, marks)
     levels = tuple(np.flatnonzero(marks).tolist())
     claim = sides.claim("response", figures, across=about.column, levels=levels)
@@ -353,7 +347,7 @@ def responses(sides: Sides, only: Breakdown | None = None) -> list[Claim]:
         cells = _Cells(sides.column, sides.output, about)
         first, second, errors = cells.between(sides, np.eye(len(about.levels)))
         is_clear = np.abs(first - second) > significance.INTERVAL * errors
-        if sides.column.facts.evidence and sides.column.facts.evidence.link == "log":
+        if sides.column.facts.evidence.link == "log":
             # Half as much stands out as far as twice as much.
             first, second = (np.log1p(np.maximum(own, -0.9)) for own in (first, second))
         sets = _level_sets(about, first - second, is_clear)
@@ -389,7 +383,7 @@ def weight_of(claim: Claim) -> float:
     evidence, rows = claim.column.facts.evidence, [figure.rows for figure in claim.actual]
     harmonic = 1 / np.sum(1 / np.maximum(rows, 1))
     spread = abs(claim.gap) * np.sqrt(harmonic / claim.column.counts.sum())
-    return float(spread / evidence.least_gap) if evidence else 0.0
+    return float(spread / evidence.least_gap)
 
 
 def responding_most(column: TargetColumn, output: int, about: Breakdown) -> Sides | None:

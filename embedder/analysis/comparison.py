@@ -18,6 +18,7 @@ from embedder.analysis.profiles import cells, main_output, profile
 from embedder.errors import EmbedderError
 from embedder.runs import TargetColumn, View
 from embedder.runs.manifest import Breakdown
+from embedder.runs.train_again import TRAIN_AGAIN
 from embedder.stats import significance
 from embedder.stats.pca import procrustes
 from embedder.tables.reading import label_key, name_key
@@ -28,7 +29,6 @@ LEAST_MOVED = 0.2
 N_CLIMBS = 20
 # A typical category seldom grows or shrinks by this factor. A week's total against a day's does.
 UNIT_FACTOR = 5
-PREDATES_TEST = "Train both runs again to test which categories changed: one predates that test."
 
 
 @dataclass(frozen=True)
@@ -304,7 +304,7 @@ def _by_size(
     first, second = columns
     how = pd.Series("", range(codes.shape[1]), dtype="str")
     if any(np.isnan(column.arrays.measured_error).all() for column in columns):
-        lead = PREDATES_TEST
+        lead = TRAIN_AGAIN["test of changes"]
     else:
         if len(tested) > 1:
             for row, moves in zip(tested, _moves(columns, codes[:, tested], view), strict=True):
@@ -360,7 +360,9 @@ def _by_rank(
     sentences = [
         reason,
         f"Rank 1 is the highest of {len(how):,}, and distance is the number of places moved.",
-        PREDATES_TEST if is_untested else _count_sentence(how, len(tested), "changed rank"),
+        TRAIN_AGAIN["test of changes"]
+        if is_untested
+        else _count_sentence(how, len(tested), "changed rank"),
     ]
     ranks = {"rank before": before, "rank after": after, "distance": np.abs(after - before)}
     return pd.DataFrame(ranks | {"changed": how != "", "how": how}), sentences

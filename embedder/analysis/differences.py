@@ -14,6 +14,7 @@ from embedder.base.text import counted
 from embedder.runs import TargetColumn
 from embedder.runs.column import MIN_CELL_ROWS
 from embedder.runs.manifest import Breakdown
+from embedder.runs.train_again import TRAIN_AGAIN
 
 MAX_RESPONSES = 3
 # In least gaps that matter: a response that could have been missed is then a slight one.
@@ -136,13 +137,13 @@ def compared(sides: Sides, first: str, second: str) -> list[Finding]:
 def silence(sides: Sides, found: Sequence[Finding]) -> str:
     """What it means that no response was found. Empty if one was."""
     column, kinds = sides.column, {finding.claim.kind for finding in found}
-    if (evidence := column.facts.evidence) is None:
-        return claim_text.TRAIN_AGAIN
+    if column.facts.is_untested:
+        return TRAIN_AGAIN["significance tests"]
     if "response" in kinds or not column.facts.breakdowns:
         return ""
     if (unseen := claims.unseen_response(sides)) is None:
         return "They have too few rows to tell whether they respond alike to the other columns."
-    if unseen <= SLIGHT * evidence.least_gap and kinds & {"level", "adjusted"}:
+    if unseen <= SLIGHT * column.facts.evidence.least_gap and kinds & {"level", "adjusted"}:
         return "These two differ in level only."
     missed = claim_text.gap_text(column, unseen, signed=False)
     return (

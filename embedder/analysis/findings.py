@@ -133,8 +133,8 @@ def _plain_ends(column: TargetColumn) -> list[Finding]:
         if (sides := _ends(column, actual, floor)) is None:
             break
         # An older run has no errors to test by, and a group-by's ends are a fact all the same.
-        is_older = column.facts.evidence is None
-        if claim := sides.claim("level", sides.actual()) if is_older else claims.level(sides):
+        is_untested = column.facts.is_untested
+        if claim := sides.claim("level", sides.actual()) if is_untested else claims.level(sides):
             names = [members(column, side) for side in (sides.first, sides.second)]
             word = partial(_plain_ends_sentence, floor=floor if column.counts.min() < floor else 0)
             return [Finding(word, claim, "ends"), *held_equal(sides, *names)]

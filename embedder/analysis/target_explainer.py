@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from embedder.analysis import figure_text, findings, summary, verdicts
-from embedder.analysis.claim_text import TRAIN_AGAIN, Finding
+from embedder.analysis.claim_text import Finding
 from embedder.analysis.explainer import ColumnExplainer, Group, RunExplainer
 from embedder.analysis.profiles import main_output, profile, relative
 from embedder.analysis.verdicts import Verdict
 from embedder.runs import TargetColumn, TargetRun, View
+from embedder.runs.train_again import TRAIN_AGAIN
 
 RANGE = ("adjusted, from", "adjusted, to")
 RELATIVE = ("relative", "relative, from", "relative, to")
@@ -56,8 +57,9 @@ class TargetExplainer(ColumnExplainer):
     def no_groups(self) -> str:
         if not self.column.is_readable:
             return "This column has no effect of its own, so any groups in its map are noise."
-        none = "No clear groups in this view: the categories shade into one another."
-        return none if self.column.facts.evidence else TRAIN_AGAIN
+        if self.column.facts.is_untested:
+            return TRAIN_AGAIN["significance tests"]
+        return "No clear groups in this view: the categories shade into one another."
 
     def distance_unit(self, view: View) -> str:
         return figure_text.distance_unit(self.column.target, view)

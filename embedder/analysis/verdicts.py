@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from embedder.analysis.claim_text import TRAIN_AGAIN, gap_text
+from embedder.analysis.claim_text import gap_text
 from embedder.analysis.figure_text import distance_unit, joined, number, outcome, some
 from embedder.runs import Column, TargetColumn, TargetRun, View
 from embedder.runs.column import MIN_ROWS_TO_PLACE
 from embedder.runs.manifest import BEYOND_DOUBT
+from embedder.runs.train_again import TRAIN_AGAIN
 
 # Shares of neighbours kept. They are conventions: at 0.7 two in three of the names on a card would
 # come again, and under 0.4 a small column is near the third that chance alone would keep.
@@ -76,7 +77,7 @@ def _what_it_does(column: TargetColumn) -> tuple[str, bool]:
     goes = f"goes with {target}, but " * (facts.association not in ("none", None))
     if facts.repeats:
         return f"{name} {goes}only repeats what is in {joined(facts.repeats)}.", firm
-    if facts.standing == "cannot tell" and facts.evidence:
+    if facts.standing == "cannot tell":
         most = facts.evidence.adds_at_most
         missed = (
             f": differences of about {gap_text(column, most, signed=False)} could be hidden"
@@ -128,7 +129,7 @@ def verdict(column: TargetColumn, view: View) -> Verdict:
     if view == "weights":
         trust = "This view is not checked against other rows: rely on the effect view."
     elif column.noise(view) is None:
-        trust = "Train again to learn whether other rows would draw the same map."
+        trust = TRAIN_AGAIN["replication"]
     else:
         is_good = firm and (replication or 0) >= STABLE
         return Verdict("good" if is_good else "caution", does, trust_in(replication), figures)
@@ -178,7 +179,8 @@ def rarity_cautions(column: Column) -> list[str]:
 
 
 def cautions(column: TargetColumn) -> list[str]:
-    facts, found = column.facts, [TRAIN_AGAIN] * (column.facts.evidence is None)
+    facts = column.facts
+    found = [TRAIN_AGAIN["significance tests"]] if facts.is_untested else []
     found += twin_cautions(column)
     if facts.owners and set(facts.owners) <= set(facts.carried):
         found.append(
@@ -187,9 +189,7 @@ def cautions(column: TargetColumn) -> list[str]:
         )
     elif facts.owners:
         found.append(
-            f"{column.name} is determined by {some(facts.owners)}. This map and its adjusted "
-            "figures show only the part that the network happened to give it. Train again for "
-            "figures that agree with the table."
+            f"{column.name} is determined by {some(facts.owners)}. {TRAIN_AGAIN['nested effects']}"
         )
     elif along := [name for name in facts.carried if name not in facts.same_as]:
         found.append(

@@ -141,7 +141,7 @@ def as_features(column: Column, view: View, vectors: np.ndarray) -> np.ndarray:
 def _(column: TargetColumn, view: View, vectors: np.ndarray) -> np.ndarray:
     """Vectors in logs do not suit a linear model of amounts. So they get a last axis: the level
     that each stands for, in the target's own units. Runs of earlier releases keep their width."""
-    if view != "effect" or not column.target.log or column.facts.evidence is None:
+    if view != "effect" or not column.target.log or column.facts.is_untested:
         return vectors
     own, family = column.vectors(view), column.family
     levels = family.linked(column.arrays.adjusted[:, 0].astype(float)) * family.spread

@@ -155,14 +155,16 @@ class TargetFacts(ColumnFacts):
     held_equal: tuple[str, ...]
     carried: tuple[str, ...]
     explaining: tuple[str, ...] | None
-    evidence: Evidence | None = None
+    evidence: Evidence
+    # The significance tests were not run on this column, so `evidence` has neutral values.
+    is_untested: bool = False
 
     @property
     def standing(self) -> Standing | None:
         """A column with no signal adds little only if the rows rule out a gap that matters."""
         if self.signal != "none":
             return "matters"
-        if self.evidence is None:
+        if self.is_untested:
             return None
         most = self.evidence.adds_at_most
         return (

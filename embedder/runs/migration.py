@@ -18,6 +18,8 @@ from embedder.runs.manifest import FORMAT_VERSION, VIEWS, Manifest, TargetFacts,
 Description = dict[str, Any]
 # Formats 1 and 2 took the companions of a larger table from a part of its rows.
 COMPANION_ROWS = 20_000
+# What stands in for the results of significance tests that were not run.
+NEUTRAL_EVIDENCE = {"link": "identity", "least_gap": 1.0, "adds_at_most": None, "adds_share": 0.0}
 
 
 def _beat_guessing_in_format_1(run: Description) -> bool:
@@ -106,6 +108,19 @@ def _to_format_3(run: Description) -> Description:
     }
 
 
+def _with_evidence(run: Description) -> Description:
+    """Give neutral evidence and the flag `is_untested` to each column that has no evidence.
+
+    The format's number cannot tell which these are. A run that was trained in format 1 or 2 may
+    have been saved again in format 3 or 4, with null for its evidence.
+    """
+    if "target" not in run["encoder"]:
+        return run
+    untested = {"evidence": NEUTRAL_EVIDENCE, "is_untested": True}
+    columns = [facts if facts.get("evidence") else facts | untested for facts in run["columns"]]
+    return run | {"columns": columns}
+
+
 def _to_format_4(run: Description) -> Description:
     """Format 3 counted no people, and its copies to share have exact figures."""
     return run | {"format": 4}
@@ -121,7 +136,7 @@ STEPS: dict[int, Callable[[Description], Description]] = {
 def upgraded(run: Description) -> Description:
     while run["format"] < FORMAT_VERSION:
         run = STEPS[run["format"]](run)
-    return run
+    return _with_evidence(run)
 
 
 def arrays_format(run: Description) -> int:

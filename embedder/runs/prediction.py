@@ -14,6 +14,7 @@ from embedder.network.encoding.categories import read_labels, unused_name
 from embedder.runs.features import feature_frame, vector_features
 from embedder.runs.manifest import View
 from embedder.runs.run import StoredRun, TargetRun
+from embedder.runs.train_again import TRAIN_AGAIN
 from embedder.tables.reading import Table
 from embedder.tables.roles.conditions import spelled
 from embedder.tables.roles.leakage.fixed_rows import FixedTarget
@@ -81,7 +82,7 @@ def _way_to_means(run: TargetRun) -> Remedy:
     if offers_means(run):
         return Remedy("For figures that add up, ask for means", "mean")
     if run.manifest.encoder.target.log:
-        return Remedy("This run is too old to give means, so train again and ask for them", "mean")
+        return Remedy(TRAIN_AGAIN["means"], "mean")
     # Under the paper's preset, "auto" is the absolute error.
     loss = "squared" if run.manifest.settings.preset == "paper" else "auto"
     return Remedy("For figures that add up, train again with another loss", "loss", (loss,))

@@ -68,7 +68,7 @@ class TargetColumn(Column):
     @property
     def added_share(self) -> float:
         """The network gives a parent's part to its children. The tests on the rows do not."""
-        by_rows = self.facts.evidence.adds_share if self.facts.evidence else 0.0
+        by_rows = self.facts.evidence.adds_share
         return max(by_rows, self.importance / (1 + max(0.0, self.importance)))
 
     @property

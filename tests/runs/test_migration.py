@@ -13,6 +13,8 @@ from embedder.analysis.comparison import changes
 from embedder.analysis.verdicts import verdict
 from embedder.dashboard.maps.links import from_query
 from embedder.runs.annotations import Annotations
+from embedder.runs.manifest import read_manifest
+from embedder.runs.migration import upgraded
 from tests.paths import FIXTURES
 
 
@@ -104,3 +106,14 @@ def test_a_saved_link_opens_the_same_picture(path):
 def test_its_means_are_what_its_release_predicted(path):
     found = embedder.load(path).predict(pd.DataFrame(expected(path)["rows"]), mean=True)
     pd.testing.assert_frame_equal(found, pd.DataFrame(expected(path)["means"]), atol=1e-4)
+
+
+@each_run("format-2-regression")
+@pytest.mark.parametrize("format", [3, 4])
+def test_saved_again_with_null_evidence_it_is_still_untested(path, format):
+    run = embedder.load(path)
+    description = run.manifest.model_dump(mode="json") | {"format": format}
+    for facts in description["columns"]:
+        assert facts.pop("is_untested")
+        facts["evidence"] = None
+    assert read_manifest(upgraded(description)).columns == run.manifest.columns

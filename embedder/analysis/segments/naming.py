@@ -81,7 +81,7 @@ def _level_word(sides: Sides, standing: float, plain: float) -> str:
     word = next((word for floor, word in LEVELS if standing >= floor), LOWEST)
     named = word + claim_text.of_class(sides.column, sides.output, " in {}")
     if word == "Middle":
-        return named if abs(plain) < LEVELS[0][0] and sides.column.facts.evidence else ""
+        return named if abs(plain) < LEVELS[0][0] and not sides.column.facts.is_untested else ""
     for claim, text in (
         (claims.level(sides), named),
         (claims.adjusted_level(sides), f"{named} once adjusted"),

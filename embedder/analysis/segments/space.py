@@ -16,6 +16,7 @@ from embedder.errors import EmbedderError
 from embedder.runs import DEFAULT_VIEW, Column, CooccurrenceColumn, TargetColumn, View
 from embedder.runs.annotations import Alike
 from embedder.runs.map_state import MapState
+from embedder.runs.train_again import TRAIN_AGAIN
 
 ALIKE: tuple[Alike, ...] = ("effect", "pattern", "actual")
 TINY = 1e-24
@@ -154,7 +155,7 @@ class TargetSpace(Space):
                 "noise. Go by its actual means instead."
             ]
         if self.variances is None:
-            return ["Train again to learn how sure these are: this run did not measure its errors."]
+            return [TRAIN_AGAIN["vector errors"]]
         return []
 
 

@@ -30,6 +30,7 @@ from embedder.plots.charts.style import toolbar
 from embedder.plots.scene import Scene
 from embedder.runs import Column, CooccurrenceColumn, TargetColumn
 from embedder.runs.column import MIN_CELL_ROWS
+from embedder.runs.train_again import TRAIN_AGAIN
 
 # Each shaded cell is a rule of CSS, and this many take about a second.
 MAX_CELLS = 30_000
@@ -128,7 +129,7 @@ def difference_panel(column: TargetColumn, scene: Scene) -> None:
             f"A gap means that the table has no such rows. Under {MIN_CELL_ROWS} rows, "
             "no actual figure is kept."
             if np.isfinite(column.arrays.adjusted_error).any()
-            else "Train again to see the actual figures too, and where the table has no such rows."
+            else TRAIN_AGAIN["cell figures"]
         )
 
 

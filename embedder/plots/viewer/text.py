@@ -14,6 +14,7 @@ from embedder.analysis.verdicts import level_hint
 from embedder.plots.axes import axis_findings, axis_names
 from embedder.plots.scene import Scene
 from embedder.runs import TargetColumn, View
+from embedder.runs.train_again import TRAIN_AGAIN
 
 
 def _pair_sentence(column: TargetColumn) -> str:
@@ -39,7 +40,7 @@ def _ranked_caption(column: TargetColumn) -> str:
         return "These are the plain figures of each category's rows, with nothing held equal."
     has_ranges = np.isfinite(profile(column, main_output(column)).low).any()
     ranges = "A range holds the true figure 19 times in 20." if has_ranges else ""
-    missing = "Train again for ranges." * bool(np.isnan(column.arrays.adjusted_error).all())
+    missing = TRAIN_AGAIN["intervals"] if np.isnan(column.arrays.adjusted_error).all() else ""
     return f"{figure_text.adjusted_meaning(column)} {ranges or missing}".strip()
 
 

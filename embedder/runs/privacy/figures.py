@@ -117,7 +117,7 @@ def _residuals(
     interacts = [b.interacts for b in facts.breakdowns for _ in b.levels]
     spreads = arrays.cell_error * np.sqrt(arrays.cell_rows)[..., None]
     steps = rounding_steps(spreads, people, plan.cell_coarseness)
-    link = facts.evidence.link if facts.evidence else "identity"
+    link = facts.evidence.link
     slopes = links.slope(link, np.maximum(cells.exact, cells.steps / 2))
     # Tests take one error for a cell's residual and for its mean, so it allows for the coarser.
     coarser = np.maximum(
