@@ -1,1 +1,1 @@
-"""From a column's vectors to a picture: the projection, its axes, and all that it shows."""
+"""Maps and charts: projections by PCA and t-SNE, Plotly figures, and the browser's map viewer."""

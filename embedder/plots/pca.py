@@ -1,4 +1,4 @@
-"""The PCA picture of some vectors, turned to face the same way from run to run."""
+"""Project vectors by principal component analysis (PCA), with signs that are stable across runs."""
 
 import numpy as np
 
@@ -10,10 +10,12 @@ def _standardised(values: np.ndarray) -> np.ndarray:
 
 
 def pca(vectors: np.ndarray, orientation: np.ndarray, dims: int) -> tuple[np.ndarray, np.ndarray]:
-    """Points (n, dims), and each axis's share of the variance.
+    """Return the points, of shape (n, dims), and each axis's share of the variance.
 
-    An axis has no sign of its own. It is chosen from what a retrain cannot change: a higher
-    `orientation`, such as the mean target, lies to the right, and later labels lie up.
+    The points are the centred vectors times the leading eigenvectors of their covariance. The sign
+    of an eigenvector is arbitrary, so it is chosen from what retraining cannot change: a higher
+    `orientation`, such as the mean target, lies to the right, and later labels lie higher up. The
+    skew of the points along an axis counts too, and decides where those say little.
     """
     centred = vectors - vectors.mean(axis=0, dtype=np.float64)
     variances, axes = principal_components(centred)

@@ -1,4 +1,4 @@
-"""A column's vectors as a flat picture, with how faithful that picture is."""
+"""Project a column's vectors to two or three dimensions, and measure how faithful the result is."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -18,14 +18,18 @@ from embedder.stats.neighbours import n_neighbours, nearest, shared_neighbours
 METHOD_NAMES = {"auto": "Auto", "pca": "PCA", "tsne": "t-SNE"}
 MIN_TSNE_POINTS = 4
 N_PAIRED_POINTS = 400
-# One picture shows the groups better than another once it sets this many more points clear.
+# One projection shows the groups better than another if `_groups_shown` is higher by this much.
 CLEARER_GROUPS = 0.1
 
 
 @dataclass(frozen=True)
 class Projection:
-    """`kept` is the share of nearest neighbours that the picture keeps, and `agreement` the
-    correlation between distances in the picture and between the vectors."""
+    """The points of a map, with measures of how well they represent the vectors.
+
+    `kept` is the share of nearest neighbours that the map keeps. `agreement` is the correlation
+    between distances on the map and between the vectors. `explained` is each PCA axis's share of
+    the variance.
+    """
 
     points: np.ndarray
     method: Literal["pca", "tsne"]
@@ -44,7 +48,7 @@ class Projection:
             return [f"t-SNE {axis + 1}" for axis in range(self.points.shape[1])]
         if not self.explained:  # Once turned, the axes are no longer principal components.
             return [""] * self.points.shape[1]
-        return [f"PC{at + 1} ({share:.0%} of variance)" for at, share in enumerate(self.explained)]
+        return [f"PC{i + 1} ({share:.0%} of variance)" for i, share in enumerate(self.explained)]
 
     @property
     def description(self) -> str:
@@ -68,6 +72,10 @@ class Projection:
 
 
 def _faithfulness(vectors: np.ndarray, points: np.ndarray) -> tuple[float, float]:
+    """Return the `kept` and `agreement` of a projection.
+
+    The agreement is Pearson's correlation of the pairwise distances in a sample of the points.
+    """
     from scipy.spatial.distance import pdist
 
     if len(vectors) < MIN_TSNE_POINTS or not points.any():
@@ -79,7 +87,7 @@ def _faithfulness(vectors: np.ndarray, points: np.ndarray) -> tuple[float, float
 
 
 def _groups_shown(points: np.ndarray, groups: np.ndarray) -> float:
-    """The share of grouped points whose nearest in the picture are all of their own group."""
+    """Return the share of grouped points whose nearest neighbours on the map are in their group."""
     grouped = np.flatnonzero(groups != NO_GROUP)
     if len(grouped) < MIN_TSNE_POINTS:
         return 1.0
@@ -130,19 +138,18 @@ def project(
     check_perplexity(perplexity)
     chosen = slice(None) if codes is None else codes
     vectors = column.vectors(view)[chosen].astype(np.float64)
-    flat = remembered(_pca, vectors, column.orientation[chosen], dims)
-    if method == "pca" or len(vectors) < MIN_TSNE_POINTS or not flat.points.any():
-        return flat
-    if method == "auto" and flat.faithfulness >= 0.995:
-        return flat
+    by_pca = remembered(_pca, vectors, column.orientation[chosen], dims)
+    if method == "pca" or len(vectors) < MIN_TSNE_POINTS or not by_pca.points.any():
+        return by_pca
+    if method == "auto" and by_pca.faithfulness >= 0.995:
+        return by_pca
     perplexity = tsne.fitting_perplexity(len(vectors), perplexity)
     counts = column.counts[chosen]
-    curved = remembered(_tsne, vectors, counts, flat.points, perplexity, listener=listener)
+    by_tsne = remembered(_tsne, vectors, counts, by_pca.points, perplexity, listener=listener)
     if method == "tsne":
-        return curved
+        return by_tsne
     groups = column_groups(column, view)[chosen]
-
-    gain = _groups_shown(curved.points, groups) - _groups_shown(flat.points, groups)
+    gain = _groups_shown(by_tsne.points, groups) - _groups_shown(by_pca.points, groups)
     if abs(gain) < CLEARER_GROUPS:
-        gain = curved.faithfulness - flat.faithfulness
-    return curved if gain > 0 else flat
+        gain = by_tsne.faithfulness - by_pca.faithfulness
+    return by_tsne if gain > 0 else by_pca

@@ -1,4 +1,4 @@
-"""What one map shows, as far as the server decides it: which categories, where, in what chart."""
+"""A scene is the server's part of one map: which categories it shows, where, and in what chart."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -22,10 +22,11 @@ MAX_PARENT_COLOURS = 20
 
 @dataclass(frozen=True)
 class Scene:
-    """Row i of the projection belongs to `codes[i]`.
+    """A map's state with its projection, in which row i belongs to the category `codes[i]`.
 
-    `colourings` are a page's own, besides the run's attributes. Each is indexed by code and named
-    by its title, and its key serves as the state's `colour`. A categorical one keeps its order.
+    `colourings` are those that a page adds to the run's attributes. Each is indexed by code and
+    named by its title, and its key serves as the state's `colour`. A categorical one keeps its
+    order.
     """
 
     run: StoredRun
@@ -44,12 +45,12 @@ class Scene:
 
     @property
     def shown(self) -> np.ndarray:
-        """Hiding the rare moves nothing, so they are projected all the same."""
+        """The visible codes. Hidden rare ones are still projected, so that hiding moves nothing."""
         return self.codes[~self.column.rare[self.codes]] if self.state.hide_rare else self.codes
 
 
 def codes_of(column: Column, labels: Iterable[str]) -> np.ndarray:
-    """In the order given. A label that the column lacks is passed over."""
+    """Return the codes of the labels in the order given, skipping any that the column lacks."""
     if not (wanted := list(labels)):
         return np.empty(0, int)
     codes = pd.Index(column.labels).get_indexer(wanted)
@@ -57,22 +58,29 @@ def codes_of(column: Column, labels: Iterable[str]) -> np.ndarray:
 
 
 def category_order(run: StoredRun, column: Column) -> np.ndarray:
-    """The codes in their declared or natural order; none if the column has no order."""
+    """Return the codes in their declared or natural order, or none if the column has no order."""
     if declared := run.annotations.orders.get(column.name):
         return codes_of(column, declared)
-    about = column.categories
-    if not about.ordered or len(column) > MAX_LINE_POINTS:
+    categories = column.categories
+    if not categories.ordered or len(column) > MAX_LINE_POINTS:
         return np.empty(0, int)
-    return np.array([code for code in range(len(column)) if code not in (about.blank, about.other)])
+    return np.array(
+        [code for code in range(len(column)) if code not in (categories.blank, categories.other)]
+    )
 
 
 def opening_chart(column: Column, state: MapState) -> Chart:
+    """Return whether the column opens as a ranking or as a map."""
     is_left_open = state.method == "auto" and state.dims == 2
     return "ranked" if is_left_open and explain(column).is_ranked(state.view) else "map"
 
 
 def coloured_as_usual(column: Column, state: MapState) -> MapState:
-    """By the parent column or the groups, where a glance can take those in."""
+    """Return the state with the default colouring.
+
+    That is the parent column if it has few categories, or else the groups if there are several, or
+    else the usual attribute for this kind of column.
+    """
     if (parent := column.facts.parent) in column.facts.companions:
         codes = column.arrays.companions[:, column.facts.companions.index(str(parent))]
         if len(np.unique(codes[np.isfinite(codes)])) <= MAX_PARENT_COLOURS:
@@ -82,7 +90,7 @@ def coloured_as_usual(column: Column, state: MapState) -> MapState:
 
 
 def quick_state(column: Column, max_tsne: int) -> MapState:
-    """The usual map, except that a page of many maps does not wait for a long t-SNE."""
+    """Return the default state, but with PCA for a long column, so that many maps load quickly."""
     state = coloured_as_usual(column, MapState(column=column.name))
     if len(column) <= max_tsne or opening_chart(column, state) == "ranked":
         return state
@@ -90,7 +98,7 @@ def quick_state(column: Column, max_tsne: int) -> MapState:
 
 
 def state_showing(claim: Subject) -> MapState:
-    """The column's usual map, with the categories that the claim is about selected."""
+    """Return the column's default state, with the categories of the claim selected."""
     column = claim.column
     codes = claim.first + claim.second * (len(claim.second) == 1)
     state = coloured_as_usual(column, MapState(column=column.name))
@@ -103,6 +111,7 @@ def build_scene(
     listener: Listener = ignore_progress,
     colourings: Mapping[str, pd.Series] | None = None,
 ) -> Scene:
+    """Project the categories that the state asks for, and return the scene."""
     column = run.column(state.column)
     isolated = np.unique(codes_of(column, state.isolated))
     codes = isolated if len(isolated) else np.arange(len(column))
@@ -115,12 +124,15 @@ def build_scene(
 
 
 def aligned_scenes(
-    runs: tuple[StoredRun, StoredRun], name: str, view: View, found: Changes
+    runs: tuple[StoredRun, StoredRun], name: str, view: View, changes: Changes
 ) -> tuple[Scene, Scene]:
-    """PCA of the shared categories, the second turned to match the first. The changed are lit."""
-    scenes, changed = [], found.table["changed"].to_numpy()
+    """Return PCA scenes of the categories that two runs share, with the changed ones selected.
+
+    The second is aligned to the first by orthogonal Procrustes.
+    """
+    scenes, changed = [], changes.table["changed"].to_numpy()
     kinds = pd.Categorical.from_codes(changed.astype(int), ["no", "yes"])
-    for run, codes in zip(runs, found.codes, strict=True):
+    for run, codes in zip(runs, changes.codes, strict=True):
         column = run.column(name)
         labels = np.array(column.labels, object)[codes]
         state = MapState(
@@ -134,10 +146,10 @@ def aligned_scenes(
         colouring = pd.Series(kinds, codes, name="changed")
         scenes.append(build_scene(run, state, colourings={"changed": colouring}))
     first, second = scenes
-    rows = [np.searchsorted(s.codes, codes) for s, codes in zip(scenes, found.codes, strict=True)]
-    model = np.empty_like(second.projection.points)
-    model[rows[1]] = first.projection.points[rows[0]]
-    points = procrustes(second.projection.points, model - model.mean(axis=0))
+    rows = [np.searchsorted(s.codes, codes) for s, codes in zip(scenes, changes.codes, strict=True)]
+    reference = np.empty_like(second.projection.points)
+    reference[rows[1]] = first.projection.points[rows[0]]
+    points = procrustes(second.projection.points, reference - reference.mean(axis=0))
     return first, replace(
         second, projection=replace(second.projection, points=points, explained=())
     )

@@ -1,4 +1,8 @@
-"""The t-SNE picture of some vectors, turned to face the same way from run to run."""
+"""Project vectors by t-SNE (van der Maaten and Hinton 2008).
+
+The result starts from the PCA points and is aligned to them, so that a map faces the same way from
+run to run.
+"""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -20,9 +24,10 @@ REPORT_EVERY = 25
 
 
 def fitting_perplexity(n_points: int, wanted: float | None = None) -> float:
-    """On few points a high perplexity invents structure.
+    """Return the wanted perplexity, or a default, limited to what suits this many points.
 
-    At n - 1 all others count as equally near, so that the best picture is a single spot.
+    On few points a high perplexity invents structure. At n - 1 all other points count as equally
+    near, so that the best layout is a single spot.
     """
     n_points = min(n_points, MAX_TSNE_POINTS)
     usual = min(30, max(2, (n_points - 1) // 3))
@@ -30,7 +35,7 @@ def fitting_perplexity(n_points: int, wanted: float | None = None) -> float:
 
 
 def _schedule(n_points: int, dims: int) -> dict[str, Any]:
-    """openTSNE's settings for this many points.
+    """Return openTSNE's settings for this many points.
 
     Early exaggeration multiplies the attraction so that clusters can pass through one another.
     Among few points everyone is everyone's neighbour, and it pulls them all onto one spot. They
@@ -50,7 +55,11 @@ def _schedule(n_points: int, dims: int) -> dict[str, Any]:
 
 
 def tsne_library() -> str:
-    """openTSNE is several times quicker, but has no wheel for Linux or Windows on Arm."""
+    """Return the name of the module that runs t-SNE.
+
+    openTSNE is several times quicker than scikit-learn, but has no wheel for Linux or Windows on
+    Arm.
+    """
     return "openTSNE" if find_spec("openTSNE") else "sklearn.manifold"
 
 
@@ -63,10 +72,10 @@ def _by_open_tsne(
     schedule = _schedule(n_points, dims)
     n_reports = (schedule["early_exaggeration_iter"] + schedule["n_iter"]) // REPORT_EVERY
     reports = count(1)
-    # Three perplexities of neighbours is usual. The last third cost time and weigh little.
-    n_heeded = min(n_points - 1, int((3 if n_points < MIN_GRID_POINTS else 2) * perplexity))
+    # It is usual to take 3 * perplexity neighbours. The farthest third cost time and weigh little.
+    n_neighbours = min(n_points - 1, int((3 if n_points < MIN_GRID_POINTS else 2) * perplexity))
     affinities = affinity.PerplexityBasedNN(
-        vectors, perplexity, method="exact", k_neighbors=n_heeded
+        vectors, perplexity, method="exact", k_neighbors=n_neighbours
     )
     method = TSNE(
         dims,
@@ -80,7 +89,11 @@ def _by_open_tsne(
 def _by_scikit_learn(
     vectors: np.ndarray, first: np.ndarray, perplexity: float, report: Callable[[float], None]
 ) -> np.ndarray:
-    """Its gradient is four times openTSNE's, and its first 250 steps are always the early ones."""
+    """Run scikit-learn's t-SNE from the points `first`.
+
+    Its settings differ from openTSNE's because its gradient is four times as large, and its first
+    250 steps are always the phase of early exaggeration.
+    """
     from sklearn.manifold import TSNE
 
     n_points, dims = first.shape
@@ -108,7 +121,11 @@ def tsne(
     perplexity: float,
     listener: Listener,
 ) -> np.ndarray:
-    """Starts from the PCA points. Past the limit, rarer points go beside their nearest."""
+    """Return the t-SNE points of the vectors, starting from the PCA points `start`.
+
+    Only the MAX_TSNE_POINTS most frequent are fitted. Each of the rest is placed at a weighted mean
+    of its three nearest fitted neighbours.
+    """
     from sklearn.neighbors import KNeighborsRegressor
     from threadpoolctl import threadpool_limits
 
@@ -125,7 +142,7 @@ def tsne(
     # The limit on threads holds only for the libraries that are loaded by then.
     import_module(library := tsne_library())
     lay_out = _by_open_tsne if library == "openTSNE" else _by_scikit_learn
-    # One thread: several wait for each other at every step, and stall when a core is taken.
+    # Use one thread, because several wait for each other at every step and stall on a busy core.
     with threadpool_limits(1):
         points = lay_out(vectors[fitted], first, perplexity, report)
         if len(fitted) < len(vectors):

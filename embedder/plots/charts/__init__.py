@@ -1,1 +1,1 @@
-"""Plotly figures: one set for the pages and the report."""
+"""The Plotly figures, which the pages and the report share."""

@@ -1,4 +1,4 @@
-"""Figures that set categories against each other: distances, responses, and what segments keep."""
+"""Figures that compare categories: their distances, their responses, and their segments."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from embedder.base.text import counted
 from embedder.plots.charts.style import GREY, LEGEND, PALETTE, SCALE, label_ticks, new_figure, plain
 
 N_SHADES = 8
-# See-through, so that the page's own text colour stays readable on it in both themes.
+# Shades are translucent, so that the page's own text colour stays readable on it in both themes.
 DARKEST = 0.65
 
 
@@ -35,7 +35,7 @@ def heat_map(distances: pd.DataFrame, unit: str) -> go.Figure:
 def difference_figure(
     across: Across, names: tuple[str, str], outcome: str, *, shares: bool
 ) -> go.Figure:
-    """Each side's adjusted figures as a line or bars, and its actual ones as diamonds."""
+    """Plot each side's adjusted figures as a line or bars, and its actual ones as diamonds."""
     levels, form = list(across.breakdown.levels), ".1%" if shares else ",.3~r"
     as_line = across.breakdown.ordered and len(levels) > 2
     traces = []
@@ -48,11 +48,11 @@ def difference_figure(
             "hovertemplate": f"%{{hovertext}}: %{{y:{form}}}",
         }
         name, colour = plain(shortened(name)), PALETTE[side]
-        own = {"y": across.predictions[side].tolist(), "name": f"{name}, adjusted", **shared}
+        adjusted = {"y": across.predictions[side].tolist(), "name": f"{name}, adjusted", **shared}
         traces.append(
-            go.Scatter(mode="lines+markers", marker_size=4, line_color=colour, **own)
+            go.Scatter(mode="lines+markers", marker_size=4, line_color=colour, **adjusted)
             if as_line
-            else go.Bar(width=0.38, marker_color=colour, opacity=0.6, **own)
+            else go.Bar(width=0.38, marker_color=colour, opacity=0.6, **adjusted)
         )
         if np.isfinite(across.actual[side]).any():
             diamond = {"symbol": "diamond-open", "size": 8, "color": colour, "line_width": 2}
@@ -72,7 +72,7 @@ def difference_figure(
 
 
 def warned(figure: go.Figure, warning: str) -> go.Figure:
-    """A warning inside the figure goes wherever its picture goes."""
+    """Write a warning inside the figure, so that a saved picture carries it too."""
     if warning:
         place = {"xref": "paper", "yref": "paper", "x": 0.5, "y": 1, "showarrow": False}
         look = {"bgcolor": "#b3261e", "font_color": "white", "borderpad": 4}
@@ -81,16 +81,16 @@ def warned(figure: go.Figure, warning: str) -> go.Figure:
 
 
 def curve_figure(curve: Curve, count: int, kept: float) -> go.Figure:
-    """The best cut for each number of segments, with the suggestion and the segments in hand."""
+    """Plot what the best cut keeps for each count, and mark the suggested and current segments."""
     hover = {"hovertemplate": "%{x} segments keep %{y:.1%}<extra></extra>"}
     counts = list(range(1, len(curve.kept) + 1))
     ring = {"symbol": "circle-open", "size": 17, "color": PALETTE[0], "line_width": 2}
     suggested = {"x": [curve.suggested], "y": [curve.kept[curve.suggested - 1]]}
-    own = {"symbol": "diamond", "size": 10, "color": PALETTE[5]}
+    diamond = {"symbol": "diamond", "size": 10, "color": PALETTE[5]}
     return new_figure(
         go.Scatter(x=counts, y=curve.kept, line_color=GREY, name="best cut", **hover),
         go.Scatter(mode="markers", marker=ring, name="suggested", **suggested, **hover),
-        go.Scatter(x=[count], y=[kept], mode="markers", marker=own, name="yours", **hover),
+        go.Scatter(x=[count], y=[kept], mode="markers", marker=diamond, name="yours", **hover),
         height=190,
         xaxis={"title": {"text": "segments", "standoff": 4}, "fixedrange": True},
         yaxis={"title": "kept", "tickformat": ".0%", "range": [-0.05, 1.1], "fixedrange": True},
@@ -99,9 +99,9 @@ def curve_figure(curve: Curve, count: int, kept: float) -> go.Figure:
 
 
 def shades(gaps: np.ndarray) -> np.ndarray:
-    """A cell's CSS for each gap: orange above zero, blue below, and nothing where it is NaN."""
+    """Return a cell's CSS for each gap: orange above zero, blue below, and clear for NaN."""
     known = np.abs(gaps[np.isfinite(gaps)])
-    # A few wild cells must not wash out all the others.
+    # A few outliers must not wash out all the others.
     reach = (np.quantile(known, 0.95) if known.size else 0) or 1
     steps = np.round(N_SHADES * np.clip(np.nan_to_num(gaps) / reach, -1, 1)).astype(int)
     styles = [

@@ -1,4 +1,4 @@
-"""How a run learned, how well it predicts, which columns it leans on, and its network."""
+"""Figures of a run's model: its training, its accuracy, its important columns and its network."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,13 +40,16 @@ def _diagonal(low: float, high: float, name: str) -> go.Scatter:
 
 
 def _against_diagonal(traces: list[go.Scatter], diagonal: str, x: str, y: str) -> go.Figure:
-    """Shares on both axes. The texts name the diagonal and the axes."""
+    """Plot shares against shares, with a diagonal. The texts name the diagonal and the axes."""
     axes = {"xaxis": SHARES | {"title": x}, "yaxis": SHARES | {"title": y}}
     return new_figure(*traces, _diagonal(0, 1, diagonal), height=HEIGHT, legend=LEGEND, **axes)
 
 
 def predicted_figure(target: Target, diagnostics: HeldOutCharts) -> go.Figure:
-    """A run keeps no rows, so each point stands for the rows in one cell of a grid."""
+    """Plot predicted against actual values for the held-out rows.
+
+    A run keeps no rows, so each point stands for the rows in one cell of a grid.
+    """
     low, high = np.array(diagnostics.edges[:-1]), np.array(diagnostics.edges[1:])
     centres = (low + high) / 2
     if target.log:
@@ -106,10 +109,10 @@ def roc_figure(curves: tuple[Line, ...]) -> go.Figure:
             y=(0, *curve.y),
             mode="lines",
             name=plain(shortened(curve.name, 20)),
-            line_color=PALETTE[at % len(PALETTE)],
+            line_color=PALETTE[position % len(PALETTE)],
             hovertemplate="catches %{y:.0%} with %{x:.1%} false alarms",
         )
-        for at, curve in enumerate(curves)
+        for position, curve in enumerate(curves)
     ]
     return _against_diagonal(traces, "guessing", "false alarms", "cases caught")
 
@@ -128,7 +131,7 @@ def calibration_figure(curve: Line) -> go.Figure:
 
 
 def confusion_figure(target: Target, diagnostics: HeldOutCharts) -> go.Figure:
-    """Shaded by the share of each actual class, so that a rare class shows as well."""
+    """Plot the confusion matrix, shaded by share of the actual class so that rare classes show."""
     labels = list(target.class_labels)
     grid = np.array(diagnostics.grid)
     cells = go.Heatmap(
@@ -153,7 +156,7 @@ def confusion_figure(target: Target, diagnostics: HeldOutCharts) -> go.Figure:
 
 
 def importance_figure(run: TargetRun) -> go.Figure:
-    """The most important columns. A categorical one with no signal is grey."""
+    """Plot the permutation importance of the top columns. One with no signal is grey."""
     rises = run.manifest.importance
     names = sorted(rises, key=lambda name: -rises[name])[:MAX_BARS]
 
@@ -164,12 +167,12 @@ def importance_figure(run: TargetRun) -> go.Figure:
 
     traces = []
     for kind, colour in (("categorical", PALETTE[0]), ("numeric", PALETTE[1]), ("no signal", GREY)):
-        if own := [name for name in names if kind_of(name) == kind]:
+        if of_kind := [name for name in names if kind_of(name) == kind]:
             bars = go.Bar(
-                x=[max(0.0, rises[name]) for name in own],
-                y=[names.index(name) for name in own],
-                text=[f"{rises[name]:+,.{int(abs(rises[name]) < 0.1)}%}" for name in own],
-                hovertext=list(map(plain, own)),
+                x=[max(0.0, rises[name]) for name in of_kind],
+                y=[names.index(name) for name in of_kind],
+                text=[f"{rises[name]:+,.{int(abs(rises[name]) < 0.1)}%}" for name in of_kind],
+                hovertext=list(map(plain, of_kind)),
                 hovertemplate="%{hovertext}: %{text}<extra></extra>",
                 name=kind,
                 width=0.75,
@@ -191,17 +194,18 @@ def importance_figure(run: TargetRun) -> go.Figure:
 def loss_figure(
     curve: Sequence[tuple[float, float, float]], best_epoch: float | None = None
 ) -> go.Figure:
+    """Plot the losses in `curve`, whose points are (epoch, training loss, held-out loss)."""
     epochs = [point[0] for point in curve]
     losses = [loss for point in curve for loss in point[1:]]
     traces = [
         go.Scatter(
             x=epochs,
-            y=[point[at] for point in curve],
+            y=[point[position] for point in curve],
             name=name,
             mode="lines+markers",
             marker_size=4,
         )
-        for at, name in ((1, "training rows"), (2, "held-out rows"))
+        for position, name in ((1, "training rows"), (2, "held-out rows"))
     ]
     figure = new_figure(
         *traces,
@@ -216,13 +220,15 @@ def loss_figure(
 
 @dataclass(frozen=True)
 class _Input:
+    """One line of the network's diagram: an input, and what the network makes of it."""
+
     source: str
     becomes: str
     colour: str
 
 
 def _inputs(run: TargetRun) -> list[_Input]:
-    """A line for each embedding, the widest first where not all fit, and one for the numbers."""
+    """Return a line for each embedding (the widest, if not all fit), and one for the numbers."""
     columns, rest = list(run.embedded.values()), []
     if len(columns) > MAX_INPUTS_DRAWN:
         columns.sort(key=lambda column: -column.facts.width)
@@ -247,7 +253,7 @@ def _inputs(run: TargetRun) -> list[_Input]:
 
 
 def _layers(run: TargetRun) -> list[tuple[str, int, str]]:
-    """Each layer's text, size and colour, from the joined inputs to the output."""
+    """Return each layer's text, size and colour, from the joined inputs to the output."""
     kernels = run.weights.kernels
     n_in, n_out = kernels[0].shape[1], kernels[-1].shape[2]
     dense = [kernel.shape[2] for kernel in kernels[:-1]]
@@ -260,6 +266,7 @@ def _layers(run: TargetRun) -> list[tuple[str, int, str]]:
 
 
 def network_figure(run: TargetRun) -> go.Figure:
+    """Draw a diagram of the network, from the input columns to the output."""
     inputs, layers = _inputs(run), _layers(run)
     n_rows = max(4, len(inputs))
     hidden = {"visible": False, "fixedrange": True}
@@ -281,18 +288,18 @@ def network_figure(run: TargetRun) -> go.Figure:
         tail = {"ax": start, "ay": y, "axref": "x", "ayref": "y"}
         figure.add_annotation(x=end, y=y, text="", arrowhead=2, arrowcolor=GREY, **tail)
 
-    for at, line in enumerate(inputs):
-        y = at - (len(inputs) - 1) / 2
+    for position, line in enumerate(inputs):
+        y = position - (len(inputs) - 1) / 2
         box(COLUMNS, y, 0.8, line.source, GREY)
         arrow(COLUMNS[1], VECTORS[0], y)
         box(VECTORS, y, 0.8, line.becomes, line.colour)
         arrow(VECTORS[1], LAYERS[0], y)
     step = (LAYERS[1] - LAYERS[0]) / (len(layers) - 0.3)
     largest = max(size for _, size, _ in layers)
-    for at, (text, size, colour) in enumerate(layers):
-        left = LAYERS[0] + at * step
-        height = max(2.0, (n_rows - 0.2) * (size / largest) ** 0.5) if at else n_rows - 0.2
+    for position, (text, size, colour) in enumerate(layers):
+        left = LAYERS[0] + position * step
+        height = max(2.0, (n_rows - 0.2) * (size / largest) ** 0.5) if position else n_rows - 0.2
         box((left, left + 0.7 * step), 0, height, text, colour)
-        if at:
+        if position:
             arrow(left - 0.3 * step, left, 0)
     return figure

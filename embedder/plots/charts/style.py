@@ -1,4 +1,4 @@
-"""What all figures share: colours that work in both themes and for colour-blind readers."""
+"""The style of all figures, with colours that suit both themes and colour-blind readers."""
 
 from typing import Any
 
@@ -17,12 +17,12 @@ _ENTITIES = str.maketrans({char: f"&#{ord(char)};" for char in "&<>%#$"} | {"\n"
 
 
 def plain(text: object) -> str:
-    """Users' text, safe from Plotly's tags, templates and TeX, and Streamlit's colour codes."""
+    """Escape users' text against Plotly's tags, templates and TeX, and Streamlit's colour codes."""
     return str(text).translate(_ENTITIES)
 
 
 def new_figure(*traces: Any, height: int = 340, **layout: Any) -> go.Figure:
-    """It has no template, so that the page or the report gives the theme."""
+    """Return a figure with no template, so that the page or the report supplies the theme."""
     usual = {
         "template": "none",
         "height": height,
@@ -35,7 +35,7 @@ def new_figure(*traces: Any, height: int = 340, **layout: Any) -> go.Figure:
 
 
 def label_ticks(labels: list[str]) -> dict[str, object]:
-    """Positions with text, so that "007" and "7", or two shortened labels, stay apart."""
+    """Return ticks by position, so that "007" and "7", or two shortened labels, stay apart."""
     texts = [plain(shortened(label, 20)) for label in labels]
     return {
         "tickvals": list(range(len(labels))),
@@ -46,13 +46,16 @@ def label_ticks(labels: list[str]) -> dict[str, object]:
 
 
 def log_axis(low: float, high: float) -> dict[str, Any]:
-    """Over a wide range a label at every digit would overlap. "D2" labels 1, 2 and 5."""
+    """Return a logarithmic axis, with fewer labels over a wide range so that they do not overlap.
+
+    Plotly's "D2" labels 1, 2 and 5 in each decade.
+    """
     ticks = 1 if high > 1000 * low else "D2" if high > 10 * low else None
     return {"type": "log", "dtick": ticks, "minorloglabels": "complete"}
 
 
 def toolbar(file_stem: str) -> dict[str, Any]:
-    """Plotly's config: its camera button saves the picture, and nothing links out."""
+    """Return Plotly's config: the camera button saves the picture and nothing links out."""
     return {
         "displaylogo": False,
         "showSendToCloud": False,

@@ -1,1 +1,1 @@
-"""The map in a browser: its scripts (js/), and the data that they are sent."""
+"""The interactive map: its scripts (in js/), and the data that Python sends to them."""

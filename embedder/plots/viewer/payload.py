@@ -1,6 +1,6 @@
-"""A scene as the data that the browser holds, and a map's state with codes for labels.
+"""Convert a scene to the JSON that the browser draws, and a map's state between labels and codes.
 
-js/types.d.ts describes both.
+js/types.d.ts describes both formats.
 """
 
 import base64
@@ -28,35 +28,38 @@ from embedder.stats.neighbours import n_neighbours
 
 MAX_RESPONSES = 3
 N_PARTNERS_LISTED = 5
-# Two bytes each. Past this, a card keeps fewer of its charts so that the page stays light.
+# A cell takes two bytes. Past this many, cards keep fewer charts so that the page stays light.
 MAX_CELLS = 1_600_000
+# The byte that stands for a missing value.
 GAP = 255
 # A small picture stays in SVG, since a page of them would run out of WebGL contexts.
 MAX_SMALL_POINTS = 1_500
 
 
 def _packed(values: np.ndarray) -> dict[str, str]:
+    """Encode an array for JSON, as little-endian bytes in base64."""
     content = values.astype(values.dtype.newbyteorder("<")).tobytes()
     return {"dtype": values.dtype.name, "base64": base64.b64encode(content).decode()}
 
 
 def _attribute(key: str, values: pd.Series, *, is_share: bool, is_name: bool) -> dict[str, Any]:
-    about = {"key": key, "title": str(values.name), "isShare": is_share, "isName": is_name}
+    header = {"key": key, "title": str(values.name), "isShare": is_share, "isName": is_name}
     if pd.api.types.is_numeric_dtype(values):
-        return about | {"values": values.to_numpy(float), "levels": None}
+        return header | {"values": values.to_numpy(float), "levels": None}
     # A kind that no category here has may belong to one that a report leaves out.
     kinds = pd.Categorical(values).remove_unused_categories()
     codes = np.where(kinds.codes < 0, np.nan, kinds.codes).astype(float)
-    return about | {"values": codes, "levels": list(map(str, kinds.categories))}
+    return header | {"values": codes, "levels": list(map(str, kinds.categories))}
 
 
 def _attributes(scene: Scene, *, small: bool, is_share: bool) -> list[dict[str, Any]]:
+    """Return the attributes that the map can be coloured, sized or labelled by."""
     run, column, state = scene.run, scene.column, scene.state
     names = name_keys(run, column)
-    found = {key: values.reindex(range(len(column))) for key, values in scene.colourings.items()}
+    by_key = {key: values.reindex(range(len(column))) for key, values in scene.colourings.items()}
     for key in attribute_titles(run, column):
-        if key not in found and (not small or key in (state.colour, *names)):
-            found[key] = attribute(run, column, state.view, key)
+        if key not in by_key and (not small or key in (state.colour, *names)):
+            by_key[key] = attribute(run, column, state.view, key)
     return [
         _attribute(
             key,
@@ -64,18 +67,21 @@ def _attributes(scene: Scene, *, small: bool, is_share: bool) -> list[dict[str, 
             is_share=is_share and key.partition(":")[0] in ("mean", "adjusted"),
             is_name=key in names,
         )
-        for key, values in found.items()
+        for key, values in by_key.items()
         if values.notna().any() or key == state.colour
     ]
 
 
 def _responses(column: TargetColumn, grid: Cells) -> dict[str, Any]:
-    """A small chart needs no more than a byte for each value, between the category's own ends."""
+    """Return the data of each category's small chart across another column.
+
+    Each value takes one byte, scaled between the category's own lowest and highest values.
+    """
     adjusted = grid.adjusted if column.is_readable else np.full_like(grid.adjusted, np.nan)
     both = np.hstack([grid.actual, adjusted])
     low, high = (end.reduce(both, axis=1, keepdims=True) for end in (np.fmin, np.fmax))
     steps = np.round((GAP - 1) * (both - low) / np.where(high > low, high - low, 1))
-    actual, own = np.hsplit(np.nan_to_num(steps, nan=GAP).astype(np.uint8), 2)
+    actual_steps, adjusted_steps = np.hsplit(np.nan_to_num(steps, nan=GAP).astype(np.uint8), 2)
     # Averaged on the model's scale, so that for a fit of logs it is a typical value too.
     weights = np.isfinite(adjusted) * column.weights[:, None]
     totals = weights.sum(axis=0)
@@ -87,69 +93,73 @@ def _responses(column: TargetColumn, grid: Cells) -> dict[str, Any]:
         "average": column.family.in_units(levels).astype(float),
         "low": low.astype(np.float32),
         "high": high.astype(np.float32),
-        "actual": actual,
-        "adjusted": own,
+        "actual": actual_steps,
+        "adjusted": adjusted_steps,
     }
 
 
-def _cards(column: TargetColumn, output: int) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = []
+def _response_charts(column: TargetColumn, output: int) -> list[dict[str, Any]]:
+    """Return the charts across the first few other columns, as many as fit in MAX_CELLS."""
+    charts: list[dict[str, Any]] = []
     n_cells = 0
     for breakdown in column.facts.breakdowns:
         size = len(column) * len(breakdown.levels)
-        fits = not found or n_cells + size <= MAX_CELLS
-        if len(breakdown.levels) > 1 and fits and len(found) < MAX_RESPONSES:
-            found.append(_responses(column, cells(column, breakdown.column, output)))
+        fits = not charts or n_cells + size <= MAX_CELLS
+        if len(breakdown.levels) > 1 and fits and len(charts) < MAX_RESPONSES:
+            charts.append(_responses(column, cells(column, breakdown.column, output)))
             n_cells += size
-    return found
+    return charts
 
 
 @singledispatch
-def _own_parts(column: Column, view: View, *, small: bool) -> dict[str, Any]:
-    """What a card shows beside labels, counts and neighbours."""
+def _card_data(column: Column, view: View, *, small: bool) -> dict[str, Any]:
+    """Return what a category's card shows besides its label, count and neighbours."""
     return {}
 
 
-@_own_parts.register
+@_card_data.register
 def _(column: BasketColumn, view: View, *, small: bool) -> dict[str, Any]:
     partners = {}
     for code in () if small else np.flatnonzero(np.isfinite(column.arrays.partners).any(axis=1)):
-        found = together(column, int(code))[:N_PARTNERS_LISTED]
-        partners[int(code)] = [[c.second[0], *map(str, c.shares)] for c in found]
+        claims = together(column, int(code))[:N_PARTNERS_LISTED]
+        partners[int(code)] = [[c.second[0], *map(str, c.shares)] for c in claims]
     return {"baskets": column.arrays.baskets.astype(float), "partners": partners}
 
 
-@_own_parts.register
+@_card_data.register
 def _(column: TargetColumn, view: View, *, small: bool) -> dict[str, Any]:
     output = main_output(column)
-    own = profile(column, output)
+    means = profile(column, output)
     figures = {
         "weights": column.weights.astype(float) if column.target.is_weighted else None,
         "weightTitle": weight_title(column.target).capitalize(),
         "overall": column.target.overall,
-        "actual": own.actual.astype(float),
+        "actual": means.actual.astype(float),
         "actualKey": mean_key(output),
         # Where the map is not to be read, neither is the model's figure for each category.
         **{
-            name: np.where(column.is_readable, getattr(own, name), np.nan).astype(float)
+            name: np.where(column.is_readable, getattr(means, name), np.nan).astype(float)
             for name in ("adjusted", "low", "high")
         },
-        "responses": [] if small else _cards(column, output),
+        "responses": [] if small else _response_charts(column, output),
         "isShare": column.family.is_share,
     }
     return figures | {"words": figure_words(column, view)}
 
 
 def map_json(scene: Scene, *, small: bool = False) -> str:
-    """Safe inside a script element. `small` leaves out what a still picture does not need."""
+    """Return the scene as JSON that is safe inside a script element.
+
+    `small` leaves out what a still picture does not need.
+    """
     run, column, state = scene.run, scene.column, scene.state
     points = np.full((len(column), state.dims), np.nan, np.float32)
     points[scene.codes] = scene.projection.points
     if small:
         points[np.argsort(-column.counts, kind="stable")[MAX_SMALL_POINTS:]] = np.nan
-    own, words = _own_parts(column, state.view, small=small), map_words(scene, small=small)
-    is_share = own.get("isShare", False)
-    data = own | {
+    card, words = _card_data(column, state.view, small=small), map_words(scene, small=small)
+    is_share = card.get("isShare", False)
+    data = card | {
         "column": column.name,
         "labels": column.labels,
         "dims": state.dims,
@@ -166,13 +176,14 @@ def map_json(scene: Scene, *, small: bool = False) -> str:
         "nListed": N_LISTED,
         "isReadable": column.is_readable,
         "hasScale": bool(words["unit"]) and scene.projection.method == "pca",
-        "words": words | own.get("words", {}),
+        "words": words | card.get("words", {}),
         "colours": {"palette": PALETTE, "scale": SCALE, "grey": GREY},
     }
     return json.dumps(data, default=_packed, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def browser_state(column: Column, state: MapState) -> dict[str, Any]:
+    """Return the part of the state that the browser controls, with codes in place of labels."""
     focus = codes_of(column, [] if state.focus is None else [state.focus]).tolist()
     return state.model_dump(include=set(IN_BROWSER)) | {
         "focus": next(iter(focus), None),
@@ -181,10 +192,10 @@ def browser_state(column: Column, state: MapState) -> dict[str, Any]:
 
 
 def state_changes(column: Column, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """What the browser reports, as fields of a MapState."""
-    found = {name: changes[name] for name in (*IN_BROWSER, "isolated") if name in changes}
-    for name in found.keys() & {"selection", "isolated"}:
-        found[name] = tuple(column.labels[code] for code in found[name])
-    if found.get("focus") is not None:
-        found["focus"] = column.labels[found["focus"]]
-    return found | ({"perplexity": None} if "isolated" in found else {})
+    """Convert the changes that the browser reports to fields of a `MapState`."""
+    fields = {name: changes[name] for name in (*IN_BROWSER, "isolated") if name in changes}
+    for name in fields.keys() & {"selection", "isolated"}:
+        fields[name] = tuple(column.labels[code] for code in fields[name])
+    if fields.get("focus") is not None:
+        fields["focus"] = column.labels[fields["focus"]]
+    return fields | ({"perplexity": None} if "isolated" in fields else {})

@@ -1,4 +1,4 @@
-"""Every sentence that travels with a map."""
+"""The sentences and titles that are sent to the browser with a map."""
 
 from dataclasses import replace
 from typing import Any
@@ -18,6 +18,7 @@ from embedder.runs.train_again import TRAIN_AGAIN
 
 
 def _pair_sentence(column: TargetColumn) -> str:
+    """Return a sentence that compares the categories, if the column has exactly two."""
     if len(column) != 2:
         return ""
     names = (figure_text.named(column.name, name) for name in column.names)
@@ -25,7 +26,7 @@ def _pair_sentence(column: TargetColumn) -> str:
 
 
 def evidence(finding: Statement) -> dict[str, Any]:
-    """A sentence with the table that opens under it."""
+    """Return a finding's sentence, with the table and note that open under it."""
     table, note = finding.evidence()
     return {
         "text": finding.text,
@@ -45,6 +46,7 @@ def _ranked_caption(column: TargetColumn) -> str:
 
 
 def figure_words(column: TargetColumn, view: View) -> dict[str, str]:
+    """Return the texts that only a map with a target has."""
     return {
         "outcome": figure_text.outcome(column.target, main_output(column)),
         "pair": _pair_sentence(column),
@@ -55,6 +57,7 @@ def figure_words(column: TargetColumn, view: View) -> dict[str, str]:
 
 
 def map_words(scene: Scene, *, small: bool) -> dict[str, Any]:
+    """Return the texts that every map has."""
     column, view, explainer = scene.column, scene.state.view, explain(scene.column)
     rows, title = scene.run.manifest.roles.where_phrase, explainer.title(view)
     named_axes = axis_findings(column, view, scene.projection, scene.codes)
@@ -63,7 +66,7 @@ def map_words(scene: Scene, *, small: bool) -> dict[str, Any]:
         "verdict": explainer.verdict(view).text,
         "warning": explainer.warning(),
         "findings": list(map(evidence, explainer.findings(view))),
-        "axisFindings": [evidence(found) for found in named_axes if found],
+        "axisFindings": [evidence(finding) for finding in named_axes if finding],
         "map": f"{explainer.meaning(view)} {scene.projection.description}",
         "notes": explainer.cautions(),
         "axes": axis_names(

@@ -95,7 +95,7 @@ interface MapData {
 type Chart = "map" | "ranked";
 type Tool = "pan" | "zoom" | "lasso" | "box";
 
-/** The part of run/map_state.py that needs no new projection, with codes for labels. */
+/** The part of runs/map_state.py that needs no new projection, with codes for labels. */
 interface State {
   chart: Chart | "auto";
   colour: string;

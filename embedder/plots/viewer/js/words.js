@@ -1,4 +1,4 @@
-// Numbers as an analyst would say them. The rules are those of analysis/wording.py.
+// Numbers as an analyst would say them. The rules are those of analysis/figure_text.py.
 
 /** So that a half is rounded away from zero, as in a spreadsheet. @param {number} value */
 const pastHalf = (value) => value * (1 + 1e-15);

@@ -23,7 +23,7 @@ function shade(scale, share) {
 }
 
 /**
- * Among many, a few wild values must not wash out all the others.
+ * Among many, a few outliers must not wash out all the others.
  * @param {Float64Array} values
  */
 function span(values) {
