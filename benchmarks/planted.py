@@ -71,7 +71,7 @@ def deliveries(seed: int = 0, n_rows: int = 4_000) -> pd.DataFrame:
 
 
 def noise(
-    seed: int = 0, n_rows: int = 600, *, copies: int = 1, classes: bool = False
+    seed: int = 0, n_rows: int = 600, *, n_duplicates: int = 1, classes: bool = False
 ) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(
@@ -84,7 +84,7 @@ def noise(
     )
     if classes:
         frame["y"] = np.where(rng.random(n_rows) < 0.33, "yes", "no")
-    return frame.loc[rng.permutation(frame.index.repeat(copies))].reset_index(drop=True)
+    return frame.loc[rng.permutation(frame.index.repeat(n_duplicates))].reset_index(drop=True)
 
 
 def rare_fraud(seed: int = 0) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Which stories a run tells, and whether other rows bear them out. Nothing here uses the gate."""
+"""Check a run's findings on other rows, without using the product's own significance test."""
 
 import warnings
 from collections.abc import Iterator

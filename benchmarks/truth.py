@@ -134,7 +134,7 @@ def chance() -> None:
         "A courier that follows the shop", "has a signal", sum(signal(r, "courier") for r in own)
     )
     print_row("A band that follows the weight", "has a signal", sum(signal(r, "band") for r in own))
-    own = runs(lambda seed: planted.noise(seed, copies=8), "y")
+    own = runs(lambda seed: planted.noise(seed, n_duplicates=8), "y")
     n_signals = sum(any(signal(run, name) for name in run.columns) for run in own)
     print_row("Noise, each row 8 times", "any column has a signal", n_signals)
     print_row("The same", "beats guessing", sum(map(passes, own)))

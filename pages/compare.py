@@ -1,4 +1,4 @@
-"""One column in two runs, from the earlier to the later. The address holds the choices."""
+"""The Compare page shows how one column changed between two runs. Its choices are in the URL."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class Choices:
     is_swapped: bool
 
     def changed(self, **fields: Any) -> "Choices":
-        """Another pair of runs starts from its earlier one again."""
+        """Replace fields. Choosing another run also undoes a swap."""
         choices = replace(self, **fields)
         return replace(choices, is_swapped=False) if "other" in fields else choices
 
@@ -42,6 +42,7 @@ def shared_columns(other: Entry) -> list[str]:
 
 
 def from_query(query: Mapping[str, str]) -> tuple[Choices, list[str]]:
+    """Return the choices in a URL's query, and the names of the parts that do not fit."""
     unfit = []
 
     def chosen(part: str, options: Sequence[Any]) -> Any:
@@ -95,20 +96,20 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.button("Swap", icon=":material/swap_horiz:", on_click=swap)
 with st.container():
     with st.spinner("Comparing"):
-        found = changes(first.column(name), second.column(name), view)
-        scenes = aligned_scenes((first, second), name, view, found)
-    st.markdown(md(found.summary))
-for at, (place, scene) in enumerate(zip(st.columns(2), scenes, strict=True)):
+        comparison = changes(first.column(name), second.column(name), view)
+        scenes = aligned_scenes((first, second), name, view, comparison)
+    st.markdown(md(comparison.summary))
+for side, (place, scene) in enumerate(zip(st.columns(2), scenes, strict=True)):
     with place.container(border=True, height="stretch"):
-        st.markdown(f"{('From', 'To')[at]} **{md(titles[scene.run.id])}**")
-        show_map(scene, f"side-{at}", layout="stacked", height=300)
+        st.markdown(f"{('From', 'To')[side]} **{md(titles[scene.run.id])}**")
+        show_map(scene, f"side-{side}", layout="stacked", height=300)
         show_verdict(scene.column, view, brief=True)
-        show_basis(scene.run, explain(scene.column).held_equal(), key=f"without-{at}")
+        show_basis(scene.run, explain(scene.column).held_equal(), key=f"without-{side}")
 st.caption(
     "Both are PCA maps, and the second is turned to match the first. Changed categories are lit."
 )
-table, target = found.table, first.column(name).target
-if found.is_by_rank:
+table, target = comparison.table, first.column(name).target
+if comparison.is_by_rank:
     unit, number_format = "places", "%d"
 else:
     unit, number_format = distance_unit(target, view), "%.3g"

@@ -1,4 +1,4 @@
-"""The library of runs: find, open, rename, share, download, import and delete."""
+"""The Library page, where runs are found, opened, renamed, shared, imported and deleted."""
 
 from pathlib import PurePath
 
@@ -33,7 +33,7 @@ EMPTY = {
     MINE: "Runs that you train or import will be here, private until you share them.",
     SHARED: "Nobody has shared a run with you yet.",
 }
-SHELF = State("shelf", str, "tab")
+GROUP = State("whose-runs", str, "tab")
 IMPORTED = State("imported", str, "tab")
 
 
@@ -41,7 +41,7 @@ IMPORTED = State("imported", str, "tab")
 @st.dialog("Rename", dismissible=False)
 def rename(entry: Entry) -> None:
     def renamed(now: Annotations) -> dict[str, str]:
-        """What someone else has written since the dialog opened stays."""
+        """Return the new name and notes, with what others wrote since the dialog opened."""
         both = Annotations(notes=notes).merged(now).notes
         return {
             "name": now.name if name == entry.name else name.strip(),
@@ -93,7 +93,9 @@ def train_again(earlier: EarlierRun, draft: Draft) -> None:
 def import_sentence(added: Added) -> str:
     if added.is_new:
         return f"Imported “{added.name}”."
-    gains = ["notes"] * added.has_notes + [counted(n, kind) for kind, n in added.gains.items() if n]
+    gains = [counted(n, kind) for kind, n in added.gains.items() if n]
+    if added.has_notes:
+        gains.insert(0, "notes")
     outcome = f"It gained {joined(gains)}" if gains else "The file has nothing to add"
     return f"That run is here already, as “{added.name}”. {outcome}."
 
@@ -105,7 +107,7 @@ def import_run(upload: Upload) -> None:
         IMPORTED.set(import_sentence(library().add(StoredRun.from_file(upload.data))))
     except EmbedderError as error:
         raise EmbedderError(f"{upload.name} was not imported. {error}") from None
-    SHELF.set(MINE)
+    GROUP.set(MINE)
 
 
 def offer_delete(run_id: str, name: str) -> None:
@@ -113,7 +115,8 @@ def offer_delete(run_id: str, name: str) -> None:
         delete(run_id, name)
 
 
-def whose(entry: Entry) -> list[str]:
+def ownership(entry: Entry) -> list[str]:
+    """Return a phrase on who owns the run or who may see it. Without sign-in there is none."""
     owner = entry.sharing.owner
     if runs.visitor is None:
         return []
@@ -122,35 +125,38 @@ def whose(entry: Entry) -> list[str]:
     return [f"by {md(owner.address)}" if owner else "no owner"]
 
 
-def chosen_shelf(entries: list[Entry], person: Person) -> list[Entry]:
-    """Only an administrator sees runs that are neither theirs nor shared with them."""
-    shelves: dict[str, list[Entry]] = {MINE: [], SHARED: []}
+def chosen_group(entries: list[Entry], person: Person) -> list[Entry]:
+    """Draw the choice of whose runs to list, and return those runs.
+
+    Only an administrator sees runs that are neither theirs nor shared with them.
+    """
+    groups: dict[str, list[Entry]] = {MINE: [], SHARED: []}
     for entry in entries:
         level = entry.sharing.level(person)
-        shelf = MINE if level == Level.OWN else SHARED if level else OTHERS
-        shelves.setdefault(shelf, []).append(entry)
-    # It opens on the first shelf that has runs, and follows a search or an import to its runs.
-    filled = [shelf for shelf, found in shelves.items() if found]
-    if (shown := SHELF.get()) not in shelves or (words and shown not in filled):
+        group = MINE if level == Level.OWN else SHARED if level else OTHERS
+        groups.setdefault(group, []).append(entry)
+    # It opens on the first group that has runs, and follows a search or an import to its runs.
+    filled = [group for group, members in groups.items() if members]
+    if (shown := GROUP.get()) not in groups or (words and shown not in filled):
         shown = next(iter(filled), MINE)
-    SHELF.set(shown)
+    GROUP.set(shown)
     st.segmented_control(
         "Whose runs",
-        list(shelves),
+        list(groups),
         required=True,
         label_visibility="collapsed",
-        **control("shelf", shown, SHELF.set),
+        **control("whose-runs", shown, GROUP.set),
     )
-    if entries and not shelves[shown]:
+    if entries and not groups[shown]:
         st.info(EMPTY[shown])
-    return shelves[shown]
+    return groups[shown]
 
 
 def show_entry(entry: Entry) -> None:
     key, where = entry.id, f" where {md(entry.where)}" if entry.where else ""
     facts = [
         f"{entry.created.astimezone():%d %b %Y, %H:%M}",
-        *whose(entry),
+        *ownership(entry),
         f"{counted(entry.n_rows, 'row')}{where}",
         key,
         md(", ".join(entry.columns[:12])),
@@ -167,8 +173,10 @@ def show_entry(entry: Entry) -> None:
     if runs.may(key, Level.OWN):
         offer_whole_run(key, entry.name, "Download")
     else:
-        about = "A copy to share, with no small group. Only its owner can download the whole run."
-        offer_copy(key, entry.name, "Download", help=about)
+        help_text = (
+            "A copy to share, with no small group. Only its owner can download the whole run."
+        )
+        offer_copy(key, entry.name, "Download", help=help_text)
     if may_train() and st.button(
         "Train again", key=f"again-{key}", help="With the same settings, on a newer file."
     ):
@@ -197,15 +205,15 @@ for name, reason in listing.damaged.items():
     with st.container(horizontal=True, vertical_alignment="center"):
         st.warning(f"{md(name)} does not open. {md(reason)}")
         offer_delete(PurePath(name).stem, name)
-found = [entry for entry in listing.entries if entry.matches(words)]
-shelf = chosen_shelf(found, runs.visitor.person) if runs.visitor else found
-for entry in shelf[:N_SHOWN]:
+matching = [entry for entry in listing.entries if entry.matches(words)]
+listed = chosen_group(matching, runs.visitor.person) if runs.visitor else matching
+for entry in listed[:N_SHOWN]:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         show_entry(entry)
-if len(shelf) > N_SHOWN:
-    st.caption(f"The newest {N_SHOWN} of {len(shelf):,} runs. Search to find the others.")
+if len(listed) > N_SHOWN:
+    st.caption(f"The newest {N_SHOWN} of {len(listed):,} runs. Search to find the others.")
 if not listing.entries:
     st.info("There are no runs yet. Every training is saved here.")
     link_to("data", "Choose a table")
-elif not found:
+elif not matching:
     st.info("No run matches. Try fewer words.")

@@ -1,4 +1,4 @@
-"""Explore one column's map. The address holds its state, so a link is always up to date."""
+"""The Maps page shows one column's map. Its state is in the URL, so a link is always current."""
 
 from functools import partial
 
@@ -34,7 +34,10 @@ ABOUT_METHODS = (
 
 
 def column_titles(run: StoredRun, chosen: str) -> dict[str, str]:
-    """One entry for each map. Columns that are one to one share it, under the name in use."""
+    """Return a title for each map, by its column's name.
+
+    Columns that are one to one share a map, which is listed under the name in use.
+    """
     titles = {}
     for column in by_importance(run):
         names = sorted((column.name, *column.facts.same_as), key=lambda name: name != chosen)
@@ -57,17 +60,17 @@ def look_inside(child: Column, labels: tuple[str, ...]) -> None:
 
 
 def offer_levels() -> None:
-    """Down into the clicked category's children, and up to the parent column."""
+    """Draw buttons that go down to the clicked category's children, and up to the parent column."""
     levels = chain_of(run, column).levels
     if column is not levels[-1] and column in levels:
-        found = inside(run, column, shown.focus) if shown.focus is not None else None
-        name = column.names[column.code(shown.focus)] if found and shown.focus else None
+        children = inside(run, column, shown.focus) if shown.focus is not None else None
+        name = column.names[column.code(shown.focus)] if children and shown.focus else None
         st.button(
             f"Look inside {md(shortened(name))}" if name else "Click one to look inside",
             key="inside",
             icon=":material/zoom_in:",
-            disabled=found is None,
-            on_click=callback(look_inside, *found) if found else None,
+            disabled=children is None,
+            on_click=callback(look_inside, *children) if children else None,
         )
     if (parent := column.facts.parent) in run.embedded:
         up = callback(state.update, lambda now: with_column(now, str(parent)))
@@ -75,6 +78,7 @@ def offer_levels() -> None:
 
 
 def choose_picture() -> None:
+    """Draw the choice of view, projection method, dimensions and perplexity."""
     switch = partial(st.segmented_control, required=True)
     if len(column.views) > 1:
         switch(

@@ -1,4 +1,4 @@
-"""Find controls for test categories."""
+"""The Matches page finds similar categories to serve as controls for test categories."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -46,6 +46,8 @@ MAX_LIST_MB = 5
 
 @dataclass(frozen=True)
 class Question:
+    """The test categories of one column, and the options for matching them."""
+
     view: str = "effect"
     tests: tuple[str, ...] = ()
     count: int = DEFAULT_COUNT
@@ -55,7 +57,7 @@ class Question:
 
 
 def question(name: str) -> State[Question]:
-    """Each column has its own, so that a look at another column loses no list."""
+    """Return a column's own choices, so that a look at another column loses no list."""
     return State(f"matches of {name}", Question, "run")
 
 
@@ -80,6 +82,8 @@ def option_controls() -> None:
 
 
 def list_box(name: str, label: str, height: int) -> None:
+    """Draw a text box for the labels in the field `name` of the question."""
+
     def write(text: str) -> None:
         state.change(**{name: pasted_labels(column, text)})
 
@@ -135,10 +139,10 @@ lists, picture = st.columns(2)
 with lists:
     list_controls()
 
-found: Matches | None = None
+matches: Matches | None = None
 with verdicts, showing_errors():
     if asked.tests:
-        found = match(
+        matches = match(
             run,
             space,
             asked.tests,
@@ -147,36 +151,40 @@ with verdicts, showing_errors():
             once=asked.once,
             exclude=asked.exclude,
         )
-        if found.notes:
-            st.warning(md(" ".join(found.notes)), icon=":material/warning:")
+        if matches.notes:
+            st.warning(md(" ".join(matches.notes)), icon=":material/warning:")
         else:
             st.success("Every test category has a good match.")
     else:
         st.info("Paste, upload or lasso the test categories, and each gets its controls.")
 
 roles = np.full(len(column), -1)
-for test, own in found.controls.items() if found else ():
-    roles[test], roles[own] = 0, 1
+for test, controls in matches.controls.items() if matches else ():
+    roles[test], roles[controls] = 0, 1
 with picture:
     kinds = pd.Categorical.from_codes(roles, ["test", "control"])
     show_coloured_map(run, space, pd.Series(kinds, name="role"))
 
-if found:
+if matches:
     formats = dict.fromkeys(("actual", "actual, controls"), figure_format(column))
-    summary = found.summary()
+    summary = matches.summary()
     height = min(290, 38 + 35 * len(summary))
     lists.dataframe(summary, height=height, hide_index=True, placeholder="", column_config=formats)
     st.caption(md(" ".join(meaning(space))))
     with lists.container(horizontal=True):
         stem = file_name(f"{column.name} matches")
-        make = partial(matches_workbook, run, found)
+        make = partial(matches_workbook, run, matches)
         offer_download("Download the workbook", f"{stem}.xlsx", make, type="primary")
-        offer_download("Download the CSV", f"{stem}.csv", partial(marked_csv_bytes, found.table()))
-    if matched := {column.labels[t]: t for t, own in found.controls.items() if len(own)}:
+        offer_download(
+            "Download the CSV", f"{stem}.csv", partial(marked_csv_bytes, matches.table())
+        )
+    if matched := {
+        column.labels[t]: t for t, controls in matches.controls.items() if len(controls)
+    }:
         label = st.selectbox("Look closer at", list(matched), width=300)
-        table = found.table(details=True)
+        table = matches.table(details=True)
         closer = table[table["category"] == label].drop(columns=["category", "distance"])
         st.dataframe(closer.rename(columns={"difference": "distance"}), hide_index=True)
-        versus = found.beside_controls(matched[label])
+        versus = matches.beside_controls(matched[label])
         show_findings(compared(versus.sides, label, "its controls"))
         side_by_side(versus, ("Test", "Controls"))

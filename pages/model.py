@@ -1,4 +1,4 @@
-"""How good the model behind the maps is, what it leans on, and how it is built."""
+"""The Model page shows how good the model is, which columns it relies on, and how it is built."""
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -28,7 +28,7 @@ MEANINGS = {
 }
 
 
-def shown(metric: str, value: float) -> str:
+def format_score(metric: str, value: float) -> str:
     if metric in ("mape", "accuracy"):
         return f"{value:,.1%}"
     return f"{value:z,.3f}" if metric in ("r2", "auc") else number(value)
@@ -39,14 +39,14 @@ def show_scores(run: TargetRun) -> None:
     for place, metric in zip(st.columns(len(metrics)), metrics, strict=True):
         place.metric(
             METRIC_NAMES[metric],
-            shown(metric, run.metrics[metric]),
-            delta_description=f"guessing: {shown(metric, run.baseline[metric])}",
+            format_score(metric, run.metrics[metric]),
+            delta_description=f"guessing: {format_score(metric, run.baseline[metric])}",
             help=MEANINGS[metric],
         )
 
 
 def show_charts(*charts: tuple[str, str, go.Figure]) -> None:
-    """Side by side, each with its title and a line on how to read it."""
+    """Draw charts side by side, each with its title and a line on how to read it."""
     for place, (title, reading, figure) in zip(st.columns(len(charts)), charts, strict=True):
         with place.container(border=True, height="stretch", gap=None):
             st.markdown(f"**{title}**")
@@ -55,6 +55,7 @@ def show_charts(*charts: tuple[str, str, go.Figure]) -> None:
 
 
 def show_amounts(run: TargetRun, diagnostics: HeldOutCharts) -> None:
+    """Draw the held-out charts for a numeric target."""
     predicted = (
         "Predicted against actual",
         "The nearer the dotted line, the better. A larger point stands for more rows.",
@@ -66,6 +67,7 @@ def show_amounts(run: TargetRun, diagnostics: HeldOutCharts) -> None:
 
 
 def show_classes(run: TargetRun, diagnostics: HeldOutCharts) -> None:
+    """Draw the held-out charts for a target of classes or shares."""
     reading = "Rows on the diagonal were predicted right. The rest show what is taken for what."
     figure = model.confusion_figure(run.manifest.encoder.target, diagnostics)
     confusion = ("Confusion matrix", reading, figure)
@@ -110,12 +112,13 @@ if (diagnostics := manifest.scores.diagnostics) is None:
     st.caption("A copy to share has no charts of the held-out rows, which count single rows.")
 else:
     (show_classes if run.family.is_share else show_amounts)(run, diagnostics)
-most = f" These are the first {model.MAX_BARS}." * (len(manifest.importance) > model.MAX_BARS)
+is_cut = len(manifest.importance) > model.MAX_BARS
+cut_note = f" These are the first {model.MAX_BARS}." if is_cut else ""
 show_charts(
     (
         "Which columns matter",
         "How much worse the model gets when a column is shuffled. Columns that repeat each other "
-        f"share the credit.{most}",
+        f"share the credit.{cut_note}",
         model.importance_figure(run),
     ),
     (

@@ -1,4 +1,4 @@
-"""What the run found, and a small map of the columns that matter most."""
+"""The Overview page shows a run's main findings, and small maps of its most important columns."""
 
 import streamlit as st
 
@@ -18,12 +18,12 @@ N_ACROSS = 3
 N_AT_FIRST = 6
 
 
-def show_finding(found: Statement) -> None:
+def show_finding(finding: Statement) -> None:
     sentence, link = st.columns([11, 1], gap="xsmall")
     with sentence:
-        show_findings([found])
+        show_findings([finding])
     with link:
-        link_to("maps", "Map", to_query(run, state_showing(found.claim)), icon_position="right")
+        link_to("maps", "Map", to_query(run, state_showing(finding.claim)), icon_position="right")
 
 
 def show_card(chain: Hierarchy) -> None:
@@ -50,9 +50,9 @@ run = current_run()
 explainer = explain_run(run)
 st.subheader(md(run.name), anchor=False)
 with st.container(gap=None, key="summary"):
-    for finding in (found := explainer.summary()):
+    for finding in (findings := explainer.summary()):
         show_finding(finding)
-    if not found:
+    if not findings:
         st.markdown(md(explainer.silence()))
     if run.annotations.notes:
         st.text(run.annotations.notes)

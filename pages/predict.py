@@ -1,4 +1,4 @@
-"""Predictions, or the learned vectors as features, for new rows."""
+"""The Predict page adds predictions to new rows, or the learned vectors as features."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -40,6 +40,7 @@ class NewRows:
     table: Table | None = None
 
     def read_by(self, run: StoredRun) -> "NewRows":
+        """Return these rows with the table as this run reads it, reading the file only once."""
         if self.run_id == run.id:
             return self
         with room_to_read(self.upload.data):
@@ -59,6 +60,7 @@ ROWS: State[NewRows | None] = State("new rows", lambda: None, "visit")
 
 
 def take(upload: Upload, options: ReadOptions) -> None:
+    """Use this file as the new rows, and offer Undo if it replaces another."""
     before = ROWS.get()
     ROWS.set(NewRows(upload, options))
     if before is not None and before.upload != upload:
@@ -67,7 +69,7 @@ def take(upload: Upload, options: ReadOptions) -> None:
 
 
 def choose_view() -> View | None:
-    """None for predictions."""
+    """Ask what to add to the rows. Return the view of the vectors, or None for predictions."""
     if model is None:
         return FEATURE_VIEW
     kinds = {False: "Predictions", True: "Features for another model"}
@@ -124,9 +126,9 @@ def show_output(run: StoredRun, table: Table) -> None:
     request = Request(run, view, mean=mean)
     if view:
         likeness = request.likeness([table])
-        about = features.cross_fitting_note(likeness, features.recognised_folds(run, table))
+        fitting_note = features.cross_fitting_note(likeness, features.recognised_folds(run, table))
         show = st.warning if likeness == "alike" else st.caption
-        show(md(f"Each category is replaced by its learned numbers. {about}"))
+        show(md(f"Each category is replaced by its learned numbers. {fitting_note}"))
     first = request.frame(table, N_ROWS_SHOWN)
     # In a wide table the answer would be out of sight, so it leads here. In the file it comes last.
     answer = [] if view else list(first.columns[list(first).index("prediction") :])
@@ -138,7 +140,7 @@ def show_output(run: StoredRun, table: Table) -> None:
         row_height=28,
         placeholder="",
     )
-    cut = f" The first {N_ROWS_SHOWN} are shown." * (len(table) > N_ROWS_SHOWN)
+    cut = f" The first {N_ROWS_SHOWN} are shown." if len(table) > N_ROWS_SHOWN else ""
     size = f"{table.name} has {counted(len(table), 'row')}.{cut}"
     show_notes([size, *request.blanked(table)])
 
@@ -177,7 +179,7 @@ if rows is not None:
             if (read := rows.read_by(run)) is not rows:
                 ROWS.update(lambda now: read if now is rows else now)
         assert read.table is not None
-        # First, since a wrong guess at the encoding can be why a column is not found.
+        # These notes come first, since a wrongly guessed encoding can be why a column is missing.
         show_reading_notes(read.table, rows.options, read_again)
         prediction.require_columns(run, read.table)
         show_output(run, read.table)

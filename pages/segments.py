@@ -1,4 +1,4 @@
-"""Cut a column into named segments, edit them, and take them away."""
+"""The Segments page cuts a column into named segments, which can be edited, saved and exported."""
 
 from collections.abc import Callable
 from functools import partial
@@ -38,9 +38,12 @@ from embedder.runs import TargetColumn
 
 
 def cut_controls() -> None:
+    """Draw the controls that make a new cut, and Undo."""
     afresh = partial(start_afresh, run)
-    choose_space(run, found.space, lambda column, view: afresh(lambda _: first_cut(column, view)))
-    if isinstance(column := found.column, TargetColumn) and column.family.n_outputs > 1:
+    choose_space(
+        run, segmentation.space, lambda column, view: afresh(lambda _: first_cut(column, view))
+    )
+    if isinstance(column := segmentation.column, TargetColumn) and column.family.n_outputs > 1:
         classes = column.target.class_labels
 
         def name_by(label: str) -> None:
@@ -52,14 +55,16 @@ def cut_controls() -> None:
     st.number_input(
         SEGMENT_CONTROLS["count"],
         1,
-        most_segments(found.column),
+        most_segments(segmentation.column),
         width=130,
-        **control("count", len(found.names), lambda n: afresh(lambda now: now.with_count(n))),
+        **control(
+            "count", len(segmentation.names), lambda n: afresh(lambda now: now.with_count(n))
+        ),
     )
     st.number_input(
         SEGMENT_CONTROLS["min_size"],
         1,
-        len(found.column),
+        len(segmentation.column),
         width=130,
         help="The fewest categories that a cut may leave in a segment.",
         **control("min-size", step.min_size, lambda n: afresh(lambda now: now.with_min_size(n))),
@@ -76,7 +81,7 @@ def cut_controls() -> None:
 def ask_before_replacing() -> None:
     if (waiting := board.waiting) is not None:
         with st.container(horizontal=True, vertical_alignment="center"):
-            new = waiting.found
+            new = waiting.segmentation
             other = f"{counted(len(new.names), 'segment')} of {new.column.name}"
             question = f"Your edits are not saved. Replace them with {other}, by {new.space.view}?"
             st.warning(md(question), icon=":material/help:")
@@ -85,26 +90,34 @@ def ask_before_replacing() -> None:
 
 
 def show_curve() -> None:
-    count = len(found.names)
-    best = curve(found.space, min(count, most_segments(found.column, step.min_size)), step.min_size)
-    text = f"**{count} {'segment keeps' if count == 1 else 'segments keep'} {found.kept:.1%}** "
+    """Show the share of the differences that these segments keep, against other counts."""
+    count = len(segmentation.names)
+    best = curve(
+        segmentation.space,
+        min(count, most_segments(segmentation.column, step.min_size)),
+        step.min_size,
+    )
+    text = (
+        f"**{count} {'segment keeps' if count == 1 else 'segments keep'} {segmentation.kept:.1%}** "
+    )
     text += f"of the differences. Suggested: {best.suggested}."
     if step.is_edit and len(board.steps) > 1:
-        points = 100 * (found.kept - board.steps[-2].found.kept)
+        points = 100 * (segmentation.kept - board.steps[-2].segmentation.kept)
         cost = f"{'gained' if points > 0 else 'cost'} {abs(points):.1f} points"
         text += f" {step.action.capitalize()} {cost if points else 'cost nothing'}."
     st.markdown(text)
-    st.plotly_chart(curve_figure(best, count, found.kept), config={"displayModeBar": False})
+    st.plotly_chart(curve_figure(best, count, segmentation.kept), config={"displayModeBar": False})
 
 
 def segment_menu(label: str, options: dict[int, str], choose: Callable[[int], None]) -> None:
+    """Draw a menu of segments, which calls `choose` with the number of the one that is picked."""
     # A choice counts only for the segments that it was offered for.
     key = f"menu-{label.split()[0]}-{board.n_changes}"
     places = list(options)
     st.menu_button(
         label,
         range(max(1, len(places))),
-        format_func=lambda at: md(options[places[at]]) if places else "",
+        format_func=lambda position: md(options[places[position]]) if places else "",
         key=key,
         on_click=callback(lambda: choose(places[session_value(key)])),
         disabled=not places,
@@ -112,64 +125,79 @@ def segment_menu(label: str, options: dict[int, str], choose: Callable[[int], No
 
 
 def edit_controls() -> None:
-    at, labels = board.segment, selected(found.space)
+    current, labels = board.segment, selected(segmentation.space)
 
     def rename(name: str) -> None:
-        edit(run, "the new name", lambda now: now.renamed(at, name))
+        edit(run, "the new name", lambda now: now.renamed(current, name))
 
     def merge(other: int) -> None:
-        edit(run, "the merge", lambda now: now.merged([at, other]))
-        state.change(picked=min(at, other))
+        edit(run, "the merge", lambda now: now.merged([current, other]))
+        state.change(picked=min(current, other))
 
     def move(to: int) -> None:
         edit(run, "the move", lambda now: now.moved(find_codes(now.column, labels)[0], to))
-        select_none(found.space)
+        select_none(segmentation.space)
 
     left, right = st.columns(2, gap="xsmall")
     with left:
         segment_picker(run, board, "Segment to edit")
-    name = control("name", found.names[at], rename)
+    name = control("name", segmentation.names[current], rename)
     right.text_input("Its name", max_chars=MAX_NAME_LENGTH, **name)
     with st.container(horizontal=True, gap="xsmall"):
-        split = callback(edit, run, "the split", lambda now: now.split(at))
-        st.button("Split", on_click=split, disabled=len(found.members(at)) < 2)
-        others = {place: name for place, name in enumerate(found.names) if place != at}
+        split = callback(edit, run, "the split", lambda now: now.split(current))
+        st.button("Split", on_click=split, disabled=len(segmentation.members(current)) < 2)
+        others = {place: name for place, name in enumerate(segmentation.names) if place != current}
         segment_menu("Merge with", others, merge)
-        places = dict(enumerate((*found.names, "A new segment"))) if labels else {}
+        places = dict(enumerate((*segmentation.names, "A new segment"))) if labels else {}
         segment_menu(f"Move {len(labels):,} to" if labels else "Move to", places, move)
     if not labels:
         st.caption("To move categories, lasso them on the map or use the Categories table.")
-    if len(found.names) > 1:
-        own = profiles[at].described()
-        st.markdown(f"**{own.size:,} in it**: {md(own.members)}. {md(own.remark)}")
-        show_findings(own.findings)
+    if len(segmentation.names) > 1:
+        description = profiles[current].described()
+        st.markdown(
+            f"**{description.size:,} in it**: {md(description.members)}. {md(description.remark)}"
+        )
+        show_findings(description.findings)
 
 
 run = current_run()
 state = board_state(run)
 board = state.get()
-step, found = board.step, board.step.found
-names = pd.Series(pd.Categorical.from_codes(found.groups, found.names), name="segment")
+step, segmentation = board.step, board.step.segmentation
+names = pd.Series(
+    pd.Categorical.from_codes(segmentation.groups, segmentation.names), name="segment"
+)
 # Optional messages go in this container. If they shifted the map, Streamlit would rebuild it.
 with st.container():
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         cut_controls()
         keeping_buttons(run, step)
     ask_before_replacing()
-    for caution in found.space.cautions():
+    for caution in segmentation.space.cautions():
         st.warning(md(caution), icon=":material/warning:")
-    st.info(md(" ".join(filter(None, [found.space.meaning(), found.borders(), found.guesses()]))))
+    st.info(
+        md(
+            " ".join(
+                filter(
+                    None,
+                    [segmentation.space.meaning(), segmentation.borders(), segmentation.guesses()],
+                )
+            )
+        )
+    )
 picture, side = st.columns([3, 2])
 with picture:
-    show_coloured_map(run, found.space, names)
+    show_coloured_map(run, segmentation.space, names)
 with side:
     show_curve()
-    profiles = segment_profiles(run, found)
+    profiles = segment_profiles(run, segmentation)
     edit_controls()
 tabs: dict[str, Callable[[], None]] = {
     "Profiles": partial(profiles_panel, run, board, profiles),
     "Categories": partial(categories_panel, run, board),
 }
-if isinstance(found.column, TargetColumn):
-    tabs["Response table"] = partial(response_table, found.column, np.arange(len(names)), names)
+if isinstance(segmentation.column, TargetColumn):
+    tabs["Response table"] = partial(
+        response_table, segmentation.column, np.arange(len(names)), names
+    )
 show_panels(tabs | {"Saved segments": partial(saved_panel, run, step)})

@@ -1,4 +1,4 @@
-"""What others may see of a run, and the ways to send it: a report, a copy, and exports."""
+"""The Share page sets what others may see of a run, and offers a report, a copy and exports."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -33,7 +33,7 @@ FORMATS: dict[Format, str] = {
 
 @dataclass(frozen=True)
 class Choices:
-    """A title or notes of None follow the run's own."""
+    """What the visitor chose on this page. A title or notes of None stand for the run's own."""
 
     title: str | None = None
     notes: str | None = None
@@ -96,6 +96,7 @@ def privacy_form(run: StoredRun, chosen: Choices) -> None:
 
 
 def choose_views(run: StoredRun, chosen: Choices) -> list[str]:
+    """Draw the choice of saved views for the report, and return the names of those chosen."""
     names = [
         view.name for view in shared_copy(run, columns=chosen.columns or None).annotations.views
     ]

@@ -1,1 +1,1 @@
-"""What the pages share: the server, each visitor's work in hand, and common controls."""
+"""The code that the dashboard's pages share: the server, visitors' state and common controls."""

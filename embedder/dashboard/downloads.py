@@ -1,9 +1,9 @@
-"""Downloads. Every file that a page offers goes through `offer_download`.
+"""Download buttons. Every file that a page offers goes through `offer_download`.
 
-Streamlit's download button hands over what was set when it was drawn, and so misses whatever was
-typed just before the click. The button here is a plain one. Its click reaches the server along
-with every input, the page is drawn again, and the file is made from what that drawing shows. A
-hidden download button then hands it over, pressed by a script.
+Streamlit's download button delivers the data that it had when it was drawn, and so misses whatever
+was typed just before the click. The button here is an ordinary one. Its click reaches the server
+along with every input, the page is drawn again, and the file is made from the new values. A script
+then presses a hidden download button, which delivers the file.
 """
 
 import secrets
@@ -38,7 +38,10 @@ export default ({ data: key }) => {
 
 @dataclass(frozen=True)
 class _Click:
-    """Kept as state, since a message from the map can restart the page before the file is made."""
+    """A click on a download button whose file has not been made yet.
+
+    It is kept as state, because a message from the map can restart the page in the meantime.
+    """
 
     button: str | None = None
     name: str = ""
@@ -47,6 +50,8 @@ class _Click:
 
 @dataclass(frozen=True)
 class _File:
+    """A file that is ready for the browser, with the runs that it may hold data from."""
+
     name: str
     data: bytes
     run_ids: frozenset[str]
@@ -60,9 +65,10 @@ _FILE: State[_File | None] = State("download", lambda: None, "tab")
 def offer_download(
     label: str, name: str, make: Callable[[], bytes], key: str | None = None, **options: Any
 ) -> None:
-    """`make` is called only after a click. Give a `key` if the label changes or is not unique.
+    """Draw a download button. `make` returns the file's content, and is called only after a click.
 
-    It may stand in a popover, but not in a dialog, whose clicks do not draw the page again.
+    Give a `key` if the label changes or is not unique. The button works in a popover but not in a
+    dialog, where a click does not draw the page again.
     """
     key = f"download-{key or label}"
     on_click = callback(_CLICK.set, _Click(key))
@@ -74,7 +80,7 @@ def offer_download(
 def offer_table(
     table: pd.DataFrame, name: str, label: str = "Download as CSV", help: str | None = None
 ) -> None:
-    """`label` is that of the CSV file. A workbook stands beside it if a sheet holds the table."""
+    """Draw a CSV download with this `label`, and a workbook download if the table fits a sheet."""
     stem = file_name(name)
     with st.container(horizontal=True):
         offer_download(label, f"{stem}.csv", partial(marked_csv_bytes, table), help=help)
@@ -84,7 +90,11 @@ def offer_table(
 
 
 def hand_over_download() -> None:
-    """Call it when the page is drawn. The file stays on offer, as the browser fetches it later."""
+    """Make the file that was asked for, if any, and send it to the browser.
+
+    Call it after the page has been drawn. The file stays on offer, because the browser fetches it
+    later.
+    """
     if (click := _CLICK.get()).make is not None:
         _FILE.set(None)
         with st.bottom, st.spinner(f"Making {md(click.name)}"):

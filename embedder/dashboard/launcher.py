@@ -1,4 +1,7 @@
-"""Starts the server, and holds the rules that it was started with."""
+"""Start the dashboard's server, and read the options that it was started with.
+
+The options are kept in environment variables.
+"""
 
 import ipaddress
 import os
@@ -23,10 +26,10 @@ MEMORY_MB = "EMBEDDER_MEMORY_MB"
 IDLE_HOURS = "EMBEDDER_IDLE_HOURS"
 
 USUAL_IDLE_HOURS = 8
-# The rest is for the system and, on a laptop, the browser.
+# The remaining memory is left for the system and, on a laptop, for the browser.
 USUAL_MEMORY_SHARE = 0.75
 OWN_CGROUPS, CGROUP_FOLDER = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# A limit's file, by the controller in OWN_CGROUPS: none in cgroup v2, and "memory" in v1.
+# The file that holds the limit, by controller. The controller is "" in cgroup v2, "memory" in v1.
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
@@ -55,12 +58,15 @@ def allowed_hosts() -> list[str]:
 
 
 def serves_others() -> bool:
-    """Whether the server is meant for more than one person. A name to answer to is a proxy's."""
+    """Return whether the server is meant for more than one person.
+
+    An allowed host name counts, because it means that the server is behind a proxy.
+    """
     return has_sign_in() or is_open_to_everyone() or bool(allowed_hosts())
 
 
 def _cgroup_limits() -> Iterator[int]:
-    """Linux's memory limits, in bytes, on this process's group and on each group above it.
+    """Yield Linux's memory limits, in bytes, on this process's cgroup and on each one above it.
 
     In a container the top folder is the container's own group, whatever the path says.
     """
@@ -75,13 +81,14 @@ def _cgroup_limits() -> Iterator[int]:
 
 
 def memory_budget() -> int:
-    """In bytes."""
+    """Return the bytes that the server may use: the given limit, or a share of all its memory."""
     given = int(os.environ.get(MEMORY_MB, 0)) * 2**20
     total = min([psutil.virtual_memory().total, *_cgroup_limits()])
     return given or int(USUAL_MEMORY_SHARE * total)
 
 
 def idle_seconds() -> float:
+    """Return how long a visitor may be idle before their workspace is dropped."""
     return 3600 * float(os.environ.get(IDLE_HOURS, USUAL_IDLE_HOURS))
 
 
@@ -97,6 +104,7 @@ def is_loopback(host: str) -> bool:
 
 
 def check_host(host: str) -> None:
+    """Refuse to serve beyond this machine, unless sign-in is on or the server is declared open."""
     if not (is_loopback(host) or is_open_to_everyone() or has_sign_in()):
         raise EmbedderError(
             f"On host '{host}', everyone who reaches the port would see every run. Start "
@@ -117,13 +125,17 @@ def _check_port(host: str, port: int) -> None:
 
 
 def serve(*, host: str, port: int | None, browser: bool, rules: Mapping[str, object]) -> None:
-    """Each rule becomes an environment variable, as `read_only` becomes EMBEDDER_READ_ONLY. So
-    the rules can also be given to `streamlit run app.py`."""
+    """Run the server until it is stopped.
+
+    Each rule becomes an environment variable: `read_only` becomes EMBEDDER_READ_ONLY. The rules can
+    therefore also be given to `streamlit run app.py`.
+    """
     for name, value in rules.items():
         if text := " ".join(value) if isinstance(value, tuple) else str(value or ""):
             os.environ[f"EMBEDDER_{name.upper()}"] = text
     check_host(host)
-    # The rest is in .streamlit/config.toml beside app.py. These must also beat a user's own config.
+    # Other settings are in .streamlit/config.toml beside app.py. These are passed as flags, so that
+    # they override a user's own configuration.
     flags = [f"--server.address={host}", "--browser.gatherUsageStats=false"]
     if port is not None:
         _check_port(host, port)
@@ -132,6 +144,6 @@ def serve(*, host: str, port: int | None, browser: bool, rules: Mapping[str, obj
         flags.append("--server.headless=true")
     from embedder.dashboard.streamlit_internals import run_server
 
-    # Ctrl-C is the usual way to stop a server, and no failure.
+    # Ctrl-C is the usual way to stop a server, so it is not an error.
     with suppress(click.Abort):
         run_server(APP_FOLDER / "app.py", flags)

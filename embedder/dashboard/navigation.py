@@ -1,4 +1,4 @@
-"""The list of pages, and the frame around each."""
+"""The list of pages, the links between them, and the frame that is drawn around each page."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -54,20 +54,20 @@ def go_to(name: str, query: Mapping[str, str] | None = None) -> NoReturn:
 
 
 def link_to(name: str, label: str, query: Mapping[str, str] | None = None, **options: Any) -> None:
-    """`label` is Markdown. A page that this server does not offer gets no link."""
+    """Draw a link to a page, unless this server does not offer that page. `label` is Markdown."""
     if _is_offered(name):
         options = {"icon": ":material/arrow_forward:"} | options
         st.page_link(page_path(name), label=label, query_params=query, **options)
 
 
 def dead_end(message: str, name: str = "data", label: str = "Choose a table") -> NoReturn:
-    """An empty page says how to fill it, and links to the page where that is done."""
+    """End a page that has nothing to show, with a message and a link to where to go instead."""
     st.info(message)
     link_to(name, label)
     st.stop()
 
 
-def _not_offered() -> None:
+def _explain_not_offered() -> None:
     if is_read_only():
         st.title("This server is read-only")
         why = "It shows runs that were trained elsewhere, and takes no tables."
@@ -81,12 +81,15 @@ def _not_offered() -> None:
 
 def _page(name: str, title: str, icon: str) -> st.Page:
     if not _is_offered(name):
-        return st.Page(_not_offered, title=title, url_path=name, visibility="hidden")
+        return st.Page(_explain_not_offered, title=title, url_path=name, visibility="hidden")
     return st.Page(page_path(name), title=title, icon=f":material/{icon}:", url_path=name)
 
 
-def _show_foot() -> None:
-    """The last click's download, error or Undo. The foot is always in view, and shifts nothing."""
+def _show_footer() -> None:
+    """Show the download, error or Undo that came of the last click.
+
+    These go in the footer because it is always in view, and does not shift the page's content.
+    """
     try:
         hand_over_download()
     except EmbedderError as error:
@@ -97,6 +100,7 @@ def _show_foot() -> None:
 
 
 def show_page() -> None:
+    """Check who the visitor is, then draw the sidebar, the requested page and the footer."""
     # Streamlit would fetch a Material icon for the tab from a font host.
     st.set_page_config("Embedder", Path(__file__).with_name("icon.svg"), "wide", 220)
     st.logo(Path(__file__).with_name("logo.svg"))
@@ -128,4 +132,4 @@ def show_page() -> None:
         if who is not None:
             show_account(who)
         page.run()
-        _show_foot()
+        _show_footer()

@@ -1,4 +1,7 @@
-"""Which run a page shows. The address names it by its library id, and never by a path."""
+"""Choose the run that a page shows, and offer it for download.
+
+The URL names a run by its id in the library, and never by a path.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -23,12 +26,12 @@ from embedder.runs import StoredRun, TargetRun
 from embedder.runs.file import SUFFIX
 from embedder.runs.library.permissions import Level
 
-# The list travels to the browser at every click. Library finds the older runs.
+# The sidebar's list is sent to the browser at every click. Older runs are on the Library page.
 N_OFFERED = 100
 
 
 def run_titles() -> dict[str, str]:
-    """Each run's title by its id, the newest first."""
+    """Return each run's title by its id, the newest first."""
     runs = library()
     saved = {entry.id: entry.title for entry in runs.listing().entries}
     return {run.id: f"{run.name} (not saved)" for run in runs.unsaved.values()} | saved
@@ -38,14 +41,16 @@ def may_edit(run_id: str) -> bool:
     return library().may(run_id, Level.EDIT)
 
 
-def _access(run: StoredRun) -> str:
-    """A fingerprint of the visitor's right to edit, and of the copy of the run that they get."""
+def _access_fingerprint(run: StoredRun) -> str:
+    """Return a text that changes with the visitor's right to edit, or their copy of the run."""
     digest = hashlib.sha256(run.manifest.model_dump_json().encode()).hexdigest()
     return f"{may_edit(run.id)} {digest}"
 
 
 def current_run() -> StoredRun:
-    """Puts the choice of run in the sidebar. With no run to show, it ends the page."""
+    """Return the run to show, and draw the choice of run in the sidebar. If there is no run to
+    show, end the page.
+    """
     space, titles = workspace(), run_titles()
     usual = space.run_id if space.run_id in titles else next(iter(titles), None)
     run_id = st.query_params.get("run") or usual
@@ -63,7 +68,7 @@ def current_run() -> StoredRun:
         st.error(f"This link does not open. {md(error)}", icon=":material/link_off:")
         link_to("library", "Go to the library")
         st.stop()
-    enter_run(run.id, _access(run))
+    enter_run(run.id, _access_fingerprint(run))
     space.run_id = run.id
     if "run" not in st.query_params:
         st.query_params["run"] = run.id
@@ -78,7 +83,7 @@ def current_run() -> StoredRun:
 
 
 def current_target_run(purpose: str) -> TargetRun:
-    """For a page that needs a target. With a run that has none, it ends the page."""
+    """Return the current run for a page that needs a target. If it has none, end the page."""
     run = current_run()
     try:
         return run.with_target(purpose)
@@ -98,21 +103,22 @@ def show_score(run: TargetRun) -> None:
 def offer_copy(
     run_id: str, name: str, label: str, columns: Sequence[str] = (), **options: Any
 ) -> None:
+    """Draw a download button for the run's shared copy."""
     make = partial(library().download, run_id, columns)
     offer_download(label, f"{file_name(name)} (to share){SUFFIX}", make, run_id, **options)
 
 
 def offer_whole_run(run_id: str, name: str, label: str | None = None, **options: Any) -> None:
-    """A download of all that the library has of the run, for its owner only."""
+    """Draw a download button for all that the library has of the run, if the visitor owns it."""
     runs = library()
     if not runs.may(run_id, Level.OWN):
         return
     if any(entry.is_copy for entry in runs.listing().entries if entry.id == run_id):
         usual_label, kind = "Download it as stored", "copy"
-        about = "All that this library has of the run, which is a copy to share."
+        help_text = "All that this library has of the run, which is a copy to share."
     else:
         usual_label, kind = "Download the whole run", "whole, private"
-        about = (
+        help_text = (
             "The whole run, for a backup or your own use. It has every category, also those of "
             "one row. To send it to others, download the copy on Share."
         )
@@ -121,6 +127,6 @@ def offer_whole_run(run_id: str, name: str, label: str | None = None, **options:
         f"{file_name(name)} ({kind}){SUFFIX}",
         partial(runs.download_whole, run_id),
         f"whole-{run_id}",
-        help=about,
+        help=help_text,
         **options,
     )

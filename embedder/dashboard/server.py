@@ -1,4 +1,4 @@
-"""What all visitors share: the job queue, the map's files and the cookie that tells them apart."""
+"""Server-wide parts: the job queue, the map's static files, and the cookie that names a browser."""
 
 import re
 import secrets
@@ -25,16 +25,18 @@ def _is_key(value: object) -> bool:
 
 
 def visitor_key() -> str:
-    """Tells one browser from another, across reloads. With cookies off, each tab gets its own."""
+    """Return a key that identifies the browser across reloads, or the tab if cookies are off."""
     cookie = st.context.cookies.get(COOKIE, "")
     return cookie if _is_key(cookie) else st.session_state.setdefault(COOKIE, secrets.token_hex(24))
 
 
 def base_path() -> str:
+    """Return the path that the dashboard is served under, with a slash at each end."""
     return f"/{st.get_option('server.baseUrlPath').strip('/')}/".replace("//", "/")
 
 
 async def give_cookie(request: Request, call_next: RequestResponseEndpoint) -> Response:
+    """Set the visitor cookie on a page's response, if the browser has no valid one."""
     response = await call_next(request)
     is_page = response.headers.get("content-type", "").startswith("text/html")
     if is_page and not _is_key(request.cookies.get(COOKIE)):
@@ -44,7 +46,7 @@ async def give_cookie(request: Request, call_next: RequestResponseEndpoint) -> R
 
 
 async def leave_the_root(request: Request, call_next: RequestResponseEndpoint) -> Response:
-    """Sends the root on to the first page. A redirect, so that Back does not land on it again."""
+    """Send the root URL on to the first page, by a redirect so that Back does not return to it."""
     if request.url.path == base_path() and "text/html" in request.headers.get("accept", ""):
         first_page = "library" if is_read_only() else "data"
         return RedirectResponse(f"{first_page}?{request.url.query}".rstrip("?"))
@@ -52,7 +54,7 @@ async def leave_the_root(request: Request, call_next: RequestResponseEndpoint) -
 
 
 def _serve_script(request: Request) -> Response:
-    """The map's scripts and Plotly's. Their address has a version, so browsers may cache them."""
+    """Serve a file of the map, or Plotly. The URL has a version, so browsers may cache the file."""
     name = request.path_params["name"]
     if request.path_params["version"] != assets.version() or name not in assets.files():
         return Response(status_code=404)

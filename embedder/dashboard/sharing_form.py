@@ -1,4 +1,4 @@
-"""The dialog in which an owner says who may see a run."""
+"""The dialog in which a run's owner chooses who may view or edit it."""
 
 import re
 from collections.abc import Callable
@@ -17,19 +17,20 @@ from embedder.errors import EmbedderError
 from embedder.runs.library.permissions import Grant, Level, Named, Right, Sharing
 
 RIGHTS: dict[Right | str, str] = {"none": "No access", "view": "Can view", "edit": "Can edit"}
-# Who was named as the new owner, until that is confirmed.
+# The proposed new owner, kept until the visitor confirms or cancels.
 _NEW_OWNER: State[Named | None] = State("new owner", lambda: None, "tab")
 
 
 def audience(sharing: Sharing) -> str:
-    """In a few words, for a list."""
+    """Describe who may see a run, in a few words for a list."""
     if sharing.everyone:
         return "everyone signed in"
     n_people = len(sharing.grants)
     return {0: "private", 1: "shared with 1 person"}.get(n_people, f"shared with {n_people} people")
 
 
-def _named(typed: str) -> Named:
+def _person_at(typed: str) -> Named:
+    """Return the person with the typed email address, which must be allowed to sign in."""
     address = typed.lower()
     if not re.fullmatch(ADDRESS, address):
         raise EmbedderError(f"{quoted(typed)} is not an email address.")
@@ -39,6 +40,8 @@ def _named(typed: str) -> Named:
 
 
 def _granting(people: list[Named], right: Any) -> Callable[[Sharing], Sharing]:
+    """Return a change that gives these people a right, or takes theirs away if it is "none"."""
+
     def change(now: Sharing) -> Sharing:
         grants = {grant.to.address: grant for grant in now.grants}
         for named in people:
@@ -50,11 +53,13 @@ def _granting(people: list[Named], right: Any) -> Callable[[Sharing], Sharing]:
     return change
 
 
-def _setting(**fields: Any) -> Callable[[Sharing], Sharing]:
+def _with_fields(**fields: Any) -> Callable[[Sharing], Sharing]:
     return lambda now: now.model_copy(update=fields)
 
 
-def _right(label: str, key: str, shown: Right | None, write: Callable[[Any], object]) -> None:
+def _right_picker(
+    label: str, key: str, shown: Right | None, write: Callable[[Any], object]
+) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(label, width="stretch")
         st.selectbox(
@@ -75,13 +80,13 @@ def _invite(run_id: str) -> None:
                 "They", ["view", "edit"], format_func=RIGHTS.__getitem__, width=130
             )
             is_sent = st.form_submit_button("Add", type="primary")
-        if is_sent and (people := [_named(word) for word in re.findall(r"[^\s,;]+", typed)]):
+        if is_sent and (people := [_person_at(word) for word in re.findall(r"[^\s,;]+", typed)]):
             library().share(run_id, _granting(people, right))
 
 
 def _choose_owner(has_no_owner: bool) -> None:
     def propose() -> None:
-        _NEW_OWNER.set(_named(session_value("new-owner").strip()))
+        _NEW_OWNER.set(_person_at(session_value("new-owner").strip()))
 
     title = "Give it an owner" if has_no_owner else "Give it another owner"
     with st.expander(title, has_no_owner), st.form("owner", border=False):
@@ -118,15 +123,17 @@ def _dialog(run_id: str) -> None:
             share(_granting([named], right))
 
         def open_up(right: str) -> None:
-            share(_setting(everyone=None if right == "none" else right))
+            share(_with_fields(everyone=None if right == "none" else right))
 
         _invite(run_id)
         sharing = runs.sharing(run_id)
         if refusal := REFUSAL.take():
             st.error(md(refusal))
-        _right("Everyone signed in", "everyone", sharing.everyone, open_up)
+        _right_picker("Everyone signed in", "everyone", sharing.everyone, open_up)
         for given in sharing.grants:
-            _right(md(given.to.address), given.to.address, given.right, partial(grant, given.to))
+            _right_picker(
+                md(given.to.address), given.to.address, given.right, partial(grant, given.to)
+            )
         owner = f"{md(sharing.owner.address)} owns it" if sharing.owner else "It has no owner"
         st.caption(
             f"{owner}. Viewers can explore and download. Editors can also rename it and save views "
@@ -139,7 +146,7 @@ def _dialog(run_id: str) -> None:
 
 
 def offer_sharing(run_id: str, label: str = "Who has access", **options: Any) -> None:
-    """A button, for those who may share the run."""
+    """Draw the button that opens the dialog, if the visitor may share the run."""
     runs = library()
     is_offered = runs.visitor and run_id not in runs.unsaved and runs.may(run_id, Level.OWN)
     if is_offered and st.button(label, key=f"access-{run_id}", **options):

@@ -1,4 +1,4 @@
-"""What pages remember. A page declares each thing once, as a `State`, with how long it lasts.
+"""State that pages keep between redraws. A page declares each value once, as a `State`.
 
     choices = State("share", Choices, lasts="run")
     st.text_input("Title", **choices.field("title"))
@@ -13,10 +13,10 @@
 
 Each tab has its own values, so that it saves and exports what it shows. A new or reloaded tab
 starts from those that the visitor changed last. Values are replaced, and never changed in place.
-Whatever was computed from a run belongs in one of the first three: they are dropped when the
-visitor's access to it changes.
+Anything computed from a run must use one of the first three lifetimes, because those values are
+dropped when the visitor's access to the run changes.
 
-Widgets remember nothing themselves. Each shows a value, and reports a choice: see `control`.
+Widgets keep no state of their own. Each shows a value and reports a choice: see `control`.
 """
 
 from collections.abc import Callable, Mapping
@@ -38,7 +38,10 @@ Widget = dict[str, Any]
 
 @dataclass
 class _Tab:
-    """One browser tab's values. `of_run` has two stores: this tab's, and the visitor's latest."""
+    """The values that one browser tab keeps.
+
+    `of_run` holds two stores for the current run: this tab's, and the visitor's latest.
+    """
 
     page: str | None = None
     loaded_widgets: set[str] = field(default_factory=set)
@@ -53,7 +56,10 @@ def _tab() -> _Tab:
 
 
 def enter_page(name: str) -> None:
-    """Call it before drawing any widget, so that it sees which ones the browser has loaded."""
+    """Record which page this tab shows, and drop the values of the page that it left.
+
+    Call it before drawing any widget, so that it sees which widgets the browser has loaded.
+    """
     tab = st.session_state.setdefault("tab", _Tab())
     tab.loaded_widgets = loaded_widget_keys()
     if tab.page != name:
@@ -62,7 +68,10 @@ def enter_page(name: str) -> None:
 
 
 def enter_run(run_id: str, access: str | None) -> None:
-    """The run's values are dropped when `access` changes. It is None if the run is refused."""
+    """Record which run this tab shows, and drop the run's values if `access` has changed.
+
+    `access` is None if the visitor was refused the run.
+    """
     tab, space, shown = _tab(), workspace(), []
     with space.lock:
         for runs in (tab.runs, space.runs):
@@ -76,7 +85,10 @@ def enter_run(run_id: str, access: str | None) -> None:
 
 
 class State(Generic[T]):
-    """`start` makes the first value. With `is_shared`, all of a visitor's tabs use one value."""
+    """A named value that is kept between redraws, for as long as `lasts` says.
+
+    `start` makes the first value. With `is_shared`, all of a visitor's tabs use one value.
+    """
 
     def __init__(
         self,
@@ -89,7 +101,7 @@ class State(Generic[T]):
         self.name, self.start, self.lasts, self.is_shared = name, start, lasts, is_shared
 
     def _stores(self) -> list[Values]:
-        """Reads come from the first store, and writes go to all: the tab's, then the visitor's."""
+        """Return the stores, the tab's before the visitor's. Reads use the first, writes all."""
         tab = _tab()
         if self.lasts == "tab":
             return [tab.of_page]
@@ -108,12 +120,12 @@ class State(Generic[T]):
             store[self.name] = value
 
     def update(self, change: Callable[[T], T]) -> None:
-        """`change` gets the latest value, which may be newer than the one that was drawn."""
+        """Apply `change` to the latest value, which may be newer than the one that was drawn."""
         with workspace().lock:
             self.set(change(self.get()))
 
     def change(self, **fields: Any) -> None:
-        """Replaces fields of a dataclass. A value with a `changed` method is changed by that."""
+        """Replace fields of a dataclass value, through its `changed` method if it has one."""
 
         def changed(now: Any) -> Any:
             return now.changed(**fields) if hasattr(now, "changed") else replace(now, **fields)
@@ -121,34 +133,34 @@ class State(Generic[T]):
         self.update(changed)
 
     def take(self) -> T:
-        """The value, which then goes back to its start. For a message that is shown once."""
+        """Return the value and reset it. This suits a message that is shown once."""
         value = self.get()
         self.set(self.start())
         return value
 
     def control(self, key: str, shown: Any, change: Callable[[T, Any], T]) -> Widget:
-        """A widget's arguments. `change` gets the latest value and what was chosen."""
+        """Return a widget's arguments. `change` gets the latest value and what was chosen."""
         return control(key, shown, lambda chosen: self.update(lambda now: change(now, chosen)))
 
     def field(self, name: str, unset: Any = None) -> Widget:
-        """A widget's arguments, to show and set one field. `unset` is shown in place of None."""
+        """Return the arguments of a widget for one field. `unset` is shown in place of None."""
         value = getattr(self.get(), name)
         shown = unset if value is None else value
         return control(f"{self.name}-{name}", shown, lambda new: self.change(**{name: new}))
 
 
 REFUSAL: State[EmbedderError | None] = State("refusal", lambda: None, "tab")
-# After two quick clicks, the second comes with the address from before the first. So the address
-# counts only when the page is drawn for another reason than a click, such as a link or Back.
+# After two quick clicks, the second arrives with the address from before the first. The address is
+# therefore read only when something other than a click draws the page, such as a link or Back.
 _IS_ADDRESS_BEHIND = State("is the address behind", bool, "tab")
 _RENEWALS: State[dict[str, int]] = State("renewals", dict, "tab")
 
 
 class AddressState(State[T]):
-    """A value kept in the URL's query. `write` makes the query, and `read` parses it.
+    """A value that is kept in the URL's query. `write` makes the query, and `read` parses it.
 
-    `read` also names the parts that do not fit the run, for which it has taken defaults. The tab
-    keeps a copy, because a visit to another page empties the address.
+    `read` also returns the names of the parts that do not fit the run, for which it has taken
+    defaults. The tab keeps a copy, because a visit to another page empties the address.
     """
 
     def __init__(
@@ -168,7 +180,9 @@ class AddressState(State[T]):
         _IS_ADDRESS_BEHIND.set(True)
 
     def follow_address(self) -> T:
-        """Call it once, as the page begins."""
+        """Bring the value and the URL into agreement, and return the value. Call it once, as the
+        page begins.
+        """
         query = st.query_params.to_dict()
         is_outdated = _IS_ADDRESS_BEHIND.get() or query.keys() <= {"run"}
         value, unfit = self.read(self.write(self.get()) if is_outdated else query)
@@ -186,8 +200,11 @@ class AddressState(State[T]):
 
 
 def callback(work: Callable[..., object], *arguments: Any, **options: Any) -> Callable[[], None]:
-    """For `on_click` and `on_change`. These run before the page is drawn, so an `EmbedderError`
-    is kept, and shown at the foot of the page."""
+    """Wrap `work` for use as a widget's `on_click` or `on_change`.
+
+    Callbacks run before the page is drawn, so an `EmbedderError` is kept and then shown at the foot
+    of the page.
+    """
 
     def call() -> None:
         _IS_ADDRESS_BEHIND.set(True)
@@ -200,10 +217,11 @@ def callback(work: Callable[..., object], *arguments: Any, **options: Any) -> Ca
 
 
 def widget_key(name: str, is_outdated: Callable[[Any], bool]) -> str:
-    """A key that changes when the widget's own value is outdated, so that a new widget is drawn.
+    """Return a key that changes when the widget's value is outdated, so that a new widget is drawn.
 
-    Setting the value would not do. Streamlit forbids it for grids and uploaders. For other widgets,
-    a click made before the browser is updated sends the old value, which looks like a new choice.
+    Setting the value would not work. Streamlit forbids it for grids and uploaders. For other
+    widgets, a click made before the browser is updated sends the old value, which looks like a new
+    choice.
     """
     count = _RENEWALS.get().get(name, 0)
     key = f"{name}~{count}" if count else name
@@ -214,9 +232,9 @@ def widget_key(name: str, is_outdated: Callable[[Any], bool]) -> str:
 
 
 def control(name: str, shown: Any, write: Callable[[Any], object]) -> Widget:
-    """A widget's arguments, to make it show a value and call `write` with a choice.
+    """Return the arguments that make a widget show a value and call `write` with a choice.
 
-    Give the widget no default but an empty one: only then can it be cleared.
+    If the widget takes a default, give it an empty one, or it cannot be cleared.
     """
     session, key = st.session_state, widget_key(name, lambda held: held != shown)
     # Sending a value that the browser already has could overwrite one typed since. But a widget

@@ -1,4 +1,4 @@
-"""Everything that the dashboard needs of Streamlit and that Streamlit does not make public.
+"""Wrappers for every private part of Streamlit that the dashboard uses.
 
 Any release of Streamlit may change these names, so no other module uses them, and pyproject.toml
 has an upper bound on its version. Each function here has a test: before raising that bound, run
@@ -27,12 +27,12 @@ from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_N
 
 
 def run_server(script: Path, flags: list[str]) -> None:
-    """`streamlit run`, in this process. It returns when the server stops."""
+    """Do what `streamlit run` does, in this process, and return when the server stops."""
     streamlit_command(["run", str(script), *flags], standalone_mode=False)
 
 
 def secrets_section(name: str) -> Mapping[str, Any] | None:
-    """A section of secrets.toml. None if it lacks that, or the file is missing or not TOML."""
+    """Return a section of secrets.toml, or None if the section or a valid file is missing."""
     try:
         section = st.secrets.get(name)
     except StreamlitSecretNotFoundError:
@@ -41,28 +41,34 @@ def secrets_section(name: str) -> Mapping[str, Any] | None:
 
 
 def tab_id() -> str | None:
-    """The browser tab whose page this thread draws. None on any other thread, such as a job's."""
+    """Return the id of the tab whose page this thread draws, or None on a job's thread."""
     context = get_script_run_ctx(suppress_warning=True)
     return context.session_id if context else None
 
 
 def loaded_widget_keys() -> set[str]:
-    """The keys of the widgets that have a state. Before a page draws any, the browser sent all."""
+    """Return the keys of the widgets that have a state.
+
+    Until the page draws a widget, these are exactly the ones that the browser has sent.
+    """
     context = get_script_run_ctx()
     states = context.session_state.get_widget_states() if context else []
     return {key for state in states if (key := user_key_from_element_id(state.id))}
 
 
 def session_value(key: str) -> Any:
-    """`st.session_state[key]`, for callbacks. That would end one halfway, and so lose the choice
-    that it was called for, if another click had arrived meanwhile."""
+    """Return `st.session_state[key]` in a way that is safe inside a callback.
+
+    If another click has arrived meanwhile, the public lookup ends the callback halfway, and the
+    choice that it was called for is lost.
+    """
     context = get_script_run_ctx()
     assert context is not None
     return context.session_state._state[key]
 
 
 def forget_uploads() -> None:
-    """Drops this tab's uploaded files, which Streamlit would keep for as long as it is open."""
+    """Drop this tab's uploaded files, which Streamlit would keep for as long as the tab is open."""
     if context := get_script_run_ctx():
         context.uploaded_file_mgr.remove_session_files(context.session_id)
 
@@ -72,9 +78,9 @@ def is_tab_connected(tab: str) -> bool:
 
 
 async def close_tab(tab: str) -> None:
-    """Frees all that Streamlit holds for a tab. One that is still open reconnects, with no state.
+    """Free all that Streamlit holds for a tab. A tab that is still open reconnects with no state.
 
-    `close_session` alone would not do: Streamlit's loop holds on to the last session it served.
+    `close_session` is not enough, because Streamlit's loop holds on to the last session it served.
     """
     runtime = Runtime.instance()
     client: Any = runtime.get_client(tab)
@@ -91,12 +97,12 @@ async def close_tab(tab: str) -> None:
 
 
 def is_upload(scope: Scope) -> bool:
-    """Whether a request brings a file from `st.file_uploader`."""
+    """Return whether a request carries a file from `st.file_uploader`."""
     return scope.get("method") == "PUT" and "/_stcore/upload_file/" in scope["path"]
 
 
 def cookie_claims(cookies: Mapping[str, str]) -> dict[str, Any]:
-    """What `st.user` would hold, from a request's cookies. Empty unless the signature is right."""
+    """Return what `st.user` would hold, from a request's cookies, or {} if they are not signed."""
 
     def verified(name: str) -> bytes | None:
         signed = cookies.get(name)
@@ -106,7 +112,7 @@ def cookie_claims(cookies: Mapping[str, str]) -> dict[str, Any]:
 
 
 def watch_served_files(record: Callable[[str, str | None], None]) -> None:
-    """Calls `record` with the address and name of each file that a page hands to the browser."""
+    """Call `record` with the URL and name of each file that a page hands to the browser."""
     store = Runtime.instance().media_file_mgr
     add = store.add
 

@@ -1,6 +1,6 @@
-"""Text on a page: users' text stays text, and a note names the control that mends it.
+"""Prepare text for a page: escape users' text, and name the control that a note refers to.
 
-Streamlit reads labels, captions and alerts as Markdown, so all of it goes through `md`.
+Streamlit reads labels, captions and alerts as Markdown, so all such text goes through `md`.
 """
 
 import re
@@ -73,14 +73,16 @@ _REMADE = re.compile(r"(?<=\\[:@.])(?=\S)|(?<=\\[-<>~])(?=\\[->=])")
 
 
 def _as_control(remedy: Remedy) -> str:
+    """Say where in the dashboard the remedy's option is set."""
     return _PLACES.get(remedy.option, "on the command line")
 
 
 def md(text: object) -> str:
+    """Return text or an error as one line of escaped Markdown, with remedies named as controls."""
     plain = text.note if isinstance(text, EmbedderError) else text
     words = worded(plain, _as_control) if isinstance(plain, str) else str(plain)
     one_line = " ".join(words.split("\n")).strip()
-    escaped = _MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", one_line)
+    escaped = _MARKUP.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", one_line)
     return _REMADE.sub(":red[]", escaped)
 
 
@@ -91,7 +93,7 @@ def show_notes(notes: Iterable[str]) -> None:
 
 @contextmanager
 def showing_errors() -> Iterator[None]:
-    """A user's mistake inside the block becomes a message, and the page goes on after it."""
+    """Show an `EmbedderError` from the block as a message, and go on with the rest of the page."""
     try:
         yield
     except EmbedderError as error:

@@ -1,7 +1,7 @@
-"""Changing what is stored, and taking a change back.
+"""Change a run's stored annotations, and offer to undo the change.
 
-A change is a function of what is stored at that moment, and runs under the library's lock, so it
-loses nothing that another writer added. Undo puts back only the parts that it changed.
+A change is a function of what is stored at that moment. It runs under the library's lock, so it
+loses nothing that another writer added. Undo restores only the parts that the change touched.
 """
 
 from collections.abc import Callable
@@ -29,11 +29,12 @@ _DONE: State[tuple[_Done, ...]] = State("done", tuple, "tab")
 
 
 def offer_undo(text: str, undo: Callable[[], object]) -> None:
-    """At the foot of the page, until the visitor leaves it. `text` says what was done."""
+    """Offer Undo in the footer until the visitor leaves the page. `text` says what was done."""
     _DONE.update(lambda done: (*done, _Done(text, undo)))
 
 
 def show_undo() -> None:
+    """Draw the latest change that can be undone, with its buttons."""
     if not (done := _DONE.get()):
         return
 
@@ -52,10 +53,10 @@ def change_run(
     change: Callable[[Annotations], dict[str, Any]],
     text: str | Callable[[Annotations], str],
 ) -> None:
-    """Changes a run's name, notes, saved views, segments, look-ups or orders.
+    """Change a run's name, notes, saved views, segments, look-ups or orders, and offer Undo.
 
     `change` gets the stored annotations and returns the fields to replace. `text` says what was
-    done, or words it from the annotations as they were before.
+    done, or is a function that says so from the annotations as they were before.
     """
     versions: list[Annotations] = []
 
@@ -74,7 +75,7 @@ def change_run(
 
 
 def _undone(before: Any, after: Any, now: Any) -> Any:
-    """A three-way merge: `now`, without the change from `before` to `after`."""
+    """Return `now` without the change from `before` to `after`, by a three-way merge."""
     if before in (after, now):
         return now
     if now == after:

@@ -1,6 +1,7 @@
-"""What the server holds for one visitor. It is in memory only, and no other visitor can reach it.
+"""The workspace, which holds all that the server keeps for one visitor.
 
-A visitor's tabs share one workspace, and each runs on a thread of its own.
+It is in memory only, and no other visitor can reach it. A visitor's tabs share one workspace, and
+each tab runs on a thread of its own.
 """
 
 import threading
@@ -41,9 +42,10 @@ class RunValues:
 
 @dataclass
 class Workspace:
-    """`run_id` is the run shown last, and `unsaved` has runs that the library would not take.
+    """One visitor's jobs, unsaved runs and page values.
 
-    `values` and `runs` hold what pages keep: see state.py.
+    `run_id` is the run that was shown last, and `unsaved` has the runs that could not be saved to
+    the library. `values` and `runs` hold what pages keep: see state.py.
     """
 
     run_id: str | None = None
@@ -64,14 +66,14 @@ _lock = threading.Lock()
 
 
 def workspace() -> Workspace:
-    """With sign-in each person has one, in whichever browser. Without, each browser has one."""
+    """Return the visitor's workspace: one per person with sign-in, or else one per browser."""
     key = who.person.id if (who := visitor()) else visitor_key()
     with _lock:
-        own = _workspaces.setdefault(key, Workspace())
-        own.last_seen = time.monotonic()
+        space = _workspaces.setdefault(key, Workspace())
+        space.last_seen = time.monotonic()
         if tab := tab_id():
-            own.tabs.add(tab)
-    return own
+            space.tabs.add(tab)
+    return space
 
 
 def workspaces() -> list[Workspace]:
@@ -80,7 +82,7 @@ def workspaces() -> list[Workspace]:
 
 
 def drop_idle() -> list[Workspace]:
-    """Removes and returns the idle workspaces. Idle time starts only when all jobs have ended."""
+    """Remove and return the idle workspaces. Idle time starts only when all jobs have ended."""
     now = time.monotonic()
     with _lock:
         for space in _workspaces.values():

@@ -27,7 +27,7 @@ def copies_in(frame):
 
 
 def test_copied_noise_has_no_signal():
-    run = trained(planted.noise(copies=8))
+    run = trained(planted.noise(n_duplicates=8))
     assert signals(run) == {"none"} and not run.summary()["beats_guessing"]
     assert run.metrics["r2"] < 0.05
     assert any(note.startswith("88% of the rows are copies") for note in run.notes)

@@ -1,4 +1,4 @@
-"""What people add to a map, and take from it: look-up files, an order, saved views, a page."""
+"""Forms that add to a map (look-up files, an order, saved views), and the menu that shares it."""
 
 from typing import Any
 from urllib.parse import urlencode
@@ -38,11 +38,12 @@ DONE: dict[str | None, str] = {REPLACE: "Replaced {} of {}.", FILL_IN: "Filled i
 
 
 def _clashes(known: Lookup, new: Lookup) -> list[str]:
+    """Return the names that both look-ups have, with different values."""
     return [name for name in new if known.get(name, new[name]) != new[name]]
 
 
 def _to_add(known: Lookup, new: Lookup, answer: str | None) -> Lookup:
-    """The new look-up as it is to be stored. `answer` settles the names that both have."""
+    """Return the new look-up as it is to be stored. `answer` says what to do about a clash."""
     clashes = _clashes(known, new)
     if clashes and answer is None:
         raise EmbedderError(f"Someone has just added {joined(clashes)}. Choose what to do.")
@@ -65,13 +66,13 @@ def _lookup_form(run: StoredRun, column: Column) -> None:
     def add(new: Lookup, answer: str | None) -> None:
         added: Lookup = {}
 
-        def with_it(now: Annotations) -> dict[str, Any]:
+        def with_lookup(now: Annotations) -> dict[str, Any]:
             stored = now.lookups.get(column.name, {})
             added.update(_to_add(stored, new, answer))
             return {"lookups": now.lookups | {column.name: stored | added}}
 
         done = DONE.get(answer, "Added {} to {}.")
-        change_run(run.id, with_it, lambda _: done.format(joined(list(added)), column.name))
+        change_run(run.id, with_lookup, lambda _: done.format(joined(list(added)), column.name))
         upload.set(None)
         if name := first_colouring(added):
             map_state(run).change(colour=f"lookup:{name}")
@@ -129,6 +130,7 @@ def _order_form(run: StoredRun, column: Column) -> None:
 
 
 def additions_panel(run: StoredRun, column: Column) -> None:
+    """Draw the forms that add a look-up file or an order to a column."""
     left, right = st.columns(2, gap="large")
     with left:
         _lookup_form(run, column)
@@ -138,7 +140,7 @@ def additions_panel(run: StoredRun, column: Column) -> None:
 
 
 def _save_view(run: StoredRun, state: MapState) -> None:
-    def with_it(now: Annotations) -> dict[str, Any]:
+    def with_view(now: Annotations) -> dict[str, Any]:
         if not name:
             raise EmbedderError("Give the view a name.")
         if any(other.name == name for other in now.views):
@@ -149,10 +151,13 @@ def _save_view(run: StoredRun, state: MapState) -> None:
         name = st.text_input("Name this view", max_chars=100).strip()
         note = st.text_area("Note", height=68, max_chars=2000)
         if st.form_submit_button("Save the view"):
-            change_run(run.id, with_it, "Saved. It is on the Share page, and goes into the report.")
+            change_run(
+                run.id, with_view, "Saved. It is on the Share page, and goes into the report."
+            )
 
 
 def link_menu(run: StoredRun, state: MapState) -> None:
+    """Draw the menu with the map's link, its download as a web page, and the form to save it."""
     with st.popover("Link", icon=":material/link:"):
         st.caption("A link to this very picture, for anyone who can reach this server:")
         st.code(f"{st.context.url or ''}?{urlencode(to_query(run, state))}", None, width=340)

@@ -1,4 +1,4 @@
-"""A map's state as the query of an address, and back."""
+"""Convert a map's state to the query of a URL, and back."""
 
 import base64
 import zlib
@@ -20,21 +20,22 @@ SETS = ("selection", "isolated")
 NUMBER_LISTS = ("zoom", "ranked_zoom", "camera")
 
 
-def _kept(run: StoredRun, column: Column) -> np.ndarray:
-    """Marks, among the whole run's categories, those that this visitor's column has."""
+def _kept_mask(run: StoredRun, column: Column) -> np.ndarray:
+    """Return a mask of the whole run's categories that the visitor's copy of the column has."""
     return run.kept.get(column.name, np.ones(len(column), bool))
 
 
 def _packed(run: StoredRun, column: Column, labels: tuple[str, ...]) -> str:
-    """One bit a category, compressed, so that thousands fit in an address."""
-    kept = _kept(run, column)
+    """Encode a set of categories as a compressed bit mask, so that thousands fit in a URL."""
+    kept = _kept_mask(run, column)
     marks = np.isin(np.arange(len(kept)), np.flatnonzero(kept)[codes_of(column, labels)])
     data = zlib.compress(np.packbits(marks).tobytes(), 9)
     return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
 def _unpacked(run: StoredRun, column: Column, text: str) -> tuple[str, ...]:
-    kept, unpacker = _kept(run, column), zlib.decompressobj()
+    """Return the labels that `_packed` encoded."""
+    kept, unpacker = _kept_mask(run, column), zlib.decompressobj()
     n_bytes = (len(kept) + 7) // 8
     data = unpacker.decompress(base64.urlsafe_b64decode(f"{text}==="), n_bytes + 1)
     if len(data) != n_bytes or not unpacker.eof:
@@ -50,17 +51,18 @@ def to_query(run: StoredRun, state: MapState) -> dict[str, str]:
     for name, field in MapState.model_fields.items():
         value = getattr(state, name)
         if name in ALWAYS_NAMED or value != field.default:
-            query[name] = _text(run, run.column(state.column), name, value)
+            query[name] = _format_field(run, run.column(state.column), name, value)
     return query
 
 
-def _text(run: StoredRun, column: Column, name: str, value: Any) -> str:
+def _format_field(run: StoredRun, column: Column, name: str, value: Any) -> str:
     if name in SETS:
         return _packed(run, column, value)
     return "_".join(map(str, value)) if name in NUMBER_LISTS else str(value)
 
 
-def _value(run: StoredRun, column: Column, name: str, text: str) -> Any:
+def _parse_field(run: StoredRun, column: Column, name: str, text: str) -> Any:
+    """Return a field's value from its text, or raise ValueError if it does not fit the column."""
     if name in SETS:
         return _unpacked(run, column, text)
     if name in NUMBER_LISTS:
@@ -79,25 +81,25 @@ def _value(run: StoredRun, column: Column, name: str, text: str) -> Any:
 
 
 def from_query(run: StoredRun, query: Mapping[str, str]) -> tuple[MapState, list[str]]:
-    """The state, and the names of the parts that made no sense and were left at their default."""
+    """Return the map's state, and the names of the invalid parts, which keep their defaults."""
     try:
         column = run.column(query["column"]) if "column" in query else first_map(run)
     except ValueError:
         return MapState(column=first_map(run).name), ["column"]
     fields: dict[str, Any] = {"column": column.name}
-    mangled = []
+    invalid = []
     for name in MapState.model_fields:
         if name in query and name != "column":
             try:
-                value = _value(run, column, name, query[name])
+                value = _parse_field(run, column, name, query[name])
                 MapState.model_validate({"column": column.name, name: value})
                 fields[name] = value
             except (ValueError, zlib.error):
-                mangled.append(name)
+                invalid.append(name)
     state = MapState(**fields)
-    return state if "colour" in fields else coloured_as_usual(column, state), mangled
+    return state if "colour" in fields else coloured_as_usual(column, state), invalid
 
 
 def map_state(run: StoredRun) -> AddressState[MapState]:
-    """What the Maps page shows."""
+    """Return the state of the Maps page, which is kept in its URL."""
     return AddressState("map", partial(from_query, run), partial(to_query, run))

@@ -42,6 +42,7 @@ def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
 
 
 def show_chart(column: Column, figure: Figure, name: str, key: str | None = None) -> None:
+    """Draw a chart, with the column's warning inside it if there is one."""
     st.plotly_chart(
         warned(figure, explain(column).warning()), config=toolbar(name), key=key or name
     )
@@ -61,6 +62,7 @@ def table_panel(scene: Scene) -> None:
 
 @singledispatch
 def figure_formats(column: Column) -> dict[str, Any]:
+    """Return the number formats for the table of a column's categories."""
     return {}
 
 
@@ -70,9 +72,12 @@ def _(column: TargetColumn) -> dict[str, Any]:
 
 
 def figure_format(column: TargetColumn) -> Any:
-    """A grid has one format for a whole column, so it takes the decimals of the median figure."""
-    found, is_share = profile(column, main_output(column)), column.family.is_share
-    values, margins = (pd.Series(part).abs().median() for part in (found.actual, found.margin))
+    """Return the number format for figures of the target.
+
+    A grid has one format for a whole column, so this takes the decimals of the median figure.
+    """
+    figures, is_share = profile(column, main_output(column)), column.family.is_share
+    values, margins = (pd.Series(part).abs().median() for part in (figures.actual, figures.margin))
     decimals = len(plain_figure(column.target, values, margins).rstrip("%").partition(".")[2])
     # Streamlit's `step` cuts digits off without rounding, and its percent has only two decimals.
     fixed = f"%,.{min(8, decimals + 2 * is_share)}f"
@@ -80,6 +85,7 @@ def figure_format(column: TargetColumn) -> Any:
 
 
 def _chosen_pair(scene: Scene, places: Sequence[Any]) -> tuple[str, str] | None:
+    """Draw two category pickers, and return their labels if two different ones are chosen."""
     column = scene.column
     if len(column) < 2:
         st.info("This column has only one category.")
@@ -102,28 +108,33 @@ def _chosen_pair(scene: Scene, places: Sequence[Any]) -> tuple[str, str] | None:
 
 
 def cooccurrence_panel(column: CooccurrenceColumn, scene: Scene) -> None:
+    """Show how two categories differ in what they occur with."""
     if (labels := _chosen_pair(scene, st.columns(3)[:2])) is None:
         return
-    found = cooccurrence_explainer_for(column).compared(*map(column.code, labels))
-    show_findings(found)
-    if not found:
+    findings = cooccurrence_explainer_for(column).compared(*map(column.code, labels))
+    show_findings(findings)
+    if not findings:
         st.markdown(f"The {column.case_noun}s show no clear difference in their company.")
 
 
 def difference_panel(column: TargetColumn, scene: Scene) -> None:
+    """Show how two categories differ in the target, overall and across another column."""
     *places, third = st.columns(3)
     if (labels := _chosen_pair(scene, places)) is None:
         return
     first, second = labels
     sides = pair(column, first, second)
-    found, names = difference(sides), [members(column, own) for own in (sides.first, sides.second)]
-    show_findings(said := compared(sides, *names))
-    if remark := silence(sides, said):
+    contrast, names = (
+        difference(sides),
+        [members(column, side) for side in (sides.first, sides.second)],
+    )
+    show_findings(findings := compared(sides, *names))
+    if remark := silence(sides, findings):
         st.markdown(md(remark))
-    if options := {across.breakdown.column: across for across in found.across}:
+    if options := {across.breakdown.column: across for across in contrast.across}:
         across = options[third.selectbox("Across", list(options))]
         shares = column.family.is_share
-        figure = difference_figure(across, (first, second), found.outcome, shares=shares)
+        figure = difference_figure(across, (first, second), contrast.outcome, shares=shares)
         show_chart(column, figure, "difference")
         st.caption(
             f"A gap means that the table has no such rows. Under {MIN_CELL_ROWS} rows, "
@@ -134,7 +145,11 @@ def difference_panel(column: TargetColumn, scene: Scene) -> None:
 
 
 def _first_pair(scene: Scene) -> dict[str, str | None]:
-    """A pair worth comparing: the searched category, or one end of the map, and the farthest."""
+    """Return the pair of categories to compare at first.
+
+    One is the searched category, or else the leftmost on the map. The other is the farthest from
+    it.
+    """
     labels, first, second = scene.column.labels, 0, 1
     placed = pd.DataFrame(scene.projection.points, scene.codes)[~scene.column.rare[scene.codes]]
     if len(placed) > 1:
@@ -168,7 +183,10 @@ def distances_panel(scene: Scene) -> None:
 def response_table(
     column: TargetColumn, codes: np.ndarray, segments: pd.Series | None = None
 ) -> None:
-    """These categories by another column's levels. `segments` has a name for every code."""
+    """Draw a shaded table of the target for these categories, by the levels of another column.
+
+    `segments`, if given, has a segment's name for every code.
+    """
     others = [breakdown.column for breakdown in column.facts.breakdowns]
     if not others:
         st.info(f"No other input varies within the categories of {md(column.name)}.")
@@ -181,22 +199,27 @@ def response_table(
         kind = st.segmented_control("Figures", kinds, default=kinds[0], required=True)
         is_by_row = st.toggle("Shade against each category's own level", True)
     output = main_output(column)
-    grid, own = cells(column, other, output), profile(column, output)
+    grid, figures = cells(column, other, output), profile(column, output)
     values, overall = (
-        (grid.actual, own.actual) if kind == "Actual" else (grid.adjusted, own.adjusted)
+        (grid.actual, figures.actual) if kind == "Actual" else (grid.adjusted, figures.adjusted)
     )
-    levels, own_levels = (
+    levels, overall_levels = (
         column.family.positions(column.family.scale(x)) for x in (values, overall)
     )
-    middles = own_levels[:, None] if is_by_row else pd.Series(own_levels).median()
+    middles = overall_levels[:, None] if is_by_row else pd.Series(overall_levels).median()
     drawn = codes
     if len(codes) * len(grid.levels) > MAX_CELLS:
         n_shown = MAX_CELLS // len(grid.levels)
         st.caption(f"These are the {n_shown:,} largest categories. The download has them all.")
         drawn = np.sort(codes[np.argsort(-column.counts[codes], kind="stable")[:n_shown]])
     table = pd.DataFrame(values, columns=grid.levels)
-    about = {"category": column.labels, "segment": segments, "rows": column.counts, "all": overall}
-    for title, known in reversed(about.items()):
+    leading_columns = {
+        "category": column.labels,
+        "segment": segments,
+        "rows": column.counts,
+        "all": overall,
+    }
+    for title, known in reversed(leading_columns.items()):
         if known is not None:
             table.insert(0, unused_name(title, table), known)
     styles = shades((levels - middles)[drawn])
@@ -220,10 +243,11 @@ def response_table(
 
 @singledispatch
 def panels_for(column: Column, scene: Scene) -> dict[str, Callable[[], None]]:
+    """Return the functions that draw the panels for this kind of column, by their titles."""
     raise NotImplementedError
 
 
-def _with_the_usual(scene: Scene, differences: Callable[[], None]) -> dict[str, Callable[[], None]]:
+def _common_panels(scene: Scene, differences: Callable[[], None]) -> dict[str, Callable[[], None]]:
     return {
         "Table": partial(table_panel, scene),
         "Why do these differ?": differences,
@@ -234,11 +258,11 @@ def _with_the_usual(scene: Scene, differences: Callable[[], None]) -> dict[str, 
 
 @panels_for.register
 def _(column: CooccurrenceColumn, scene: Scene) -> dict[str, Callable[[], None]]:
-    return _with_the_usual(scene, partial(cooccurrence_panel, column, scene))
+    return _common_panels(scene, partial(cooccurrence_panel, column, scene))
 
 
 @panels_for.register
 def _(column: TargetColumn, scene: Scene) -> dict[str, Callable[[], None]]:
     listed = scene.selection if len(scene.selection) else scene.shown
-    usual = _with_the_usual(scene, partial(difference_panel, column, scene))
+    usual = _common_panels(scene, partial(difference_panel, column, scene))
     return usual | {"Response table": partial(response_table, column, listed)}

@@ -1,4 +1,7 @@
-"""A map on a page, and its verdict. viewer/js/dashboard.js is the other end."""
+"""Draw a map on a page, with its verdict and findings.
+
+The browser's side of the map is in embedder/plots/viewer/js/dashboard.js.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
@@ -31,22 +34,22 @@ Layout = Literal["full", "stacked", "small"]
 
 
 def show_verdict(column: Column, view: View, *, brief: bool = False) -> None:
-    """One verdict, with the statistics behind it folded away."""
-    judged = explain(column).verdict(view)
-    alert, icon = TONES[judged.tone]
+    """Show how far the map can be trusted, with the statistics behind that folded away."""
+    verdict = explain(column).verdict(view)
+    alert, icon = TONES[verdict.tone]
     if brief:
-        getattr(st, alert)(md(judged.text), icon=icon)
+        getattr(st, alert)(md(verdict.text), icon=icon)
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        getattr(st, alert)(f"**{md(judged.text)}**", icon=icon)
-        st.popover("Statistics", type="tertiary").markdown(md(judged.figures))
+        getattr(st, alert)(f"**{md(verdict.text)}**", icon=icon)
+        st.popover("Statistics", type="tertiary").markdown(md(verdict.figures))
 
 
 def show_findings(findings: Iterable[Statement]) -> None:
-    """Each sentence opens the plain figures that it rests on."""
-    for found in findings:
-        with st.expander(md(found.text), type="compact"):
-            table, note = found.evidence()
+    """Show each finding as a sentence that opens to the figures that it rests on."""
+    for finding in findings:
+        with st.expander(md(finding.text), type="compact"):
+            table, note = finding.evidence()
             st.table(table.map(md).rename(columns=md), hide_index=True)
             st.caption(md(note))
 
@@ -54,9 +57,9 @@ def show_findings(findings: Iterable[Statement]) -> None:
 def show_basis(
     run: StoredRun, held_equal: Sequence[str], key: str = "without", *, of_all: bool = False
 ) -> None:
-    """The rows that the run chose and the columns held equal, with a way to do without one.
+    """Show the run's row filter and the columns held equal, and offer to train without one.
 
-    `of_all` is for a page of several maps, each of which holds only some of them equal.
+    `of_all` is for a page of several maps, each of which holds only some of the columns equal.
     """
     sentences = [f"Rows where {rows}." for rows in [run.manifest.roles.where_phrase] if rows]
     if held_equal and of_all:
@@ -79,9 +82,9 @@ def scene_with_progress(run: StoredRun, state: MapState) -> Scene:
     return scene
 
 
-def _script_that(then: str) -> str:
-    """A component's script, which loads the map's and calls `then` with that module."""
-    # Relative to a page, so that it holds under any base path.
+def _loader_script(then: str) -> str:
+    """Return a component's script, which loads the map's module and calls `then` with it."""
+    # The URL is relative to the page, so that it works under any base path.
     address = f'new URL("viewer/{assets.version()}/js/dashboard.js", document.baseURI).href'
     # Calls wait on one promise, and so keep their order. Separate imports may end in any order,
     # which would leave an older map on the screen.
@@ -93,12 +96,12 @@ def _script_that(then: str) -> str:
 
 
 def preload_map() -> None:
-    """Plotly takes a browser a second to read, which is better spent while its user is tagging."""
-    st.components.v2.component("embedder_preload", js=_script_that("() => {}"))()
+    """Load the map's scripts while the user is tagging, since Plotly takes a second to parse."""
+    st.components.v2.component("embedder_preload", js=_loader_script("() => {}"))()
 
 
 def _fingerprint(scene: Scene) -> str:
-    """A hash of the inputs of `map_json`, to tell cheaply if the browser's copy is current."""
+    """Hash the inputs of `map_json`, to tell cheaply whether the browser's copy is current."""
     parts = [
         scene.run.id,
         scene.run.annotations.model_dump_json(exclude={"name", "notes", "views"}),
@@ -120,8 +123,12 @@ def show_map(
     height: int = 440,
     can_isolate: bool = False,
 ) -> None:
-    """`change` is a callback that gets the fields of the state that the reader changed, such as
-    `selection=("Sat", "Sun")`. The next scene should have them. Without it, the map keeps them."""
+    """Draw the interactive map of a scene.
+
+    `change` is a callback that gets the fields of the state that the reader changed, such as
+    `selection=("Sat", "Sun")`. The next scene should have them. Without `change`, the map keeps
+    them in the browser.
+    """
     fingerprint, subject = _fingerprint(scene), f"{scene.run.id} {scene.column.name}"
 
     def receive() -> None:
@@ -145,6 +152,6 @@ def show_map(
             "reports": change is not None,
         },
     }
-    script = _script_that("({ render }) => render(component)")
+    script = _loader_script("({ render }) => render(component)")
     mount = st.components.v2.component("embedder_map", js=script, isolate_styles=False)
     mount(key=key, data=message, on_report_change=callback(receive))

@@ -1,4 +1,4 @@
-"""The segments that a tab is working on, with every step back to the first cut."""
+"""The segments that a tab is working on, with the history of steps that Undo goes back through."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,12 +20,14 @@ MAX_STEPS = 100
 
 @dataclass(frozen=True)
 class Step:
-    """`action` says what led here. `name` is that of the saved segments that it grew from.
+    """One version of the segments in the history.
 
-    `source` holds those saved segments, if this step opened them from the run itself.
+    `action` says what led to it. `name` is that of the saved segments that it grew from, and
+    `source` holds those saved segments if this step opened them from the run itself. `applied` is
+    set if they came from another run.
     """
 
-    found: Segmentation
+    segmentation: Segmentation
     min_size: int = 1
     action: str = "the new cut"
     is_edit: bool = False
@@ -35,26 +37,29 @@ class Step:
 
     def is_saved_in(self, run: StoredRun) -> bool:
         stored = run.annotations.segmentations
-        return bool(self.name) and saved.to_saved(self.found, self.name) in stored
+        return bool(self.name) and saved.to_saved(self.segmentation, self.name) in stored
 
     def with_count(self, count: int) -> "Step":
-        return Step(segment(self.found.space, count, self.min_size), self.min_size)
+        return Step(segment(self.segmentation.space, count, self.min_size), self.min_size)
 
     def of_class(self, label: str) -> "Step":
-        space = space_of(self.found.column.of_class(label), self.found.space.view)
-        return Step(segment(space, len(self.found.names), self.min_size), self.min_size)
+        """Return as many new segments, described by another class of the target."""
+        space = space_of(self.segmentation.column.of_class(label), self.segmentation.space.view)
+        return Step(segment(space, len(self.segmentation.names), self.min_size), self.min_size)
 
     def with_min_size(self, min_size: int) -> "Step":
-        """Makes fewer segments, if there are too few categories for as many of that size."""
-        count = min(len(self.found.names), most_segments(self.found.column, min_size))
+        """Return new segments of at least this size, and fewer of them if as many do not fit."""
+        count = min(len(self.segmentation.names), most_segments(self.segmentation.column, min_size))
         return replace(self, min_size=min_size).with_count(count)
 
 
 def first_cut(column: Column, view: str) -> Step:
+    """Return the step that cuts a column into the suggested number of segments."""
     return Step(segment(space_of(column, view)))
 
 
 def opened(run: StoredRun, kept: SavedSegments, *, is_from_another_run: bool = False) -> Step:
+    """Return the step that applies saved segments to this run."""
     applied = saved.apply(kept, run.column(kept.column))
     step = Step(applied.segmentation, action="opening them", name=kept.name)
     return replace(step, applied=applied) if is_from_another_run else replace(step, source=kept)
@@ -62,8 +67,9 @@ def opened(run: StoredRun, kept: SavedSegments, *, is_from_another_run: bool = F
 
 @dataclass(frozen=True)
 class Board:
-    """`waiting` is a step that would replace unsaved edits, until the visitor says that it may.
+    """The history of a tab's segments, the latest step last.
 
+    `waiting` is a step that would replace unsaved edits, and waits for the visitor to agree.
     `written` are the segments that were saved from this board.
     """
 
@@ -80,29 +86,33 @@ class Board:
     @property
     def segment(self) -> int:
         """The number of the segment that is being edited and profiled."""
-        return min(self.picked, len(self.step.found.names) - 1)
+        return min(self.picked, len(self.step.segmentation.names) - 1)
 
     def _with(self, *steps: Step) -> Self:
         return replace(self, steps=steps[-MAX_STEPS:], waiting=None, n_changes=self.n_changes + 1)
 
     def then(self, step: Step) -> Self:
+        """Return the board with one more step."""
         return self._with(*self.steps, step)
 
     def afresh(self, run: StoredRun, step: Step) -> Self:
+        """Add a step that replaces the segments, or hold it back if edits are unsaved."""
         if self.step.is_edit and not self.step.is_saved_in(run):
             return replace(self, waiting=step)
         return self.then(step)
 
     def edited(self, action: str, change: Callable[[Segmentation], Segmentation]) -> Self:
         step = self.step
-        return self.then(replace(step, found=change(step.found), action=action, is_edit=True))
+        return self.then(
+            replace(step, segmentation=change(step.segmentation), action=action, is_edit=True)
+        )
 
     def saved_as(self, kept: SavedSegments) -> Self:
         steps = (*self.steps[:-1], replace(self.step, name=kept.name))
         return replace(self, steps=steps, written=(*self.written, kept)[-MAX_STEPS:])
 
     def has_shown(self, stored: SavedSegments) -> bool:
-        """Whether the visitor opened or saved this very version, and so knows what it holds."""
+        """Return whether the visitor opened or saved this very version, and so knows it."""
         return stored in self.written or any(step.source == stored for step in self.steps)
 
     def undone(self) -> Self:
@@ -110,6 +120,7 @@ class Board:
 
 
 def _first_board(run: StoredRun) -> Board:
+    """Start from the latest saved segments that still apply, or else from a new cut."""
     for kept in reversed(run.annotations.segmentations):
         with suppress(EmbedderError):
             return Board((opened(run, kept),))
@@ -121,9 +132,10 @@ def board_state(run: StoredRun) -> State[Board]:
 
 
 def edit(run: StoredRun, action: str, change: Callable[[Segmentation], Segmentation]) -> None:
+    """Apply an edit to the current segments. `action` names the edit for Undo."""
     board_state(run).update(lambda board: board.edited(action, change))
 
 
 def start_afresh(run: StoredRun, make: Callable[[Step], Step]) -> None:
-    """Replaces the segments, but asks first if there are unsaved edits. `make` gets the step."""
+    """Replace the current step by what `make` makes of it, but ask first if edits are unsaved."""
     board_state(run).update(lambda board: board.afresh(run, make(board.step)))

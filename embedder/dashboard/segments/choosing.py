@@ -1,4 +1,4 @@
-"""What both pages ask first, a column and what alike means, and the map that goes with them."""
+"""The controls that Segments and Matches share: the column, the kind of likeness, and the map."""
 
 from collections.abc import Callable
 
@@ -22,11 +22,15 @@ ALIKE_HELP = (
 
 
 def usual_column(run: StoredRun) -> Column:
-    """People group the long columns, such as stores, and seldom weekdays."""
+    """Return the column to start with: the readable one with the most categories.
+
+    People group long columns, such as stores, and seldom weekdays.
+    """
     return max(by_importance(run), key=lambda column: (column.is_readable, len(column)))
 
 
 def choose_space(run: StoredRun, space: Space, choose: Callable[[Column, str], object]) -> None:
+    """Draw the choice of column and view, and call `choose` with both when either changes."""
     st.selectbox(
         "Column",
         [column.name for column in by_importance(run)],
@@ -51,7 +55,7 @@ def _map_state(space: Space) -> State[MapState]:
 
 
 def selected(space: Space) -> tuple[str, ...]:
-    """The labels that are lassoed, or else the one that was clicked or searched for."""
+    """Return the labels that are lassoed, or else the one that was clicked or searched for."""
     state = _map_state(space).get()
     return state.selection or (() if state.focus is None else (state.focus,))
 

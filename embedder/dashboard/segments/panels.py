@@ -47,26 +47,26 @@ _CONFLICT: State[tuple[SavedSegments, SavedSegments] | None] = State(
 )
 
 
-def side_by_side(found: Difference, names: tuple[str, str]) -> None:
-    """A chart for each of the columns across which the two sides differ most."""
-    column = found.sides.column
-    options = {across.breakdown.column: across for across in found.across}
+def side_by_side(contrast: Difference, names: tuple[str, str]) -> None:
+    """Draw a chart for each of the columns across which the two sides differ most."""
+    column = contrast.sides.column
+    options = {across.breakdown.column: across for across in contrast.across}
     shown = list(options)
     if len(options) > N_CHARTS:
         shown = st.multiselect("Across", shown, shown[:N_CHARTS], max_selections=N_CHARTS)
     if not shown:
         return
-    for at, (place, name) in enumerate(zip(st.columns(len(shown)), shown, strict=True)):
+    for position, (place, name) in enumerate(zip(st.columns(len(shown)), shown, strict=True)):
         shares = column.family.is_share
-        chart = difference_figure(options[name], names, found.outcome, shares=shares)
+        chart = difference_figure(options[name], names, contrast.outcome, shares=shares)
         with place:
-            show_chart(column, chart, "across", f"across-{at}")
+            show_chart(column, chart, "across", f"across-{position}")
     st.caption(f"Actual figures leave out cells of a category with under {MIN_CELL_ROWS} rows.")
 
 
 def segment_picker(run: StoredRun, board: Board, label: str) -> None:
-    """Every picker on the page shows the same segment."""
-    names = board.step.found.names
+    """Draw a choice of segment. All such pickers on the page show the same one."""
+    names = board.step.segmentation.names
 
     def pick(name: str) -> None:
         board_state(run).change(picked=names.index(name))
@@ -75,7 +75,7 @@ def segment_picker(run: StoredRun, board: Board, label: str) -> None:
 
 
 def profiles_panel(run: StoredRun, board: Board, profiles: list[SegmentProfile]) -> None:
-    column = board.step.found.column
+    column = board.step.segmentation.column
     table = profile_table(profiles, as_text=True)
     table = table.loc[:, ~table.isin(["", 0]).all()]
     st.table(
@@ -88,9 +88,11 @@ def profiles_panel(run: StoredRun, board: Board, profiles: list[SegmentProfile])
 
 
 def categories_panel(run: StoredRun, board: Board) -> None:
-    found = board.step.found
-    column = found.column
-    table = found.table(details=True).drop(columns="segment").rename(columns={"name": "segment"})
+    segmentation = board.step.segmentation
+    column = segmentation.column
+    table = (
+        segmentation.table(details=True).drop(columns="segment").rename(columns={"name": "segment"})
+    )
     formats: dict[str, Any] = {}
     if isinstance(column, TargetColumn):
         table.insert(2, "actual", profile(column, main_output(column)).actual)
@@ -98,17 +100,17 @@ def categories_panel(run: StoredRun, board: Board) -> None:
     if (key := usual_label(run, column)) != "none":
         names = attribute(run, column, DEFAULT_VIEW, key)
         table.insert(1, unused_name(str(names.name), table), names)
-    codes = find_codes(column, selected(found.space))[0]
+    codes = find_codes(column, selected(segmentation.space))[0]
     scope = "the selected categories" if codes else "every category"
     st.caption(f"This lists {scope}. Double-click a segment to move one. {SURENESS_MEANING}")
 
     def move(label: str, name: str) -> None:
-        code, now = column.code(label), board_state(run).get().step.found
+        code, now = column.code(label), board_state(run).get().step.segmentation
         if name in now.names and now.names[now.groups[code]] != name:
-            edit(run, "the move", lambda own: own.moved([code], own.names.index(name)))
+            edit(run, "the move", lambda latest: latest.moved([code], latest.names.index(name)))
 
     formats |= {
-        "segment": st.column_config.SelectboxColumn(options=found.names, required=True),
+        "segment": st.column_config.SelectboxColumn(options=segmentation.names, required=True),
         "sureness": st.column_config.NumberColumn(format="percent"),
         "rows": st.column_config.NumberColumn(format="localized"),
     }
@@ -121,8 +123,10 @@ def _names(annotations: Annotations) -> list[str]:
 
 
 def _save(run: StoredRun, kept: SavedSegments, may_replace: SavedSegments | None = None) -> None:
-    """Saves and closes the dialog, unless that would replace a version that the visitor has not
-    seen. The check runs under the library's lock, so no other save can come between."""
+    """Save the segments and close the dialog, unless that would replace an unseen version.
+
+    The check runs under the library's lock, so no other save can come between it and the write.
+    """
     state = board_state(run)
     board = state.get()
     _CONFLICT.take()
@@ -172,33 +176,34 @@ def _save_dialog(run: StoredRun, step: Step) -> None:
             _ask_about_conflict(run, *conflict)
         return
     with st.form("save-segments", border=False), showing_errors():
-        usual = unused_name(f"{step.found.column.name} segments", _names(run.annotations))
+        usual = unused_name(f"{step.segmentation.column.name} segments", _names(run.annotations))
         name = st.text_input(
             "Name these segments", step.name or usual[-MAX_NAME_LENGTH:], max_chars=MAX_NAME_LENGTH
         )
         st.caption("They will colour the run's maps, go into its report and its download.")
         if st.form_submit_button("Save the segments", type="primary"):
-            _save(run, to_saved(step.found, name))
+            _save(run, to_saved(step.segmentation, name))
 
 
 def _export_form(run: StoredRun, step: Step) -> None:
-    found = step.found
+    segmentation = step.segmentation
     form = st.segmented_control("Format", list(FORMATS), default="Excel", required=True)
     st.caption(FORMATS[form], width=320)
     if form == "SQL":
         dialect = st.selectbox("Database", list(DIALECTS), format_func=DIALECTS.__getitem__)
-        usual = segment_files.usual_table_name(found.column)
+        usual = segment_files.usual_table_name(segmentation.column)
         table = st.text_input(SEGMENT_CONTROLS["table"], usual).strip()
-        suffix, make = "sql", partial(segment_files.segments_sql, found, dialect, table)
+        suffix, make = "sql", partial(segment_files.segments_sql, segmentation, dialect, table)
     elif form == "CSV":
-        suffix, make = "csv", partial(marked_csv_bytes, found.table())
+        suffix, make = "csv", partial(marked_csv_bytes, segmentation.table())
     else:
-        suffix, make = "xlsx", partial(segment_files.segments_workbook, run, found)
-    name = f"{file_name(step.name or f'{found.column.name} segments')}.{suffix}"
+        suffix, make = "xlsx", partial(segment_files.segments_workbook, run, segmentation)
+    name = f"{file_name(step.name or f'{segmentation.column.name} segments')}.{suffix}"
     offer_download(f"Download {md(name)}", name, make, "segments", type="primary")
 
 
 def keeping_buttons(run: StoredRun, step: Step) -> None:
+    """Draw the Save and Export buttons."""
     label, icon = ("Saved", "check") if step.is_saved_in(run) else ("Save", "save")
     if may_edit(run.id) and st.button(label, icon=f":material/{icon}:", key="save"):
         _CONFLICT.take()
@@ -211,8 +216,8 @@ def _show_saved(run: StoredRun, kept: SavedSegments, *, is_own: bool) -> None:
     def without(now: Annotations) -> dict[str, Any]:
         return dict(without_saved(now, kept.name))
 
-    about = f"{counted(len(kept.names), 'segment')} of {kept.column}, by {kept.view}"
-    st.markdown(f"**{md(kept.name)}**: {md(about)}", width="content")
+    description = f"{counted(len(kept.names), 'segment')} of {kept.column}, by {kept.view}"
+    st.markdown(f"**{md(kept.name)}**: {md(description)}", width="content")
     take = callback(start_afresh, run, lambda _: opened(run, kept, is_from_another_run=not is_own))
     st.button("Open" if is_own else "Apply to this run", f"open-{kept.name}", on_click=take)
     if is_own and may_edit(run.id):
@@ -221,6 +226,7 @@ def _show_saved(run: StoredRun, kept: SavedSegments, *, is_own: bool) -> None:
 
 
 def saved_panel(run: StoredRun, step: Step) -> None:
+    """List the segments saved in this run or another, with buttons to open or remove them."""
     titles = run_titles()
     if applied := step.applied:
         st.markdown(f"**{md(applied.summary)}**")
@@ -236,7 +242,9 @@ def saved_panel(run: StoredRun, step: Step) -> None:
     )
     names = {name.casefold() for name in run.columns}
     every = library().load(source).annotations.segmentations
-    usable = [k for k in every if k.column.casefold() in names and k.view in step.found.space.views]
+    usable = [
+        k for k in every if k.column.casefold() in names and k.view in step.segmentation.space.views
+    ]
     if not usable:
         st.caption("None yet for this run's columns. Make some, and press Save.")
     for kept in usable:

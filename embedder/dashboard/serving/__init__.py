@@ -1,1 +1,1 @@
-"""What stands between a request and the pages: host names, accounts, sign-in and memory."""
+"""The checks that a request passes on its way to a page: host, account, sign-in and memory."""

@@ -1,4 +1,4 @@
-"""Which account of this machine sent a request. Only Linux is asked.
+"""Find out which account of this machine sent a request. This works on Linux only.
 
 Every account can connect to a port on loopback, and the server would read and delete runs for it
 with its own rights. The kernel knows who made the socket at the other end, and sock_diag(7) finds
@@ -30,7 +30,7 @@ _ANSWER = struct.Struct("=xB62xI")
 
 
 def _connected_account(client: tuple[str, int], server: tuple[str, int]) -> int | None:
-    """The uid of the socket at `client` that is connected to `server`, if Linux can tell."""
+    """Return the uid of the socket at `client` that is connected to `server`, if it is known."""
     if sys.platform != "linux":
         return None
     family = socket.AF_INET6 if ":" in client[0] else socket.AF_INET
@@ -53,7 +53,7 @@ def _connected_account(client: tuple[str, int], server: tuple[str, int]) -> int 
 
 
 def is_from_own_account(scope: Scope) -> bool:
-    """Whether the server's account or root sent this. Root can read the library in any case."""
+    """Return whether the server's account sent this, or root, who can read the library anyway."""
     # Uvicorn takes this header's address for the client's, so a sender could name any socket.
     if "x-forwarded-for" in Headers(scope=scope):
         return False

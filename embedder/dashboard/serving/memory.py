@@ -1,4 +1,4 @@
-"""The server's memory budget. It is checked against what the processes really hold."""
+"""Keep uploads within the server's memory budget, measured by what its processes really hold."""
 
 import gc
 import threading
@@ -24,6 +24,8 @@ _lock = threading.Lock()
 
 
 class NoRoom(EmbedderError):
+    """A file cannot be read within the memory budget."""
+
     def __init__(self) -> None:
         super().__init__(
             f"There is no room for this file in the server's memory budget of "
@@ -33,7 +35,7 @@ class NoRoom(EmbedderError):
 
 
 def bytes_in_use() -> int:
-    """The resident memory of the server and its training processes."""
+    """Return the resident memory of the server and its training processes."""
     server, n_bytes = psutil.Process(), 0
     for process in (server, *server.children(recursive=True)):
         with suppress(psutil.Error):
@@ -42,12 +44,13 @@ def bytes_in_use() -> int:
 
 
 def give_back() -> None:
-    """Python and Arrow both keep freed memory until they are asked for it."""
+    """Release the freed memory that Python and Arrow keep until they are asked for it."""
     gc.collect()
     pa.default_memory_pool().release_unused()
 
 
 def _require(n_bytes: int) -> None:
+    """Raise `NoRoom` unless this many more bytes fit in the budget."""
     if bytes_in_use() + n_bytes > memory_budget():
         give_back()
         if bytes_in_use() + n_bytes > memory_budget():
@@ -56,7 +59,7 @@ def _require(n_bytes: int) -> None:
 
 @contextmanager
 def _reserved(n_bytes: int) -> Iterator[None]:
-    """Files that arrive together must not each be promised the same room."""
+    """Reserve memory for the block, so that files that arrive together do not count on the same."""
     global _n_reserved
     with _lock:
         _require(_n_reserved + n_bytes)
@@ -70,7 +73,10 @@ def _reserved(n_bytes: int) -> Iterator[None]:
 
 @contextmanager
 def room_to_read(data: object) -> Iterator[None]:
-    """The budget is checked afterwards too, since a compressed file can make a huge table."""
+    """Reserve the memory that reading a file needs.
+
+    The budget is checked afterwards too, because a compressed file can make a huge table.
+    """
     with _reserved(READING_FACTOR * len(data) if isinstance(data, bytes) else 0):
         yield
     pa.default_memory_pool().release_unused()
@@ -78,15 +84,16 @@ def room_to_read(data: object) -> Iterator[None]:
 
 
 def received(file: UploadedFile) -> bytes:
+    """Return an upload's content, or raise `NoRoom` if it was discarded on arrival."""
     if file.type == REFUSED:
         raise NoRoom
     return file.getvalue()
 
 
 def _stand_in_upload(scope: Scope) -> tuple[Scope, Receive]:
-    """An empty file of the type REFUSED, in place of the real one, for `received` to explain.
+    """Return a request that carries an empty file of the type REFUSED in place of the real one.
 
-    An HTTP error would show as a bare status code.
+    `received` then explains the refusal. An HTTP error would show as a bare status code.
     """
     body = (
         '--token\r\nContent-Disposition: form-data; name="file"; filename="The file"\r\n'
@@ -103,7 +110,7 @@ def _stand_in_upload(scope: Scope) -> tuple[Scope, Receive]:
 
 
 def uploads_within_budget(app: ASGIApp) -> ASGIApp:
-    """A file that there is no room to read is thrown away as it arrives."""
+    """Wrap the app so that an upload is discarded as it arrives, if there is no room to read it."""
 
     async def checked(scope: Scope, receive: Receive, send: Send) -> None:
         with ExitStack() as room:

@@ -1,4 +1,4 @@
-"""What app.py puts around the pages: the guards that a request meets, and the idle timer."""
+"""What app.py wraps around the pages: the checks on each request, and the idle timer."""
 
 import asyncio
 import ipaddress
@@ -38,7 +38,7 @@ OTHER_ACCOUNT = (
 )
 
 
-def _is_address(name: str) -> bool:
+def _is_ip_address(name: str) -> bool:
     try:
         ipaddress.ip_address(name)
     except ValueError:
@@ -46,7 +46,8 @@ def _is_address(name: str) -> bool:
     return True
 
 
-def _is_own(host: str, names: Collection[str]) -> bool:
+def _is_own_host(host: str, names: Collection[str]) -> bool:
+    """Return whether a Host header names this server."""
     try:
         name = (urlsplit(f"//{host}").hostname or "").rstrip(".")
     except ValueError:
@@ -54,7 +55,7 @@ def _is_own(host: str, names: Collection[str]) -> bool:
     if launcher.is_loopback(name) or name in names:
         return True
     # An open server may be reached at any address, and DNS rebinding needs a name.
-    return launcher.is_open_to_everyone() and _is_address(name)
+    return launcher.is_open_to_everyone() and _is_ip_address(name)
 
 
 async def _refuse(refusal: Response, scope: Scope, receive: Receive, send: Send) -> None:
@@ -62,7 +63,7 @@ async def _refuse(refusal: Response, scope: Scope, receive: Receive, send: Send)
 
 
 def _own_account_only(app: ASGIApp) -> ASGIApp:
-    """Keeps the machine's other accounts out, as the permissions of the library's folder do."""
+    """Wrap the app to refuse the machine's other accounts, as the library's folder does."""
 
     async def checked(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or accounts.is_from_own_account(scope):
@@ -73,7 +74,7 @@ def _own_account_only(app: ASGIApp) -> ASGIApp:
 
 
 def _own_pages_only(app: ASGIApp, names: Collection[str]) -> ASGIApp:
-    """Keeps other web pages out.
+    """Wrap the app so that it refuses requests made by other web pages.
 
     A page can point its own name at this machine (DNS rebinding), and then the Host header gives
     it away. Or it can call this server by its real name, and then the Origin header does.
@@ -85,7 +86,7 @@ def _own_pages_only(app: ASGIApp, names: Collection[str]) -> ASGIApp:
             return await app(scope, receive, send)
         headers = Headers(scope=scope)
         host, origin = headers.get("host", ""), headers.get("origin")
-        if not _is_own(host, names):
+        if not _is_own_host(host, names):
             refusal = PlainTextResponse(FOREIGN_HOST, 400)
         elif origin is not None and origin.partition("://")[2] != host:
             refusal = PlainTextResponse(FOREIGN_ORIGIN, 403)
@@ -103,7 +104,10 @@ async def _uploads_need_sign_in(request: Request, call_next: RequestResponseEndp
 
 
 def middleware() -> list[Middleware]:
-    """With sign-in, secrets that are missing or wrong stop the server here, before it listens."""
+    """Return the middleware for the server's options, the outermost first.
+
+    With sign-in, secrets that are missing or wrong stop the server here, before it listens.
+    """
     names = {*launcher.allowed_hosts(), str(st.get_option("server.address")).lower()}
     if launcher.is_open_to_everyone():
         machine = socket.gethostname().lower()
@@ -125,7 +129,7 @@ def middleware() -> list[Middleware]:
 
 
 async def _sweep_for_ever() -> None:
-    """Drops idle visitors' tables, and what Streamlit holds for their tabs and for closed ones."""
+    """Keep dropping idle visitors' tables, and what Streamlit holds for idle and closed tabs."""
     away: set[str] = set()
     while True:
         await asyncio.sleep(min(MAX_SECONDS_BETWEEN_SWEEPS, launcher.idle_seconds() / 4))
@@ -146,6 +150,7 @@ async def _sweep_for_ever() -> None:
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
+    """Set up uploads, download tickets and the idle timer, and close the job queue at the end."""
     # Starlette would pass an upload of over a megabyte through a file on disk.
     MultiPartParser.spool_max_size = sys.maxsize
     if launcher.has_sign_in():

@@ -29,11 +29,12 @@ from embedder.dashboard.serving.visitors import (
 )
 from embedder.dashboard.text import md
 
-# By browser, the link that led to sign-in. A cookie could not hold a long selection.
+# The link that led each browser to sign-in. A cookie would be too small for a long selection.
 _links: LRUCache[str, str] = LRUCache(1000)
 
 
 def ask_to_sign_in(page: str, reason: SignedOut | NotAdmitted) -> NoReturn:
+    """Draw the sign-in page in place of `page`, and remember the link to come back to."""
     st.title("Sign in to Embedder")
     if isinstance(reason, NotAdmitted):
         st.error(md(reason), icon=":material/lock:")
@@ -58,7 +59,7 @@ def show_account(who: Visitor) -> None:
 
 
 async def return_to_link(request: Request, call_next: RequestResponseEndpoint) -> Response:
-    """Streamlit ends every sign-in at the root."""
+    """Redirect to the link that led to sign-in, since Streamlit ends every sign-in at the root."""
     if request.url.path == base_path() and (
         link := _links.pop(request.cookies.get(COOKIE, ""), "")
     ):
@@ -68,20 +69,23 @@ async def return_to_link(request: Request, call_next: RequestResponseEndpoint) -
 
 @dataclass
 class Ticket:
-    """`run_ids` are all that the page opened: the file may hold something of any of them."""
+    """One person's permission to fetch one file.
+
+    `run_ids` are all the runs that the page opened, since the file may hold data from any of them.
+    """
 
     file_name: str | None
     run_ids: frozenset[str]
     is_logged: bool = False
 
 
-# By the file's id and the person's.
+# The key is the file's id and the person's id.
 _tickets: LRUCache[tuple[str, str], Ticket] = LRUCache(10_000)
 _lock = threading.Lock()
 
 
 def write_ticket(address: str, file_name: str | None) -> None:
-    """Called as a page hands over a file, on that page's thread."""
+    """Let the visitor fetch the file at this URL. It runs on the thread of the serving page."""
     who = visitor()
     assert who is not None
     ticket = Ticket(file_name, frozenset(opened_runs()))
@@ -90,6 +94,7 @@ def write_ticket(address: str, file_name: str | None) -> None:
 
 
 async def check_ticket(request: Request, call_next: RequestResponseEndpoint) -> Response:
+    """Serve a file only to a person who has its ticket and may still see its runs, and log it."""
     path, folder = request.scope["path"], f"{base_path()}media/"
     if not path.startswith(folder):
         return await call_next(request)

@@ -1,6 +1,7 @@
-"""Who is asking, and whether the operator's rules in Streamlit's secrets let them in.
+"""Identify the visitor, and apply the operator's rules on who may sign in and train.
 
-Streamlit reads the secrets again when they change, so a change holds without a restart.
+The rules are in Streamlit's secrets. Streamlit reads those again when they change, so a change
+takes effect without a restart.
 """
 
 import hashlib
@@ -27,7 +28,7 @@ from embedder.runs.library.permissions import Named, Person
 VERIFYING_CLAIMS = ("email_verified", "xms_edov")
 
 GOOGLE = ("https://accounts.google.com", "accounts.google.com")
-# Sign-outs that the library would not take. They hold until the server stops.
+# Sign-outs that could not be saved to the library. They hold until the server stops.
 _unsaved_sign_outs: set[str] = set()
 SERVER_KEYS = ("redirect_uri", "cookie_secret")
 PROVIDER_KEYS = ("client_id", "client_secret", "server_metadata_url")
@@ -41,7 +42,10 @@ def _is_among(address: str, domain: str | None, names: tuple[str, ...]) -> bool:
 
 
 class Rules(Record):
-    """Lists of addresses and domains. With no `may_train`, all who sign in may."""
+    """The [embedder] section of the secrets, mostly lists of email addresses and domains.
+
+    Without `may_train`, everyone who signs in may train.
+    """
 
     # A misspelt `may_train` would otherwise let everyone train.
     model_config = ConfigDict(extra="forbid")
@@ -82,13 +86,20 @@ def rules() -> Rules:
 
 
 def offers_connection(name: str) -> bool:
-    """The secrets in a home folder are every Streamlit app's, so others get only what is listed."""
+    """Return whether visitors may use this database connection.
+
+    The secrets in a home folder belong to every Streamlit app, so a server for several people
+    offers only the connections that are listed.
+    """
     listed = (secrets_section("embedder") or {}).get("connections")
     return not serves_others() or (isinstance(listed, list) and name in listed)
 
 
 def providers() -> list[str | None]:
-    """The names of the sections under [auth], or None for a provider given in [auth] itself."""
+    """Return the names of the sign-in providers, after checking that each is fully set up.
+
+    They are the sections under [auth]. A provider given in [auth] itself has the name None.
+    """
     auth = _section("auth")
     named = {
         n: keys for n, keys in auth.items() if isinstance(keys, Mapping) and "client_id" in keys
@@ -104,7 +115,7 @@ def providers() -> list[str | None]:
 
 
 def public_name() -> str:
-    """The name under which people reach this server."""
+    """Return the host name under which people reach this server."""
     return urlsplit(_section("auth")["redirect_uri"].replace("{port}", "0")).hostname or ""
 
 
@@ -114,12 +125,15 @@ class SignedOut(EmbedderError):
 
 
 class NotAdmitted(EmbedderError):
-    """The provider knows them, but this server does not let them in."""
+    """The provider knows the visitor, but this server does not let them in."""
 
 
 @dataclass(frozen=True)
 class Visitor:
-    """Rights are looked up when asked for, since a job or a download may keep this for long."""
+    """A person who has signed in.
+
+    Rights are looked up each time, because a job or a download may keep this object for long.
+    """
 
     person: Person
     domain: str | None
@@ -141,10 +155,10 @@ class Visitor:
 
 
 def _domain(claims: Mapping[str, Any], address: str) -> str | None:
-    """The address's domain, if the account belongs to it.
+    """Return the address's domain if the account belongs to it, and otherwise None.
 
-    Anyone who once received mail at a work address can make a personal Google account with it.
-    Only an account that the organisation manages has its domain in the `hd` claim.
+    Anyone who once received mail at a work address can make a personal Google account with it. Only
+    an account that the organisation manages has its domain in the `hd` claim.
     """
     domain = address.rpartition("@")[2]
     managed_by = claims.get("hd", None if claims["iss"] in GOOGLE else domain)
@@ -160,7 +174,10 @@ def _sign_in_id(claims: Mapping[str, Any]) -> str:
 
 
 def admit(claims: Mapping[str, Any]) -> Visitor:
-    """`claims` are those of an ID token that Streamlit has verified."""
+    """Return the visitor that `claims` describe, or raise `SignedOut` or `NotAdmitted`.
+
+    The claims must be those of an ID token that Streamlit has verified.
+    """
     now = rules()
     if not all(claims.get(name) for name in ("is_logged_in", "iss", "sub", "iat")):
         raise SignedOut
@@ -189,12 +206,12 @@ def tab_claims() -> Mapping[str, Any]:
 
 
 def visitor() -> Visitor | None:
-    """None on a server without sign-in. With it, this raises for anyone who is not admitted."""
+    """Return this tab's visitor, or None without sign-in. Raise if they are not admitted."""
     return admit(tab_claims()) if has_sign_in() else None
 
 
 def requester(request: HTTPConnection) -> Visitor | None:
-    """The admitted sender of a request, if any."""
+    """Return the sender of a request if they are admitted, and otherwise None."""
     try:
         return admit(cookie_claims(request.cookies))
     except EmbedderError:
@@ -209,7 +226,10 @@ def may_train() -> bool:
 
 
 def sign_out() -> None:
-    """Streamlit only deletes the cookie. Other tabs, and any copy of it, would stay signed in."""
+    """End this sign-in in every tab.
+
+    Streamlit only deletes the cookie, so other tabs and any copy of it would stay signed in.
+    """
     sign_in_id = _sign_in_id(tab_claims())
     try:
         note_sign_out(sign_in_id)
