@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from embedder.network.entity_embeddings import forward, look_up
 from embedder.network.families import Operations
 from embedder.network.specification import Architecture
 
@@ -50,20 +51,6 @@ class State(NamedTuple):
     variance: list[Any]
     average: list[Any]
     step: Any
-
-
-def forward(net: Architecture, dense: list[Any], vectors: Any, numbers: Any, seed: Any) -> Any:
-    """vectors: (rows, columns, width). Dropout applies where a seed is given."""
-    # Slicing each column out of the whole would give each a gradient the size of the whole.
-    columns = tf.unstack(vectors, len(net.widths), axis=1)
-    parts = [column[:, :width] for column, width in zip(columns, net.widths, strict=True)]
-    values = tf.concat([*parts, numbers], axis=-1)
-    for layer in range(len(net.layers)):
-        values = tf.nn.relu(values @ dense[2 * layer] + dense[2 * layer + 1])
-        if net.dropout and seed is not None:
-            values = tf.nn.experimental.stateless_dropout(values, net.dropout, seed + layer)
-    outputs = values @ dense[-2] + dense[-1]
-    return tf.sigmoid(outputs) if net.sigmoid_output else outputs
 
 
 def _cross_entropy(outputs: Any, classes: Any) -> Any:
@@ -122,7 +109,7 @@ def epoch(
     def step(index: Any, state: State, total: Any) -> tuple[Any, State, Any]:
         batch = RowTensors(*(tf.gather(array, order[index]) for array in rows))
         table, *dense = state.weights
-        vectors = tf.gather(table, batch.codes)
+        vectors = look_up(table, batch.codes)
         dropout_seed = tf.stack([seed, tf.cast(state.step, tf.int32) * len(net.layers)])
         with tf.GradientTape() as tape:
             tape.watch([vectors, dense])
@@ -136,7 +123,7 @@ def epoch(
 
     _, state, total = tf.while_loop(lambda index, *_: index < n_steps, step, (0, state, 0.0))
     table, *dense = state.average
-    outputs = forward(net, dense, tf.gather(table, held_out.codes), held_out.numbers, None)
+    outputs = forward(net, dense, look_up(table, held_out.codes), held_out.numbers, None)
     return state, total / tf.cast(n_steps, tf.float32), row_losses(outputs, held_out.target)
 
 
