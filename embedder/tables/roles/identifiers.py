@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from embedder.base.text import says_more
+from embedder.stats.association import combinations_in
 from embedder.tables.reading import Table
 from embedder.tables.roles import name_hints
 
@@ -18,9 +19,11 @@ _MOST_LINES = 5
 _NEARLY_ALL = 0.95
 
 
-def _n_pairs(one: np.ndarray, other: np.ndarray) -> int:
-    others = pd.factorize(other, use_na_sentinel=False)[0]
-    return len(pd.unique(one.astype(np.int64) * (others.max() + 1) + others))
+def _n_pairs(codes: np.ndarray, values: np.ndarray) -> int:
+    """Count the distinct pairs of a code and a value. A blank counts as any other does."""
+    bins, distinct = pd.factorize(values, use_na_sentinel=False)
+    # A blank has the code -1, and `combinations_in` takes no negative code.
+    return len(combinations_in(codes.astype(np.int64) + 1, bins, len(distinct))[0])
 
 
 def is_transaction(table: Table, name: str, n_distinct: int, dates: list[str]) -> bool:
