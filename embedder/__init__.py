@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from embedder.tables.reading import read_table
     from embedder.transformer import EntityEmbedder
 
+__version__ = "0.2.0"
+
 __all__ = [
     "EmbedderError",
     "EmbedderWarning",

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from filelock import FileLock
 
 import embedder
 from benchmarks import planted
@@ -18,18 +19,38 @@ STORES = ["7", "007", "8", "12", "NA", "=1+1"]
 LEVELS = dict(zip(STORES, [10.0, 50.0, 20.0, 40.0, 30.0, 60.0], strict=True))
 
 
+# The slowest come first and the quickest last, so that both processes end at about the same time.
+ORDER = ("browser", "test_docs.py", "training", "api", "analysis", "dashboard", "runs")
+
+
+def pytest_configure(config):
+    """The two test processes have a core each, so the threads of BLAS and OpenMP would only wait
+    for one another. The servers that they start inherit these variables too."""
+    if config.getoption("numprocesses", None):
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """`make test` runs two processes, and gives each group whole to one of them.
+    """`make test` runs two processes, and gives each group of tests whole to one of them.
 
-    A folder is a group, so that its servers, its database and its trained runs are made once.
+    The browser tests are one group, since they share a browser and a server. So is each other file.
     """
+
+    def top(item):
+        return item.path.relative_to(Path(__file__).parent).parts[0]
+
+    items.sort(key=lambda item: ORDER.index(top(item)) if top(item) in ORDER else len(ORDER))
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
-        # While the other process trains, a click can land on a page that is being redrawn. So a
-        # browser test gets a second try, which pytest's summary counts.
-        if item.path.parent.name == "browser":
-            item.add_marker(pytest.mark.flaky(reruns=1))
+        name = "browser" if top(item) == "browser" else f"{top(item)}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(name))
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory, worker_id):
+    """A temporary folder that both test processes use."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -38,11 +59,10 @@ def _no_real_library(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def compiled_loops(tmp_path_factory):
+def _compiled_loops(shared_folder):
     """XLA's own disk cache, so that a new worker need not compile the same first loop again."""
-    folder = tmp_path_factory.mktemp("loops")
+    (folder := shared_folder / "loops").mkdir(exist_ok=True)
     os.environ["TF_XLA_FLAGS"] = f'--tf_xla_persistent_cache_directory="{folder.as_posix()}"'
-    return folder
 
 
 @pytest.fixture
@@ -77,64 +97,76 @@ def mysql():
         yield url
 
 
-def _trained(data, target, **options):
-    return embedder.train(data, target, library=False, **options)
+@pytest.fixture(scope="session")
+def train_once(shared_folder):
+    """Trains a run under a name, unless either process has already."""
+
+    def train(name, data, target, **options):
+        path = shared_folder / f"{name}.embedder"
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                embedder.train(data, target, library=False, **options).save(path)
+        return embedder.load(path)
+
+    return train
 
 
 @pytest.fixture(scope="session")
-def bikes_run():
-    return _trained(SAMPLES / "bikes.csv", "bikers", ignore=["casual", "registered"])
+def bikes_run(train_once):
+    return train_once("bikes", SAMPLES / "bikes.csv", "bikers", ignore=["casual", "registered"])
 
 
 @pytest.fixture(scope="session")
-def stores_run():
-    return _trained(SAMPLES / "stores.csv", "sales")
+def stores_run(train_once):
+    return train_once("stores", SAMPLES / "stores.csv", "sales")
 
 
 @pytest.fixture(scope="session")
-def baskets_run():
-    return _trained(SAMPLES / "baskets.csv", None, basket="order")
+def baskets_run(train_once):
+    return train_once("baskets", SAMPLES / "baskets.csv", None, basket="order")
 
 
 @pytest.fixture(scope="session")
-def survey_run():
-    return _trained(planted.survey(), None)
+def survey_run(train_once):
+    return train_once("survey", planted.survey(), None)
 
 
 @pytest.fixture(scope="session")
-def binary_run():
+def binary_run(train_once):
     """Whether an hour is busy: "busy" or "quiet"."""
     table = embedder.read_table(SAMPLES / "bikes.csv").to_frame()
     table["load"] = table.pop("bikers").astype(int).gt(110).map({True: "busy", False: "quiet"})
-    return _trained(table, "load", ignore=["casual", "registered"], preset="fast")
+    return train_once("binary", table, "load", ignore=["casual", "registered"], preset="fast")
 
 
 @pytest.fixture(scope="session")
-def multiclass_run():
+def multiclass_run(train_once):
     inputs = {"categorical": ["month", "hour", "weekday"], "numeric": ["humidity", "windspeed"]}
-    return _trained(SAMPLES / "bikes.csv", "weather", preset="fast", **inputs)
+    return train_once("multiclass", SAMPLES / "bikes.csv", "weather", preset="fast", **inputs)
 
 
 @pytest.fixture(scope="session")
-def awkward_run():
+def awkward_run(train_once):
     """Trained on the awkward labels, repeated. See tests/fixtures/inputs."""
     lines = (FIXTURES / "inputs/awkward-labels.csv").read_bytes()
     header, _, rows = lines.partition(b"\n")
     table = embedder.read_table(header + b"\n" + rows * 30, name="awkward-labels.csv")
-    return _trained(table, table.columns[-1], task="regression", preset="fast")
+    return train_once("awkward", table, table.columns[-1], task="regression", preset="fast")
 
 
 @pytest.fixture(scope="session")
-def permissions_run():
+def permissions_run(train_once):
     """Rare ids, on the first 10,000 of 12,000 rows."""
     inputs = ["resource", "manager", "department", "title"]
-    return _trained(planted.permissions(n_rows=12_000)[:10_000], "refused", categorical=inputs)
+    return train_once(
+        "permissions", planted.permissions(n_rows=12_000)[:10_000], "refused", categorical=inputs
+    )
 
 
 @pytest.fixture(scope="session")
-def tariffs_run(small):
+def tariffs_run(train_once, small):
     inputs = {"categorical": ["region"], "numeric": ["amount"], "target_scale": "linear"}
-    return _trained(planted.tariffs(), "rate", **inputs, **small)
+    return train_once("tariffs", planted.tariffs(), "rate", **inputs, **small)
 
 
 @pytest.fixture(scope="session")

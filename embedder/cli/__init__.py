@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from embedder import __version__
 from embedder.cli import columns, reuse, runs, segments, serving, sharing, training
 from embedder.cli.terminal import as_flag, harmless, note
 from embedder.errors import EmbedderError, without_passwords
@@ -53,7 +54,7 @@ class Commands(click.Group):
 
 
 @click.group("embedder", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="entity-embedder")
+@click.version_option(__version__)
 def main() -> None:
     """Learn entity embeddings from a table, and map which categories behave alike.
 

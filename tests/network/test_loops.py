@@ -13,24 +13,33 @@ from embedder.training.pipeline import precompile, train_run
 from embedder.training.table import TrainingTable
 
 
-def test_the_latest_rehearsal_leaves_nothing_to_compile_and_changes_no_result(
-    shops, compiled_loops
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """XLA's cache of compiled loops, where the other test process does not write."""
+    monkeypatch.setenv(
+        "TF_XLA_FLAGS", f'--tf_xla_persistent_cache_directory="{tmp_path.as_posix()}"'
+    )
+    yield tmp_path
+    release_workers()
+
+
+def test_precompiling_the_latest_settings_leaves_nothing_to_compile_and_changes_no_result(
+    shops, own_cache
 ):
     table = read_table(shops)
     source, roles = TrainingTable.in_memory(table), assign_roles(table, "sales")
-    # No other test has these layers, so their loops are not compiled yet.
     first, latest = (Settings(members=1, layers=(n, 3), epochs=2) for n in (9, 11))
-    # A new worker, since one that has grown large is asked for no rehearsal.
+    # A new worker, since one that has grown large is not asked to precompile.
     release_workers()
-    before = set(compiled_loops.iterdir())
+    before = set(own_cache.iterdir())
     precompile(source, roles, first)
     precompile(source, roles, latest)
     with borrowed_worker():
         pass
-    rehearsed = set(compiled_loops.iterdir())
-    assert rehearsed > before
+    precompiled = set(own_cache.iterdir())
+    assert precompiled > before
     metrics, again = (train_run(source, roles, latest).manifest.scores.metrics for _ in range(2))
-    assert set(compiled_loops.iterdir()) == rehearsed
+    assert set(own_cache.iterdir()) == precompiled
     assert metrics == again
 
 
