@@ -10,9 +10,10 @@ from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.analysis.lookups import first_colouring
 from embedder.analysis.neighbours import distance_table, neighbours, rarity_notes
 from embedder.plots.axes import axis_findings, axis_names
+from embedder.plots.pca import pca
 from embedder.plots.projection import project
 from embedder.plots.scene import aligned_scenes, build_scene, category_order, opening_chart
-from embedder.plots.tsne import fitting_perplexity, pca
+from embedder.plots.tsne import fitting_perplexity
 from embedder.runs.annotations import Annotations
 from embedder.runs.map_state import MapState
 from embedder.stats.neighbours import nearest

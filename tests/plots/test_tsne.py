@@ -6,7 +6,8 @@ from scipy.spatial.distance import pdist
 from threadpoolctl import threadpool_info
 
 from embedder.base.progress import ignore_progress
-from embedder.plots.tsne import fitting_perplexity, pca, tsne
+from embedder.plots.pca import pca
+from embedder.plots.tsne import fitting_perplexity, tsne
 from embedder.stats.neighbours import n_neighbours, shared_neighbours
 
 
