@@ -1,5 +1,8 @@
-"""What of a table's dates is worth a map: not a second date close to the first, and not the day of
-the month unless the rows show that it matters."""
+"""Decide which dates, and which parts of a date, are worth embedding.
+
+A second date that is close to the first is not. The day of the month is worth it only if the rows
+show that it affects the target.
+"""
 
 from contextlib import suppress
 
@@ -12,12 +15,13 @@ from embedder.stats import significance
 from embedder.tables.reading import Table
 from embedder.tables.roles.targets import Task
 
-# Of the first date's span. Two dates that close have nearly the same year and month.
+# Two dates within this share of the first one's span have nearly the same year and month.
 _CLOSE = 0.05
 _MOST_ROWS = 200_000
 
 
 def follows_closely(later: np.ndarray, earlier: np.ndarray) -> bool:
+    """Whether the two dates lie close together in at least nine rows out of ten."""
     known = ~np.isnat(later) & ~np.isnat(earlier)
     if known.mean() < 0.5:
         return False
@@ -26,9 +30,10 @@ def follows_closely(later: np.ndarray, earlier: np.ndarray) -> bool:
 
 
 def _day_matters(dates: np.ndarray, outcomes: np.ndarray) -> bool:
-    """An F test of the days of the month, on the target's ranks less its weekday's and month's.
+    """Whether the day of the month affects the target, by the F test of a one-way ANOVA.
 
-    The rows of one date share its weather and its luck, so where days recur, a date counts once.
+    The test uses the target's ranks, less the means of their weekday and month. Rows of one date
+    share its weather and its luck, so if there are enough dates, each date counts once.
     """
     rows = pd.DataFrame({"date": dates.astype("datetime64[D]"), "rank": outcomes}).dropna()
     rows["rank"] = rows["rank"].rank(pct=True)
@@ -48,11 +53,11 @@ def _day_matters(dates: np.ndarray, outcomes: np.ndarray) -> bool:
 def dates_without_day(
     table: Table, target: str, task: Task, dates: tuple[str, ...]
 ) -> tuple[str, ...]:
-    """The date columns whose day of the month shows no effect on the target."""
-    rows, found = slice(None, None, 1 + len(table) // _MOST_ROWS), []
+    """Return the date columns whose day of the month shows no effect on the target."""
+    rows, without_day = slice(None, None, 1 + len(table) // _MOST_ROWS), []
     for name in dates:
         with suppress(EmbedderError):
             outcomes = table.numbers(target) if task == "regression" else table.labels(target).codes
             if not _day_matters(table.dates(name)[rows], outcomes[rows]):
-                found.append(name)
-    return tuple(found)
+                without_day.append(name)
+    return tuple(without_day)

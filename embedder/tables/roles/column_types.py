@@ -1,4 +1,7 @@
-"""Suggests a role for a column, with the reason. Its values decide first, and its name helps."""
+"""Suggest a role for one column by itself, and give the reason.
+
+The values decide first, and the column's name settles what they leave open.
+"""
 
 import numpy as np
 import pandas as pd
@@ -33,14 +36,15 @@ _MOST_YEARS_AS_LABELS = 30
 
 
 def holds_numbers(table: Table, name: str) -> bool:
-    """Whether the column is one of numbers, a few stray words aside."""
+    """Whether the column holds numbers, apart from a few stray words."""
     cells = table.cells(name)
     if not isinstance(cells, TextCells):
         return bool(pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type))
-    return _mostly("decimal", cells, is_named_so=name_hints.names_a_measure(name))
+    return _mostly_reads_as("decimal", cells, is_named_so=name_hints.names_a_measure(name))
 
 
-def _mostly(kind: str, cells: TextCells, *, is_named_so: bool) -> bool:
+def _mostly_reads_as(kind: str, cells: TextCells, *, is_named_so: bool) -> bool:
+    """Whether enough of the distinct values read as this kind. A fitting name lowers the bar."""
     share = readable_share(kind, cells.values)
     if share == 1 or share < 0.5:
         return share == 1
@@ -53,6 +57,7 @@ def _mostly(kind: str, cells: TextCells, *, is_named_so: bool) -> bool:
 
 
 def suggest_role(table: Table, name: str) -> tuple[Role, str]:
+    """Return the column's likely role, and the reason in a few words."""
     cells = table.cells(name)
     if not isinstance(cells, TextCells):
         if pa.types.is_timestamp(cells.type):
@@ -69,11 +74,11 @@ def suggest_role(table: Table, name: str) -> tuple[Role, str]:
         if is_on_the_clock and _reads_as_dates(table, name):
             return "date", "times of day"
     if holds_numbers(table, name):
-        if reason := _written_as_codes(name, cells):
+        if reason := _why_numbers_are_codes(name, cells):
             role, label_reason = _label_role(table, name, cells)
             return role, reason if role == "categorical" else label_reason
         return _number_role(table, name)
-    if _mostly("date_order", cells, is_named_so=name_hints.names_a_date(name)):
+    if _mostly_reads_as("date_order", cells, is_named_so=name_hints.names_a_date(name)):
         try:
             table.dates(name)
         except EmbedderError as error:
@@ -82,7 +87,8 @@ def suggest_role(table: Table, name: str) -> tuple[Role, str]:
     return _label_role(table, name, cells)
 
 
-def _written_as_codes(name: str, cells: TextCells) -> str | None:
+def _why_numbers_are_codes(name: str, cells: TextCells) -> str | None:
+    """Return what the numbers really are, such as versions or phone numbers, or None if numbers."""
     sample = pc.utf8_trim_whitespace(spaced_sample(cells.values, 5_000))
     sample = sample.filter(~is_missing_marker(sample))
     if name_hints.names_a_measure(name):
@@ -108,8 +114,9 @@ def _written_as_codes(name: str, cells: TextCells) -> str | None:
 
 
 def _are_versions(name: str, sample: pa.Array) -> bool:
-    """By the name, or where 1.1 and 1.10 both occur and the parts after the point count up.
+    """Whether the values are version numbers.
 
+    Either the name says so, or both 1.1 and 1.10 occur and the parts after the point stay small.
     Measurements may also have both 1.1 and 1.10, but then they have values like 1.05 or 1.75 too.
     """
     sample = pc.replace_substring(sample, ",", ".")
@@ -128,6 +135,7 @@ def has_leading_zeros(cells: TextCells) -> bool:
 
 
 def _number_role(table: Table, name: str) -> tuple[Role, str]:
+    """Return the role and the reason for a column that reads as numbers."""
     try:
         numbers = table.numbers(name)
     except EmbedderError as error:
@@ -153,13 +161,17 @@ def _number_role(table: Table, name: str) -> tuple[Role, str]:
 
 
 def _are_day_counts(name: str, numbers: np.ndarray) -> bool:
+    """Whether the numbers are dates as a spreadsheet stores them, in days since 1900."""
     is_named_so = name_hints.names_a_date(name) and not name_hints.names_a_measure(name)
     return is_named_so and bool(numbers.min() >= 20_000 and numbers.max() < 60_000)
 
 
 def _are_epoch_times(table: Table, name: str, numbers: np.ndarray) -> bool:
-    """Seconds or milliseconds. With no name to go by, they lie in 2001 to 2033, and spread as
-    times do: over more than a day, but not over the whole range as account numbers would."""
+    """Whether the numbers are Unix times, in seconds or milliseconds.
+
+    If the name gives no hint, they must lie in 2001 to 2033 and spread as times do: over more than
+    a day, but not over the whole range as account numbers would.
+    """
     unit = 1000 if numbers.min() > 1e11 else 1
     low, high = numbers.min() / unit, numbers.max() / unit
     if name_hints.names_a_moment(name) and not name_hints.names_an_id(name):
@@ -172,7 +184,7 @@ def _are_epoch_times(table: Table, name: str, numbers: np.ndarray) -> bool:
 
 
 def _are_compact_times(table: Table, name: str, numbers: np.ndarray) -> bool:
-    """2024050109, with or without minutes and seconds."""
+    """Whether the numbers are times such as 2024050109, with or without minutes and seconds."""
     scale = 10 ** (len(f"{numbers.max():.0f}") - 4)
     is_long = scale in (10**6, 10**8, 10**10) and numbers.min() >= 1900 * scale
     if not is_long or name_hints.names_a_measure(name) or name_hints.names_a_code(name):
@@ -192,17 +204,18 @@ def _reads_as_dates(table: Table, name: str) -> bool:
 
 
 def _are_compact_dates(table: Table, name: str, numbers: np.ndarray) -> bool:
+    """Whether the numbers are days such as 20240501, or months such as 202405."""
     low, high = numbers.min(), numbers.max()
     are_days = low >= 1900_01_01 and high <= 2100_12_31 and not name_hints.names_a_measure(name)
     are_months = low >= 1900_01 and high <= 2100_12
     if not (are_days or (are_months and name_hints.names_a_date(name))):
         return False
-    return (name_hints.names_a_date(name) or not name_hints.names_a_code(name)) and _reads_as_dates(
-        table, name
-    )
+    is_code = name_hints.names_a_code(name) and not name_hints.names_a_date(name)
+    return not is_code and _reads_as_dates(table, name)
 
 
 def _label_role(table: Table, name: str, cells: TextCells) -> tuple[Role, str]:
+    """Return the role and the reason for a column of labels. Free text and ids are ignored."""
     distinct, missing = count_values(table, name, "ignore")
     n_filled = len(table) - missing
     sample = spaced_sample(cells.values, 200).to_pylist()
@@ -220,7 +233,10 @@ def _label_role(table: Table, name: str, cells: TextCells) -> tuple[Role, str]:
 
 
 def _whole_number_role(name: str, numbers: np.ndarray) -> tuple[Role, str]:
-    """Codes, or counts and measures? `numbers` are in row order, without the missing ones."""
+    """Decide whether whole numbers are codes or measures, and return the role and the reason.
+
+    `numbers` are in row order, without the missing ones.
+    """
     values, counts = np.unique(numbers, return_counts=True)
     n_rows, n_values = len(numbers), len(values)
     is_measure, is_code = name_hints.names_a_measure(name), name_hints.names_a_code(name)
@@ -251,11 +267,11 @@ def _whole_number_role(name: str, numbers: np.ndarray) -> tuple[Role, str]:
     are_few = n_values <= _FEW_VALUES and n_rows >= 3 * n_values
     if are_few and (fill >= 0.5 or n_values <= 3) and not _tails_off(values, counts):
         return "categorical", "a few small codes"
-    if fill > 0.9 and values[0] in (0, 1) and n_rows >= 5 * n_values and _is_level(counts):
+    if fill > 0.9 and values[0] in (0, 1) and n_rows >= 5 * n_values and _is_uniform(counts):
         return "categorical", "numbered codes, used about equally"
     if n_rows >= 3 * n_values and fill > 0.3 and _is_ragged(values, counts):
         return "categorical", "numbered codes, some used far more than the next"
-    # Such as postcodes: of one length, each used often, and scattered over a far wider range.
+    # Codes such as postcodes have one length, are each used often, and are thinly scattered.
     is_one_length = values[0] >= 1000 and len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}")
     is_round = (values % 5 == 0).mean() > 0.5
     # A measure of six digits or more hardly ever comes twice, where a material's number does.
@@ -266,7 +282,10 @@ def _whole_number_role(name: str, numbers: np.ndarray) -> tuple[Role, str]:
 
 
 def are_years(name: str, values: np.ndarray) -> bool:
-    """A zero may stand for "never", as in the year of a renovation."""
+    """Whether the name and the values are those of years.
+
+    A zero may stand for "never", as in the year of a renovation.
+    """
     years = values[values > 0]
     return (
         name_hints.names_a_year(name)
@@ -276,7 +295,7 @@ def are_years(name: str, values: np.ndarray) -> bool:
 
 
 def _is_ragged(values: np.ndarray, counts: np.ndarray) -> bool:
-    """Neighbouring values of a measure are about equally common, and those of an id need not be.
+    """Whether the counts of neighbouring values differ too much for a measure, as an id's may.
 
     For two Poisson counts with one mean, (a - b)² / (a + b) averages 1. A measure that people
     round, or that was converted from another unit, is ragged too, but is rarer towards its ends.
@@ -292,11 +311,11 @@ def _is_ragged(values: np.ndarray, counts: np.ndarray) -> bool:
 
 
 def _tails_off(values: np.ndarray, counts: np.ndarray) -> bool:
-    """Counts start at zero, and their largest values are rare."""
+    """Whether the values start at zero and the largest are rare, as with a count."""
     return len(values) > 5 and values[0] == 0 and counts[-2:].sum() < 0.05 * counts.max()
 
 
-def _is_level(counts: np.ndarray) -> bool:
-    """Codes are used no less at the ends of their range, where a measure thins out."""
+def _is_uniform(counts: np.ndarray) -> bool:
+    """Whether the whole range is used about equally, as with codes. A measure thins out."""
     means = [part.mean() for part in np.array_split(counts, min(len(counts), 8))]
     return bool(min(means) > 0.6 * max(means))

@@ -1,4 +1,4 @@
-"""From a filter as the user types it to a `Condition` on one of the table's columns."""
+"""Parse a filter, as the user types it, into a `Condition` on one of the table's columns."""
 
 import re
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ _YEAR_OR_MONTH = re.compile(r"[12][0-9]{3}(-(0[1-9]|1[0-2]))?")
 
 
 def parse_conditions(table: Table, where: Where) -> tuple[Condition, ...]:
-    """An empty text is no condition, which is how to ask for every row."""
+    """Parse conditions and drop repeats. An empty text is no condition, and keeps every row."""
     given = [where] if isinstance(where, str | Condition) else where
     conditions = (
         replace(one, column=table.find(one.column))
@@ -49,12 +49,12 @@ def parse_conditions(table: Table, where: Where) -> tuple[Condition, ...]:
 
 
 def parse_condition(table: Table, text: str) -> Condition:
-    """A column, an operator and values. Only the values of a list are parted at commas."""
-    found = _operator_in(table, text)
-    operator = _SPELLINGS[" ".join(found[0].lower().split())]
-    column, rest = _unquoted(text[: found.start()]), text[found.end() :].strip()
+    """Parse a column, an operator and values. Only the values of a list are split at commas."""
+    match = _find_operator(table, text)
+    operator = _SPELLINGS[" ".join(match[0].lower().split())]
+    column, rest = _unquoted(text[: match.start()]), text[match.end() :].strip()
     if _SECOND_CONDITION.search(re.sub(_QUOTED, "_", rest)):
-        raise _refusal(
+        raise _filter_error(
             f"{quoted(text)} holds more than one condition, and a row must meet all that are "
             "given. For a choice of values write a list, as in: Day in Sat, Sun.",
             "Give each condition separately",
@@ -69,28 +69,31 @@ def parse_condition(table: Table, text: str) -> Condition:
 def make_condition(
     table: Table, column: str, operator: Operator, values: Sequence[str]
 ) -> Condition:
-    """`values` are as typed. Numbers and dates are read as the column's own cells would be."""
+    """Build a condition from values as they were typed.
+
+    Numbers and dates are read in the same way as the column's cells.
+    """
     column = table.find(column)
     is_list = operator in ("in", "not in")
     if not values or (len(values) > 1 and not is_list):
         wanted = "one or more values" if is_list else "one value"
-        raise _refusal(f'"{column} {operator}" takes {wanted}. A blank is written "".')
+        raise _filter_error(f'"{column} {operator}" takes {wanted}. A blank is written "".')
     as_labels = Condition(column, operator, tuple(values))
     role = column_profile(table, column).role
     if operator in ORDERINGS:
         if role != "date" and not holds_numbers(table, column):
-            raise _refusal(
+            raise _filter_error(
                 f"{operator} compares numbers or dates, and {quoted(column)} holds labels. "
                 "Name those to keep with = or in, or those to leave out with != or not in."
             )
-        condition = _read(table, as_labels, "date" if role == "date" else "numeric")
+        condition = _parse_values(table, as_labels, "date" if role == "date" else "numeric")
         if condition.values == (BLANK,):
-            raise _refusal(f"A blank is neither above nor below anything in {quoted(column)}.")
+            raise _filter_error(f"A blank is neither above nor below anything in {quoted(column)}.")
         return condition
     if role not in ("numeric", "date"):
         return as_labels
     try:
-        return _read(table, as_labels, "date" if role == "date" else "numeric")
+        return _parse_values(table, as_labels, "date" if role == "date" else "numeric")
     except EmbedderError as error:
         # A stray word among numbers can still be named, to leave its rows out.
         if isinstance(error, AmbiguousColumn) or not as_labels.value_rows(table).all():
@@ -98,19 +101,22 @@ def make_condition(
         return as_labels
 
 
-def _operator_in(table: Table, text: str) -> re.Match[str]:
-    """The last that follows a column's name, since "Sales in EUR" and "age>65" are names too."""
-    candidates = [found for found in _OPERATOR.finditer(text) if text[: found.start()].strip()]
+def _find_operator(table: Table, text: str) -> re.Match[str]:
+    """Find the last operator that follows a column's name.
+
+    An earlier one may be part of the name, as in "Sales in EUR" or "age>65".
+    """
+    candidates = [match for match in _OPERATOR.finditer(text) if text[: match.start()].strip()]
     if not candidates:
-        raise _refusal(
+        raise _filter_error(
             f"{quoted(text)} is not a condition. One is a column, then = != < <= > >= in or "
             "not in, then values, as in: Open = 1."
         )
-    for found in reversed(candidates):
+    for match in reversed(candidates):
         with suppress(EmbedderError):
-            table.find(_unquoted(text[: found.start()]))
-            return found
-    return next((found for found in candidates if not found[0][0].isalpha()), candidates[0])
+            table.find(_unquoted(text[: match.start()]))
+            return match
+    return next((match for match in candidates if not match[0][0].isalpha()), candidates[0])
 
 
 def _unquoted(text: str) -> str:
@@ -118,7 +124,8 @@ def _unquoted(text: str) -> str:
     return text[1:-1].replace(text[0] * 2, text[0]) if re.fullmatch(_QUOTED, text) else text
 
 
-def _read(table: Table, typed: Condition, read_as: ReadAs) -> Condition:
+def _parse_values(table: Table, typed: Condition, read_as: ReadAs) -> Condition:
+    """Return the condition with its values read as numbers or dates, in their standard spelling."""
     table.column_notes(typed.column, read_as)  # Raises where the column cannot be read so.
     forms = table.choices([typed.column])
     # A number that is typed without a percent sign is in the column's own units.
@@ -134,7 +141,7 @@ def _read(table: Table, typed: Condition, read_as: ReadAs) -> Condition:
             read = cell.dates(typed.column) if read_as == "date" else cell.numbers(typed.column)
         except EmbedderError:
             noun, example = ("date", "2024-01-31") if read_as == "date" else ("number", "1250.5")
-            raise _refusal(
+            raise _filter_error(
                 f"Column {quoted(typed.column)} holds {noun}s, and {quoted(text)} is not clearly "
                 f"one. Write it like {example}."
             ) from None
@@ -143,5 +150,5 @@ def _read(table: Table, typed: Condition, read_as: ReadAs) -> Condition:
     return replace(typed, values=tuple(values), read_as=read_as)
 
 
-def _refusal(fact: str, action: str = "Change the filter") -> EmbedderError:
+def _filter_error(fact: str, action: str = "Change the filter") -> EmbedderError:
     return EmbedderError(Note(fact, "bad-condition", Remedy(action, "where")))

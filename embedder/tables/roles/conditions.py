@@ -1,4 +1,4 @@
-"""Which rows to use: conditions such as `Open = 1`, and the rows that meet them.
+"""Row filters: conditions such as `Open = 1`, and the rows that meet them.
 
 A condition is data, and nothing in it is ever run. It says how its column is compared and holds
 its values in one spelling, so it chooses alike in every batch of a file and in a later file.
@@ -31,9 +31,10 @@ _latest: "WeakKeyDictionary[Table, tuple[tuple[Condition, ...], Table]]" = WeakK
 
 @dataclass(frozen=True)
 class Condition:
-    """Get one from `parse_condition` or `make_condition`. Its `str` is as a user would type it.
+    """A comparison of one column with some values. Its `str` is what a user would type.
 
-    `values` are labels, numbers with a decimal point, or ISO dates; "" stands for a blank.
+    Get one from `parse_condition` or `make_condition`. `values` are labels, numbers with a decimal
+    point, or ISO dates, and "" stands for a blank.
     """
 
     column: str
@@ -42,16 +43,19 @@ class Condition:
     read_as: ReadAs = "categorical"
 
     def __str__(self) -> str:
-        values = ", ".join(map(_typed, self.values))
-        return f"{_typed(self.column)} {self.operator} {values}"
+        values = ", ".join(map(_quote_if_needed, self.values))
+        return f"{_quote_if_needed(self.column)} {self.operator} {values}"
 
     def holds(self, table: Table) -> np.ndarray:
-        """bool (n_rows,). A blank differs from every value, and is neither above nor below one."""
+        """Return a boolean mask of the rows that meet the condition.
+
+        A blank differs from every value, and is neither above nor below one.
+        """
         if self.operator in ORDERINGS:
             return ORDERINGS[self.operator](*self._comparable(table, self.values[0]))
         if self.read_as == "categorical":
-            wanted = set(self._keyed(table, self.values))
-            is_wanted = np.array([key in wanted for key in self._keys(table)])
+            wanted = set(self._label_keys(table, self.values))
+            is_wanted = np.array([key in wanted for key in self._column_keys(table)])
             equal = is_wanted[table.labels(self.column).codes]
         else:
             equal = np.zeros(len(table), bool)
@@ -61,27 +65,28 @@ class Condition:
         return equal if self.operator in ("=", "in") else ~equal
 
     def value_rows(self, table: Table) -> np.ndarray:
-        """How many rows have each of its values."""
+        """Count the rows that have each of the condition's values."""
         if self.read_as != "categorical":
             alone = (replace(self, operator="=", values=(value,)) for value in self.values)
             return np.array([condition.holds(table).sum() for condition in alone])
-        keys, codes = self._keys(table), table.labels(self.column).codes.astype(np.int64)
+        keys, codes = self._column_keys(table), table.labels(self.column).codes.astype(np.int64)
         rows: Counter[str] = Counter()
         for key, n_rows in zip(keys, np.bincount(codes % len(keys), None, len(keys)), strict=True):
             rows[key] += n_rows
-        return np.array([rows[key] for key in self._keyed(table, self.values)])
+        return np.array([rows[key] for key in self._label_keys(table, self.values)])
 
-    def _keyed(self, table: Table, labels: Iterable[str]) -> list[str]:
+    def _label_keys(self, table: Table, labels: Iterable[str]) -> list[str]:
+        """Normalise labels in the way that this column's labels are compared."""
         keep_case, keep_zeros = table.keeps_case(self.column), table.keeps_zeros(self.column)
         return [label_key(label, keep_case, keep_zeros) for label in labels]
 
-    def _keys(self, table: Table) -> list[str]:
-        """In the order of the codes, where a blank's -1 is the last."""
+    def _column_keys(self, table: Table) -> list[str]:
+        """Return the column's keys in the order of their codes. The blank, code -1, is last."""
         labels = table.labels(self.column).categories.tolist()
-        return [*self._keyed(table, labels), BLANK]
+        return [*self._label_keys(table, labels), BLANK]
 
     def _comparable(self, table: Table, value: str) -> tuple[np.ndarray, Any]:
-        """The column and the value at one precision: noon on 31 July is not after 31 July."""
+        """Return column and value at one precision: noon on 31 July is not after 31 July."""
         if self.read_as == "date":
             moment = np.datetime64(value) if value else np.datetime64("NaT", "s")
             return table.dates(self.column).astype(moment.dtype), moment
@@ -90,16 +95,17 @@ class Condition:
         return table.numbers(self.column), number
 
 
-def _typed(text: str) -> str:
+def _quote_if_needed(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def joined(conditions: Sequence[Condition]) -> str:
+    """Write the conditions as one text, joined by "and"."""
     return " and ".join(map(str, conditions))
 
 
 def meets(table: Table, conditions: Sequence[Condition]) -> np.ndarray:
-    """The positions of the rows that meet every condition."""
+    """Return the positions of the rows that meet every condition."""
     kept = np.ones(len(table), bool)
     for condition in conditions:
         kept &= condition.holds(table)
@@ -107,7 +113,10 @@ def meets(table: Table, conditions: Sequence[Condition]) -> np.ndarray:
 
 
 def chosen_rows(table: Table, conditions: Sequence[Condition]) -> Table:
-    """The rows that meet the conditions. The last result is cached, with its columns' readings."""
+    """Return a table of the rows that meet the conditions, or raise if there are none.
+
+    The last result is cached, so that its columns need not be parsed again.
+    """
     if not conditions:
         return table
     if (known := _latest.get(table)) and known[0] == tuple(conditions):
@@ -123,15 +132,18 @@ def chosen_rows(table: Table, conditions: Sequence[Condition]) -> Table:
 
 
 def no_rows_error(table: Table, conditions: Sequence[Condition]) -> EmbedderError:
+    """Return the error that explains why no row meets the conditions."""
     unmet = next((c for c in conditions if not c.holds(table).any()), None)
     if unmet:
-        fact = f"No row has {unmet}. Column {quoted(unmet.column)} {_contents(table, unmet)}."
+        fact = (
+            f"No row has {unmet}. Column {quoted(unmet.column)} {_describe_values(table, unmet)}."
+        )
     else:
         fact = f"No row has {joined(conditions)}: a row must meet every condition."
     return EmbedderError(Note(fact, "no-rows-chosen", Remedy("Change the filter", "where")))
 
 
-def _contents(table: Table, condition: Condition) -> str:
+def _describe_values(table: Table, condition: Condition) -> str:
     if condition.read_as == "categorical":
         labels = table.labels(condition.column).categories.tolist()
         return f"has {listed(labels, 12)}" if labels else "is empty"
@@ -144,7 +156,7 @@ def _contents(table: Table, condition: Condition) -> str:
 
 
 def spelled(value: Any) -> str:
-    """A number or a date as a condition holds it."""
+    """Write a number or a date in the standard spelling that a condition holds."""
     if np.isnan(value):
         return BLANK
     if isinstance(value, np.datetime64):

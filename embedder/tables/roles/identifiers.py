@@ -1,4 +1,4 @@
-"""Which columns of many labels are the ids of transactions, and which are the names of an id."""
+"""Recognise the ids of transactions, and columns that hold the readable names of an id."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,7 +11,7 @@ from embedder.stats.association import combinations_in
 from embedder.tables.reading import Table
 from embedder.tables.roles import name_hints
 
-# A few days or kinds of order are no transactions, and two small columns may agree by chance.
+# A few values are more likely days or kinds of order, and two small columns may agree by chance.
 _FEWEST_TRANSACTIONS = 50
 _FEWEST_NAMED = 5
 _MOST_LINES_IF_NAMED_SO = 30
@@ -27,7 +27,10 @@ def _n_pairs(codes: np.ndarray, values: np.ndarray) -> int:
 
 
 def is_transaction(table: Table, name: str, n_distinct: int, dates: list[str]) -> bool:
-    """An order has a few lines, all of one day. A customer comes back."""
+    """Whether the column holds the ids of transactions, such as orders.
+
+    An order has a few lines, which are all of one day. A customer, by contrast, comes back.
+    """
     n_lines = len(table) / max(n_distinct, 1)
     if n_distinct < _FEWEST_TRANSACTIONS or n_lines > _MOST_LINES_IF_NAMED_SO:
         return False
@@ -45,12 +48,13 @@ def is_transaction(table: Table, name: str, n_distinct: int, dates: list[str]) -
 
 
 def could_be_twins(n_rows: int, n_distinct: int, n_other: int) -> bool:
+    """Whether two columns with these numbers of distinct values could match one to one."""
     fewer, more = sorted((n_distinct, n_other))
     return fewer >= max(_FEWEST_NAMED, _NEARLY_ALL * more) and 2 * more <= n_rows
 
 
 def is_name_of(table: Table, name: str, code: str) -> bool:
-    """Whether the two are one to one, or nearly, and `name` is the one that a person can read."""
+    """Whether the two columns match one to one, or nearly, and `name` is the readable one."""
     names, codes = table.labels(name), table.labels(code)
     if not says_more(names.categories.tolist(), codes.categories.tolist()):
         return False
@@ -58,7 +62,7 @@ def is_name_of(table: Table, name: str, code: str) -> bool:
 
 
 def names_by_code(table: Table, name: str, code: str) -> dict[str, str]:
-    """Each code's commonest name."""
+    """Return each code's commonest name."""
     pairs = pd.DataFrame({"code": table.labels(code), "name": table.labels(name)})
     counts = pairs.groupby(["code", "name"], observed=True).size()
     commonest = counts.sort_values(ascending=False, kind="stable").reset_index()
@@ -69,7 +73,10 @@ def names_by_code(table: Table, name: str, code: str) -> dict[str, str]:
 def label_lookups(
     table: Table, pairs: Iterable[tuple[str, str]], labels: Mapping[str, Iterable[str]]
 ) -> dict[str, Any]:
-    """Each column of names becomes a look-up of its codes' `labels`."""
+    """Return {code column: {name column: {code: name}}} for the (name, code) `pairs` of columns.
+
+    Only the codes in `labels` are included.
+    """
     lookups: dict[str, Any] = {}
     for name, code in pairs:
         names = names_by_code(table, name, code)

@@ -1,4 +1,8 @@
-"""What a column's name suggests. The values come first; a name decides what they leave open."""
+"""Guess what a column holds from the words in its name.
+
+The values come first, and a name decides only what they leave open. The word lists cover English
+and some common words of German, French, Spanish, Chinese and Japanese.
+"""
 
 import re
 import unicodedata
@@ -116,19 +120,20 @@ _COUNT_OF = re.compile(r"^(n|num|number|no|nr|anzahl) [^\W\d]|\bper\b")
 
 
 def names_a_code(name: str) -> bool:
-    """A "store" and a "price code" are codes, but "store footfall" is not."""
+    """Whether the name is a code's, as "store" and "price code" are but "store footfall" is not."""
     is_code = _last_match(name, _CODE_ANYWHERE) > _last_match(name, _MEASURE) or _ends_in_id(name)
-    return (is_code or _ends_with(name, _CODE_AT_THE_END)) and not _counts(name)
+    return (is_code or _ends_with(name, _CODE_AT_THE_END)) and not _names_a_count(name)
 
 
 def names_a_measure(name: str) -> bool:
-    if _counts(name):
+    """Whether the name is that of a count, an amount or a measurement."""
+    if _names_a_count(name):
         return True
     return _last_match(name, _MEASURE) > _last_match(name, _CALENDAR) and not names_a_code(name)
 
 
 def names_a_calendar_part(name: str) -> bool:
-    """A "day of week" and an "order month" do, but "day calls" does not."""
+    """Whether the name is a part of a date, such as "day of week", but not "day calls"."""
     is_part = _ends_with(name, _CALENDAR) or name in ("年", "月", "日", "時", "周")
     is_numbered = _last_match(name, _CALENDAR) >= 0 and _last_match(name, "of built") >= 0
     return (is_part or is_numbered) and not names_a_measure(name)
@@ -138,7 +143,7 @@ def fits_a_calendar_part(name: str, lowest: float, highest: float) -> bool:
     """Whether the name mentions a part and the values span it, as 1 to 12 do for "MoSold"."""
     return (
         lowest in (0, 1)
-        and not _counts(name)
+        and not _names_a_count(name)
         and not _ends_with(name, "sales amount count total")
         and any(
             _mentions(name, words) and least <= highest <= most
@@ -149,7 +154,7 @@ def fits_a_calendar_part(name: str, lowest: float, highest: float) -> bool:
 
 def names_a_year(name: str) -> bool:
     is_named_so = _mentions(name, _YEAR) or _ends_with(name, "*yr built") or name == "年"
-    return is_named_so and not _counts(name)
+    return is_named_so and not _names_a_count(name)
 
 
 def names_an_id(name: str) -> bool:
@@ -157,12 +162,12 @@ def names_an_id(name: str) -> bool:
 
 
 def names_a_written_code(name: str) -> bool:
-    """A version or a phone number, which only look like numbers."""
-    return _ends_with(name, _WRITTEN_CODE) and not _counts(name)
+    """Whether the name is that of a version or a phone number, which only look like numbers."""
+    return _ends_with(name, _WRITTEN_CODE) and not _names_a_count(name)
 
 
 def names_a_span(name: str) -> bool:
-    """A length of time, where 08:35 is no time of day."""
+    """Whether the name is that of a duration, in which 08:35 is not a time of day."""
     return _last_match(name, _SPAN) >= 0 or _words(name).startswith(("time on ", "time to "))
 
 
@@ -175,17 +180,20 @@ def names_a_moment(name: str) -> bool:
 
 
 def names_a_circumstance(name: str) -> bool:
-    """When, where or who: what a row is about, and not what came of it."""
-    is_named_so = _ends_with(name, f"{_DATE} {_MOMENT} {_PLACE} {_TRAIT}") and not _counts(name)
+    """Whether the name says when, where or who, which makes the column an unlikely target."""
+    is_named_so = _ends_with(name, f"{_DATE} {_MOMENT} {_PLACE} {_TRAIT}") and not _names_a_count(
+        name
+    )
     return is_named_so or names_a_calendar_part(name)
 
 
 def names_an_exposure(name: str) -> bool:
-    """An "exposure" or "policy years" can be nothing else, but "sun exposure" is a cause."""
+    """Whether the name can only be an exposure, such as "policy years", but not "sun exposure"."""
     return bool(_EXPOSURE.fullmatch(_words(name)))
 
 
 def names_what_is_at_risk(name: str) -> bool:
+    """Whether the name could be an exposure, such as "population", if the values agree."""
     return _ends_with(name, _AT_RISK)
 
 
@@ -194,6 +202,7 @@ def names_an_average(name: str) -> bool:
 
 
 def names_cases(name: str) -> bool:
+    """Whether the name counts the cases behind a row, such as "respondents"."""
     return _ends_with(name, _CASES) and not names_an_average(name)
 
 
@@ -202,97 +211,110 @@ def names_money(name: str) -> bool:
 
 
 def names_what_comes_of(name: str, target: str) -> bool:
-    """A "profit" or a "tax amount" beside "sales". A "tax rate" is a cause."""
+    """Whether the name is an amount that follows from the target.
+
+    Beside "sales", a "profit" or a "tax amount" is one, but a "tax rate" is a cause.
+    """
     if names_an_average(name) or names_a_code(name) or not _ends_with(target, f"{_TAKINGS} total"):
         return False
     without_unit = re.sub(r"( (amount|amt|paid|value|usd|eur|gbp))+$", "", _words(name))
     return _ends_with(without_unit, _COMES_OF_TAKINGS)
 
 
-def _whose_id(name: str) -> str:
+def _without_id_suffix(name: str) -> str:
     return re.sub(r" ?(id|no|nr|num|number|nummer|key|code|ref|番号|编号)$", "", _words(name))
 
 
 def names_a_transaction(name: str) -> bool:
-    """An "order" or an "InvoiceNo", but not an "order channel"."""
-    return _ends_with(_whose_id(name), _TRANSACTION)
+    """Whether the name is a transaction's, such as "InvoiceNo", but not "order channel"."""
+    return _ends_with(_without_id_suffix(name), _TRANSACTION)
 
 
 def names_a_shopper(name: str) -> bool:
-    """Someone whose rows can be taken as one basket."""
-    return _ends_with(_whose_id(name), _SHOPPER)
+    """Whether the name is that of someone whose rows can be taken as one basket."""
+    return _ends_with(_without_id_suffix(name), _SHOPPER)
 
 
 def names_a_person(name: str, *, has_codes: bool) -> bool:
-    """An "employee" or an "email", but not "years as customer" or "age of patient"."""
+    """Whether the name is a person's, such as "employee" or "email", but not "age of patient".
+
+    `has_codes` says that the values look like codes, which lets words such as "subject" count too.
+    """
     is_about_one = {"of", "as", "by", "per", "is"}.intersection(_words(name).split())
     hints = f"{_PERSON} {_PERSON_IF_CODED}" if has_codes else _PERSON
     is_named_so = _ends_with(name, hints) or bool(_PERSONAL.fullmatch(_words(name)))
-    return is_named_so and not is_about_one and not _counts(name)
+    return is_named_so and not is_about_one and not _names_a_count(name)
 
 
 def names_a_persons_id(name: str) -> bool:
-    """A "Customer ID" or an "employee_name"."""
+    """Whether the name identifies a person, as "Customer ID" and "employee_name" do."""
     parts = _PERSONS_ID.match(_words(name))
     whose = (parts["before"] or parts["after"] or "") if parts else ""
     return names_a_person(whose, has_codes=True)
 
 
 def is_a_persons_name(name: str, columns: Iterable[str]) -> bool:
-    """A plain "name" or "id" is a person's where another column, such as "salary", is of people."""
+    """Whether a plain "name" or "id" is a person's, judging by another column such as "salary"."""
     is_plain = _words(name) in ("name", "id", "nom", "nombre", "名前")
     return is_plain and any(_last_match(other, _OF_A_PERSON) >= 0 for other in columns)
 
 
 def share_a_word(name: str, other: str) -> bool:
-    """Such as "logwage" and "wage"."""
+    """Whether a word of the shorter name occurs in the longer, as with "wage" and "logwage"."""
     one, two = sorted((_words(name), _words(other)), key=len)
     return any(len(word) > 2 and word in two for word in one.split())
 
 
 def target_rank(name: str, *, is_number: bool, is_yes_or_no: bool) -> int | None:
-    """Lower for a name that is more likely the thing to predict; None for no such name.
+    """Rank the name as a target, with the likeliest lowest, or return None if it suggests none.
 
     The values must suit the word: "sales" is a target, and "sales channel" is not.
     """
     text, hints = _words(name), _TARGET_ITSELF.split()
     if text in hints or _ends_with(name, "target outcome"):
         return hints.index(text.split()[-1])
-    suited = [*_OUTCOME.split() * is_yes_or_no, *_RESULT.split() * is_number]
-    start = len(hints) + len(_OUTCOME.split()) * (not is_yes_or_no)
-    return next((n for n, hint in enumerate(suited, start) if _find(text, hint) >= 0), None)
+    rank = len(hints)
+    for words, is_suited in ((_OUTCOME, is_yes_or_no), (_RESULT, is_number)):
+        for hint in words.split():
+            if is_suited and _find(text, hint) >= 0:
+                return rank
+            rank += 1
+    return None
 
 
 def are_of_a_series(name: str, other: str) -> bool:
-    """Such as "q1" and "q2", or "time.bus" and "time.rail"."""
+    """Whether the names start with one word, as "q1" and "q2" or "time.bus" and "time.rail" do."""
     return _words(name).split()[:1] == _words(other).split()[:1]
 
 
 def _ends_in_id(name: str) -> bool:
-    """An id that is run into one word with its owner, as in "townid", "PID" and "obsno"."""
+    """Whether the last word has an id run into it, as in "townid", "PID" and "obsno"."""
     last = (_words(name).split() or [""])[-1]
     is_word = re.search(_NO_ID, last) or last in ("aid", "bid", "kid", "lid", "mid")
     return bool(re.search(r"(id|cod|[^aeioulm]no)$", last)) and not is_word
 
 
 def _mentions(name: str, hints: str) -> bool:
-    """As a word or, for a long one, run together with others, but not as a plural."""
+    """Whether a hint occurs as a word or, if it is long, inside a word but not as a plural."""
     long = "|".join(hint for hint in hints.split() if len(hint) >= 4)
     return _last_match(name, hints) >= 0 or bool(re.search(f"({long})(?!s\\b|ly)", _words(name)))
 
 
-def _counts(name: str) -> bool:
+def _names_a_count(name: str) -> bool:
+    """Whether the name is like "n items", "number of rooms" or "visits per day"."""
     return bool(_COUNT_OF.search(_words(name)))
 
 
 @lru_cache(maxsize=64)
 def _words(name: str) -> str:
+    """Return the name as lower-case words without accents, with camel case split."""
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[A-Za-z])(?=\d)", " ", plain)
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", spaced).lower()))
 
 
 def _ends_with(name: str, hints: str) -> bool:
+    """Whether the name ends with one of the hints, apart from any number after it."""
     text = _words(name).rstrip("0123456789 ")
     return any(
         f" {text}".endswith(f" {hint}" if hint.isascii() and hint[0] != "*" else hint.lstrip("*"))
@@ -301,12 +323,13 @@ def _ends_with(name: str, hints: str) -> bool:
 
 
 def _last_match(name: str, hints: str) -> int:
+    """Return the last position in the name where any hint ends, or -1."""
     text = _words(name)
     return max(_find(text, hint) for hint in hints.split())
 
 
 def _find(text: str, hint: str) -> int:
-    """Where the hint last ends in the text, or -1."""
+    """Return the last position in the text where the hint ends, or -1."""
     word = hint.removeprefix("*")
     if hint.isascii():
         word = f"{word} " if hint.startswith("*") else f" {word} "

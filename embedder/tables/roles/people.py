@@ -1,4 +1,7 @@
-"""Which columns name people. A copy to share hides them, and counts people in place of rows."""
+"""Recognise the columns that name people.
+
+A copy to share hides these columns, and counts people in place of rows.
+"""
 
 from collections.abc import Sequence
 
@@ -27,12 +30,14 @@ def names_people(
 
 
 def suggest_people(table: Table) -> tuple[str, ...]:
+    """Return the columns that are likely to name people."""
+
     def is_people(name: str) -> bool:
         profile = column_profile(table, name)
-        is_a_label = profile.role in ("categorical", "ignore") or name_hints.names_a_persons_id(
-            name
-        )
-        return is_a_label and names_people(name, table.columns, profile.distinct, profile.examples)
+        is_a_label = profile.role in ("categorical", "ignore")
+        if not is_a_label and not name_hints.names_a_persons_id(name):
+            return False
+        return names_people(name, table.columns, profile.distinct, profile.examples)
 
     # The name alone rules most columns out, and their values need not be read.
     named = (
@@ -42,11 +47,12 @@ def suggest_people(table: Table) -> tuple[str, ...]:
 
 
 def listed_people(person: str | Sequence[str]) -> tuple[str, ...]:
+    """Return the `person` option as a tuple of names, without empty ones."""
     return tuple(filter(None, [person] if isinstance(person, str) else person))
 
 
 def assign_people(table: Table, person: Person, target: str | None) -> tuple[str, ...]:
-    """The columns that the user named, or else the suggested ones."""
+    """Return the columns of people that the user named, or else the suggested ones."""
     if person is None:
         return tuple(name for name in suggest_people(table) if name != target)
     names = tuple(dict.fromkeys(map(table.find, listed_people(person))))
@@ -59,7 +65,7 @@ def assign_people(table: Table, person: Person, target: str | None) -> tuple[str
 
 
 def people_note(names: Sequence[str]) -> Note:
-    """What it means that these columns name people."""
+    """Return the note that tells the user what follows from these columns naming people."""
     fact = (
         f"{listed(names)} {'names' if len(names) == 1 else 'name'} people. What you share shows "
         "nobody by name or id, and counts people in place of rows."

@@ -1,4 +1,4 @@
-"""What the Tag page shows of each column: counts, examples, and a role with its reason."""
+"""Summarise each column for the user: counts, examples, and a suggested role with its reason."""
 
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -16,6 +16,8 @@ _profiles: "WeakKeyDictionary[Table, dict[str, ColumnProfile]]" = WeakKeyDiction
 
 @dataclass(frozen=True)
 class ColumnProfile:
+    """One column's suggested role, its numbers of distinct and missing values, and examples."""
+
     name: str
     role: Role
     reason: str
@@ -29,6 +31,7 @@ def profile_columns(table: Table) -> list[ColumnProfile]:
 
 
 def column_profile(table: Table, name: str) -> ColumnProfile:
+    """Return a column's profile, which is computed once for each table."""
     known = _profiles.setdefault(table, {})
     if name not in known:
         role, reason = suggest_role(table, name)
@@ -46,6 +49,7 @@ def column_profile(table: Table, name: str) -> ColumnProfile:
 
 
 def _examples(table: Table, name: str) -> list[str]:
+    """Return up to five distinct values from the top of the column, as text."""
     cells = table.cells(name)
     if isinstance(cells, TextCells):
         codes = pd.unique(cells.codes[:5_000])

@@ -1,4 +1,4 @@
-"""What an input column can be used as, and how many values it has when it is read so."""
+"""The roles that a column can have, and how many values it has when it is read in one of them."""
 
 from typing import Literal, NamedTuple
 
@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 from embedder.tables.reading import Table, TextCells
 
 Role = Literal["categorical", "numeric", "date", "weight", "exposure", "label", "ignore"]
-# These say how much a row counts, and are no inputs.
+# These roles say how much a row counts. They are not inputs of the network.
 WEIGHING: tuple[Role, ...] = ("weight", "exposure")
 _MOST_LABELS_TO_MERGE = 200_000
 
 
 class Suggestion(NamedTuple):
+    """A suggested role with its reason. `is_result` marks an outcome column."""
+
     role: Role
     reason: str
     # The input for whose sake this column is a label, or is ignored.
@@ -23,6 +25,7 @@ class Suggestion(NamedTuple):
 
 
 def read_as(role: Role) -> Role:
+    """Return the role that says how a column is parsed. A weight, for example, is numeric."""
     return "numeric" if role in WEIGHING else "categorical" if role == "label" else role
 
 

@@ -1,6 +1,6 @@
-"""The role that is suggested for each column, once the target is known.
+"""Suggest a role for each column, once the target is known.
 
-`suggestion.py` looks at one column alone. Here each is seen beside the target and the others.
+`column_types.py` looks at one column alone. Here each is seen beside the target and the others.
 """
 
 from collections.abc import Iterator, Mapping
@@ -34,40 +34,40 @@ class _Sample(NamedTuple):
 
 
 _samples: "WeakKeyDictionary[Table, _Sample]" = WeakKeyDictionary()
-_repeats: "WeakKeyDictionary[Table, Proposal]" = WeakKeyDictionary()
-_results: "WeakKeyDictionary[Table, dict[str, Proposal]]" = WeakKeyDictionary()
+_redundant: "WeakKeyDictionary[Table, Proposal]" = WeakKeyDictionary()
+_outcomes: "WeakKeyDictionary[Table, dict[str, Proposal]]" = WeakKeyDictionary()
 
 
 def proposed_roles(
     table: Table, target: str | None, task: Task | None, given: Mapping[str, Role]
 ) -> Proposal:
-    """For every column. `task` and `given` are what the user has chosen, if anything."""
+    """Return a suggestion for every column. `task` and `given` are the user's choices, if any."""
     proposed = {p.name: Suggestion(p.role, p.reason) for p in profile_columns(table)}
-    if table not in _repeats:
-        _repeats[table] = dict(_repeating(table))
+    if table not in _redundant:
+        _redundant[table] = dict(_redundant_columns(table))
     # A column stands aside for another only while that other is an input.
     proposed |= {
-        name: found
-        for name, found in _repeats[table].items()
-        if found.beside is None
+        name: suggestion
+        for name, suggestion in _redundant[table].items()
+        if suggestion.beside is None
         or (
-            found.beside != target
-            and given.get(found.beside) in (None, proposed[found.beside].role)
+            suggestion.beside != target
+            and given.get(suggestion.beside) in (None, proposed[suggestion.beside].role)
         )
     }
     if target is None or not len(table):
         return proposed
-    known = _results.setdefault(table, {})
+    known = _outcomes.setdefault(table, {})
     if target not in known:
-        known[target] = _second_results(table, target)
+        known[target] = _outcome_columns(table, target)
     proposed |= known[target]
     if task in (None, "regression"):
-        proposed |= _weighing(table, target, given, skipped=known[target])
+        proposed |= _weight_column(table, target, given, skipped=known[target])
     return proposed
 
 
-def _repeating(table: Table) -> Iterator[tuple[str, Suggestion]]:
-    """The columns that say next to nothing beside another."""
+def _redundant_columns(table: Table) -> Iterator[tuple[str, Suggestion]]:
+    """Yield the columns that add next to nothing: close dates, transaction ids and codes' names."""
     profiles = profile_columns(table)
     dates = {}
     for name in (p.name for p in profiles if p.role == "date"):
@@ -75,7 +75,9 @@ def _repeating(table: Table) -> Iterator[tuple[str, Suggestion]]:
             dates[name] = table.dates(name)
     kept: list[str] = []
     for name in dates:
-        if first := next((own for own in kept if follows_closely(dates[name], dates[own])), None):
+        if first := next(
+            (other for other in kept if follows_closely(dates[name], dates[other])), None
+        ):
             yield name, Suggestion("ignore", f"nearly the same as {quoted(first)}", beside=first)
         else:
             kept.append(name)
@@ -113,12 +115,13 @@ def _sample(table: Table) -> _Sample:
     return _samples[table]
 
 
-def _second_results(table: Table, target: str) -> Proposal:
+def _outcome_columns(table: Table, target: str) -> Proposal:
+    """Suggest ignoring the columns that are outcomes beside the target."""
     rows, numbers = _sample(table)
     inputs = {p.name: p for p in profile_columns(table) if p.role != "ignore" and p.name != target}
     reasons = {}
     if target in numbers:
-        amounts = {name: own for name, own in numbers.items() if name in inputs}
+        amounts = {name: column for name, column in numbers.items() if name in inputs}
         reasons = outcomes.amounts_that_follow(amounts, target, numbers[target])
 
     def values(name: str) -> np.ndarray:
@@ -137,13 +140,17 @@ def _second_results(table: Table, target: str) -> Proposal:
     }
 
 
-def _weighing(table: Table, target: str, given: Mapping[str, Role], skipped: Proposal) -> Proposal:
-    """At most one column, and none where the user has named another."""
-    numbers = {name: own for name, own in _sample(table).numbers.items() if name not in skipped}
+def _weight_column(
+    table: Table, target: str, given: Mapping[str, Role], skipped: Proposal
+) -> Proposal:
+    """Suggest at most one column as the weight or exposure, and none if the user named another."""
+    numbers = {
+        name: values for name, values in _sample(table).numbers.items() if name not in skipped
+    }
     if (outcomes := numbers.pop(target, None)) is None:
         return {}
     chosen = [name for name, role in given.items() if role in WEIGHING]
     for name in numbers.keys() & chosen if chosen else numbers:
-        if found := weight_role(name, numbers[name], target, outcomes):
-            return {name: found}
+        if suggestion := weight_role(name, numbers[name], target, outcomes):
+            return {name: suggestion}
     return {}

@@ -1,4 +1,4 @@
-"""Which column to predict, and what kind of task that is."""
+"""Suggest which column to predict, and whether that is a regression or a classification."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,9 +19,10 @@ _MOST_CLASS_CODES = 5
 
 
 def suggest_target(table: Table, profiles: Sequence[ColumnProfile]) -> str | None:
-    """A column named like a target, or else the only measure, or else one that stands last.
+    """Return the likeliest target, or None if no column is likely.
 
-    None where no column is likely: a wrong target is easily trained on, and a missing one is not.
+    A column that is named like a target comes first, then a last column that looks like one, and
+    then the only measure. None is safer than a guess, since a user easily trains on a wrong target.
     """
     possible = [profile for profile in profiles if _could_be_target(table, profile)]
     ranks = {
@@ -57,7 +58,11 @@ def _could_be_target(table: Table, profile: ColumnProfile) -> bool:
 
 
 def _stands_as_a_result(last: ColumnProfile, before: Sequence[ColumnProfile]) -> bool:
-    """Tables made for prediction end with their target, which is then unlike the column before."""
+    """Whether the last column looks like a target.
+
+    Tables that are made for prediction end with their target, which is then unlike the column
+    before.
+    """
     if name_hints.are_of_a_series(last.name, before[-1].name):
         return False
     if last.role == "numeric":
@@ -69,6 +74,7 @@ def _stands_as_a_result(last: ColumnProfile, before: Sequence[ColumnProfile]) ->
 
 
 def suggest_task(table: Table, target: str) -> Task:
+    """Return the task that suits the target's values: regression, binary or multiclass."""
     name = table.find(target)
     profile = column_profile(table, name)
     if not holds_numbers(table, name):

@@ -1,4 +1,4 @@
-"""Which column, if any, says how much a row counts for a target.
+"""Recognise a column that says how much each row counts: a sample weight or an exposure.
 
 A time at risk beside a count is its exposure. A count of cases beside a rate or a mean is its
 weight. The name proposes a column, and the values must bear it out.
@@ -22,7 +22,10 @@ _NEARLY_ALL = 0.95
 def weight_role(
     name: str, values: np.ndarray, target: str, outcomes: np.ndarray
 ) -> Suggestion | None:
-    """`values` are the column's numbers, and `outcomes` the target's."""
+    """Suggest the role of weight or exposure for a column, or return None if it is neither.
+
+    `values` are the column's numbers, and `outcomes` are the target's.
+    """
     usable = (values > 0) & np.isfinite(values) & np.isfinite(outcomes)
     if not len(values) or usable.mean() < 0.5 or (values < 0).mean() > 1 - _NEARLY_ALL:
         return None
@@ -41,6 +44,7 @@ def _are_whole(values: np.ndarray) -> np.ndarray:
 
 
 def _is_weight(name: str, sizes: np.ndarray, target: str, outcomes: np.ndarray) -> bool:
+    """Whether the column holds the number of cases behind a target that is a rate or a mean."""
     if name_hints.names_an_exposure(name):
         return name_hints.names_an_average(target)
     if not _are_whole(sizes).all() or sizes.max() < _LEAST_SIZE_OF_LARGEST_GROUP:
@@ -55,6 +59,10 @@ def _is_weight(name: str, sizes: np.ndarray, target: str, outcomes: np.ndarray) 
 
 
 def _is_exposure(name: str, spans: np.ndarray, target: str, outcomes: np.ndarray) -> bool:
+    """Whether the column is named like an exposure, and the target grows about in proportion to it.
+
+    The power of that growth is the log-log slope between the rows above and below its mean.
+    """
     if outcomes.min() < 0 or name_hints.names_an_average(target) or len(np.unique(outcomes)) <= 2:
         return False
     is_count = _are_whole(outcomes).all() and not name_hints.names_money(target)

@@ -1,1 +1,5 @@
-"""Tagged columns in; questions about inputs that may be results, and filters to offer, out."""
+"""Checks for target leakage, which run before training.
+
+They find inputs that give the target away, and rows whose target is fixed. `checks.py` is the entry
+point.
+"""

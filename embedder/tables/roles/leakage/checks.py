@@ -1,7 +1,8 @@
-"""What to ask before training: is an input a result too, and should some rows be left out?
+"""Turn the leakage checks into questions and warnings for the user.
 
-The rows cannot tell a cause (a diamond's weight) from a second result (a day's customers), so
-nothing here changes a role or drops a row. All is quick, and never an error.
+Is an input really an outcome, and should some rows be left out? The rows cannot tell a cause (a
+diamond's weight) from an outcome (a day's customers), so nothing here changes a role or drops a
+row. The checks are quick, and never raise an error.
 """
 
 from dataclasses import dataclass
@@ -16,13 +17,16 @@ from embedder.tables.roles.conditions import chosen_rows
 from embedder.tables.roles.leakage.fixed_rows import SuggestedFilter, find_filters
 from embedder.tables.roles.leakage.search import Relation, find_relations
 
-_Found = tuple[Roles, list[Relation], list[SuggestedFilter]]
-_latest: "WeakKeyDictionary[Table, _Found]" = WeakKeyDictionary()
+_Findings = tuple[Roles, list[Relation], list[SuggestedFilter]]
+_latest: "WeakKeyDictionary[Table, _Findings]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class InputQuestion:
-    """Inputs that fix the target, or nearly. Its sentences name columns, and no value."""
+    """A question about inputs that determine the target, or nearly.
+
+    Its sentences name columns, and never a cell's value.
+    """
 
     relation: Relation
     target: str
@@ -34,12 +38,12 @@ class InputQuestion:
     @property
     def fact(self) -> str:
         relation, is_one = self.relation, len(self.columns) == 1
-        subject = f"Column{'s' * (not is_one)} {self._names}"
+        noun, gives, fixes = ("Column", "gives", "fixes") if is_one else ("Columns", "give", "fix")
         if relation.is_exact:
-            claim = f"give{'s' * is_one} the target {quoted(self.target)} away"
+            claim = f"{gives} the target {quoted(self.target)} away"
         else:
-            claim = f"nearly fix{'es' * is_one} the target {quoted(self.target)}"
-        return f"{subject} {claim}: {self._how()}."
+            claim = f"nearly {fixes} the target {quoted(self.target)}"
+        return f"{noun} {self._names} {claim}: {self._explanation()}."
 
     @property
     def question(self) -> str:
@@ -70,7 +74,7 @@ class InputQuestion:
         *first, last = map(quoted, self.columns)
         return f"{', '.join(first)} and {last}" if first else last
 
-    def _how(self) -> str:
+    def _explanation(self) -> str:
         relation, target = self.relation, quoted(self.target)
         mostly = "" if relation.is_exact else "nearly "
         return {
@@ -87,6 +91,7 @@ class InputQuestion:
         }[relation.kind]
 
     def _formula(self, start: str, plus: str, minus: str) -> str:
+        """Write the relation as a formula. It opens with `start` only if no term is positive."""
         terms = sorted(zip(self.relation.signs, self.columns, strict=False), key=lambda t: -t[0])
         text = "".join(f" {plus if sign > 0 else minus} {quoted(name)}" for sign, name in terms)
         return f"{start}{text}".removeprefix(f"{start} {plus} ")
@@ -94,7 +99,10 @@ class InputQuestion:
 
 @dataclass(frozen=True)
 class RoleWarning:
-    """`note` is for the person training. `for_the_run` is stored, so it holds no cell's value."""
+    """A warning about some columns, in two wordings.
+
+    `note` is for the person who trains. `for_the_run` is stored, so it holds no cell's value.
+    """
 
     columns: tuple[str, ...]
     note: str
@@ -102,37 +110,40 @@ class RoleWarning:
 
 
 def input_questions(table: Table, roles: Roles) -> list[InputQuestion]:
-    return [InputQuestion(relation, roles.target) for relation in _found(table, roles)[1]]
+    """Return a question for each set of inputs that may leak the target."""
+    return [InputQuestion(relation, roles.target) for relation in _cached_findings(table, roles)[1]]
 
 
 def suggested_filters(table: Table, roles: Roles) -> list[SuggestedFilter]:
-    return list(_found(table, roles)[2])
+    """Return filters that would leave out the rows whose target is fixed."""
+    return list(_cached_findings(table, roles)[2])
 
 
 def crowded_columns(table: Table, roles: Roles) -> list[str]:
-    return [warning.note for warning in _crowded(table, roles)]
+    """Return a warning for each column with more categories than the limit."""
+    return [warning.note for warning in _crowding_warnings(table, roles)]
 
 
 def warnings_about(table: Table, roles: Roles) -> list[RoleWarning]:
-    """The questions as warnings, for a front that cannot ask them."""
+    """Return all the findings as warnings, for an interface that cannot ask questions."""
     warnings = []
-    for asked in input_questions(table, roles):
-        text, is_one = f"{asked.fact} {asked.if_kept}", len(asked.columns) == 1
+    for question in input_questions(table, roles):
+        text, is_one = f"{question.fact} {question.if_kept}", len(question.columns) == 1
         action = (
             "If it is a result too, leave it out"
             if is_one
             else "Leave out any that is a result too"
         )
-        note = Note(text, "possible-result", Remedy(action, "ignore", asked.columns))
-        warnings.append(RoleWarning(asked.columns, note, text))
+        note = Note(text, "possible-result", Remedy(action, "ignore", question.columns))
+        warnings.append(RoleWarning(question.columns, note, text))
     for offer in suggested_filters(table, roles):
         remedy = Remedy("Leave those rows out", "where", (str(offer.condition),))
         note = Note(offer.fact, "fixed-rows", remedy)
         warnings.append(RoleWarning((offer.condition.column,), note, offer.fact_without_values))
-    return warnings + _crowded(table, roles)
+    return warnings + _crowding_warnings(table, roles)
 
 
-def _crowded(table: Table, roles: Roles) -> list[RoleWarning]:
+def _crowding_warnings(table: Table, roles: Roles) -> list[RoleWarning]:
     warnings = []
     for name in roles.categorical:
         count = len(chosen_rows(table, roles.where).labels(name).categories)
@@ -145,7 +156,8 @@ def _crowded(table: Table, roles: Roles) -> list[RoleWarning]:
     return warnings
 
 
-def _found(table: Table, roles: Roles) -> _Found:
+def _cached_findings(table: Table, roles: Roles) -> _Findings:
+    """Return the roles, relations and filters, searching again only if the roles changed."""
     rows = chosen_rows(table, roles.where)
     known = _latest.get(rows)
     if known is None or known[0] != roles:

@@ -1,4 +1,4 @@
-"""Categories whose rows all have one value of the target, as closed days all sell 0.
+"""Find categories whose rows all have one value of the target, as closed days all sell 0.
 
 Such rows say nothing about the other columns, and pull every average towards that value. Classes
 are not searched: that a category never churns is a finding, and no reason to drop its rows.
@@ -30,7 +30,10 @@ _MOST_LABELS_IF_UNUSED = 50
 
 @dataclass(frozen=True)
 class SuggestedFilter:
-    """`condition` keeps the other rows. The `n_rows` that meet `fixed` have the target `value`."""
+    """A filter that would leave out rows whose target is fixed.
+
+    The `n_rows` rows that meet `fixed` have the target `value`, and `condition` keeps the others.
+    """
 
     condition: Condition
     fixed: Condition
@@ -66,8 +69,11 @@ class FixedTarget:
 
 
 def fixed_outside(table: Table, roles: Roles) -> tuple[FixedTarget, ...]:
-    """What the left-out rows teach without a model: that a closed day sells 0."""
-    found = []
+    """Return the fixed targets among the rows that the run's filter left out.
+
+    These need no model to predict: a closed day sells 0.
+    """
+    fixed = []
     for condition in roles.where if roles.task == "regression" else ():
         if condition.column == roles.target or condition.read_as == "date":
             continue
@@ -77,23 +83,26 @@ def fixed_outside(table: Table, roles: Roles) -> tuple[FixedTarget, ...]:
         except EmbedderError:
             continue
         for code in pd.Series(labels.codes).value_counts().index[:_MOST_CATEGORIES]:
-            own = pd.Series(target[labels.codes == code]).value_counts()
-            if own.sum() >= _FEWEST_ROWS and own.iloc[0] >= _ALIKE * own.sum():
+            counts = pd.Series(target[labels.codes == code]).value_counts()
+            if counts.sum() >= _FEWEST_ROWS and counts.iloc[0] >= _ALIKE * counts.sum():
                 label = BLANK if code < 0 else str(labels.categories[code])
                 rows = Condition(condition.column, "=", (label,))
-                found.append(FixedTarget(rows, float(own.index[0]), int(own.iloc[0])))
-    return tuple(found)
+                fixed.append(FixedTarget(rows, float(counts.index[0]), int(counts.iloc[0])))
+    return tuple(fixed)
 
 
 def find_filters(table: Table, roles: Roles) -> list[SuggestedFilter]:
-    """The one that covers most rows comes first: with closed days gone, Sundays are ordinary."""
+    """Search for filters to suggest, one after another.
+
+    The one that covers most rows comes first, since with closed days gone, Sundays are ordinary.
+    """
     if roles.task != "regression":
         return []
     try:
         target = table.numbers(roles.target)
     except EmbedderError:
         return []
-    left, found = ~np.isnan(target), []
+    left, filters = ~np.isnan(target), []
     rows = sampled_rows(left, roles)
     if len(rows) < _FEWEST_ROWS + limits.MIN_ROWS:
         return []
@@ -101,20 +110,26 @@ def find_filters(table: Table, roles: Roles) -> list[SuggestedFilter]:
     for _ in range(_MOST_FILTERS):
         kept = left[rows]
         values = target[rows][kept]
-        value = _commonest(values)
+        value = _frequent_value(values)
         if value is None:
             break
-        fixed = {name: _fixed_labels(of[kept], values, value) for name, of in columns.items()}
+        fixed = {
+            name: _fixed_labels(labels[kept], values, value) for name, labels in columns.items()
+        }
         name = max(fixed, key=lambda name: fixed[name][1], default=None)
         if name is None or not fixed[name][1]:
             break
-        found.append(_suggestion(table, roles.target, name, fixed[name][0], value))
-        left &= found[-1].condition.holds(table)
-    return found
+        filters.append(_build_filter(table, roles.target, name, fixed[name][0], value))
+        left &= filters[-1].condition.holds(table)
+    return filters
 
 
 def _label_columns(table: Table, roles: Roles, rows: np.ndarray) -> dict[str, pd.Categorical]:
-    """Closed days are in the rows whether or not the column that marks them is an input."""
+    """Return the columns to search, as labels of the sampled rows.
+
+    Unused columns with few values count too, since closed days are in the table whether or not the
+    column that marks them is an input.
+    """
     columns, sample = {}, table.take(rows)
     for name in table.columns:
         if name in roles.categorical:
@@ -127,7 +142,8 @@ def _label_columns(table: Table, roles: Roles, rows: np.ndarray) -> dict[str, pd
     return columns
 
 
-def _commonest(target: np.ndarray) -> float | None:
+def _frequent_value(target: np.ndarray) -> float | None:
+    """Return the target's commonest value, or None if it is too rare to matter."""
     values, counts = np.unique(target, return_counts=True)
     is_common = counts.max() >= max(_FEWEST_ROWS, _LEAST_SHARE * len(target))
     # A target of a handful of values is much like classes.
@@ -137,7 +153,7 @@ def _commonest(target: np.ndarray) -> float | None:
 def _fixed_labels(
     labels: pd.Categorical, target: np.ndarray, value: float
 ) -> tuple[tuple[str, ...], int]:
-    """The labels whose rows have the value, and how many rows those are; 0 for no suggestion."""
+    """Return the labels whose rows have the value, and their row count, which is 0 for none."""
     codes, is_value = labels.codes.astype(np.int64) + 1, target == value
     counts = np.bincount(codes)
     is_fixed = (counts >= _FEWEST_ROWS) & (np.bincount(codes, is_value) >= _ALIKE * counts)
@@ -156,9 +172,10 @@ def _fixed_labels(
     return tuple(map(str, fixed)), n_rows
 
 
-def _suggestion(
+def _build_filter(
     table: Table, target: str, column: str, labels: tuple[str, ...], value: float
 ) -> SuggestedFilter:
+    """Return the filter that leaves out these labels, as `= other` if only one other remains."""
     is_one = len(labels) == 1
     fixed = Condition(column, "=" if is_one else "in", labels)
     keep = Condition(column, "!=" if is_one else "not in", labels)

@@ -17,10 +17,11 @@ _SLOPES = (0.7, 1.4)
 def signed_terms(
     columns: dict[str, np.ndarray], target: np.ndarray, *, same_units: bool
 ) -> list[dict[str, int]]:
-    """For two terms, three and so on: the columns, each added or taken away, that track it best.
+    """Return the sums that track the target best, with two terms, three terms and so on.
 
-    A beam search, since the columns of a ratio may each say nothing alone. It only proposes:
-    blanks are filled with the mean here, so the caller must check a sum against the rows.
+    Each sum maps its columns to their sign, 1 or −1. This is a beam search, since the columns of a
+    ratio may each say nothing alone. It only proposes: blanks may be filled with the mean here, so
+    the caller must check a sum against the rows.
     """
     names = [name for name, values in columns.items() if np.isnan(values).mean() < 0.3]
     names, known = names[:_MOST_CANDIDATE_TERMS], ~np.isnan(target)
@@ -38,7 +39,7 @@ def signed_terms(
     gram = data.T @ data
     between, with_target = gram[:-1, :-1], gram[:-1, -1]
     steps = np.vstack([np.eye(len(names)), -np.eye(len(names))])
-    beam, found = steps, []
+    beam, proposals = steps, []
     for _ in range(min(_MOST_TERMS, len(names), len(data) // 6) - 1):
         reach = beam @ between
         spread = (reach * beam).sum(axis=1)[:, None] + 2 * reach @ steps.T
@@ -51,13 +52,19 @@ def signed_terms(
         grown, step = np.unravel_index(order[np.isfinite(fit.flat[order])], fit.shape)
         beam, slope = beam[grown] + steps[step], (shared / spread)[grown[0], step[0]]
         if not same_units or _SLOPES[0] <= slope <= _SLOPES[1]:
-            found.append({names[at]: int(beam[0, at]) for at in np.flatnonzero(beam[0])})
+            proposals.append(
+                {names[index]: int(beam[0, index]) for index in np.flatnonzero(beam[0])}
+            )
         beam = np.unique(beam, axis=0)
-    return found
+    return proposals
 
 
 def exact_terms(columns: dict[str, np.ndarray], target: np.ndarray) -> list[str]:
-    """The few columns of which the target is a linear combination, if there are such."""
+    """Return the few columns of which the target is a linear combination, or an empty list.
+
+    It fits least squares to all columns, and then drops terms while the fit stays exact (backward
+    elimination).
+    """
     names = [name for name, values in columns.items() if np.isnan(values).mean() < 0.3]
     names = sorted(names, key=lambda name: np.isnan(columns[name]).sum())[:_MOST_CANDIDATE_TERMS]
     if len(names) < 2:

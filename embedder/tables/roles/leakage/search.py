@@ -1,7 +1,8 @@
-"""Finds the inputs that fix the target, or nearly: alone, within a category, or a few together.
+"""Find the inputs that determine the target, or nearly: alone, within a category, or together.
 
-Closeness runs from 0 to 1. For a number it is the squared rank correlation, which no skew or wild
-value sways. For classes it is how much less often neighbours disagree than any two rows do.
+Closeness runs from 0 to 1. For a numeric target it is the squared rank correlation, which neither
+skew nor outliers sway. For classes it is how much less often neighbouring rows disagree than any
+two rows do.
 """
 
 from collections.abc import Callable, Iterable
@@ -42,7 +43,11 @@ _MOST_PAIRED = 30
 
 @dataclass(frozen=True)
 class Relation:
-    """`signs` are those of a sum's terms or a product's powers. `group` is the "within" column."""
+    """One way in which some columns determine the target.
+
+    `signs` are those of a sum's terms or a product's powers. For the kind "within", `group` is the
+    categorical column within which the relation holds.
+    """
 
     kind: Kind
     columns: tuple[str, ...]
@@ -52,7 +57,10 @@ class Relation:
 
 
 def find_relations(table: Table, roles: Roles) -> list[Relation]:
-    """No column is in two. One that cannot be read is passed over."""
+    """Return the relations between inputs and the target, searched on a sample of the rows.
+
+    No column is in two relations. A column that cannot be read is skipped.
+    """
     is_number = roles.task == "regression"
     try:
         target = table.numbers(roles.target) if is_number else table.labels(roles.target).codes
@@ -69,45 +77,61 @@ def find_relations(table: Table, roles: Roles) -> list[Relation]:
     labels = _sampled(lambda name: table.labels(name).codes, roles.categorical, rows)
 
     def closeness(values: np.ndarray) -> float:
-        return _in_step(values, target) if is_number else _parted_by(values, target)
+        return (
+            _squared_rank_correlation(values, target)
+            if is_number
+            else _class_separation(values, target)
+        )
 
     alone = {name: closeness(values) for name, values in numbers.items()}
     kind: Kind = "in step" if is_number else "cut-off"
-    found = [
+    relations = [
         Relation(kind, (name,), True)
         for name in numbers
         if alone[name] >= _EXACTLY and (is_number or name in roles.numeric)
     ]
-    for name, codes in _others(labels, found).items():
+    for name, codes in _unclaimed(labels, relations).items():
         if (share := _agreement(codes, target)) >= _CATEGORY_FIXES:
-            found.append(Relation("lookup", (name,), share >= _EXACTLY))
+            relations.append(Relation("lookup", (name,), share >= _EXACTLY))
         elif is_number and (share := _banding(codes, target)) >= _CATEGORY_FIXES:
-            found.append(Relation("bands", (name,), share >= _EXACTLY))
+            relations.append(Relation("bands", (name,), share >= _EXACTLY))
     for _ in range(_MOST_FORMULAS):
-        formula = _formula(_others(numbers, found), target, is_number, closeness, alone)
+        formula = _best_formula(_unclaimed(numbers, relations), target, is_number, closeness, alone)
         if formula is None:
             break
-        found.append(formula)
+        relations.append(formula)
     measures = {name: values for name, values in numbers.items() if name in roles.numeric}
-    close = {n: values for n, values in _others(measures, found).items() if alone[n] >= NEARLY}
-    found += [Relation(kind, names, False) for names in _one_quantity(close)]
+    close = {
+        n: values for n, values in _unclaimed(measures, relations).items() if alone[n] >= NEARLY
+    }
+    relations += [Relation(kind, names, False) for names in _correlated_groups(close)]
     if is_number:
-        likeliest = sorted(_others(measures, found), key=lambda name: -alone[name])[:_MOST_PAIRED]
-        return found + _within({n: measures[n] for n in likeliest}, _others(labels, found), target)
-    for name, values in _others(measures | _sampled(table.dates, roles.dates, rows), found).items():
+        likeliest = sorted(_unclaimed(measures, relations), key=lambda name: -alone[name])[
+            :_MOST_PAIRED
+        ]
+        return relations + _proportional_within(
+            {n: measures[n] for n in likeliest}, _unclaimed(labels, relations), target
+        )
+    for name, values in _unclaimed(
+        measures | _sampled(table.dates, roles.dates, rows), relations
+    ).items():
         if (share := _agreement(np.isnan(values).astype(int), target)) >= _CATEGORY_FIXES:
-            found.append(Relation("blank", (name,), share >= _EXACTLY))
-    return found
+            relations.append(Relation("blank", (name,), share >= _EXACTLY))
+    return relations
 
 
 def sampled_rows(usable: np.ndarray, roles: Roles) -> np.ndarray:
-    """In random order, or a file sorted by its target would make ties look like agreement."""
+    """Return the positions of a fixed sample of the usable rows.
+
+    They are in random order, or a file sorted by its target would make ties look like agreement.
+    """
     rows, n_inputs = np.flatnonzero(usable), len(roles.categorical) + len(roles.numeric)
     most = int(np.clip(_SAMPLE_CELLS // max(n_inputs, 1), *_SAMPLE_ROWS))
     return np.random.default_rng(0).choice(rows, min(len(rows), most), replace=False)
 
 
 def _sampled(read: Callable[[str], Any], names: Iterable[str], rows: np.ndarray) -> Columns:
+    """Read these rows of each column, and skip a column that cannot be read."""
     columns = {}
     for name in names:
         with suppress(EmbedderError):
@@ -115,32 +139,40 @@ def _sampled(read: Callable[[str], Any], names: Iterable[str], rows: np.ndarray)
     return columns
 
 
-def _others(columns: Columns, found: list[Relation]) -> Columns:
-    taken = {name for relation in found for name in relation.columns}
+def _unclaimed(columns: Columns, relations: list[Relation]) -> Columns:
+    """Return the columns that are in none of the relations."""
+    taken = {name for relation in relations for name in relation.columns}
     return {name: values for name, values in columns.items() if name not in taken}
 
 
-def _in_step(values: np.ndarray, target: np.ndarray) -> float:
+def _squared_rank_correlation(values: np.ndarray, target: np.ndarray) -> float:
     return rank_correlation(values, target, max(_FEWEST_ROWS, len(values) / 2)) ** 2
 
 
 def _chance_of_differing(values: np.ndarray) -> float:
+    """Return the chance that two random rows differ, which is the Gini impurity 1 − Σ p²."""
     return float(1 - np.sum((np.unique(values, return_counts=True)[1] / len(values)) ** 2))
 
 
 def _agreement(codes: np.ndarray, target: np.ndarray) -> float:
-    """How much more often rows of one category have the same target than any two rows do."""
+    """Return how well the category determines the target: 1 is exactly, and 0 is chance.
+
+    This is 1 − (pairs of rows in one category whose targets differ) / (those expected by chance).
+    """
     order = np.argsort(codes, kind="stable")
     same_category = np.diff(codes[order]) == 0
     disagreements = (np.diff(target[order]) != 0)[same_category].sum()
     by_chance = same_category.sum() * _chance_of_differing(target)
-    # Where most categories have one row, the few repeats are likely to be copies of a row.
-    is_telling = by_chance >= 6 and same_category.mean() >= 0.2
-    return float(1 - disagreements / by_chance) if is_telling else 0.0
+    # Where most categories have one row, the few repeats are likely to be duplicate rows.
+    has_enough_pairs = by_chance >= 6 and same_category.mean() >= 0.2
+    return float(1 - disagreements / by_chance) if has_enough_pairs else 0.0
 
 
-def _parted_by(values: np.ndarray, classes: np.ndarray) -> float:
-    """How cleanly thresholds on the values separate the classes: 1 is exactly, 0 is chance."""
+def _class_separation(values: np.ndarray, classes: np.ndarray) -> float:
+    """Return how cleanly thresholds on the values separate the classes: 1 is exactly, 0 is chance.
+
+    As in a runs test, it counts the changes of class along the sorted values.
+    """
     known = np.flatnonzero(~np.isnan(values))
     in_order = classes[known[np.argsort(values[known], kind="stable")]]
     fewest = len(np.unique(in_order)) - 1
@@ -152,26 +184,30 @@ def _parted_by(values: np.ndarray, classes: np.ndarray) -> float:
 
 
 def _banding(codes: np.ndarray, target: np.ndarray) -> float:
-    """How cleanly the categories are ranges of the target.
+    """Return how cleanly the categories are ranges of the target.
 
-    It takes two ranges. Closed days that all sell 0 are not one, and get a filter instead.
+    There must be at least two ranges. Closed days that all sell 0 are not a range, and get a filter
+    instead.
     """
     n_ranges = (pd.Series(target).groupby(codes).nunique() > 1).sum()
-    return _parted_by(target, codes) if n_ranges > 1 else 0.0
+    return _class_separation(target, codes) if n_ranges > 1 else 0.0
 
 
 def _logs(values: np.ndarray) -> np.ndarray:
     return np.log(np.where(values > 0, values, np.nan))
 
 
-def _formula(
+def _best_formula(
     numbers: Columns,
     target: np.ndarray,
     is_number: bool,
     closeness: Callable[[np.ndarray], float],
     alone: dict[str, float],
 ) -> Relation | None:
-    """The closest sum or product, or else an exact sum with any weights. Logs add up a product."""
+    """Return the closest sum or product, or else an exact sum with any weights, or None.
+
+    A product is searched for as a sum of logs.
+    """
     logs = {name: _logs(values) for name, values in numbers.items() if not (values < 0).any()}
     scales: list[tuple[Kind, Columns, np.ndarray]] = [
         ("sum", numbers, target),
@@ -192,11 +228,16 @@ def _formula(
     return best
 
 
-def _one_quantity(columns: Columns) -> list[tuple[str, ...]]:
-    """Groups that rise and fall together, as a stone's weight and length do, get one question."""
+def _correlated_groups(columns: Columns) -> list[tuple[str, ...]]:
+    """Group columns that rise and fall together, so that they get one question.
+
+    A stone's weight and its length are such a group.
+    """
     groups: list[list[str]] = []
     for name, values in columns.items():
-        group = next((g for g in groups if _in_step(columns[g[0]], values) >= NEARLY), None)
+        group = next(
+            (g for g in groups if _squared_rank_correlation(columns[g[0]], values) >= NEARLY), None
+        )
         if group is None:
             groups.append([name])
         else:
@@ -204,13 +245,13 @@ def _one_quantity(columns: Columns) -> list[tuple[str, ...]]:
     return [tuple(group) for group in groups]
 
 
-def _within(measures: Columns, labels: Columns, target: np.ndarray) -> list[Relation]:
-    """Measures in proportion to the target, at a rate that is each category's own.
+def _proportional_within(measures: Columns, labels: Columns, target: np.ndarray) -> list[Relation]:
+    """Find measures that are in proportion to the target, at a separate rate in each category.
 
-    The rate must explain most of what the categories' own levels leave, so that a strong category
-    does not make every measure look close.
+    The rate must explain most of what the categories' means leave, so that a strong category does
+    not make every measure look close.
     """
-    found, log_target = [], _logs(target)
+    relations, log_target = [], _logs(target)
     for name, values in measures.items():
         log_rate = log_target - _logs(values)
         known = ~np.isnan(log_rate)
@@ -222,12 +263,12 @@ def _within(measures: Columns, labels: Columns, target: np.ndarray) -> list[Rela
             if left < (1 - NEARLY) * levels.var():
                 shares[group] = 1 - left / max(_variance_within(codes[known], levels), 1e-12)
         if shares and shares[group := max(shares, key=shares.__getitem__)] >= _NEARLY_WITHIN:
-            found.append(Relation("within", (name,), shares[group] >= _EXACTLY, group=group))
-    return found
+            relations.append(Relation("within", (name,), shares[group] >= _EXACTLY, group=group))
+    return relations
 
 
 def _variance_within(codes: np.ndarray, values: np.ndarray) -> float:
-    """Pooled, and infinite where too few categories have a second row to tell."""
+    """Return the pooled variance within categories, or infinity if too few have a second row."""
     codes, values = codes.astype(np.int64) + 1, values - values.mean()
     counts = np.bincount(codes)
     n_free = len(codes) - np.count_nonzero(counts)
