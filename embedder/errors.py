@@ -1,4 +1,4 @@
-"""The errors that a front turns into a message, with passwords masked, and the warnings."""
+"""The package's errors and warnings. An interface shows an error as a message, with no password."""
 
 import inspect
 import re
@@ -7,7 +7,8 @@ from numbers import Real
 
 from embedder.base.notes import Note
 
-_BETWEEN = ("embedder", "sklearn", "joblib", "contextlib")
+# A warning points at the first frame outside these packages.
+_LIBRARY = ("embedder", "sklearn", "joblib", "contextlib")
 
 # Database drivers take secrets under many names.
 SECRET_NAME = r"(?i:pass|pwd|secret|token|key|credential|odbc_connect)"
@@ -27,6 +28,7 @@ _PASSWORDS = [
 
 
 def without_passwords(text: str) -> str:
+    """Replace the passwords and tokens in URLs and connection strings by asterisks."""
     for pattern in _PASSWORDS:
         text = re.sub(pattern, r"\1***", text)
     return text
@@ -35,8 +37,8 @@ def without_passwords(text: str) -> str:
 class EmbedderError(ValueError):
     """Something the user can put right. The message says what was found and what to do.
 
-    Give it a `Note` where an option mends it, so that each front can name that option its own way.
-    Passwords are masked here, so no front can show one.
+    If an option puts it right, pass a `Note`, so that each interface can name that option in its
+    own way. Passwords are masked here, so no interface can show one.
     """
 
     def __init__(self, message: str) -> None:
@@ -67,15 +69,15 @@ class UnseenCategoryWarning(EmbedderWarning):
 
 
 def whole_number(value: object, name: str) -> int:
-    """An argument that counts things. A float such as 3.0 passes, since pandas gives those."""
+    """Return `value` as an int, or raise. A float such as 3.0 passes, as pandas gives those."""
     if isinstance(value, bool) or not isinstance(value, Real) or not float(value).is_integer():
         raise EmbedderError(f"`{name}` must be a whole number, such as 5, not {value!r}.")
     return int(float(value))
 
 
 def warn(text: str, kind: type[EmbedderWarning] = EmbedderWarning) -> None:
-    """Points at the caller's own line, however deep in a pipeline this was reached."""
+    """Issue a warning that points at the user's own line, however deep in a pipeline it arose."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _BETWEEN:
+    while frame and frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _LIBRARY:
         frame, level = frame.f_back, level + 1
     warnings.warn(text, kind, stacklevel=level)

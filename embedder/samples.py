@@ -8,10 +8,14 @@ from embedder.base.paths import APP_FOLDER
 
 @dataclass(frozen=True)
 class Sample:
-    """`targets` maps each target on offer to its button. A sample ignores its other targets."""
+    """A sample table, and the roles of its columns.
+
+    `targets` maps each target on offer to the text of its button. When one is chosen, the others
+    are ignored.
+    """
 
     name: str
-    about: str
+    description: str
     credit: str
     targets: dict[str | None, str]
     categorical: tuple[str, ...]

@@ -17,6 +17,8 @@ MAX_WIDTH = 64
 
 
 class Settings(Record):
+    """The training settings, with the values that each may take."""
+
     model_config = ConfigDict(extra="forbid")
 
     preset: Preset = "balanced"
@@ -26,7 +28,7 @@ class Settings(Record):
     keep_extremes: bool = False
     split_by: str | None = None
     members: int | None = Field(default=None, ge=1, le=MAX_MEMBERS)
-    # For features: each member leaves out a whole fold, so every row is left out by one.
+    # For cross-fitted features, each member leaves out a whole fold, so one leaves out each row.
     members_are_folds: bool = False
     layers: tuple[Annotated[int, Field(ge=1, le=2048)], ...] | None = Field(
         default=None, min_length=1, max_length=6
@@ -38,6 +40,7 @@ class Settings(Record):
 
     @classmethod
     def checked(cls, **choices: Any) -> Self:
+        """Build the settings, or raise an `EmbedderError` that names the first invalid one."""
         try:
             return cls(**choices)
         except ValidationError as error:

@@ -48,7 +48,7 @@ def take_sample(sample: Sample, target: str | None) -> None:
 def show_samples() -> None:
     places = [place for _ in SAMPLES[::N_ACROSS] for place in st.columns(N_ACROSS, border=True)]
     for place, sample in zip(places, SAMPLES, strict=False):
-        place.markdown(f"**{sample.name}**  \n{sample.about}")
+        place.markdown(f"**{sample.name}**  \n{sample.description}")
         for target, label in sample.targets.items():
             if place.button(label, width="stretch"):
                 take_sample(sample, target)

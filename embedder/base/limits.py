@@ -1,4 +1,4 @@
-"""Stated limits. docs/files.md lists them for users."""
+"""The limits on the size of a table. docs/files.md lists them for users."""
 
 MAX_UPLOAD_BYTES = 1_000 * 2**20
 MAX_UNPACKED_BYTES = 2_000 * 2**20

@@ -1,7 +1,7 @@
-"""What the user is told about a table: a fact, its kind, and the options that mend it.
+"""Notes that tell the user about a table: a fact, its kind, and the options that put it right.
 
-One option is a flag on the command line, a control on a page and a keyword in Python. So a note
-names it by its keyword, and the front that shows the note puts that into its own words.
+The same option is a flag on the command line, a control on a page and a keyword in Python. So a
+note names it by its keyword, and the interface that shows the note puts that into its own words.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,10 @@ from typing import Any, Self
 
 @dataclass(frozen=True)
 class Remedy:
-    """`action` is a sentence without its full stop. `values` are those worth trying, if known."""
+    """Something that the user can do, and the option that does it.
+
+    `action` is a sentence without its full stop. `values` are those worth trying, if any are known.
+    """
 
     action: str
     option: str
@@ -22,6 +25,7 @@ Spelling = Callable[[Remedy], str]
 
 
 def as_keyword(remedy: Remedy) -> str:
+    """Write a remedy's option as a Python keyword argument."""
     return " or ".join(f"{remedy.option}={value!r}" for value in remedy.values) or remedy.option
 
 
@@ -30,9 +34,9 @@ def _sentences(fact: str, remedies: tuple[Remedy, ...], spell: Spelling) -> str:
 
 
 class Note(str):
-    """A string, as the public `notes` promise, that reads as it should for a Python program.
+    """A fact with its remedies. It is a string, as the public `notes` promise, worded for Python.
 
-    Logic goes by `kind`, and never by the text.
+    Code should test its `kind`, and never its text.
     """
 
     fact: str
@@ -48,9 +52,10 @@ class Note(str):
         return Note, (self.fact, self.kind, *self.remedies)
 
     def worded(self, spell: Spelling) -> str:
+        """Return the text, with each remedy's option written by `spell`."""
         return _sentences(self.fact, self.remedies, spell)
 
 
 def worded(text: str, spell: Spelling) -> str:
-    """A note in a front's own words. Other text stays as it is."""
+    """Return a note in an interface's own words. Other text stays as it is."""
     return text.worded(spell) if isinstance(text, Note) else text

@@ -1,4 +1,4 @@
-"""How long work tells a front where it stands."""
+"""How long-running work reports its progress to an interface."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Progress:
-    """`curve` holds (epoch, training loss, held-out loss) for each check so far."""
+    """The current stage, and the fraction of the work that is done.
+
+    `curve` holds (epoch, training loss, held-out loss) for each check so far.
+    """
 
     stage: str
     fraction: float
@@ -18,4 +21,4 @@ Listener = Callable[[Progress], None]
 
 
 def ignore_progress(progress: Progress) -> None:
-    """The listener of callers that only want the result."""
+    """Do nothing. This is the listener for callers that only want the result."""

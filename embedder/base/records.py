@@ -1,4 +1,4 @@
-"""The base of everything that is stored as JSON."""
+"""The base classes of everything that is stored as JSON."""
 
 from pydantic import BaseModel, ConfigDict
 

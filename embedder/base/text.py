@@ -1,4 +1,4 @@
-"""Phrases that the notes and errors share."""
+"""Small functions on text, which notes and errors share."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -6,26 +6,29 @@ from statistics import median
 
 
 def quoted(text: str, longest: int = 60) -> str:
+    """Return the text on one line and in quotes, shortened if it is too long."""
     line = " ".join(text.split())
     return f'"{line}"' if len(line) <= longest else f'"{line[: longest - 1]}…"'
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def listed(texts: Sequence[str], most: int = 5) -> str:
+    """Quote the first few texts, and say how many more there are."""
     shown = ", ".join(quoted(text) for text in texts[:most])
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
 def plain_number(value: float) -> str:
-    """Six digits at most, with no exponent."""
+    """Write a number with at most six significant digits and no exponent."""
     return format(Decimal(f"{value:.6g}"), "f")
 
 
 def says_more(names: Sequence[str], codes: Sequence[str]) -> bool:
-    """Whether the first are names where the second are codes, such as "17", "JFK" or "SKU-17"."""
+    """Whether `names` are readable while `codes` are codes, such as "17", "JFK" or "SKU-17"."""
 
     def wordiness(labels: Sequence[str]) -> float:
         return median(sum(map(str.isalpha, label)) for label in labels[:200])

@@ -1,4 +1,8 @@
-"""Drives the training process from check to check, and decides when to stop."""
+"""Train the network, with early stopping.
+
+The steps themselves run in the worker process. This module asks for about an epoch at a time,
+checks the held-out loss after each, reports progress, and decides when to stop.
+"""
 
 import math
 from collections.abc import Sequence
@@ -18,16 +22,18 @@ from embedder.network.weights import Weights
 MIN_STEPS_PER_CHECK = 10
 # The end is not known in advance, so the progress bar expects at least this many checks.
 TYPICAL_CHECKS = 20
-# The least gain that counts rises by `min_gain` with each so many rows seen, up to this multiple.
+# The smallest improvement that counts grows by `min_gain` each time that this many rows have been
+# seen, up to this multiple of `min_gain`.
 ROWS_TO_DOUBLE_DEMAND, MAX_DEMAND = 1_200_000, 6
-# On the benchmarks' tables, no held-out loss that had climbed so far ever came back.
-N_RISES, MEMORISING_LOSS = 3, 1.05
-# After a table of so many cells the worker ends, because studying the table needs its gigabyte.
+# In the benchmarks, a held-out loss never recovered once it had risen this many times in a row
+# and stood at this multiple of its lowest value.
+N_RISES, OVERFITTING_LOSS = 3, 1.05
+# The worker ends after a table of this many cells, because the diagnostics need its gigabyte.
 LARGE_CELLS = 10_000_000
 
 
 class Chunks(Protocol):
-    """Shuffled rows in parts that each fit in memory."""
+    """The shuffled training rows, in parts that each fit in memory."""
 
     @property
     def sizes(self) -> Sequence[int]: ...
@@ -37,7 +43,11 @@ class Chunks(Protocol):
 
 @dataclass(frozen=True)
 class FittedNetwork:
-    """`weights` has the members, and then the halves if there are any."""
+    """The result of training.
+
+    `weights` holds the ensemble's members, followed by the two split-half networks if there are
+    any. `curve` holds (epoch, training loss, held-out loss) for each check.
+    """
 
     weights: Weights
     curve: tuple[tuple[float, float, float], ...]
@@ -59,55 +69,65 @@ class Patience:
     losses: list[float] = field(default_factory=list)
 
     def record(self, n_steps: int, loss: float) -> None:
+        """Record the held-out loss after `n_steps` further steps."""
         self.steps += n_steps
         self.losses.append(loss)
         if loss < self.to_beat:
             self.to_beat, self.last_gain = loss * (1 - self.worthwhile_gain), self.steps
 
     @property
-    def is_memorising(self) -> bool:
+    def is_overfitting(self) -> bool:
+        """Whether the held-out loss is rising steadily and lies well above its lowest value."""
         latest = self.losses[-N_RISES - 1 :]
         is_climbing = len(latest) > N_RISES and all(a < b for a, b in pairwise(latest))
-        return is_climbing and latest[-1] > MEMORISING_LOSS * min(self.losses)
+        return is_climbing and latest[-1] > OVERFITTING_LOSS * min(self.losses)
 
     @property
     def worthwhile_gain(self) -> float:
-        """The longer the wait for the next gain would be, the more that gain must bring."""
+        """The relative fall in the loss that counts as an improvement.
+
+        It grows as training goes on, because the wait for the next improvement grows too.
+        """
         n_rows_seen = self.steps * self.recipe.batch_size
         return self.recipe.min_gain * min(MAX_DEMAND, 1 + n_rows_seen / ROWS_TO_DOUBLE_DEMAND)
 
     @property
     def deadline(self) -> float:
-        """The step at which training stops, if nothing more is gained."""
+        """The step at which training stops, unless the loss improves again."""
         if not self.recipe.stops_itself:
             return math.inf
-        if self.is_memorising:
+        if self.is_overfitting:
             return self.steps
         recipe = self.recipe
         return max(self.last_gain + recipe.min_steps, self.last_gain / (1 - recipe.patience))
 
 
-def _steps(problem: Problem, chunks: Chunks) -> tuple[list[int], int]:
-    """The steps of a pass over each chunk, and the most that come between two checks."""
+def _steps_per_chunk(problem: Problem, chunks: Chunks) -> tuple[list[int], int]:
+    """Return the steps in one pass over each chunk, and the most steps between two checks."""
     steps = [math.ceil(size / problem.recipe.batch_size) for size in chunks.sizes]
     return steps, max(*steps, MIN_STEPS_PER_CHECK)
 
 
 def compile_ahead(problem: Problem, chunks: Chunks) -> None:
-    """Has an idle worker take one step and forget it, which leaves the loop compiled."""
+    """Precompile the training loop, by having an idle worker take one step and discard it."""
     ask_idle_worker(
         [
             ("start", (problem,)),
             ("load", (chunks[0], max(chunks.sizes))),
-            ("train", (1, _steps(problem, chunks)[1])),
+            ("train", (1, _steps_per_chunk(problem, chunks)[1])),
             ("forget", ()),
         ]
     )
 
 
 def fit_network(problem: Problem, chunks: Chunks, listener: Listener) -> FittedNetwork:
+    """Train all the networks, and return their weights at the best held-out loss.
+
+    If early stopping is off, the last weights are returned. `listener` is called often, and may
+    raise `Cancelled`.
+    """
     recipe, sizes = problem.recipe, chunks.sizes
-    steps, most_steps = _steps(problem, chunks)
+    steps, most_steps = _steps_per_chunk(problem, chunks)
     steps_per_epoch, last_step = sum(steps), sum(steps) * recipe.max_epochs
     patience, best_loss, best_epoch = Patience(recipe), math.inf, 0.0
     progress = Progress("Starting TensorFlow", 0.0)

@@ -37,14 +37,15 @@ WORKER_ENVIRONMENT = {
 }
 
 
-def _out_of_ctrl_c() -> dict[str, Any]:
-    """Ctrl-C is for the parent, which then ends the child."""
+def _options_to_ignore_ctrl_c() -> dict[str, Any]:
+    """Return the `Popen` options that keep Ctrl-C from the child, which the parent ends itself."""
     if sys.platform == "win32":
         return {"creationflags": CREATE_NEW_PROCESS_GROUP}
     return {"start_new_session": True}
 
 
 def not_loaded(reason: str) -> EmbedderError:
+    """Return the error that explains why TensorFlow could not be imported."""
     # TensorFlow wraps the cause in a traceback and advice, and puts it near the end.
     causes = [line for line in reason.splitlines() if "Error: " in line] or [reason]
     return EmbedderError(
@@ -67,7 +68,7 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=None if os.environ.get("EMBEDDER_DEBUG") else subprocess.DEVNULL,
             env=os.environ | WORKER_ENVIRONMENT | {"PYTHONPATH": search_path},
-            **_out_of_ctrl_c(),
+            **_options_to_ignore_ctrl_c(),
         )
         self.owner = os.getpid()
         self._has_replied = False
@@ -76,25 +77,31 @@ class Worker:
         self._unawaited: list[Future[Any]] = []
 
     def call(self, name: str, *arguments: Any, waiting: Callable[[], None] = lambda: None) -> Any:
-        """`waiting` is called a few times a second until the reply comes, and may raise."""
+        """Send a request to the worker, and return its reply.
+
+        `waiting` is called a few times a second until the reply comes, and may raise.
+        """
         reply = self._sender.submit(self._exchange, (name, arguments))
         while not wait([reply], timeout=0.2).done:
             waiting()
         return reply.result()
 
     def call_ahead(self, calls: Sequence[tuple[str, tuple[Any, ...]]]) -> None:
-        """Waits for no reply. The calls replace earlier such calls that have not begun."""
+        """Queue requests without waiting. They replace earlier ones that have not begun."""
         # Last first, or a call could begin after the one that it depends on was cancelled.
         for reply in reversed(self._unawaited):
             reply.cancel()
         self._unawaited = [self._sender.submit(self._exchange, call) for call in calls]
 
     def is_usable(self) -> bool:
-        """A forked copy of the parent must not share its pipes."""
+        """Whether the worker is alive and is this process's. A fork must not share its pipes."""
         return self.owner == os.getpid() and self.process.poll() is None
 
     def n_bytes(self) -> int:
-        """In a virtual environment on Windows, `process` is a launcher with Python as its child."""
+        """Return the memory that the worker and its children use.
+
+        In a virtual environment on Windows, `process` is a launcher with Python as its child.
+        """
         root = psutil.Process(self.process.pid)
         return sum(part.memory_info().rss for part in (root, *root.children()))
 
@@ -108,6 +115,7 @@ class Worker:
                 pipe.close()
 
     def _exchange(self, request: Any) -> Any:
+        """Write one request and read its reply. A reply that is an error is raised."""
         assert self.process.stdin is not None and self.process.stdout is not None
         try:
             pickle.dump(request, self.process.stdin, protocol=5)
@@ -140,7 +148,7 @@ def warm_up() -> None:
 
 
 def ask_idle_worker(calls: Sequence[tuple[str, tuple[Any, ...]]]) -> None:
-    """Sends calls and does not wait. A job that borrows the worker meanwhile queues after them."""
+    """Send requests to the idle worker without waiting. A job that borrows it queues after them."""
     with _lock:
         warm_up()
         if _idle and _idle[-1].n_bytes() < MAX_IDLE_BYTES:
@@ -149,7 +157,11 @@ def ask_idle_worker(calls: Sequence[tuple[str, tuple[Any, ...]]]) -> None:
 
 @contextmanager
 def borrowed_worker(*, stays: bool = True) -> Iterator[Worker]:
-    """Unless it `stays` for the next job, it ends with the block and gives its memory back."""
+    """Lend a worker for the length of a `with` block.
+
+    If `stays` is true, the worker may be kept for the next job. Otherwise it ends with the block
+    and gives its memory back.
+    """
     global _n_busy
     with _lock:
         warm_up()
@@ -171,6 +183,7 @@ def borrowed_worker(*, stays: bool = True) -> Iterator[Worker]:
 
 @atexit.register
 def release_workers() -> None:
+    """End every idle worker."""
     with _lock:
         while _idle:
             if (worker := _idle.pop()).is_usable():

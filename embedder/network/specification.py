@@ -1,4 +1,7 @@
-"""What passes between a caller and the training process: plain values and NumPy arrays."""
+"""The description of a training job: the architecture, the hyperparameters and the encoded rows.
+
+These objects are sent to the worker process, so they hold only plain values and NumPy arrays.
+"""
 
 from dataclasses import dataclass
 
@@ -12,7 +15,11 @@ HALF_BITS = (14, 15)
 
 @dataclass(frozen=True)
 class Architecture:
-    """Everything that the compiled loop depends on, apart from array sizes."""
+    """The shape of the network: everything that the compiled loop depends on, except array sizes.
+
+    `widths` has each categorical column's embedding width, `n_numbers` counts the numeric features,
+    and `layers` has the size of each hidden layer.
+    """
 
     widths: tuple[int, ...]
     n_numbers: int
@@ -24,17 +31,21 @@ class Architecture:
 
     @property
     def table_width(self) -> int:
-        """All columns' embeddings lie in one table, as wide as the widest."""
+        """The width of the one table that holds all embeddings, which is that of the widest."""
         return max(self.widths, default=1)
 
     @property
     def layer_sizes(self) -> tuple[int, ...]:
+        """The number of units in the input, in each hidden layer and in the output."""
         return (sum(self.widths) + self.n_numbers, *self.layers, self.n_outputs)
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """How to train. docs/method.md gives the reason for each default."""
+    """The settings of the ensemble, the optimiser and early stopping.
+
+    docs/method.md gives the reason for each default.
+    """
 
     members: int = 4
     batch_size: int = 256
@@ -77,16 +88,17 @@ class Rows:
         return Rows(*(array[which] for array in vars(self).values()))
 
     def open_to(self, bit: int) -> np.ndarray:
-        """The numbers of the rows that the network with this bit may train on."""
+        """Return the positions of the rows that the network with this bit may train on."""
         return np.flatnonzero(~self.left_out >> bit & 1)
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`family` is of the architecture's kind, with this table's scale.
+    """Everything that the worker needs to start training, except the training rows.
 
-    `counts` has each column's rows per category; `held_out` has each member's check rows.
-    Given check rows for them in `halves`, two more networks learn from a half of the rows each.
+    `family` is an instance of the architecture's family, with this table's scale. `counts` has each
+    column's rows per category, and `held_out` has each member's validation rows. If `halves` holds
+    validation rows for them, two further networks each learn from one half of the rows.
     """
 
     architecture: Architecture

@@ -1,4 +1,8 @@
-"""One training in progress, in the worker process: its rows, and each network's state."""
+"""One training in progress, inside the worker process.
+
+A `Trainer` holds the rows and each network's state. `fitting.py` calls its methods from the parent
+process.
+"""
 
 import math
 import os
@@ -14,7 +18,7 @@ from embedder.network.specification import HALF_BITS, Problem, Rows
 from embedder.network.training_loop import Rates, RowTensors, State, compiled_epoch
 from embedder.network.weights import Weights
 
-# Half of the steps on half of the rows is as many passes as the members make.
+# A network with half of the rows takes half of the steps, and so as many epochs as the members.
 HALVES_PACE = 0.5
 
 
@@ -23,12 +27,16 @@ def tensor(values: Any, dtype: Any = None) -> tf.Tensor:
 
 
 def capacity(size: int) -> int:
-    """Rounds up by at most an eighth. XLA compiles for exact sizes, so near ones share a loop."""
+    """Round an array's length up, to a multiple of 16 or by at most an eighth.
+
+    XLA compiles for exact sizes, so padding lets similar sizes share one compiled loop.
+    """
     grain = max(16, 2 ** (size.bit_length() - 4))
     return max(1, math.ceil(size / grain)) * grain
 
 
 def padded(array: np.ndarray, length: int) -> np.ndarray:
+    """Return the array with rows of zeros added, up to this length."""
     return np.pad(array, [(0, length - len(array))] + [(0, 0)] * (array.ndim - 1))
 
 
@@ -40,8 +48,9 @@ def n_cores() -> int:
 class Learner:
     """One network: a member of the ensemble, or one of the two that each learn from half the rows.
 
-    `bit` is its own in `Rows.left_out`. `checks` are its held-out rows, and `held_out` the same as
-    padded tensors. `best` is its checkpoint: the averaged weights when `keep` was last called.
+    `bit` is its bit in `Rows.left_out`. `checks` are its held-out rows, and `held_out` are the same
+    rows as padded tensors. `best` is its checkpoint: the averaged weights when `keep` was last
+    called.
     """
 
     bit: int
@@ -61,10 +70,10 @@ class Learner:
 
 
 class Trainer:
-    """All networks share one compiled loop, and each runs it whole on one core.
+    """Trains all the networks side by side. They share one compiled loop, and each uses one core.
 
-    That is faster than sharing each small matrix product among the cores, and than stacking the
-    networks, whose activations then no longer fit in a core's cache.
+    That is faster than sharing each small matrix product among the cores. It is also faster than
+    stacking the networks, whose activations would not fit in a core's cache.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -78,7 +87,7 @@ class Trainer:
         bits = [*range(recipe.members), *HALF_BITS[: len(problem.halves)]]
         checks = (*problem.held_out, *problem.halves)
         room = capacity(max(map(len, checks)))
-        self.learners = [self._learner(*own, room) for own in zip(bits, checks, strict=True)]
+        self.learners = [self._learner(*pair, room) for pair in zip(bits, checks, strict=True)]
         self.rates = tensor([getattr(recipe, name) for name in Rates._fields], "f4")
         self.threads = ThreadPoolExecutor(n_cores())
         self.loss = 1.0
@@ -89,20 +98,23 @@ class Trainer:
         self.usable = {learner.bit: rows.open_to(learner.bit) for learner in self.learners}
 
     def train(self, n_steps: int, most_steps: int) -> tuple[float, float]:
-        """Returns the training loss and the held-out loss, as means over the members."""
+        """Take `n_steps` steps, and return the members' mean training loss and held-out loss.
+
+        Batches are padded to `most_steps`, so that every call uses the same compiled loop.
+        """
         recipe, family = self.problem.recipe, self.problem.family
         noise = family.dispersion(self.loss)
         penalty = tensor(self.rarity * recipe.embedding_penalty * noise, "f4")
 
         def train_one(learner: Learner) -> tuple[float, float]:
-            own_steps = math.ceil(n_steps * HALVES_PACE) if learner.is_half else n_steps
-            order = padded(self._order(learner, own_steps), capacity(most_steps))
+            learner_steps = math.ceil(n_steps * HALVES_PACE) if learner.is_half else n_steps
+            order = padded(self._order(learner, learner_steps), capacity(most_steps))
             learner.state, training_loss, losses = self.epoch(
                 state=learner.state,
                 rows=self.rows,
                 held_out=learner.held_out,
                 order=tensor(order),
-                n_steps=tensor(own_steps, "i4"),
+                n_steps=tensor(learner_steps, "i4"),
                 penalty=penalty,
                 rates=self.rates,
                 spread=tensor(family.spread, "f4"),
@@ -121,12 +133,12 @@ class Trainer:
         return training, self.loss
 
     def keep(self) -> None:
-        """Checkpoints the members."""
+        """Save the members' current weights as their checkpoint."""
         for learner in self.learners[: self.problem.recipe.members]:
             learner.keep()
 
     def weights(self) -> Weights:
-        """The members, and then the halves."""
+        """Return the checkpoints of the members, followed by those of the split-half networks."""
         net = self.problem.architecture
         kept = ([array.numpy() for array in learner.best] for learner in self.learners)
         tables, *layers = map(np.stack, zip(*kept, strict=True))
@@ -140,7 +152,7 @@ class Trainer:
         return Weights(tuple(embeddings), kernels, biases, net.sigmoid_output)
 
     def _order(self, learner: Learner, n_steps: int) -> np.ndarray:
-        """The row numbers of each batch: (n_steps, batch_size)."""
+        """Return shuffled row numbers for each batch, with the shape (n_steps, batch_size)."""
         usable, n_batch = self.usable[learner.bit], self.problem.recipe.batch_size
         n_passes = math.ceil(n_steps * n_batch / len(usable))
         order = np.concatenate([learner.rng.permutation(usable) for _ in range(n_passes)])
@@ -158,7 +170,7 @@ class Trainer:
         return Learner(bit, rng, checks, self._tensors(checks, room), state, weights)
 
     def _initial_weights(self, rng: np.random.Generator) -> list[np.ndarray]:
-        """[table, kernel, bias, kernel, bias, ...]. Kernels start as in Glorot and Bengio 2010."""
+        """Draw [table, kernel, bias, kernel, bias, ...]. Kernels follow Glorot and Bengio 2010."""
         net = self.problem.architecture
         shape = (len(self.rarity), net.table_width)
         weights = [rng.normal(0, self.problem.recipe.embedding_spread, shape)]

@@ -1,4 +1,4 @@
-"""One network's epoch as a single loop, compiled by XLA.
+"""One epoch of training for the network in `entity_embeddings.py`, as a loop that XLA compiles.
 
 A step of these small networks takes a fraction of a millisecond, which is less than Python would
 spend on calling it. So look-ups, gradients, AdamW and the held-out score all run inside the loop.
@@ -20,7 +20,7 @@ BETA1 = 0.9
 
 
 class RowTensors(NamedTuple):
-    """As in `Rows`, except that the codes are row numbers in the one embedding table."""
+    """The arrays of `Rows` as tensors. The codes are row numbers in the one embedding table."""
 
     codes: Any
     numbers: Any
@@ -29,7 +29,7 @@ class RowTensors(NamedTuple):
 
 
 class Rates(NamedTuple):
-    """The part of a `Recipe` that the loop takes as a tensor, so that a change compiles nothing."""
+    """The `Hyperparameters` that the loop takes as a tensor, so that a change compiles nothing."""
 
     rate: Any
     beta2: Any
@@ -62,9 +62,10 @@ TENSORFLOW = Operations(tf.exp, tf.math.log, tf.clip_by_value, tf.nn.softplus, _
 
 
 def adamw(state: State, gradients: list[Any], rates: Rates) -> State:
-    """Adam with decoupled decay (Loshchilov and Hutter 2019), and a running average of the weights.
+    """Take one step of AdamW, and update the running average of the weights.
 
-    The average leans to the latest steps, as in Shamir and Zhang 2013, and needs no known end.
+    AdamW is Adam with decoupled weight decay (Loshchilov and Hutter 2019). The average favours the
+    latest steps, as in Shamir and Zhang 2013, and needs no known number of steps.
     """
     step = state.step + 1
     rate = rates.rate * tf.minimum(1.0, step / rates.warmup_steps)
@@ -95,12 +96,13 @@ def epoch(
     spread: Any,
     seed: Any,
 ) -> tuple[State, Any, Any]:
-    """Train on order[:n_steps], then score the averaged weights.
+    """Train on the batches `order[:n_steps]`, and then score the averaged weights.
 
-    order: (steps, batch) row numbers. penalty: (categories,), the L2 penalty on each embedding.
-    rates: the fields of `Rates`, as a vector. spread: the family's, as a tensor, so that
-    tables of any scale share a loop.
-    Returns the state, the mean training loss, and each held-out row's loss.
+    `order` holds row numbers, with the shape (steps, batch). `penalty` holds the L2 penalty on each
+    category's embedding. `rates` holds the fields of `Rates` as a vector. `spread` is the family's,
+    and is a tensor so that tables of any scale share one loop.
+
+    The result is the new state, the mean training loss, and each held-out row's loss.
     """
     n_batch, n_categories = tf.cast(tf.shape(order)[1], tf.float32), tf.shape(penalty)[0]
     rates = Rates(*tf.unstack(rates))
@@ -129,7 +131,7 @@ def epoch(
 
 @cache
 def compiled_epoch(net: Architecture) -> Callable[..., tuple[State, Any, Any]]:
-    """`epoch` for one architecture. It takes the other arguments, as tensors.
+    """Return `epoch` compiled for one architecture. It takes the other arguments as tensors.
 
     TensorFlow traces it once, since the signature leaves the numbers of rows and categories open.
     XLA then compiles it at the first call with each set of array sizes.

@@ -1,4 +1,8 @@
-"""Trained weights, and the network's forward pass in NumPy."""
+"""Trained weights, and the network's forward pass in NumPy.
+
+This is the twin of the TensorFlow model in `entity_embeddings.py`, and must compute the same
+function. With it, a stored run predicts without TensorFlow.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -6,17 +10,17 @@ import numpy as np
 
 from embedder.stats.links import sigmoid
 
-# Small enough that a block's hidden units stay in the processor's cache.
+# Rows are predicted in blocks so small that their hidden units stay in the processor's cache.
 BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
 class Weights:
-    """All members' weights, stacked on the leading axis.
+    """The weights of all the ensemble's members, stacked on the first axis.
 
-    embeddings: for each column (n_members, n_categories + 1, width). The last row stands for
-    a category that training never saw.
-    kernels: for each layer (n_members, n_in, n_out). biases: (n_members, n_out).
+    `embeddings` has an array (n_members, n_categories + 1, width) for each column, whose last row
+    stands for a category that training never saw. For each layer, `kernels` has an array
+    (n_members, n_in, n_out) and `biases` has an array (n_members, n_out).
     """
 
     embeddings: tuple[np.ndarray, ...]
@@ -33,27 +37,32 @@ class Weights:
         return self.kernels[-1].shape[-1]
 
     def first(self, n: int) -> "Weights":
+        """Return the weights of the first `n` members."""
         parts = (self.embeddings, self.kernels, self.biases)
         embeddings, kernels, biases = (tuple(array[:n] for array in part) for part in parts)
         return Weights(embeddings, kernels, biases, self.sigmoid_output)
 
     def shifted(self, shift: float) -> "Weights":
-        """With this added to every output. There must be no sigmoid, unless it is 0."""
+        """Return weights that add `shift` to every output. With a sigmoid, `shift` must be 0."""
         return replace(self, biases=(*self.biases[:-1], self.biases[-1] + np.float32(shift)))
 
     def inputs(self, member: int, codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        """Each row's vectors and numbers side by side, as the first layer takes them."""
-        vectors = [table[member, codes[:, at]] for at, table in enumerate(self.embeddings)]
+        """Return each row's embeddings and numbers, concatenated as the first layer takes them."""
+        vectors = [table[member, codes[:, index]] for index, table in enumerate(self.embeddings)]
         return np.hstack([*vectors, numbers])
 
     def finish(self, member: int, sums: np.ndarray) -> np.ndarray:
-        """From the first layer's sums, which are overwritten, to (n_rows, n_outputs)."""
+        """Return the outputs, (n_rows, n_outputs), from the first layer's sums before ReLU.
+
+        `sums` is overwritten.
+        """
         for kernel, bias in zip(self.kernels[1:], self.biases[1:], strict=True):
             sums = np.maximum(sums, 0, out=sums) @ kernel[member]
             sums += bias[member]
         return sigmoid(sums) if self.sigmoid_output else sums
 
     def member_outputs(self, member: int, codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """Return one member's outputs, with the shape (n_rows, n_outputs)."""
         outputs = np.empty((len(codes), self.n_outputs), np.float32)
         for start in range(0, len(codes), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
@@ -62,7 +71,7 @@ class Weights:
         return outputs
 
     def outputs(self, codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        """The members' mean output: the scaled target, or log-odds."""
+        """Return the mean of the members' outputs: the scaled target, or log-odds."""
         total = np.zeros((len(codes), self.n_outputs))
         for member in range(self.n_members):
             total += self.member_outputs(member, codes, numbers)

@@ -19,10 +19,11 @@ from embedder.network.process import not_loaded
 
 
 def take_pipes() -> tuple[IO[bytes], IO[bytes]]:
-    """Moves the parent's pipes off the standard streams, which native libraries meddle with.
+    """Return the pipes from and to the parent, after moving them off the standard streams.
 
-    Some print. Some inspect standard input as they load, and on Windows that waits for ever behind
-    another thread's read of the same pipe (numpy#24290).
+    Native libraries meddle with those streams. Some print. Some inspect standard input as they
+    load, and on Windows that waits for ever behind another thread's read of the same pipe
+    (numpy#24290).
     """
     pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -31,7 +32,10 @@ def take_pipes() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def listen(pipe: IO[bytes], requests: queue.Queue[Any]) -> None:
-    """The pipe closes however the parent ends, and this thread then ends even a busy worker."""
+    """Queue the parent's requests, and end the process when the pipe closes.
+
+    The pipe closes however the parent ends, so this thread stops even a busy worker.
+    """
     try:
         while True:
             requests.put(pickle.load(pipe))
@@ -45,6 +49,7 @@ def send(pipe: IO[bytes], reply: Any) -> None:
 
 
 def main() -> None:
+    """Import TensorFlow, and then answer requests one at a time."""
     incoming, replies = take_pipes()
     requests: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=listen, args=(incoming, requests), daemon=True).start()

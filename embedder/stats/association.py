@@ -1,10 +1,15 @@
-"""How closely two columns go together: by their ranks, or as a product does with its group."""
+"""Measures of association between two columns.
+
+Rank correlation is for numbers. Agreement shows whether one column determines another, as a product
+determines its group.
+"""
 
 import numpy as np
 import pandas as pd
 
-# Share of repeated rows that must agree with their category, beyond what chance would give.
+# One column determines another if their `agreement` is at least this.
 DETERMINED = 0.98
+# Agreement is measured only if chance would make at least this many pairs of rows differ.
 MIN_REPEATS = 20
 
 
@@ -23,16 +28,22 @@ def rank_correlation(first: np.ndarray, second: np.ndarray, min_rows: float = 2)
 def neighbouring_rows(
     values: np.ndarray, *, of_one_value: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of rows of one category, or else of rows that are next to each other in a number."""
+    """Pair each row with the next in sorted order, and return the two arrays of positions.
+
+    With `of_one_value`, only pairs of equal values, such as rows of one category, are kept.
+    """
     order = np.argsort(values, kind="stable")
     paired = values[order[1:]] == values[order[:-1]] if of_one_value else slice(None)
     return order[:-1][paired], order[1:][paired]
 
 
 def agreement(values: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
-    """Goodman and Kruskal's tau, from pairs of rows so that rare values do not inflate it.
+    """Return Goodman and Kruskal's tau, and its z-score, for the pairs of rows `first` and
+    `second`.
 
-    It is 1 if the paired rows always agree, and 0 if no more than any two do. Also its z.
+    Tau is 1 − (pairs whose values differ) / (pairs expected to differ by chance). It is 1 if paired
+    rows always agree, and 0 if they agree no more than any two rows. Estimating it from pairs keeps
+    rare values from inflating it.
     """
     by_chance = np.mean(values[1:] != values[:-1])
     expected = by_chance * len(first)
@@ -43,7 +54,10 @@ def agreement(values: np.ndarray, first: np.ndarray, second: np.ndarray) -> tupl
 
 
 def combinations_in(codes: np.ndarray, bins: np.ndarray, n_bins: int) -> tuple[np.ndarray, ...]:
-    """The category, bin and row count of each combination that occurs."""
+    """Return the code, the bin and the row count of each combination that occurs.
+
+    This is a sparse contingency table. No code or bin may be negative.
+    """
     keys = codes.astype(np.int64) * n_bins + bins
     if keys.max() < 8 * len(keys):
         counts = np.bincount(keys)
@@ -54,10 +68,10 @@ def combinations_in(codes: np.ndarray, bins: np.ndarray, n_bins: int) -> tuple[n
 
 
 def commonest(codes: np.ndarray, others: np.ndarray, n: int) -> np.ndarray:
-    """Each category's commonest code in another column, or NaN."""
+    """Return the mode of `others` within each of `n` categories, or NaN for one with no rows."""
     category, other, counts = combinations_in(codes, others, int(others.max()) + 1)
     order = np.lexsort((-counts, category))
-    found, first = np.unique(category[order], return_index=True)
+    present, first = np.unique(category[order], return_index=True)
     typical = np.full(n, np.nan)
-    typical[found] = other[order[first]]
+    typical[present] = other[order[first]]
     return typical

@@ -1,9 +1,9 @@
-"""The one standard of evidence that every claim about a table must meet.
+"""The significance test that every claim about a table must pass.
 
-Whoever looks at a thousand gaps will find a wide one. So a claim passes only if chance would give
-one as strong, among all that were looked at to pick it, less than once in a hundred times
-(Bonferroni's bound). It must also be large enough to matter, hold for most of the categories that
-it names, and rest on no rare level. docs/method.md says which tests lead here.
+Among a thousand gaps, one will be wide by chance. So a claim passes only if chance would give one
+as strong less than once in a hundred times, among all the comparisons that were made to pick it
+(the Bonferroni correction). It must also be large enough to matter, hold for most of the categories
+that it names, and rest on no rare level. docs/method.md says which tests use this.
 """
 
 import math
@@ -12,8 +12,9 @@ from scipy.special import gammaln, log_ndtr, ndtri
 
 from embedder.stats.links import Link
 
+# The family-wise error rate.
 FALSE_CLAIMS = 0.01
-# Standard errors to each side of an interval that holds the truth 19 times in 20.
+# A 95% confidence interval reaches this many standard errors to each side.
 INTERVAL = 1.96
 MOST_MEMBERS = 2 / 3
 FEWEST_ROWS = 10
@@ -23,24 +24,27 @@ LEAST_GAPS: dict[Link, float] = {"identity": 0.1, "log": 0.05, "logit": 0.18}
 
 
 def is_beyond_chance(z: float, *n_looked_at: float, log_n_sets: float = 0.0) -> bool:
-    """`z` is an estimate over its standard error. The counts are multiplied together, and
-    `log_n_sets` is the log of one that is too large to write."""
+    """Whether P(Z > z) × the number of comparisons is below `FALSE_CLAIMS`.
+
+    `z` is an estimate divided by its standard error. The number of comparisons is the product of
+    `n_looked_at`. `log_n_sets` is the log of a further factor that is too large for a float.
+    """
     log_n = sum(math.log(max(1, n)) for n in n_looked_at) + log_n_sets
     return bool(log_ndtr(-z) + log_n < math.log(FALSE_CLAIMS))
 
 
 def least_z(n_looked_at: float) -> float:
-    """What `is_beyond_chance` asks of each of so many."""
+    """Return the critical z of `is_beyond_chance` for this many comparisons."""
     return float(-ndtri(FALSE_CLAIMS / max(1, n_looked_at)))
 
 
 def log_n_sets(n: int, n_chosen: int) -> float:
-    """The log of how many sets of that size there are, among n."""
+    """Return the log of the binomial coefficient: the ways to choose `n_chosen` from `n`."""
     return float(gammaln(n + 1) - gammaln(n_chosen + 1) - gammaln(n - n_chosen + 1))
 
 
 def z_of_chi_squared(statistic: float, freedom: float) -> float:
-    """The normal deviate that is as unlikely (Wilson and Hilferty 1931)."""
+    """Return the z-score with the same tail probability as χ² (Wilson and Hilferty 1931)."""
     if freedom <= 0 or not statistic > 0:
         return 0.0
     variance = 2 / (9 * freedom)

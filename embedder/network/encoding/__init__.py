@@ -1,1 +1,4 @@
-"""A table and its roles in, arrays out. Vocabularies and scales come from training rows."""
+"""Encode a table as the arrays that the network takes.
+
+Vocabularies and scales are fitted to the training rows, and stored to encode new rows alike.
+"""

@@ -1,4 +1,4 @@
-"""A categorical column's vocabulary: the one place where labels and codes are paired."""
+"""Ordinal encoding of a categorical column. This is the one place that pairs labels and codes."""
 
 import re
 from collections import Counter
@@ -23,6 +23,7 @@ PART_LABELS = {
 
 
 def unused_name(name: str, taken: Container[str]) -> str:
+    """Return `name`, or the first of "name 2", "name 3" and so on that is not taken."""
     number, candidate = 1, name
     while candidate in taken:
         number += 1
@@ -37,6 +38,7 @@ def read_labels(
     keep_case: bool | None = None,
     keep_zeros: bool | None = None,
 ) -> pd.Categorical:
+    """Read a column as labels or, if `part` is given, read that part of its dates as labels."""
     if part is None:
         return table.labels(source, keep_case=keep_case, keep_zeros=keep_zeros)
     dates = pd.DatetimeIndex(table.dates(source))
@@ -50,12 +52,13 @@ def read_labels(
 
 
 class Categories(Record):
-    """A label's position is its code. The code one past the last stands for an unseen label.
+    """One column's vocabulary, in which a label's position is its code.
 
-    `blank` and `other` are the codes of the blank cells and of the pooled rare labels. Where
-    `is_year`, the nearest known year stands in for an unseen one, since figures drift with time.
-    `spellings` has the other ways in which the table wrote a label, where they are known.
-    With `keep_zeros`, 250 and 250.0 are different codes.
+    The code one past the last stands for an unseen label. `blank` and `other` are the codes of the
+    blank cells and of the pooled rare labels. If `is_year` is set, the nearest known year stands in
+    for an unseen one, since figures drift with time. `spellings` has the other ways in which the
+    table wrote a label, where they are known. With `keep_zeros`, 250 and 250.0 are different
+    labels.
     """
 
     name: str
@@ -75,6 +78,7 @@ class Categories(Record):
 
     @property
     def pooling_note(self) -> str:
+        """A note that rare labels were pooled, or an empty string if none were."""
         if self.other is None:
             return ""
         return (
@@ -83,6 +87,7 @@ class Categories(Record):
         )
 
     def key(self, label: str) -> str:
+        """Return the normalised form by which labels of this column are compared."""
         return label_key(label, self.keep_case, self.keep_zeros)
 
     @cached_property
@@ -95,7 +100,7 @@ class Categories(Record):
 
     @cached_property
     def stand_ins(self) -> dict[str, int]:
-        """Each unseen year, with the code of the nearest known one; the later of two as near."""
+        """Each unseen year, with the code of the nearest known year. Ties go to the later one."""
         known = {int(year): code for year, code in self.code_by_key.items() if self.is_year}
         return {
             str(year): known[min(known, key=lambda other: (abs(other - year), -other))]
@@ -105,20 +110,23 @@ class Categories(Record):
 
     @cached_property
     def code_by_spelling(self) -> dict[str, int]:
-        """A column of true and false often comes back as 1 and 0, and the reverse."""
-        found = {key.lower(): code for key, code in self.code_by_key.items()}
-        if not any(found.keys() <= set(pair) for pair in (("false", "true"), ("0", "1"))):
+        """The code of each key, with further spellings for a column of true and false.
+
+        Such a column often comes back as 1 and 0, and the reverse.
+        """
+        lowered = {key.lower(): code for key, code in self.code_by_key.items()}
+        if not any(lowered.keys() <= set(pair) for pair in (("false", "true"), ("0", "1"))):
             return self.code_by_key
         return {
             label_key(spelling, self.keep_case): code
             for spellings in (("0", "false", "False"), ("1", "true", "True"))
             for spelling in spellings
-            for key, code in found.items()
+            for key, code in lowered.items()
             if key in spellings
         } | self.code_by_key
 
     def encode(self, table: Table, *, exact: bool = False) -> np.ndarray:
-        """With `exact`, nothing stands in for an unseen label."""
+        """Return each row's code. With `exact`, no known year stands in for an unseen one."""
         source = table.find(self.source)
         values = read_labels(table, source, self.part, self.keep_case, self.keep_zeros)
         unknown = len(self) if self.other is None else self.other
@@ -127,14 +135,14 @@ class Categories(Record):
             known = {_as_number(key): code for key, code in known.items()} | known
         known = known | self.stand_ins if self.is_year and not exact else known
         find = label_finder(known, self.keep_case, table.options.merge_punctuation, self.keep_zeros)
-        found = map(find, values.categories.tolist())
-        codes = [unknown if code is None else code for code in found]
+        matched = map(find, values.categories.tolist())
+        codes = [unknown if code is None else code for code in matched]
         # A blank has the code -1 in `values`, and so picks the entry added last.
         codes.append(len(self) if self.blank is None else self.blank)
         return np.array(codes, np.int32)[values.codes]
 
     def n_ambiguous(self, table: Table) -> int:
-        """The rows that hold a number which several of these codes would turn into."""
+        """Count the rows whose number could be any of several labels, such as 250 and 250.0."""
         if not self._has_lost_zeros(table):
             return 0
         n_codes = Counter(map(_as_number, self.code_by_key))
@@ -142,12 +150,15 @@ class Categories(Record):
         return int(table.labels(self.source).isin(shared).sum())
 
     def _has_lost_zeros(self, table: Table) -> bool:
-        """pandas reads a few codes with no letter among them as numbers."""
+        """Whether zeros matter in this column, but the table holds it as numbers.
+
+        This happens when pandas reads a few codes that have no letter among them.
+        """
         return self.keep_zeros and not isinstance(table.cells(self.source), TextCells)
 
 
 def _as_number(code: str) -> str:
-    """A code as it is spelled after it has been stored as a number."""
+    """Return a code as it is spelled after it has been stored as a number."""
     is_number = re.fullmatch(r"[0-9]{1,15}(\.[0-9]{1,15})?", code)
     return repr(float(code)).removesuffix(".0") if is_number else code
 
@@ -174,6 +185,7 @@ class LabelCounter:
         self.merge_punctuation = False
 
     def add(self, table: Table, training: np.ndarray) -> None:
+        """Count the labels in the `training` rows of one batch."""
         self.keep_zeros = self.part is None and (self.keep_zeros or table.keeps_zeros(self.source))
         values = read_labels(table, self.source, self.part, self.keep_case, self.keep_zeros)
         if self.part is None and len(self.written) < 5 * MAX_CATEGORIES:
@@ -184,16 +196,17 @@ class LabelCounter:
             values.codes[training].astype(np.int64) + 1, minlength=len(values.categories) + 1
         )
         self.n_blank += int(counts[0])
-        found = pd.Series(counts[1:], index=values.categories)[counts[1:] > 0]
+        in_batch = pd.Series(counts[1:], index=values.categories)[counts[1:] > 0]
         if self.counts.empty:
-            self.counts, self.ordered = found, bool(values.ordered)
+            self.counts, self.ordered = in_batch, bool(values.ordered)
         else:
-            merged = pd.concat([self.counts, found]).groupby(level=0, sort=False).sum()
+            merged = pd.concat([self.counts, in_batch]).groupby(level=0, sort=False).sum()
             self.in_order &= len(merged) == len(self.counts)
             self.counts = merged
         self._keep_most_frequent(5 * MAX_CATEGORIES)
 
     def categories(self) -> Categories:
+        """Return the vocabulary of all the labels that were counted."""
         self._keep_most_frequent(MAX_CATEGORIES)
         labels, ordered = self.counts.index.tolist(), self.ordered
         if not self.in_order:
@@ -223,6 +236,7 @@ class LabelCounter:
         )
 
     def _spellings(self, labels: list[str]) -> dict[str, tuple[str, ...]]:
+        """Return, for each label, the other ways in which the table wrote it."""
         if not (others := sorted(self.written.difference(labels))):
             return {}
         codes = {
@@ -230,14 +244,14 @@ class LabelCounter:
             for code, label in enumerate(labels)
         }
         find = label_finder(codes, self.keep_case, self.merge_punctuation, self.keep_zeros)
-        found: dict[str, tuple[str, ...]] = {}
+        spellings: dict[str, tuple[str, ...]] = {}
         for text in others:
             if (code := find(text)) is not None:
                 label = labels[code]
                 # Where 7 is always written 7.0, the source holds numbers, and would match both.
                 if label in self.written or not text.startswith(f"{label}.0"):
-                    found[label] = (*found.get(label, ()), text)
-        return found
+                    spellings[label] = (*spellings.get(label, ()), text)
+        return spellings
 
     def _keep_most_frequent(self, limit: int) -> None:
         if len(self.counts) <= limit:

@@ -1,4 +1,4 @@
-"""All of a run's vocabularies and scales."""
+"""The encoder of a whole table: every column's vocabulary or scale."""
 
 from typing import get_args
 
@@ -13,11 +13,12 @@ from embedder.tables.roles import AnyRoles
 
 
 def default_width(n_categories: int) -> int:
+    """Return an embedding's width by fastai's rule of thumb, 1.6 n^0.56, but at most 16."""
     return min(16, max(1, round(1.6 * n_categories**0.56)))
 
 
 def categorical_inputs(table: Table, roles: AnyRoles) -> dict[str, tuple[str, DatePart | None]]:
-    """Each embedded column's name, with the column it is read from and the part of a date."""
+    """Map each embedded column's name to its source column and, for a date, to the part used."""
     inputs: dict[str, tuple[str, DatePart | None]] = {n: (n, None) for n in roles.categorical}
     for source in roles.dates:
         parts = [
@@ -36,6 +37,8 @@ def categorical_inputs(table: Table, roles: AnyRoles) -> dict[str, tuple[str, Da
 
 
 class InputEncoder(Record):
+    """Encodes the input columns of a table, much as a fitted `ColumnTransformer` does."""
+
     categorical: tuple[Categories, ...]
     numeric: tuple[NumberScale, ...]
 
@@ -50,20 +53,25 @@ class InputEncoder(Record):
         return sum(scale.n_features for scale in self.numeric)
 
     def standardised(self, numbers: np.ndarray) -> dict[str, np.ndarray]:
-        """The first feature of each numeric column, from what `numbers` gave."""
+        """Return each numeric column's standardised values, from the result of `numbers`."""
         starts = np.cumsum([0, *(scale.n_features for scale in self.numeric)])
-        return {scale.name: numbers[:, at] for scale, at in zip(self.numeric, starts, strict=False)}
+        pairs = zip(self.numeric, starts, strict=False)
+        return {scale.name: numbers[:, start] for scale, start in pairs}
 
     def codes(self, table: Table, *, exact: bool = False) -> np.ndarray:
+        """Return the categories' codes, with the shape (n_rows, n_categorical)."""
         codes = np.empty((len(table), len(self.categorical)), np.int32)
-        for at, column in enumerate(self.categorical):
-            codes[:, at] = column.encode(table, exact=exact)
+        for index, column in enumerate(self.categorical):
+            codes[:, index] = column.encode(table, exact=exact)
         return codes
 
     def numbers(self, table: Table) -> np.ndarray:
+        """Return the numeric features, with the shape (n_rows, n_numbers)."""
         features = [scale.encode(table.numbers(table.find(scale.name))) for scale in self.numeric]
         return np.hstack([np.empty((len(table), 0), np.float32), *features])
 
 
 class Encoder(InputEncoder):
+    """Encodes the inputs and the target."""
+
     target: Target

@@ -18,9 +18,11 @@ MAX_KEY = 2**53
 
 
 class Combination(Record):
-    """Rows share a cell if they agree in these categories, and in the range of each number.
+    """The inputs that define the cells of one look-up table.
 
-    `edges` cut the standardised numbers into ranges. With no inputs, all rows share one cell.
+    Rows share a cell if they have the same categories, and each of their numbers is in the same
+    range. `edges` cut the standardised numbers into ranges. With no inputs, all rows share one
+    cell.
     """
 
     categorical: tuple[str, ...] = ()
@@ -32,7 +34,7 @@ class Combination(Record):
         return (*self.categorical, *self.edges)
 
     def radices(self, encoder: Encoder) -> list[int]:
-        """How many values each input can take. A column's last is for unseen labels."""
+        """Return how many values each input can take, with one for a column's unseen labels."""
         sizes = {column.name: len(column) for column in encoder.categorical}
         return [
             1 + n
@@ -40,7 +42,7 @@ class Combination(Record):
         ]
 
     def keys(self, encoder: Encoder, codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        """Each row's cell, as the whole number whose digits are its codes and ranges."""
+        """Return each row's cell, as the whole number whose digits are its codes and ranges."""
         names, standard = [c.name for c in encoder.categorical], encoder.standardised(numbers)
         digits = [codes[:, names.index(name)] for name in self.categorical]
         digits += [np.searchsorted(cuts, standard[n], "right") for n, cuts in self.edges.items()]
@@ -52,10 +54,11 @@ class Combination(Record):
 
 @dataclass(frozen=True)
 class Corrections:
-    """An output is `network_share` of the network's, plus the shift of each cell that a row is in.
+    """A run's fitted look-up tables.
 
-    For each combination, `keys` is (n_cells,) in rising order and `shifts` (n_cells, n_outputs).
-    `rows` counts the training rows behind each shift.
+    A corrected output is `network_share` times the network's output, plus the shift of each cell
+    that the row is in. For each combination, `keys` has the shape (n_cells,) and is sorted, and
+    `shifts` has the shape (n_cells, n_outputs). `rows` counts the training rows behind each shift.
     """
 
     network_share: float = 1.0
@@ -65,17 +68,18 @@ class Corrections:
     rows: tuple[np.ndarray, ...] = ()
 
     def to_stored(self) -> dict[str, np.ndarray]:
-        """The arrays, by their names in a run's file."""
+        """Return the arrays by their names in a run's file."""
         parts = {"keys": self.keys, "shifts": self.shifts, "rows": self.rows}
         return {
-            f"combination{at}/{name}": array
+            f"combination{index}/{name}": array
             for name, arrays in parts.items()
-            for at, array in enumerate(arrays)
+            for index, array in enumerate(arrays)
         }
 
     def applied(
         self, outputs: np.ndarray, encoder: Encoder, codes: np.ndarray, numbers: np.ndarray
     ) -> np.ndarray:
+        """Return the corrected outputs. A row in a cell that is not listed gets no shift."""
         total = self.network_share * outputs
         for combination, keys, shifts in zip(
             self.combinations, self.keys, self.shifts, strict=True

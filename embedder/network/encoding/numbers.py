@@ -1,4 +1,4 @@
-"""Scales a numeric column for the network."""
+"""Scale a numeric column for the network."""
 
 from typing import Self
 
@@ -7,7 +7,7 @@ import numpy as np
 from embedder.base.limits import LARGEST
 from embedder.base.records import Record
 
-# Quantiles under a percent apart, with one at the median.
+# This many quantiles lie less than a percent apart, and one of them is the median.
 N_KNOTS = 129
 # Quantiles run from minus this to plus this, which gives them a variance of about 1.
 TOP_LEVEL = 1.7
@@ -17,7 +17,11 @@ SOFT_LIMIT = 3.0
 
 
 class NumberScale(Record):
-    """A number goes in twice, standardised and as a quantile. A blank is filled and flagged."""
+    """Encodes a number twice: standardised, and as a quantile.
+
+    The quantile is interpolated from `knots`, in the column's units, to `levels`. A blank is filled
+    with the median, and a third feature flags it if the training rows had blanks.
+    """
 
     name: str
     centre: float
@@ -36,12 +40,12 @@ class NumberScale(Record):
         knots, position = np.unique(quantiles, return_inverse=True)
         spaced = np.linspace(-TOP_LEVEL, TOP_LEVEL, N_KNOTS)
         levels = np.bincount(position, spaced) / np.bincount(position)
-        # A few wild values must not squeeze all the others into one point.
-        tame = np.clip(present, *np.quantile(present, [0.002, 0.998], method="nearest"))
+        # A few outliers must not squeeze all the other values into one point.
+        winsorised = np.clip(present, *np.quantile(present, [0.002, 0.998], method="nearest"))
         return cls(
             name=name,
-            centre=tame.mean(),
-            spread=tame.std() or present.std() or 1.0,
+            centre=winsorised.mean(),
+            spread=winsorised.std() or present.std() or 1.0,
             knots=knots.tolist(),
             levels=levels.tolist(),
             fill=float(np.median(present)),
@@ -53,15 +57,17 @@ class NumberScale(Record):
         return 2 + self.flags_blanks
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
+        """Return z / √(1 + (z / SOFT_LIMIT)²), where z = (value − centre) / spread."""
         standard = (values - self.centre) / self.spread
         return np.asarray(standard / np.hypot(1, standard / SOFT_LIMIT))
 
     def in_units(self, standardised: np.ndarray) -> np.ndarray:
-        """The inverse of `standardised`."""
+        """Return values in the column's units. This is the inverse of `standardised`."""
         unbent = standardised / np.sqrt(np.maximum(1 - (standardised / SOFT_LIMIT) ** 2, 1e-12))
         return np.asarray(unbent * self.spread + self.centre)
 
     def encode(self, values: np.ndarray) -> np.ndarray:
+        """Return the features, with the shape (n_rows, n_features)."""
         blank = ~np.isfinite(values)
         values = np.clip(np.where(blank, self.fill, values), -LARGEST, LARGEST)
         features = np.empty((len(values), self.n_features), np.float32)

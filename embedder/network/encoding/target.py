@@ -1,4 +1,4 @@
-"""The column to predict: how it is read, and which family fits it."""
+"""Encode the target column, and choose the loss and the scale on which it is fitted."""
 
 from dataclasses import replace
 from typing import Literal, Self
@@ -24,13 +24,14 @@ MAX_POISSON_MEAN = 5
 
 
 def skew(values: np.ndarray, weights: np.ndarray) -> float:
+    """Return the weighted skewness: the mean cube of the standardised values."""
     centred = values - np.average(values, weights=weights)
     standard = centred / (weighted_deviation(values, weights) or 1)
     return float(np.average(standard**3, weights=weights))
 
 
 def suits_logs(values: np.ndarray, weights: np.ndarray) -> bool:
-    """A fit of logs suits amounts with a long right tail, but not a column of many zeros."""
+    """Whether to fit the target's log, which suits a long right tail but not many zeros."""
     if values.min() < 0 or np.mean(values == 0) > 0.02:
         return False
     before, logs = skew(values, weights), np.log(values + log_offset(values))
@@ -40,19 +41,22 @@ def suits_logs(values: np.ndarray, weights: np.ndarray) -> bool:
 def _loss_for_means(
     totals: np.ndarray, values: np.ndarray, weights: np.ndarray, roles: Roles, settings: Settings
 ) -> NamedLoss:
-    """`totals` are the target's own values, and `values` those over any exposure."""
+    """Choose the loss for estimating means: squared error, Poisson or Tweedie.
+
+    `totals` are the target as it stands in the table, and `values` are divided by any exposure.
+    """
     has_ratios = settings.target_scale == "log"
     if settings.target_scale == "auto" and values.min() >= 0 and values.any():
         has_ratios = roles.exposure is not None or skew(values, weights) > MIN_SKEW_FOR_LOG
     if not has_ratios:
         return "squared"
     are_events = roles.exposure is not None or totals.mean() < MAX_POISSON_MEAN
-    are_counts = (totals % 1 == 0).all() and not _are_lumps(totals)
+    are_counts = (totals % 1 == 0).all() and not _are_sparse_amounts(totals)
     return "poisson" if are_events and are_counts else "tweedie"
 
 
-def _are_lumps(totals: np.ndarray) -> bool:
-    """Mostly zeros, and large where they are not, as the cost of claims is."""
+def _are_sparse_amounts(totals: np.ndarray) -> bool:
+    """Whether the values are mostly zero and otherwise large, as the cost of claims is."""
     above = totals[totals > 0]
     return 0 < len(above) < len(totals) / 2 and bool(np.median(above) > MAX_POISSON_MEAN)
 
@@ -60,6 +64,7 @@ def _are_lumps(totals: np.ndarray) -> bool:
 def _loss_and_log(
     totals: np.ndarray, values: np.ndarray, weights: np.ndarray, roles: Roles, settings: Settings
 ) -> tuple[NamedLoss, bool]:
+    """Return the loss, and whether the network's outputs are on a log scale."""
     paper, scale, loss = settings.preset == "paper", settings.target_scale, settings.loss
     if loss == "auto":
         loss = "absolute" if paper else _loss_for_means(totals, values, weights, roles, settings)
@@ -82,15 +87,20 @@ def _loss_and_log(
 
 
 def log_offset(values: np.ndarray) -> float:
+    """Return what to add before taking logs.
+
+    This is 0 if all values are positive, and otherwise the least positive value, up to 1.
+    """
     return 0.0 if values.min() > 0 else float(min(1.0, values[values > 0].min(initial=1.0)))
 
 
 class Target(Record):
-    """`weight` and `exposure` name columns. With an exposure, every figure is a rate per unit.
+    """The column to predict, with its classes or its fitted scale.
 
-    `overall` is the mean of all rows, where figures are set against it as ratios. `loss` is a
-    regression's, and `Family` explains the fields after it.
-    In a copy to share, a mean `is_rounded`.
+    `weight` and `exposure` name columns. With an exposure, every figure is a rate per unit.
+    `overall` is the mean of all rows, for figures that are given as ratios to it. `loss` applies to
+    a regression, and `Family` explains the fields after it. `is_rounded` is set in a copy to share,
+    whose means are rounded.
     """
 
     name: str
@@ -111,7 +121,7 @@ class Target(Record):
 
     @classmethod
     def for_numbers(cls, table: Table, rows: np.ndarray, roles: Roles, settings: Settings) -> Self:
-        """Fitted to these rows of the table, which all have a target and a weight."""
+        """Fit a numeric target to these rows of the table, which all have a target and a weight."""
         name = roles.target
         target = cls(name=name, task="regression", weight=roles.weight, exposure=roles.exposure)
         values, weights = target.read(table)[rows], roles.weights(table)[rows]
@@ -135,6 +145,7 @@ class Target(Record):
 
     @classmethod
     def for_classes(cls, roles: Roles, classes: Categories, cells: pd.Series) -> Self:
+        """Describe a target of classes. `cells` show which type the user's labels have."""
         kinds: dict[str, ClassType] = {
             "integer": "integer",
             "floating": "float",
@@ -174,7 +185,7 @@ class Target(Record):
         return self.class_labels[-self.n_outputs :]
 
     def read(self, table: Table) -> np.ndarray:
-        """Each row's value, rate or class index; NaN where it has none."""
+        """Return each row's value, rate or class index, or NaN where it has none."""
         if self.exposure is not None:
             exposures = table.numbers(self.exposure)
             return table.numbers(self.name) / np.where(exposures > 0, exposures, np.nan)
@@ -184,11 +195,14 @@ class Target(Record):
         return np.where(codes < len(self.classes), codes, np.nan)
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
-        """What `read` gave, as the network fits it."""
+        """Put values from `read` on the scale that the network fits, or raise if they do not suit
+        it.
+        """
         family = self.family
         if self.log and (values < 0).any():
             remedies = [Remedy("Choose the linear scale", "target_scale", ("linear",))]
-            remedies += [Remedy("Leave the loss to it", "loss", ("auto",))] * family.has_log_link
+            if family.has_log_link:
+                remedies.append(Remedy("Leave the loss to it", "loss", ("auto",)))
             fact = (
                 f"A log scale needs values of zero or more, and '{self.name}' goes down to "
                 f"{np.nanmin(values):g}."
@@ -201,7 +215,7 @@ class Target(Record):
         return family.scale(values)
 
     def typed_classes(self) -> np.ndarray:
-        """The classes as the user gave them: text from a file, or a data frame's own type."""
+        """Return the classes as the user gave them: text from a file, or a data frame's type."""
         labels = np.array(self.class_labels, dtype=object)
         if self.class_type == "boolean":
             return np.array([label.lower() == "true" for label in labels])

@@ -1,6 +1,6 @@
-"""What kind of thing a target is, and all that follows from that: link, loss, variance, scores.
+"""The families of targets, as in a generalised linear model: link, loss, variance and scores.
 
-A new loss is one class here, and its name in `FAMILIES`.
+To add a loss, write one class in this package and put its name in `FAMILIES`.
 """
 
 from embedder.network.families.classification import Binary, ClassificationFamily, Multiclass
@@ -10,7 +10,7 @@ from embedder.network.families.tweedie import Gamma, Poisson, Tweedie
 
 __all__ = ["FAMILIES", "ClassificationFamily", "Family", "Operations", "RegressionFamily"]
 
-# By the loss of a regression, or by the task.
+# The key is the loss for a regression, and the task for a classification.
 FAMILIES: dict[str, type[Family]] = {
     "squared": Squared,
     "absolute": Absolute,

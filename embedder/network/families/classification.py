@@ -16,12 +16,14 @@ def _softmax(outputs: np.ndarray) -> np.ndarray:
 
 
 def _summed_entropy(counts: np.ndarray) -> float:
-    """The log loss of each line's own shares, over (n, n_classes) counts."""
+    """Return −Σ count × log(share), with shares within each row of (n, n_classes) counts."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     return float(-np.sum(counts * np.log(np.where(counts > 0, shares, 1))))
 
 
 class ClassificationFamily(Family):
+    """What binary and multiclass targets have in common."""
+
     loss_name = "log loss"
     is_share = True
     plain_word = "share"
@@ -49,7 +51,7 @@ class ClassificationFamily(Family):
         return levels * (1 - levels)
 
     def whole_spread(self, observed: np.ndarray, weights: np.ndarray) -> float:
-        """That of the logistic distribution."""
+        """Return π / √3, the standard deviation of the logistic distribution."""
         return float(np.pi / np.sqrt(3))
 
     def newton_terms(
@@ -59,15 +61,15 @@ class ClassificationFamily(Family):
         return self.observed(scaled) - shares, self.variance(shares)
 
     def first_outputs(self, scaled: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The classes' shares, so that no steps are spent on learning them."""
-        return self.link(self.shares(scaled, weights, imagined_rows=0.5)[-self.n_outputs :])
+        """Start from the classes' shares, so that no steps are spent on learning them."""
+        return self.link(self.shares(scaled, weights, pseudocount=0.5)[-self.n_outputs :])
 
     def shares(
-        self, classes: np.ndarray, weights: np.ndarray, imagined_rows: float = 1e-3
+        self, classes: np.ndarray, weights: np.ndarray, pseudocount: float = 1e-3
     ) -> np.ndarray:
-        """(n_classes,). The imagined rows keep a class that has none from a share of 0."""
+        """Return each class's share. The pseudocount keeps a class with no rows above 0."""
         counts = np.bincount(classes.astype(np.int64), weights / weights.mean(), self.n_classes)
-        return (counts + imagined_rows) / np.sum(counts + imagined_rows)
+        return (counts + pseudocount) / np.sum(counts + pseudocount)
 
     def explained(self, codes: np.ndarray, scaled: np.ndarray, weights: np.ndarray) -> float:
         cells, n_cells = codes * self.n_classes + scaled.astype(np.int64), codes.max() + 1
@@ -77,7 +79,7 @@ class ClassificationFamily(Family):
     def scores(
         self, actual: np.ndarray, estimates: np.ndarray, weights: np.ndarray
     ) -> dict[str, float]:
-        """AUC is the mean over the classes."""
+        """Return the accuracy, the log loss and the one-versus-rest AUC, averaged over classes."""
         from sklearn.metrics import roc_auc_score
 
         actual = actual.astype(np.int64)
@@ -107,7 +109,7 @@ class ClassificationFamily(Family):
 
 
 class Binary(ClassificationFamily):
-    """One output: the log-odds of the second class."""
+    """Two classes, with one output: the log-odds of the second class."""
 
     output_name = "sigmoid"
 
@@ -126,6 +128,8 @@ class Binary(ClassificationFamily):
 
 
 class Multiclass(ClassificationFamily):
+    """Several classes, with one output for each. A softmax turns them into probabilities."""
+
     output_name = "softmax"
 
     @property

@@ -1,4 +1,4 @@
-"""What every family must answer.
+"""The interface that every family of targets implements.
 
 A figure stands on one of three scales, as in a generalised linear model:
 
@@ -20,13 +20,13 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Operations:
-    """All that a loss may use beside arithmetic, so one formula serves NumPy and TensorFlow."""
+    """The functions that a loss may use, so that one formula serves NumPy and TensorFlow."""
 
     exp: Callable[[Any], Any]
     log: Callable[[Any], Any]
     clip: Callable[[Any, float, float], Any]
     softplus: Callable[[Any], Any]
-    # From (n_rows, n_classes) log-odds and the rows' class indices.
+    # Takes log-odds of the shape (n_rows, n_classes), and the rows' class indices.
     cross_entropy: Callable[[Any, Any], Any]
 
 
@@ -41,8 +41,11 @@ NUMPY = Operations(np.exp, np.log, np.clip, lambda values: np.logaddexp(0, value
 
 @dataclass(frozen=True)
 class Family(ABC):
-    """An output of 0 stands for `centre`, and a step of 1 for `spread`: in the target's units or,
-    with `log`, in the log of the target plus `offset`. Classes need none of these."""
+    """A kind of target, together with the scale that was fitted to it.
+
+    An output of 0 stands for `centre`, and a step of 1 for `spread`. Both are in the target's units
+    or, with `log`, in the log of the target plus `offset`. Classes need none of these.
+    """
 
     n_outputs: int = 1
     log: bool = False
@@ -58,7 +61,7 @@ class Family(ABC):
     plain_word: ClassVar[str]
     # Scores that every run of this family has.
     usual_metrics: ClassVar[frozenset[str]]
-    # The loss's curvature in a usual row. It turns a prior that counts rows into a penalty.
+    # The loss's curvature in a typical row. It turns a prior that counts rows into a penalty.
     curvature: ClassVar[float]
     # Under a log link, figures are means and their differences are ratios.
     has_log_link: ClassVar[bool] = False
@@ -74,92 +77,98 @@ class Family(ABC):
     def main_metric(self) -> str:
         """The score by which models are ranked."""
 
-    # From scale to scale.
+    # Converting between the scales.
 
     def scaled_to(self, values: np.ndarray, weights: np.ndarray) -> Self:
-        """With the centre and spread that suit these values."""
+        """Return this family with the centre and spread that suit these values."""
         return self
 
     @abstractmethod
     def scale(self, values: np.ndarray) -> np.ndarray:
-        """Units to levels, of any shape. Class indices stay as they are."""
+        """Convert units to levels, in any shape. Class indices stay as they are."""
 
     @abstractmethod
     def in_units(self, levels: np.ndarray) -> np.ndarray:
-        """Levels of any shape to units."""
+        """Convert levels to units, in any shape."""
 
     @abstractmethod
     def levels(self, outputs: np.ndarray) -> np.ndarray:
-        """The inverse link."""
+        """Convert outputs to levels. This is the inverse link."""
 
     @abstractmethod
     def link(self, levels: np.ndarray) -> np.ndarray:
-        """Levels to outputs."""
+        """Convert levels to outputs."""
 
     @abstractmethod
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
-        """(n_rows, n_outputs) to amounts (n_rows,), or to probabilities (n_rows, n_classes)."""
+        """Convert outputs to amounts, (n_rows,), or to probabilities, (n_rows, n_classes)."""
 
     def observed(self, scaled: np.ndarray) -> np.ndarray:
-        """The rows' own levels, (n_rows, n_outputs)."""
+        """Return the rows' observed levels, with the shape (n_rows, n_outputs)."""
         return scaled[:, None]
 
-    # Setting figures against each other. These take levels of any shape.
+    # Comparing figures. These take levels of any shape.
 
     def linked(self, levels: np.ndarray) -> np.ndarray:
-        """The link of each figure by itself: for a share, its log-odds against all the rest."""
+        """Apply the link to each figure alone. A share becomes its log-odds against the rest."""
         return self.link(levels)
 
     def positions(self, levels: np.ndarray) -> np.ndarray:
-        """Where equal gaps mean the same to a reader: the link of an amount, a share as it is."""
+        """Put levels on the scale where equal gaps mean the same to a reader.
+
+        An amount goes through the link, and a share stays as it is.
+        """
         return levels
 
     def slope(self, levels: np.ndarray) -> np.ndarray:
-        """How far a level moves with a step of 1 in its position."""
+        """Return how far a level moves with a step of 1 in its position."""
         return np.ones_like(levels)
 
     def interval(self, levels: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The levels that lie `reach` below and above, such as two standard errors."""
+        """Return the levels that lie `reach`, such as two standard errors, below and above."""
         return levels - reach, levels + reach
 
     @abstractmethod
     def variance(self, levels: np.ndarray) -> np.ndarray:
-        """A row's variance at this mean, up to one factor (the dispersion) and over its weight."""
+        """Return the variance function V(μ). A row's variance is dispersion × V(μ) / weight."""
 
     @abstractmethod
     def whole_spread(self, observed: np.ndarray, weights: np.ndarray) -> float:
-        """The target's own standard deviation in outputs, to set an effect's size against."""
+        """Return the target's standard deviation in outputs, as a yardstick for effect sizes."""
 
     # Fitting.
 
     @abstractmethod
     def loss(self, outputs: Any, scaled: Any, ops: Operations = NUMPY) -> Any:
-        """(n_rows,): what training lowers."""
+        """Return each row's training loss, with the shape (n_rows,)."""
 
     def deviance(self, outputs: np.ndarray, scaled: np.ndarray) -> np.ndarray:
-        """(n_rows,): the loss that tests use, which is least at the mean."""
+        """Return each row's loss for significance tests, which is least at the mean."""
         return np.asarray(self.loss(outputs.astype(np.float64), scaled))
 
     @abstractmethod
     def newton_terms(
         self, outputs: np.ndarray, scaled: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's pull on its outputs and the loss's curvature, both (n_rows, n_outputs)."""
+        """Return each row's negative gradient and curvature of the loss, up to a common factor.
+
+        Both have the shape (n_rows, n_outputs). The ratio of their sums is a Newton step.
+        """
 
     def best_guess(self, scaled: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """(n_outputs,): the constant output with the least loss."""
+        """Return the constant output with the least loss, with the shape (n_outputs,)."""
         return self.link(np.average(self.observed(scaled), axis=0, weights=weights))
 
     def first_outputs(self, scaled: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """(n_outputs,): where training starts."""
+        """Return the outputs from which training starts, with the shape (n_outputs,)."""
         return np.zeros(self.n_outputs)
 
     def dispersion(self, held_out_loss: float) -> float:
-        """How noisy the rows are. Like a prior, a penalty weighs less where they are less so."""
+        """Estimate how noisy the rows are. Like a prior, the penalty grows with the noise."""
         return 1.0
 
     def balance(self, outputs: np.ndarray, scaled: np.ndarray, weights: np.ndarray) -> float:
-        """What to add to all outputs, so that predictions add up to these rows' total.
+        """Return what to add to all outputs, so that predictions add up to these rows' total.
 
         A network under a log link does not balance by itself (Wüthrich 2021).
         """
@@ -167,7 +176,7 @@ class Family(ABC):
 
     @abstractmethod
     def explained(self, codes: np.ndarray, scaled: np.ndarray, weights: np.ndarray) -> float:
-        """How far the summed deviance falls from one mean for all to a mean for each code."""
+        """Return the fall in summed deviance from one overall mean to a mean for each code."""
 
     # Scores. `actual` and `training` are in units, or class indices.
 
@@ -175,7 +184,7 @@ class Family(ABC):
     def scores(
         self, actual: np.ndarray, estimates: np.ndarray, weights: np.ndarray
     ) -> dict[str, float]:
-        """Only the scores that are defined for these values."""
+        """Return the scores by name, leaving out any that is not defined for these values."""
 
     @abstractmethod
     def baseline(
@@ -185,4 +194,7 @@ class Family(ABC):
         actual: np.ndarray,
         weights: np.ndarray,
     ) -> dict[str, float]:
-        """Each score for the constant that suits it best, so that no gain is from a poor guess."""
+        """Return the scores of a constant prediction that is fitted to the training rows.
+
+        Each score uses the constant that suits it best, so that no gain comes from a poor baseline.
+        """

@@ -12,6 +12,8 @@ from embedder.stats.weighted import weighted_deviation, weighted_median
 
 
 class RegressionFamily(Family):
+    """What all numeric targets have in common."""
+
     output_name = "linear"
     is_share = False
     plain_word = "mean"
@@ -30,7 +32,11 @@ class RegressionFamily(Family):
     def scores(
         self, actual: np.ndarray, estimates: np.ndarray, weights: np.ndarray
     ) -> dict[str, float]:
-        """In NumPy, since importing scikit-learn would add a fifth to a small table's training."""
+        """Return RMSE and MAE and, where they are defined, R², RMSLE and MAPE.
+
+        They are computed in NumPy, since importing scikit-learn would add a fifth to the time that
+        a small table takes to train.
+        """
         errors, mean = estimates - actual, partial(np.average, weights=weights)
         scores = {"rmse": np.sqrt(mean(errors**2)), "mae": mean(np.abs(errors))}
         if np.ptp(actual) > 0:
@@ -62,8 +68,11 @@ class RegressionFamily(Family):
 
 
 class Squared(RegressionFamily):
-    """Least squares on the standardised target. With `log` it is a fit of logs: rows are averaged
-    as logs, so every figure is a typical value (a geometric mean)."""
+    """Least squares on the standardised target.
+
+    With `log`, the target's log is fitted. Rows are then averaged as logs, so every figure is a
+    typical value (a geometric mean).
+    """
 
     loss_name = "squared error"
 
@@ -118,7 +127,10 @@ class Squared(RegressionFamily):
 
 
 class Absolute(Squared):
-    """Estimates medians. Its tests use the squared error, so that they compare between runs."""
+    """Least absolute error, which estimates medians.
+
+    Its significance tests use the squared error, so that they can be compared between runs.
+    """
 
     loss_name = "absolute error"
 
@@ -135,7 +147,7 @@ class Absolute(Squared):
     def newton_terms(
         self, outputs: np.ndarray, scaled: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Huber's weights: absolute error has no curvature of its own."""
+        """Use Huber's weights as the curvature, since the absolute error has none."""
         errors = scaled[:, None] - outputs
         usual = max(np.abs(errors).mean(), 1e-12)
         curvatures = usual / np.maximum(np.abs(errors), usual)

@@ -22,6 +22,8 @@ LEAST_COMPARED_LEVEL = 1e-4
 
 
 class Deviance(RegressionFamily):
+    """A family with a log link, whose variance is in proportion to mean ** `power`."""
+
     output_name = "exponential"
     has_log_link = True
     power: ClassVar[float]
@@ -29,15 +31,18 @@ class Deviance(RegressionFamily):
     @staticmethod
     @abstractmethod
     def unit_deviance(observed: Any, log_mean: Any, ops: Operations) -> Any:
-        """Zero where the mean is the observed level."""
+        """Return the deviance d(y, μ) of each observed level y. It is zero where μ = y."""
 
     @property
     def main_metric(self) -> str:
         return "deviance"
 
     def scaled_to(self, values: np.ndarray, weights: np.ndarray) -> Self:
-        """The spread is about the target's standard deviation over its mean. It stops at 1, since
-        the rest is noise: for a rare event it is 10 or more, and no effect is that large."""
+        """Centre on the log of the mean, with about the coefficient of variation as the spread.
+
+        The spread stops at 1, since the rest is noise: for a rare event it is 10 or more, and no
+        effect is that large.
+        """
         mean = max(float(np.average(values, weights=weights)), np.finfo(float).tiny)
         deviance = np.average(self.unit_deviance(values / mean, 0.0, NUMPY), weights=weights)
         spread = float(np.clip(np.sqrt(max(deviance, 0)), 0.01, 1))
@@ -65,8 +70,11 @@ class Deviance(RegressionFamily):
         return np.maximum(levels, LEAST_COMPARED_LEVEL) * self.spread
 
     def interval(self, levels: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Even in cube roots, where a mean of skewed rows is nearly normal (Wilson and Hilferty
-        1931). A narrow interval is then the usual one in logs, and a wide one stays in reason."""
+        """Return an interval that is symmetric in cube roots.
+
+        On that scale a mean of skewed rows is nearly normal (Wilson and Hilferty 1931). A narrow
+        interval is then the usual one in logs, and a wide one stays reasonable.
+        """
         step = reach / np.maximum(levels, TINY_LEVEL) / 3
         return levels * np.maximum(1 - step, 0) ** 3, levels * (1 + step) ** 3
 
@@ -83,8 +91,11 @@ class Deviance(RegressionFamily):
     def newton_terms(
         self, outputs: np.ndarray, scaled: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The curvature is taken midway between the mean and the row. A cell's step is then close
-        to the log of its ratio, where Newton's own would overshoot a large one by far."""
+        """Return the Newton terms, with the curvature taken midway between the mean and the row.
+
+        A cell's step is then close to the log of its ratio of observed to predicted. A plain Newton
+        step would overshoot a large ratio by far.
+        """
         means, observed = self.levels(outputs), self.observed(scaled)
         precision = means ** (1 - self.power)
         return (observed - means) * precision / self.spread, (observed + means) / 2 * precision
@@ -100,7 +111,7 @@ class Deviance(RegressionFamily):
     def scores(
         self, actual: np.ndarray, estimates: np.ndarray, weights: np.ndarray
     ) -> dict[str, float]:
-        """With the mean deviance in the target's own units, as other programs report it."""
+        """Add the mean deviance in the target's units, as other programs report it."""
         log_means = np.log(np.maximum(self.scale(estimates), TINY_LEVEL))
         deviance = np.average(
             self.unit_deviance(self.scale(actual), log_means, NUMPY), None, weights
@@ -110,7 +121,10 @@ class Deviance(RegressionFamily):
 
 
 class Poisson(Deviance):
-    """For counts of events. A rate, weighted by its exposure, gives the same fit as an offset."""
+    """For counts of events: d(y, μ) = 2 (y log(y / μ) − y + μ).
+
+    A rate that is weighted by its exposure gives the same fit as a count with an offset.
+    """
 
     loss_name = "Poisson deviance"
     power = 1.0
@@ -122,7 +136,7 @@ class Poisson(Deviance):
 
 
 class Tweedie(Deviance):
-    """For amounts that may be zero: midway between Poisson and gamma."""
+    """For amounts that may be zero, between Poisson and gamma: d(y, μ) = 4 (√y − √μ)² / √μ."""
 
     loss_name = "Tweedie deviance"
     power = 1.5
@@ -135,7 +149,7 @@ class Tweedie(Deviance):
 
 
 class Gamma(Deviance):
-    """For amounts above zero, whose errors are in proportion to their size."""
+    """For positive amounts whose errors grow with their size: d(y, μ) = 2 (y/μ − log(y/μ) − 1)."""
 
     loss_name = "gamma deviance"
     takes_zeros = False
