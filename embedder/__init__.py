@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from embedder.errors import EmbedderError, EmbedderWarning, UnseenCategoryWarning
 
 if TYPE_CHECKING:
+    from embedder.api.loading import load
     from embedder.api.run import Run
-    from embedder.api.training import load, train
+    from embedder.api.training import train
     from embedder.exports.notebook import plot
     from embedder.tables.reading import read_table
     from embedder.transformer import EntityEmbedder
@@ -30,7 +31,7 @@ __all__ = [
 _HOMES = {
     "EntityEmbedder": "transformer",
     "Run": "api.run",
-    "load": "api.training",
+    "load": "api.loading",
     "plot": "exports.notebook",
     "read_table": "tables.reading",
     "train": "api.training",

@@ -15,8 +15,8 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import check_is_fitted
 
+from embedder.api.loading import load
 from embedder.api.run import Run
-from embedder.api.training import load
 from embedder.base.limits import MIN_ROWS
 from embedder.base.text import listed, quoted
 from embedder.errors import EmbedderError, warn
@@ -26,7 +26,7 @@ from embedder.runs import VIEWS, View, features, prediction
 from embedder.runs.features import FEATURE_VIEW
 from embedder.settings import Loss, Preset, Settings, TargetScale
 from embedder.tables.reading import Table, find_name, read_table
-from embedder.tables.roles import Task, assign_roles
+from embedder.tables.roles import RoleChoices, Task, assign_roles
 from embedder.training.table import TrainingTable
 
 # Every other parameter is one of `Settings`.
@@ -243,15 +243,14 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
 
         if self.keep_case is None:
             _warn_of_case(table, categorical)
-        roles = assign_roles(
-            table,
-            target,
+        role_choices = RoleChoices(
             task=self.task,
             categorical=categorical,
             date=dates,
             numeric=[column for column in frame if column not in categorical + dates],
             weight=weight,
         )
+        roles = assign_roles(table, target, role_choices)
         return Run.of(train_run(TrainingTable.in_memory(table), roles, settings))
 
 

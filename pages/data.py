@@ -9,7 +9,7 @@ from embedder.base.text import counted
 from embedder.dashboard.controls import file_chooser
 from embedder.dashboard.navigation import go_to
 from embedder.dashboard.setup.database import database_form, take_upload
-from embedder.dashboard.setup.draft import Draft, EarlierRun, Upload
+from embedder.dashboard.setup.draft import Draft, Upload
 from embedder.dashboard.setup.drafts import (
     DRAFTS,
     Incoming,
@@ -25,6 +25,7 @@ from embedder.dashboard.text import md
 from embedder.samples import SAMPLES, Sample
 from embedder.tables.reading import ReadOptions, open_table
 from embedder.tables.roles import Role
+from embedder.training.earlier_run import EarlierRun
 
 N_ROWS_SHOWN = 200
 N_ACROSS = 3

@@ -12,7 +12,7 @@ from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.navigation import go_to, link_to
 from embedder.dashboard.runs import offer_copy, offer_whole_run
 from embedder.dashboard.serving.visitors import may_train
-from embedder.dashboard.setup.draft import Draft, EarlierRun, Upload
+from embedder.dashboard.setup.draft import Draft, Upload
 from embedder.dashboard.setup.drafts import begin, current_draft
 from embedder.dashboard.setup.training import ask_for_file
 from embedder.dashboard.sharing_form import audience, offer_sharing
@@ -26,6 +26,7 @@ from embedder.runs.file import SUFFIX
 from embedder.runs.library import Added, Entry
 from embedder.runs.library.permissions import Level, Person
 from embedder.runs.library.sidecars import loss_sentence
+from embedder.training.earlier_run import EarlierRun
 
 N_SHOWN = 30
 MINE, SHARED, OTHERS = "Mine", "Shared with me", "Other people's"

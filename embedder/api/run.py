@@ -6,17 +6,15 @@ from dataclasses import replace
 from typing import Any, Self, cast
 
 import pandas as pd
-from pandas.api.types import is_list_like
 
 from embedder import _run_from_bytes
 from embedder.analysis.claim_text import Finding
 from embedder.analysis.explain import explain, explain_run
 from embedder.analysis.profiles import profile_table
 from embedder.analysis.segments import matching, saved
-from embedder.analysis.segments.segmentation import segment
-from embedder.analysis.segments.space import space_of, target_space
-from embedder.base.notes import Note
-from embedder.errors import EmbedderError, warn
+from embedder.api.segments import match_categories, segment_column
+from embedder.api.sources import warn_of_open_questions
+from embedder.errors import warn
 from embedder.exports.shared_copy import shared_file
 from embedder.plots.axes import axis_findings
 from embedder.plots.scene import build_scene
@@ -35,14 +33,6 @@ from embedder.runs.file import RunFile
 from embedder.runs.library import Library
 from embedder.runs.map_state import MapState
 from embedder.tables.reading import Table
-
-
-def warn_of_open_questions(table: Table) -> None:
-    """For a file that was passed in place of a table, whose notes its caller never sees."""
-    for note in table.notes:
-        if isinstance(note, Note) and note.kind in ("encoding-guess", "doubtful-totals"):
-            text = note.worded(lambda remedy: f"the `{remedy.option}` of `read_table`")
-            warn(text)
 
 
 class Run(StoredRun):
@@ -157,15 +147,9 @@ class Run(StoredRun):
         `use` takes saved segments, of this run or of an earlier `source`, and makes no new ones.
         `save` keeps them under a name: in this object, and in the library if the run is there.
         """
-        chosen = self.column(column).of_class(class_)
-        if use is None and source is None:
-            space = space_of(chosen, view or "effect")
-            found = segment(space, count, 1 if min_size is None else min_size)
-        elif use is None or (count, view, min_size) != (None,) * 3:
-            raise EmbedderError("Saved segments are named by `use`, with no count, view or size.")
-        else:
-            known = saved.saved_named(source or self, use)
-            found = saved.apply(known, chosen).segmentation
+        found, _ = segment_column(
+            self, column, count, view, min_size=min_size, use=use, source=source, class_=class_
+        )
         for caution in found.space.cautions():
             warn(caution)
         if save is not None:
@@ -194,10 +178,9 @@ class Run(StoredRun):
 
         Unknown labels, and test categories with no good match, are named in warnings.
         """
-        run = self.with_target("Matching")
-        tests, barred = (own if is_list_like(own) else [own] for own in (categories, exclude))
-        space = target_space(run.column(column), view)
-        found = matching.match(run, space, tests, count, same=same, once=once, exclude=barred)
+        found = match_categories(
+            self, column, categories, count, view, same=same, once=once, exclude=exclude
+        )
         for note in found.notes:
             warn(note)
         return found.table(details=details)

@@ -1,30 +1,20 @@
 """`train` and `load`, for Python programs."""
 
-import logging
-import os
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from embedder.api.run import Run, warn_of_open_questions
-from embedder.base.progress import Listener, ignore_progress
+from embedder.api.run import Run
+from embedder.api.sources import open_source, warn_of_open_questions
+from embedder.base.progress import ignore_progress
 from embedder.errors import EmbedderError, warn
 from embedder.network.process import warm_up
-from embedder.runs import file
-from embedder.runs.annotations import Annotations
 from embedder.runs.library import Library
 from embedder.settings import Loss, Preset, Settings, TargetScale
 from embedder.tables.reading import (
     ReadOptions,
-    Remembered,
-    Snapshot,
     Table,
-    fetched,
-    is_large,
-    open_table,
 )
-from embedder.tables.roles import AnyRoles, Task, assign_cooccurrence_roles, assign_roles
-from embedder.training.table import TrainingTable
+from embedder.tables.roles import RoleChoices, Task, assign_any_roles
 from embedder.training.workflow import train_and_save
 
 
@@ -82,7 +72,18 @@ def train(
         widths=widths or {},
         keep_extremes=keep_extremes,
     )
-    check_choices(target, basket, task, settings)
+    choices = RoleChoices(
+        categorical=categorical,
+        numeric=numeric,
+        date=date,
+        ignore=ignore,
+        weight=weight,
+        exposure=exposure,
+        person=person,
+        basket=basket,
+        task=task,
+    )
+    check_choices(target, choices, settings)
     if target is not None:
         # TensorFlow loads in its own process while this one reads.
         warm_up()
@@ -91,95 +92,21 @@ def train(
         warn_of_open_questions(source.sample)
     for doubt in source.doubts:
         warn(doubt)
-    roles = any_roles(
-        source.sample,
-        target,
-        basket,
-        task=task,
-        categorical=categorical,
-        numeric=numeric,
-        date=date,
-        ignore=ignore,
-        weight=weight,
-        exposure=exposure,
-        person=person,
-        where=source.conditions,
-    )
+    roles = assign_any_roles(source.sample, target, choices, source.conditions)
     trained = train_and_save(source, roles, settings, library=Library() if library else None)
     if trained.not_saved:
         warn(f"{trained.not_saved} Keep this run with its `save` method.")
     return Run.of(trained.run)
 
 
-def check_choices(
-    target: str | None, basket: str | None, task: Task | None, settings: Settings
-) -> None:
-    """Refuses, before any reading, a choice that would have no effect."""
-    if target is not None and basket is not None:
+def check_choices(target: str | None, choices: RoleChoices, settings: Settings) -> None:
+    """Refuse a choice that would have no effect, before any time is spent on reading."""
+    if target is not None and choices.basket is not None:
         raise EmbedderError("A basket is for maps with no target. Leave out one of the two.")
-    chosen = [
+    unused = ["task"] if choices.task else []
+    unused += [
         name for name, usual in Settings(seed=settings.seed) if getattr(settings, name) != usual
     ]
-    if target is None and (unused := ["task"] * bool(task) + chosen):
+    if target is None and unused:
         names = ", ".join(name.replace("_", " ") for name in unused)
         raise EmbedderError(f"With no target there is no network to set. Leave out: {names}.")
-
-
-def any_roles(
-    table: Table,
-    target: str | None,
-    basket: str | None,
-    *,
-    task: Task | None = None,
-    without_day: tuple[str, ...] | None = None,
-    **named: Any,
-) -> AnyRoles:
-    if target is None:
-        return assign_cooccurrence_roles(table, basket, **named)
-    return assign_roles(table, target, task=task, without_day=without_day, **named)
-
-
-def _place(run: str | os.PathLike[str], library: Library) -> Path | str:
-    """A file's path, or an id in the library, which keeps a run's annotations beside its file."""
-    path = Path(run).expanduser()
-    if os.path.isfile(path):  # noqa: PTH113
-        run_id = path.resolve().stem
-        return run_id if run_id in library and path.samefile(library.path(run_id)) else path
-    if str(run) in library:
-        return str(run)
-    raise EmbedderError(
-        f"'{run}' is neither a run file nor the id of a run in the library. "
-        "`embedder runs` lists the ids."
-    )
-
-
-def load(run: str | os.PathLike[str]) -> Run:
-    """Open a run file by its path, or a run of the library by its id. Needs no TensorFlow."""
-    place = _place(run, library := Library())
-    if isinstance(place, Path):
-        return Run.from_file(place)
-    # Through logging, since a command shows a warning with a line of source code.
-    if loss := library.loss(place):
-        logging.getLogger("embedder").warning(loss)
-    return Run.of(library.load(place))
-
-
-def annotate(run: str, change: Callable[[Annotations], Annotations]) -> None:
-    """Changes the annotations that `load(run)` reads, as they are at this moment."""
-    place = _place(run, library := Library())
-    if isinstance(place, Path):
-        file.annotate(place, change)
-    else:
-        library.annotate(place, change)
-
-
-def open_source(
-    data: Any, options: ReadOptions, listener: Listener, remembered: Remembered | None = None
-) -> TrainingTable:
-    """The rows in memory or, for a large file, Parquet folder or query, in batches."""
-    data = fetched(data, options, listener, remembered)
-    if isinstance(data, str | os.PathLike):
-        data = Path(os.path.expanduser(data))  # noqa: PTH111 (Path.expanduser can raise)
-    if isinstance(data, Path | Snapshot) and is_large(data):
-        return TrainingTable.on_disk(data, options, listener, remembered)
-    return TrainingTable.in_memory(open_table(data, options, remembered=remembered))

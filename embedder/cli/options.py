@@ -84,7 +84,7 @@ def _widths(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> di
     return widths or None
 
 
-# `roles` holds keywords of `assign_roles`.
+# `roles` holds keywords of `RoleChoices`.
 role_options = _group(
     "roles",
     categorical=_role("--categorical", "A column to embed."),

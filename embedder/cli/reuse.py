@@ -80,7 +80,7 @@ def _write_rows(
     segments: str | None = None,
 ) -> None:
     from embedder.analysis.segments.saved import saved_named
-    from embedder.api.training import load
+    from embedder.api.loading import load
     from embedder.base.progress import ignore_progress
     from embedder.exports import row_files
     from embedder.runs.file import replacing
@@ -160,9 +160,9 @@ def evaluate(
     if scheduler is None:
         warm_up()
     from embedder.analysis import evaluation
-    from embedder.api.training import open_source
+    from embedder.api.sources import open_source
     from embedder.tables.reading import ReadOptions
-    from embedder.tables.roles import assign_roles
+    from embedder.tables.roles import RoleChoices, assign_roles
 
     planned = evaluation.EvaluationPlan(
         **{name: value for name, value in plan.items() if value is not None}
@@ -170,7 +170,9 @@ def evaluate(
     with showing_progress() as listener:
         source = open_source(file, ReadOptions(**reading), listener).where(where, listener)
     note(*source.sample.notes)
-    assigned = assign_roles(source.sample, target, task=task, where=source.conditions, **roles)
+    assigned = assign_roles(
+        source.sample, target, RoleChoices(**roles, task=task), source.conditions
+    )
     with showing_progress() as listener:
         result = evaluation.evaluate(source, assigned, chosen, planned, listener, scheduler)
     note(*result.notes)

@@ -80,24 +80,29 @@ def segments(
         if is_wrong:
             raise click.UsageError(rule)
     from embedder.analysis.segments import profiles, saved, segmentation
-    from embedder.analysis.segments.space import space_of
-    from embedder.api.training import annotate, load
+    from embedder.api.loading import annotate, load
+    from embedder.api.segments import segment_column
     from embedder.exports import segment_files
     from embedder.exports.spreadsheet import csv_bytes
 
-    run, min_size = load(run_name), 1 if min_size is None else min_size
-    column = run.column(column_name).of_class(label)
-    if use:
-        applied = saved.apply(saved.saved_named(load(source) if source else run, use), column)
-        found, notes = applied.segmentation, [applied.summary] * bool(source)
-    else:
-        found, notes = segmentation.segment(space_of(column, view or "effect"), count, min_size), []
+    run, earlier = load(run_name), load(source) if source else None
+    found, applied = segment_column(
+        run,
+        column_name,
+        count,
+        view,
+        min_size=min_size,
+        use=use or None,
+        source=earlier,
+        class_=label,
+    )
+    smallest = 1 if min_size is None else min_size
     tables = {
         "members": found.table,
         "details": lambda: found.table(details=True),
         "profiles": lambda: profiles.profile_table(profiles.segment_profiles(run, found)),
-        "curve": lambda: segmentation.curve(found.space, len(found.names), min_size).table(),
-        "moves": lambda: applied.moves,
+        "curve": lambda: segmentation.curve(found.space, len(found.names), smallest).table(),
+        "moves": lambda: applied.moves if applied else None,
     }
     if form == "sql":
         own = "postgres" if dialect in (None, "postgresql") else dialect
@@ -106,7 +111,7 @@ def segments(
         data = segment_files.segments_workbook(run, found)
     else:
         data = csv_bytes(tables[show]())
-    note(*found.notes(), *notes)
+    note(*found.notes(), applied.summary if applied and source else "")
     if save is not None:
         kept = saved.to_saved(found, save)
         annotate(run_name, lambda now: saved.with_saved(now, kept))
@@ -143,16 +148,17 @@ def match(
     form = _format(form, out, ("csv", "xlsx"))
     from embedder.analysis.segments import matching
     from embedder.analysis.segments.labels import find_codes
-    from embedder.analysis.segments.space import target_space
-    from embedder.api.training import load
+    from embedder.api.loading import load
+    from embedder.api.segments import match_categories
     from embedder.exports.segment_files import matches_workbook
     from embedder.exports.spreadsheet import csv_bytes
 
     run = load(run_name).with_target("Matching")
-    space = target_space(run.column(column_name), view)
-    for flag in find_codes(space.column, categories)[1]:
+    for flag in find_codes(run.column(column_name), categories)[1]:
         if flag.startswith("--"):
             raise click.NoSuchOption(flag)
-    found = matching.match(run, space, categories, count, same=same, once=once, exclude=exclude)
-    note(*matching.meaning(space), *found.notes)
+    found = match_categories(
+        run, column_name, categories, count, view, same=same, once=once, exclude=exclude
+    )
+    note(*matching.meaning(found.space), *found.notes)
     write(matches_workbook(run, found) if form == "xlsx" else csv_bytes(found.table()), out)

@@ -102,7 +102,7 @@ def check_out(out: Path | None, *inputs: str | Path, may_replace_copy: bool = Fa
 
 def _check_no_work_is_lost(out: Path, may_replace_copy: bool) -> None:
     """A copy to share takes its annotations from the whole run, so a newer copy may replace it."""
-    from embedder.api.training import load
+    from embedder.api.loading import load
     from embedder.runs.library.sidecars import filled_parts
 
     try:

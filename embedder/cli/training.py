@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from embedder.runs import StoredRun
     from embedder.settings import Settings
     from embedder.tables.reading import Table
-    from embedder.tables.roles import AnyRoles, CooccurrenceRoles, Roles
+    from embedder.tables.roles import AnyRoles, CooccurrenceRoles, RoleChoices, Roles, Task
     from embedder.training.table import TrainingTable
     from embedder.training.workflow import Trained
 
@@ -49,13 +49,13 @@ def inspect(
     as_json: bool,
 ) -> None:
     """Show how a file reads, and the role of each column."""
-    from embedder.api.training import open_source
+    from embedder.api.sources import open_source
     from embedder.tables.reading import ReadOptions
-    from embedder.tables.roles import inspect_table
+    from embedder.tables.roles import RoleChoices, inspect_table
 
     with showing_progress() as listener:
         source = open_source(file, ReadOptions(**reading), listener).where(where, listener)
-    found = inspect_table(source.sample, target=target, **roles)
+    found = inspect_table(source.sample, target, RoleChoices(**roles))
     found["notes"] = [worded(text, as_flag) for text in (*source.notes, *found["notes"])]
     for warning in found.get("warnings", ()):
         warning["text"] = worded(warning["text"], as_flag)
@@ -110,7 +110,7 @@ def train(
     target: str | None,
     no_target: bool,
     basket: str | None,
-    task: str | None,
+    task: "Task | None",
     roles: dict[str, Any],
     where: tuple[str, ...],
     out: Path | None,
@@ -134,36 +134,41 @@ def train(
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     from embedder.analysis.explain import explain_run
-    from embedder.api.training import any_roles, check_choices, load, open_source
+    from embedder.api.loading import load
+    from embedder.api.sources import open_source
+    from embedder.api.training import check_choices
     from embedder.runs.library import Library
     from embedder.settings import Settings
     from embedder.tables.reading import ReadOptions
-    from embedder.tables.roles import Roles, Where
+    from embedder.tables.roles import RoleChoices, Roles, Where, assign_any_roles
     from embedder.tables.roles.people import people_note
+    from embedder.training.earlier_run import EarlierRun
     from embedder.training.workflow import train_and_save
 
-    asked: dict[str, Any] = roles | {"target": target, "basket": basket, "task": task}
+    choices = RoleChoices(**roles, basket=basket, task=task)
     conditions: Where = where
     remembered = None
     if like is not None:
-        earlier = load(like)
-        asked, settings = _inherited(earlier, asked, settings, no_target=no_target)
+        earlier = EarlierRun.of(load(like))
+        target, choices, settings = earlier.overridden(
+            target, choices, settings, no_target=no_target
+        )
         conditions = where or earlier.manifest.roles.where
         remembered = earlier.manifest.reading
     checked = Settings.checked(**settings)
-    check_choices(asked["target"], asked["basket"], asked["task"], checked)
+    check_choices(target, choices, checked)
     with showing_progress() as listener:
         source = open_source(file, ReadOptions(**reading), listener, remembered)
         source = source.where(conditions, listener)
     # A column may go unfound because of how the file was read, so those notes come first.
     note(*source.sample.notes)
-    assigned = any_roles(source.sample, **asked, where=source.conditions)
+    assigned = assign_any_roles(source.sample, target, choices, source.conditions)
     # Said first, so that the user can stop and choose otherwise.
     said: set[str] = set()
     if isinstance(assigned, Roles):
-        said = _say_roles(source, assigned, asked, checked)
+        said = _say_roles(source, assigned, choices, checked)
     else:
-        _say_cooccurrence_roles(source, assigned, asked)
+        _say_cooccurrence_roles(source, assigned, choices)
     said |= {text.fact if isinstance(text, Note) else text for text in source.sample.notes}
     if assigned.people:
         note(people_note(assigned.people))
@@ -174,17 +179,15 @@ def train(
     say(name)
 
 
-def _suggestion_notes(table: "Table", target: str | None, asked: dict[str, Any]) -> list[str]:
+def _suggestion_notes(table: "Table", target: str | None, choices: "RoleChoices") -> list[str]:
     from embedder.tables.roles.assignment import given_roles
     from embedder.tables.roles.inspection import suggestion_notes
 
-    others = ("target", "basket", "task", "without_day", "person")
-    named = {role: names for role, names in asked.items() if role not in others}
-    return suggestion_notes(table, target, asked["task"], given_roles(table, target, **named))
+    return suggestion_notes(table, target, choices.task, given_roles(table, target, choices))
 
 
 def _say_roles(
-    source: "TrainingTable", roles: "Roles", asked: dict[str, Any], settings: "Settings"
+    source: "TrainingTable", roles: "Roles", choices: "RoleChoices", settings: "Settings"
 ) -> set[str]:
     """Returns the warnings as the run will word them, so that they are not said twice."""
     from embedder.tables.roles import warnings_about
@@ -199,7 +202,7 @@ def _say_roles(
         *(f"{name} gets no day of the month, which shows no effect." for name in roles.without_day),
         f"Target: {roles.target} ({roles.task}).",
         *_column_notes(table, roles, weighing, roles.target),
-        *_suggestion_notes(table, roles.target, asked),
+        *_suggestion_notes(table, roles.target, choices),
         *source.notes,
         *(warning.note for warning in warnings),
         *outlier_notes(source, roles, settings),
@@ -208,56 +211,17 @@ def _say_roles(
 
 
 def _say_cooccurrence_roles(
-    source: "TrainingTable", roles: "CooccurrenceRoles", asked: dict[str, Any]
+    source: "TrainingTable", roles: "CooccurrenceRoles", choices: "RoleChoices"
 ) -> None:
     from embedder.tables.roles import suggest_basket
 
     table = source.sample
     note("No target.", *_column_notes(table, roles, {"basket": roles.basket}), *source.notes)
     if roles.basket is None:
-        note(*_suggestion_notes(table, None, asked))
+        note(*_suggestion_notes(table, None, choices))
         if likely := suggest_basket(table):
             fact = f"The rows look like lines of baskets, one for each {quoted(likely)}."
             note(Note(fact, "basket", Remedy("To map items by their company", "basket", (likely,))))
-
-
-def _inherited(
-    earlier: "StoredRun", asked: dict[str, Any], settings: dict[str, Any], *, no_target: bool
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The earlier run's roles and settings, but for what the flags change."""
-    from embedder.tables.reading import name_key
-    from embedder.tables.roles import Roles
-
-    was, roles = earlier.manifest.roles, dict(asked)
-    single: dict[str, str | None] = {}
-    if not isinstance(was, Roles):
-        roles["basket"] = asked["basket"] or (None if asked["target"] else was.basket)
-    elif not no_target:
-        single = {"weight": was.weight, "exposure": was.exposure}
-        if asked["target"] in (None, was.target):
-            roles |= {"target": was.target, "task": asked["task"] or was.task}
-    kept = {"categorical": was.categorical, "numeric": was.numeric, "date": was.dates}
-    named = [name for role in (*kept, "ignore") for name in asked.get(role, ())]
-    named += filter(None, map(roles.get, ("target", "basket", "weight", "exposure")))
-    changed = set(map(name_key, named))
-    for role, name in single.items():
-        if name is not None and name_key(name) not in changed:
-            roles.setdefault(role, name)
-    for role, names in kept.items():
-        roles[role] = [*asked.get(role, ()), *(n for n in names if name_key(n) not in changed)]
-    roles["label"] = [n for n, code in was.labels if not {name_key(n), name_key(code)} & changed]
-    roles["without_day"] = was.without_day
-    roles.setdefault("person", earlier.chosen_people)
-    chosen = earlier.manifest.settings.model_dump()
-    if no_target:
-        return roles, {"seed": chosen["seed"]} | settings
-    sources = {column.name: column.source for column in earlier.manifest.encoder.categorical}
-    widths = {
-        name: width
-        for name, width in chosen["widths"].items()
-        if name_key(sources.get(name, name)) not in changed
-    }
-    return roles, chosen | settings | {"widths": widths | settings.get("widths", {})}
 
 
 def _column_notes(

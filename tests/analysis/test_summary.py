@@ -10,7 +10,7 @@ from embedder.analysis.explain import explain_run
 from embedder.analysis.hierarchies import chains, inside
 from embedder.plots.scene import quick_state
 from embedder.tables.reading import read_table
-from embedder.tables.roles import assign_roles, inspect_table
+from embedder.tables.roles import RoleChoices, assign_roles, inspect_table
 from sample_data import claims
 
 
@@ -43,7 +43,7 @@ def test_named_roles_are_never_changed(orders):
         "numeric": ["Profit"],
         "date": ["Ship Date"],
     }
-    roles = assign_roles(read_table(orders), "Sales", **named)
+    roles = assign_roles(read_table(orders), "Sales", RoleChoices(**named))
     assert (roles.categorical, roles.numeric) == (("Order ID", "Product Name"), ("Profit",))
     assert (roles.dates, roles.without_day, roles.labels) == (("Ship Date",), (), ())
 

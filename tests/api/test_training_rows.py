@@ -14,7 +14,7 @@ import embedder
 from embedder.exports import row_files
 from embedder.runs import prediction
 from embedder.settings import Settings
-from embedder.tables.roles import assign_roles
+from embedder.tables.roles import RoleChoices, assign_roles
 from embedder.training import preparation, row_assignment
 from embedder.training.table import TrainingTable
 
@@ -120,7 +120,7 @@ def test_a_run_with_no_fingerprints_cross_fits_its_whole_table_and_warns_of_a_pa
 def source_and_roles(table, categorical, **roles):
     read = embedder.read_table(table)
     return TrainingTable.in_memory(read), assign_roles(
-        read, "left", categorical=categorical, **roles
+        read, "left", RoleChoices(categorical=categorical, **roles)
     )
 
 

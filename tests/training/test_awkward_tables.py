@@ -124,7 +124,7 @@ def test_a_folder_read_in_batches_learns_the_same_levels(train, shops, tmp_path,
     monkeypatch.setattr("embedder.tables.reading.read._LARGE_CELLS", 100)
     monkeypatch.setitem(embedder.reading.read_batches.__kwdefaults__, "batch_rows", 100)
     monkeypatch.setattr(chunks, "MAX_CHUNK_ROWS", 320)
-    monkeypatch.delattr("embedder.api.training.open_table")
+    monkeypatch.delattr("embedder.api.sources.open_table")
     run = train(tmp_path, target_scale="linear")
     assert run.summary()["rows"] == 600
     assert np.abs(run.predict(shops)["prediction"] - shops["sales"]).mean() < 1.5

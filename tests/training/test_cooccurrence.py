@@ -114,7 +114,7 @@ def test_a_file_read_in_batches_gives_the_same_counts(lines, basket, tmp_path, m
     frame = lines if basket else planted.survey()
     frame.to_parquet(path := tmp_path / "rows.parquet", row_group_size=1_000)
     whole = trained(path, basket)
-    monkeypatch.setattr("embedder.api.training.is_large", lambda _: True)
+    monkeypatch.setattr("embedder.api.sources.is_large", lambda _: True)
     read = training_table.read_batches
     monkeypatch.setattr(
         training_table, "read_batches", lambda *a, **k: read(*a, batch_rows=1_000, **k)

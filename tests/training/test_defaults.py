@@ -9,7 +9,7 @@ from embedder.base.limits import MAX_CATEGORIES
 from embedder.network.encoding.categories import LabelCounter
 from embedder.settings import Settings
 from embedder.tables.reading import read_table
-from embedder.tables.roles import assign_roles
+from embedder.tables.roles import RoleChoices, assign_roles
 from embedder.training.row_assignment import has_target
 
 
@@ -29,7 +29,9 @@ def subscriptions():
 
 def left_out(frame, **settings):
     table = read_table(frame)
-    roles = assign_roles(table, "fee", task="regression", categorical=["plan"], numeric=["seats"])
+    roles = assign_roles(
+        table, "fee", RoleChoices(task="regression", categorical=["plan"], numeric=["seats"])
+    )
     return np.flatnonzero(~has_target(table, roles, Settings(**settings))).tolist()
 
 

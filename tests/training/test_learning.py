@@ -11,7 +11,7 @@ from embedder.base.progress import ignore_progress
 from embedder.network.process import borrowed_worker
 from embedder.settings import Settings
 from embedder.stats.neighbours import shared_neighbours
-from embedder.tables.roles import assign_roles
+from embedder.tables.roles import RoleChoices, assign_roles
 from embedder.training.preparation import prepare
 from embedder.training.table import TrainingTable
 from sample_data import stores
@@ -98,7 +98,9 @@ def test_training_stops_itself_and_keeps_its_best_epoch(bikes_run):
 def test_numpy_predicts_what_tensorflow_does(shops, small, target, preset):
     table = embedder.read_table(shops)
     settings = Settings(**small | {"preset": preset, "loss": "squared"})
-    roles = assign_roles(table, target, categorical=[c for c in ("store", "sky") if c != target])
+    roles = assign_roles(
+        table, target, RoleChoices(categorical=[c for c in ("store", "sky") if c != target])
+    )
     prepared = prepare(TrainingTable.in_memory(table), roles, settings, ignore_progress)
     problem, rows = prepared.problem, prepared.chunks[0]
     with borrowed_worker() as worker:

@@ -18,7 +18,7 @@ from embedder.dashboard.launcher import allows_database_urls, serves_others
 from embedder.dashboard.server import QUEUE
 from embedder.dashboard.serving.memory import room_to_read
 from embedder.dashboard.serving.visitors import may_train, offers_connection
-from embedder.dashboard.setup.draft import EarlierRun, Upload
+from embedder.dashboard.setup.draft import Upload
 from embedder.dashboard.setup.drafts import DRAFTS, current_draft, offer
 from embedder.dashboard.setup.training import follow
 from embedder.dashboard.state import State, control
@@ -36,6 +36,7 @@ from embedder.tables.reading import (
     open_table,
     table_names,
 )
+from embedder.training.earlier_run import EarlierRun
 from embedder.training.jobs import Job
 
 PREVIEW_ROWS = 50

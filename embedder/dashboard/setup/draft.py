@@ -10,13 +10,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 from embedder.base.limits import MIN_ROWS
 from embedder.base.text import counted, quoted
 from embedder.errors import EmbedderError
 from embedder.network.encoding.encoder import categorical_inputs
-from embedder.runs import StoredRun
 from embedder.runs.manifest import Manifest
 from embedder.settings import Settings
 from embedder.tables.reading import ReadOptions, Snapshot, Table
@@ -24,9 +23,10 @@ from embedder.tables.roles import (
     AnyRoles,
     Condition,
     Role,
+    RoleChoices,
     Roles,
     Task,
-    assign_cooccurrence_roles,
+    assign_any_roles,
     assign_roles,
     chosen_rows,
     profile_columns,
@@ -39,6 +39,7 @@ from embedder.tables.roles.cooccurrence import roles_in_baskets
 from embedder.tables.roles.people import suggest_people
 from embedder.tables.roles.role import WEIGHING, Suggestion, read_as
 from embedder.tables.roles.suggestions import proposed_roles
+from embedder.training.earlier_run import EarlierRun
 from embedder.training.row_assignment import has_target
 
 Tag = Role | Literal["target", "basket"]
@@ -61,40 +62,6 @@ class Upload:
     name: str
     data: bytes | Snapshot = field(repr=False, compare=False)
     id: str = field(default_factory=lambda: secrets.token_hex(8))
-
-
-@dataclass(frozen=True)
-class EarlierRun:
-    """A run to train again, `without` some of its input columns."""
-
-    manifest: Manifest
-    people: tuple[str, ...] | None
-    without: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, run: StoredRun, without: tuple[str, ...] = ()) -> Self:
-        return cls(run.manifest, run.chosen_people, without)
-
-    @property
-    def key_column(self) -> str:
-        """A table without this column cannot take the run's tags."""
-        roles = self.manifest.roles
-        own = roles.target if isinstance(roles, Roles) else roles.basket
-        return own or self.manifest.encoder.sources[0]
-
-    @property
-    def inputs(self) -> dict[str, Role]:
-        roles = self.manifest.roles
-        by_role: dict[Role, tuple[str, ...]] = {
-            "categorical": roles.categorical,
-            "numeric": roles.numeric,
-            "date": roles.dates,
-            "label": tuple(name for name, code in roles.labels if code not in self.without),
-        }
-        if isinstance(roles, Roles):
-            by_role["weight"] = (roles.weight,) if roles.weight else ()
-            by_role["exposure"] = (roles.exposure,) if roles.exposure else ()
-        return {n: role for role, names in by_role.items() for n in names if n not in self.without}
 
 
 @dataclass(frozen=True)
@@ -209,15 +176,11 @@ class Draft:
         """Raises, with the reason, where the tags cannot be trained on."""
         if not self.has_no_target:
             return self.roles
-        return assign_cooccurrence_roles(self.table, self.basket, where=self.where, **self._named())
+        return assign_any_roles(self.table, None, self._role_choices(), self.where)
 
-    def _named(self) -> dict[str, Any]:
-        named: dict[str, Any] = {
-            role: [name for name, tag in self.tags.items() if tag == role]
-            for role in get_args(Role)
-        }
-        single = {role: next(iter(named[role]), None) for role in WEIGHING}
-        return named | single | {"person": self.people}
+    def _role_choices(self) -> RoleChoices:
+        choices = RoleChoices.from_columns(self.tags)
+        return replace(choices, person=self.people, basket=self.basket, task=self.task)
 
     @cached_property
     def roles(self) -> Roles:
@@ -227,13 +190,14 @@ class Draft:
             raise EmbedderError(
                 f"Choose a target: the column that the others should explain. {way}"
             )
-        named = self._named()
+        choices, without_day = self._role_choices(), None
         if self.earlier is not None:
-            named["without_day"] = self.earlier.manifest.roles.without_day
+            without_day = self.earlier.choices.without_day
         elif self.task is not None:
-            suggested = tuple(name for name in named["date"] if name not in self.chosen_roles)
-            named["without_day"] = dates_without_day(self.rows, self.target, self.task, suggested)
-        roles = assign_roles(self.table, self.target, task=self.task, where=self.where, **named)
+            suggested = tuple(name for name in choices.date if name not in self.chosen_roles)
+            without_day = dates_without_day(self.rows, self.target, self.task, suggested)
+        choices = replace(choices, without_day=without_day)
+        roles = assign_roles(self.table, self.target, choices, self.where)
         if (n_rows := self.n_usable_rows(roles, self.chosen_settings)) < MIN_ROWS:
             raise EmbedderError(
                 f"Training needs at least {MIN_ROWS} rows with a value in {quoted(roles.target)}, "
@@ -331,22 +295,20 @@ class Draft:
 
     def like(self, earlier: EarlierRun) -> Self:
         """The same table, with that run's roles, filter and settings and no other choice."""
-        roles, settings = earlier.manifest.roles, earlier.manifest.settings
+        settings = earlier.manifest.settings
         fresh = type(self)(
             self.upload,
             self.options,
             self.table,
+            chosen_task=earlier.choices.task,
             chosen_people=earlier.people,
             chosen_settings=settings,
             layers=", ".join(map(str, settings.layers or ())),
-            where=roles.where,
+            where=earlier.manifest.roles.where,
             earlier=earlier,
         )
-        split_by = settings.split_by and self.find(settings.split_by)
-        if not isinstance(roles, Roles):
-            return fresh.with_roles(None, earlier.inputs, roles.basket)
-        fresh = replace(fresh, chosen_task=roles.task)
-        return fresh.with_roles(roles.target, earlier.inputs).with_setting("split_by", split_by)
+        fresh = fresh.with_roles(earlier.target, earlier.inputs, earlier.choices.basket)
+        return fresh.with_setting("split_by", settings.split_by and self.find(settings.split_by))
 
     @property
     def likeness(self) -> tuple[str, ...]:

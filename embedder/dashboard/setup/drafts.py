@@ -13,11 +13,12 @@ import streamlit as st
 from embedder.base.limits import MIN_ROWS
 from embedder.base.text import counted
 from embedder.dashboard.serving.memory import room_to_read
-from embedder.dashboard.setup.draft import Draft, EarlierRun, Upload
+from embedder.dashboard.setup.draft import Draft, Upload
 from embedder.dashboard.state import State, Widget
 from embedder.dashboard.text import md
 from embedder.errors import EmbedderError
 from embedder.tables.reading import ReadOptions, Table, open_table
+from embedder.training.earlier_run import EarlierRun
 
 
 @dataclass(frozen=True)

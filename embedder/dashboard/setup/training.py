@@ -17,7 +17,7 @@ from embedder.dashboard.launcher import scheduler_address
 from embedder.dashboard.navigation import go_to
 from embedder.dashboard.server import QUEUE
 from embedder.dashboard.serving.visitors import may_train
-from embedder.dashboard.setup.draft import Draft, EarlierRun
+from embedder.dashboard.setup.draft import Draft
 from embedder.dashboard.setup.drafts import DRAFTS, begin, current_draft
 from embedder.dashboard.text import md
 from embedder.dashboard.workspace import Started, workspace
@@ -27,6 +27,7 @@ from embedder.plots.charts.model import loss_figure
 from embedder.plots.charts.style import toolbar
 from embedder.plots.tsne import tsne_library
 from embedder.runs import StoredRun
+from embedder.training.earlier_run import EarlierRun
 from embedder.training.jobs import Job
 from embedder.training.table import TrainingTable
 from embedder.training.workflow import Trained, train_and_save

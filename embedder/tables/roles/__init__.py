@@ -1,12 +1,13 @@
 """A table in; a role for each column, the task, the rows to use and questions about them out."""
 
 from embedder.tables.roles.assignment import Roles, assign_roles
+from embedder.tables.roles.choices import RoleChoices
 from embedder.tables.roles.condition_parsing import Where, make_condition, parse_condition
 from embedder.tables.roles.conditions import Condition, chosen_rows
 from embedder.tables.roles.cooccurrence import (
     AnyRoles,
     CooccurrenceRoles,
-    assign_cooccurrence_roles,
+    assign_any_roles,
     suggest_basket,
 )
 from embedder.tables.roles.inspection import inspect_table
@@ -27,10 +28,11 @@ __all__ = [
     "CooccurrenceRoles",
     "InputQuestion",
     "Role",
+    "RoleChoices",
     "Roles",
     "Task",
     "Where",
-    "assign_cooccurrence_roles",
+    "assign_any_roles",
     "assign_roles",
     "chosen_rows",
     "crowded_columns",

@@ -12,11 +12,12 @@ from embedder.base.text import listed, quoted
 from embedder.errors import EmbedderError
 from embedder.tables.reading import Table
 from embedder.tables.roles.calendar import dates_without_day
+from embedder.tables.roles.choices import NO_CHOICES, RoleChoices
 from embedder.tables.roles.column_types import holds_numbers
 from embedder.tables.roles.condition_parsing import Where, parse_conditions
 from embedder.tables.roles.conditions import Condition, chosen_rows, joined
 from embedder.tables.roles.identifiers import could_be_twins, is_name_of
-from embedder.tables.roles.people import Person, assign_people
+from embedder.tables.roles.people import assign_people
 from embedder.tables.roles.role import WEIGHING, Role, count_values, read_as
 from embedder.tables.roles.suggestions import proposed_roles
 from embedder.tables.roles.targets import Task, suggest_task
@@ -64,20 +65,7 @@ class Roles:
 
 
 def assign_roles(
-    table: Table,
-    target: str,
-    *,
-    task: Task | None = None,
-    categorical: Sequence[str] = (),
-    numeric: Sequence[str] = (),
-    date: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    weight: str | None = None,
-    exposure: str | None = None,
-    label: Sequence[str] = (),
-    person: Person = None,
-    without_day: tuple[str, ...] | None = None,
-    where: Where = (),
+    table: Table, target: str, choices: RoleChoices = NO_CHOICES, where: Where = ()
 ) -> Roles:
     """Naming any input column leaves the unnamed ones out; otherwise the suggestions apply.
 
@@ -85,16 +73,16 @@ def assign_roles(
     """
     target, conditions = table.find(target), parse_conditions(table, where)
     table = chosen_rows(table, conditions)
-    given = given_roles(table, target, categorical, numeric, date, ignore, weight, exposure, label)
-    role_of = input_roles(table, target, task, given)
+    given = given_roles(table, target, choices)
+    role_of = input_roles(table, target, choices.task, given)
     if len(table) == 0:
         raise EmbedderError(f"{table.name} has a header but no rows. Training needs rows of data.")
-    task = task or task_for(table, target, role_of)
+    task = choices.task or task_for(table, target, role_of)
     read = {name: read_as(role) for name, role in role_of.items()}
     table.check({**read, target: target_role(task)} if holds_numbers(table, target) else read)
     _check_target(table, target, task)
     roles = roles_from(role_of, target, task)
-    if without_day is None:
+    if (without_day := choices.without_day) is None:
         without_day = (
             () if names_inputs(given) else dates_without_day(table, target, task, roles.dates)
         )
@@ -103,7 +91,7 @@ def assign_roles(
         for name, role in role_of.items()
         if role == "label"
     )
-    people = assign_people(table, person, target)
+    people = assign_people(table, choices.person, target)
     roles = replace(roles, where=conditions, labels=labels, without_day=without_day, people=people)
     _check_weighing(table, roles)
     if not roles.categorical and not roles.dates:
@@ -149,30 +137,11 @@ def task_for(table: Table, target: str, role_of: dict[str, Role]) -> Task:
     return suggest_task(table, target)
 
 
-def given_roles(
-    table: Table,
-    target: str | None,
-    categorical: Sequence[str] = (),
-    numeric: Sequence[str] = (),
-    date: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    weight: str | None = None,
-    exposure: str | None = None,
-    label: Sequence[str] = (),
-) -> dict[str, Role]:
+def given_roles(table: Table, target: str | None, choices: RoleChoices) -> dict[str, Role]:
     """The columns that the user named, each with its one role."""
-    asked: dict[Role, Sequence[str]] = {
-        "categorical": categorical,
-        "numeric": numeric,
-        "date": date,
-        "weight": () if weight is None else [weight],
-        "exposure": () if exposure is None else [exposure],
-        "label": label,
-        "ignore": ignore,
-    }
     given: dict[str, Role] = {}
-    for role, names in asked.items():
-        for name in map(table.find, [names] if isinstance(names, str) else names):
+    for role, names in choices.by_role().items():
+        for name in map(table.find, names):
             if name == target:
                 uses = {"ignore": "ignored", "weight": "the weight", "exposure": "the exposure"}
                 use = uses.get(role, "an input")

@@ -11,10 +11,18 @@ from embedder.base.text import counted, listed, quoted
 from embedder.errors import EmbedderError
 from embedder.tables.reading import Table
 from embedder.tables.roles import name_hints
-from embedder.tables.roles.assignment import Roles, given_roles, input_roles, named_by, names_inputs
+from embedder.tables.roles.assignment import (
+    Roles,
+    assign_roles,
+    given_roles,
+    input_roles,
+    named_by,
+    names_inputs,
+)
+from embedder.tables.roles.choices import RoleChoices
 from embedder.tables.roles.condition_parsing import Where, parse_conditions
 from embedder.tables.roles.conditions import Condition, chosen_rows, joined
-from embedder.tables.roles.people import Person, assign_people
+from embedder.tables.roles.people import assign_people
 from embedder.tables.roles.profiles import profile_columns
 from embedder.tables.roles.role import WEIGHING, Role, read_as
 
@@ -98,24 +106,22 @@ def roles_in_baskets(table: Table, basket: str, role_of: Mapping[str, Role]) -> 
     return {name: role if name in items else "ignore" for name, role in role_of.items()}
 
 
+def assign_any_roles(
+    table: Table, target: str | None, choices: RoleChoices, where: Where = ()
+) -> AnyRoles:
+    """Return checked roles of the kind that suits a run with this target, or with none."""
+    if target is None:
+        return assign_cooccurrence_roles(table, choices, where)
+    return assign_roles(table, target, choices, where)
+
+
 def assign_cooccurrence_roles(
-    table: Table,
-    basket: str | None = None,
-    *,
-    categorical: Sequence[str] = (),
-    numeric: Sequence[str] = (),
-    date: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    weight: str | None = None,
-    exposure: str | None = None,
-    label: Sequence[str] = (),
-    person: Person = None,
-    where: Where = (),
+    table: Table, choices: RoleChoices, where: Where = ()
 ) -> CooccurrenceRoles:
     """Naming any input column leaves the unnamed ones out; otherwise the suggestions apply."""
     conditions = parse_conditions(table, where)
     table = chosen_rows(table, conditions)
-    given = given_roles(table, None, categorical, numeric, date, ignore, weight, exposure, label)
+    given = given_roles(table, None, choices)
     if weighing := [name for name, role in given.items() if role in WEIGHING]:
         raise EmbedderError(
             f"A weight or an exposure needs a target. Give {listed(weighing)} another role."
@@ -125,7 +131,7 @@ def assign_cooccurrence_roles(
             f"Maps need at least {MIN_ROWS} rows, and {table.name} has "
             f"{counted(len(table), 'row')}."
         )
-    if basket is None:
+    if (basket := choices.basket) is None:
         role_of = input_roles(table, None, None, given)
     else:
         role_of = _item_roles(table, basket := table.find(basket), given)
@@ -144,7 +150,7 @@ def assign_cooccurrence_roles(
             Note(fact, "too-few-inputs", more, Remedy("Or name a basket", "basket"))
         )
     labels = tuple((name, named_by(table, name, categorical)) for name in label)
-    people = assign_people(table, person, None)
+    people = assign_people(table, choices.person, None)
     return CooccurrenceRoles(categorical, numeric, date, basket, conditions, labels, people)
 
 

@@ -1,6 +1,6 @@
 """How a table reads and what its columns are, as one JSON document."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,9 @@ from embedder.tables.roles.assignment import (
     target_role,
     task_for,
 )
+from embedder.tables.roles.choices import NO_CHOICES, RoleChoices
 from embedder.tables.roles.leakage.checks import warnings_about
-from embedder.tables.roles.people import Person, assign_people, people_note
+from embedder.tables.roles.people import assign_people, people_note
 from embedder.tables.roles.role import WEIGHING, Role, count_values, read_as
 from embedder.tables.roles.suggestions import proposed_roles
 from embedder.tables.roles.targets import Task
@@ -27,20 +28,11 @@ _TOP_LABELS = 50
 
 
 def inspect_table(
-    table: Table,
-    *,
-    target: str | None = None,
-    categorical: Sequence[str] = (),
-    numeric: Sequence[str] = (),
-    date: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    weight: str | None = None,
-    exposure: str | None = None,
-    person: Person = None,
+    table: Table, target: str | None = None, choices: RoleChoices = NO_CHOICES
 ) -> dict[str, Any]:
     """A stray cell in a column whose role is only suggested is a note; an ambiguity is an error."""
     target = None if target is None else table.find(target)
-    given = given_roles(table, target, categorical, numeric, date, ignore, weight, exposure)
+    given = given_roles(table, target, choices)
     role_of, is_chosen = input_roles(table, target, None, given), names_inputs(given)
     warnings = []
     if target is not None:
@@ -62,7 +54,7 @@ def inspect_table(
             columns.append(_describe(table, name, "ignore") | unreadable)
             notes.append(error.note)
     notes += suggestion_notes(table, target, None, given)
-    people = assign_people(table, person, target)
+    people = assign_people(table, choices.person, target)
     notes += [people_note(people)] if people else []
     found: dict[str, Any] = {
         "rows": len(table),

@@ -13,13 +13,13 @@ from embedder.analysis.evaluation.plan import make_folds
 from embedder.base.progress import ignore_progress
 from embedder.network.encoding.categories import Categories
 from embedder.settings import Settings
-from embedder.tables.roles import assign_roles
+from embedder.tables.roles import RoleChoices, assign_roles
 from embedder.training.table import TrainingTable
 
 
 def evaluated(frame, settings, categorical, **plan):
     table = read_table(frame)
-    roles = assign_roles(table, "y", categorical=categorical)
+    roles = assign_roles(table, "y", RoleChoices(categorical=categorical))
     return evaluate(
         TrainingTable.in_memory(table),
         roles,

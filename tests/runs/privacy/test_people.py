@@ -16,7 +16,7 @@ from embedder.exports.shared_copy import what_is_left_out
 from embedder.runs.annotations import Annotations
 from embedder.settings import Settings
 from embedder.tables.reading import ReadOptions
-from embedder.tables.roles import assign_roles
+from embedder.tables.roles import RoleChoices, assign_roles
 from embedder.tables.roles.people import suggest_people
 from embedder.training.people import DistinctCounts
 from embedder.training.table import TrainingTable
@@ -168,7 +168,7 @@ def test_people_are_counted_over_the_batches_of_a_large_file(table, tmp_path):
     # A sample is a part of the rows, and so of the people.
     rows = np.arange(0, len(table), 7)
     source = replace(source, sample=source.sample.take(rows), positions=rows, row_numbers=rows + 1)
-    roles = assign_roles(source.sample, "pay", categorical=INPUTS)
+    roles = assign_roles(source.sample, "pay", RoleChoices(categorical=INPUTS))
     counted = train_and_save(source, roles, Settings(**leavers.QUICK), library=None).run
     column = counted.column("department")
     people = table.groupby("department")["employee"].nunique()

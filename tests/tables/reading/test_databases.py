@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 import embedder
 from embedder import read_table
-from embedder.api.training import open_source
+from embedder.api.sources import open_source
 from embedder.base.progress import ignore_progress
 from embedder.errors import Cancelled
 from embedder.tables.reading import (

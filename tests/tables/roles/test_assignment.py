@@ -3,7 +3,7 @@ import pytest
 
 from embedder.errors import EmbedderError
 from embedder.tables.reading import AmbiguousColumn, read_table
-from embedder.tables.roles import Roles, assign_roles, inspect_table
+from embedder.tables.roles import RoleChoices, Roles, assign_roles, inspect_table
 from tests.paths import FIXTURES
 
 INPUTS = FIXTURES / "inputs"
@@ -25,8 +25,8 @@ def test_suggestions_apply_unless_an_input_is_named():
     assert assign_roles(TABLE, "Sales") == Roles(
         "sales", "regression", ("shop",), ("price",), ("day",), people=()
     )
-    assert assign_roles(TABLE, "sales", ignore=["price"]).numeric == ()
-    named = assign_roles(TABLE, "sales", categorical=["price", "SHOP"])
+    assert assign_roles(TABLE, "sales", RoleChoices(ignore=["price"])).numeric == ()
+    named = assign_roles(TABLE, "sales", RoleChoices(categorical=["price", "SHOP"]))
     assert named == Roles("sales", "regression", ("shop", "price"), (), (), people=())
 
 
@@ -46,7 +46,7 @@ def test_suggestions_apply_unless_an_input_is_named():
 )
 def test_one_clear_error(target, asked, message):
     with pytest.raises(EmbedderError, match=message):
-        assign_roles(TABLE, target, **asked)
+        assign_roles(TABLE, target, RoleChoices(**asked))
 
 
 @pytest.mark.parametrize(
@@ -81,5 +81,7 @@ def test_inspect_stops_at_an_ambiguous_date_that_is_used():
     table = read_table(INPUTS / "day-or-month.csv")
     with pytest.raises(AmbiguousColumn, match="date_order='dmy'"):
         inspect_table(table)
-    assert inspect_table(table, ignore=["date"])["columns"][0]["role"] == "ignore"
-    assert inspect_table(table, categorical=["date"])["columns"][0]["distinct"] == 4
+    ignored = inspect_table(table, choices=RoleChoices(ignore=["date"]))
+    assert ignored["columns"][0]["role"] == "ignore"
+    as_labels = inspect_table(table, choices=RoleChoices(categorical=["date"]))
+    assert as_labels["columns"][0]["distinct"] == 4

@@ -4,7 +4,13 @@ import pytest
 
 from embedder.base import limits
 from embedder.tables.reading import read_table
-from embedder.tables.roles import assign_roles, input_questions, suggested_filters, warnings_about
+from embedder.tables.roles import (
+    RoleChoices,
+    assign_roles,
+    input_questions,
+    suggested_filters,
+    warnings_about,
+)
 
 N = 3_000
 rng = np.random.default_rng(0)
@@ -34,9 +40,9 @@ def with_every_column(frame):
     return tagged(frame, numeric=numeric, categorical=others)
 
 
-def tagged(frame, **roles):
+def tagged(frame, where=(), **roles):
     table = read_table(frame)
-    return table, assign_roles(table, "y", **roles)
+    return table, assign_roles(table, "y", RoleChoices(**roles), where)
 
 
 @pytest.mark.parametrize(

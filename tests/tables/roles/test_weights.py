@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 
 from embedder.tables.reading import read_table
-from embedder.tables.roles import assign_roles, inspect_table
+from embedder.tables.roles import RoleChoices, assign_roles, inspect_table
 from sample_data import claims
 
 N = 2_000
 
 
 def suggested(frame, target, **named):
-    roles = assign_roles(read_table(frame), target, **named)
+    roles = assign_roles(read_table(frame), target, RoleChoices(**named))
     return roles.weight, roles.exposure
 
 
