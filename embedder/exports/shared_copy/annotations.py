@@ -1,4 +1,4 @@
-"""What people have added to a run, as its copy to share has it: views, segments and look-ups."""
+"""Removes what is hidden from a shared copy's saved views, segments, look-ups and orders."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -18,8 +18,11 @@ def _is_named(hidden: Sequence[Hidden], text: str) -> bool:
 def _shared_segments(
     saved: SavedSegments, whole: StoredRun, copy: StoredRun, hidden: Sequence[Hidden]
 ) -> SavedSegments:
-    """A name stays, unless it names what is hidden or was made from exact figures. The name that
-    the copy's own figures suggest then takes its place."""
+    """Return the segments with only their shown members, and with names that are safe.
+
+    A name stays, unless it mentions something hidden or was made from exact figures. The name that
+    the copy's own figures suggest then takes its place.
+    """
     kept = set(copy.embedded[saved.column].labels)
     members = {label: number for label, number in saved.segments.items() if label in kept}
     numbers = sorted(set(members.values()))
@@ -41,12 +44,14 @@ def _shared_segments(
     ]
     if all(given):
         return shared
-    found = as_saved(shared, copy.embedded[saved.column])
-    return shared.model_copy(update={"names": suggested_names(found.space, found.groups, given)})
+    segmentation = as_saved(shared, copy.embedded[saved.column])
+    return shared.model_copy(
+        update={"names": suggested_names(segmentation.space, segmentation.groups, given)}
+    )
 
 
 def shared_state(state: MapState, copy: StoredRun) -> MapState:
-    """The same picture of a copy, without the categories and colourings that the copy lacks."""
+    """Return the map's state without the categories and colourings that the copy lacks."""
     column = copy.column(state.column)
     kept, fields = set(column.labels), state.model_dump(include=set(MapState.model_fields))
     for name in ("selection", "isolated"):
@@ -63,7 +68,10 @@ def shared_state(state: MapState, copy: StoredRun) -> MapState:
 
 
 def _shared_view(view: SavedView, copy: StoredRun, hidden: Sequence[Hidden]) -> SavedView | None:
-    """None if it is about hidden categories. One that merely includes a few goes without them."""
+    """Return the saved view as the copy has it, or None if it is about hidden categories.
+
+    A view that merely includes a few hidden categories is kept without them.
+    """
     state, parts = shared_state(view.state, copy), ("focus", "selection", "isolated")
     is_emptied = any(getattr(view.state, part) and not getattr(state, part) for part in parts)
     if is_emptied or _is_named(hidden, view.name) or _is_named(hidden, view.note):
@@ -78,21 +86,24 @@ def _only(by_label: Mapping[str, str | float], kept: Collection[str]) -> dict[st
 def shared_annotations(
     whole: StoredRun, copy: StoredRun, min_rows: int, people: Collection[str]
 ) -> Annotations:
-    """Each part is named here, so that one which a later release adds stays behind."""
-    own = whole.annotations
+    """Return the annotations of the `whole` run as its `copy` may have them.
+
+    Each part is listed by name, so that a part which a later release adds is left out.
+    """
+    original = whole.annotations
     kept = {name: set(column.labels) for name, column in copy.embedded.items()}
     annotations = Annotations(
-        name=own.name,
-        notes=own.notes,
+        name=original.name,
+        notes=original.notes,
         min_rows=min_rows,
         lookups={
             column: {name: _only(values, kept[column]) for name, values in lookup.items()}
-            for column, lookup in own.lookups.items()
+            for column, lookup in original.lookups.items()
             if column in kept
         },
         orders={
             column: tuple(label for label in order if label in kept[column])
-            for column, order in own.orders.items()
+            for column, order in original.orders.items()
             if column in kept
         },
     )
@@ -103,7 +114,7 @@ def shared_annotations(
         return [Hidden.labels(whole, copy, name) for name in names]
 
     segmentations = {}
-    for saved in own.segmentations:
+    for saved in original.segmentations:
         if saved.segments.keys() & kept.get(saved.column, ()):
             # A suggested name can quote the levels of another column.
             across = whole.embedded[saved.column].facts.level_places
@@ -114,7 +125,7 @@ def shared_annotations(
     copy = replace(copy, annotations=annotations)
     views = (
         _shared_view(view, copy, hidden(view.state.column))
-        for view in own.views
+        for view in original.views
         if view.state.column in kept
     )
     return annotations.model_copy(update={"views": tuple(filter(None, views))})

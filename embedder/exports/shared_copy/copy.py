@@ -1,10 +1,9 @@
-"""From a run to the copy of it that other people may see. docs/sharing.md has the rules."""
+"""Makes and caches the copy of a run that other people may see. docs/sharing.md has the rules."""
 
 import hashlib
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import singledispatch
 
 from cachetools import LRUCache, cached
 
@@ -12,7 +11,7 @@ from embedder.base.text import listed
 from embedder.errors import EmbedderError, whole_number
 from embedder.exports.shared_copy.annotations import shared_annotations
 from embedder.exports.shared_copy.findings import with_findings
-from embedder.runs import CooccurrenceRun, StoredRun, TargetRun
+from embedder.runs import CooccurrenceRun, StoredRun
 from embedder.runs.privacy.cooccurrence_copy import copy_of_cooccurrence_run
 from embedder.runs.privacy.people import count_people, marked_people
 from embedder.runs.privacy.plan import CopyPlan
@@ -20,29 +19,21 @@ from embedder.runs.privacy.suppression import what_to_show
 from embedder.runs.privacy.target_copy import copy_of_target_run
 from embedder.tables.roles.people import Person
 
-N_REMEMBERED = 8
+N_CACHED_COPIES = 8
 
 
-@singledispatch
-def _copy_by(run: StoredRun, plan: CopyPlan) -> StoredRun:
-    raise NotImplementedError
-
-
-_copy_by.register(TargetRun, copy_of_target_run)
-_copy_by.register(CooccurrenceRun, copy_of_cooccurrence_run)
-
-
-def _key(run: StoredRun, *choices: object) -> tuple[object, ...]:
+def _cache_key(run: StoredRun, *choices: object) -> tuple[object, ...]:
     annotations = hashlib.sha256(run.annotations.model_dump_json().encode()).digest()
     return id(run.manifest), id(run.arrays), annotations, *choices
 
 
-# A viewer's every click asks for the copy. The cache holds the run too, so its ids stay its own.
-@cached(LRUCache(N_REMEMBERED), _key, condition=threading.Condition())
-def _copied(
+# A viewer's every click asks for the copy. The cache holds the run too, so that no other object
+# can be given the ids in its key.
+@cached(LRUCache(N_CACHED_COPIES), _cache_key, condition=threading.Condition())
+def _build_copy(
     run: StoredRun, min_rows: int, inputs: frozenset[str], marked: tuple[str, ...]
 ) -> tuple[StoredRun, StoredRun]:
-    """The copy, and the run."""
+    """Return the copy and the run itself, which the cache must keep alive."""
     # All columns count here, so that two copies of different columns hide the same.
     people = count_people(run, marked)
     plan = CopyPlan(run, min_rows, inputs, people, what_to_show(run, people, min_rows))
@@ -59,12 +50,17 @@ def _copied(
             f"{unit} and those that would give them back. The run's owner can choose a lower "
             f"count{way}."
         )
-    copy = _copy_by(run, plan)
+    copy: StoredRun
+    if isinstance(run, CooccurrenceRun):
+        copy = copy_of_cooccurrence_run(run, plan)
+    else:
+        copy = copy_of_target_run(run.with_target("Sharing"), plan)
     copy = replace(copy, annotations=shared_annotations(run, copy, min_rows, people.columns))
     return with_findings(plan, copy) if plan.rounds else copy, run
 
 
 def _chosen_inputs(run: StoredRun, columns: Sequence[str] | None) -> frozenset[str]:
+    """Return the inputs to share. A column of names stands for the column of codes that it names."""
     if columns is None:
         return frozenset(run.manifest.inputs)
     if not len(columns):
@@ -77,7 +73,7 @@ def _chosen_inputs(run: StoredRun, columns: Sequence[str] | None) -> frozenset[s
 
 
 def people_of(run: StoredRun, person: Person = None) -> tuple[str, ...]:
-    """The columns that name people: by this choice, by the owner's, or as the run was trained."""
+    """Return the columns that name people: `person`, or else the owner's choice, or the run's."""
     return marked_people(run.manifest, run.annotations.people if person is None else person)
 
 
@@ -87,10 +83,11 @@ def shared_copy(
     columns: Sequence[str] | None = None,
     person: Person = None,
 ) -> StoredRun:
-    """The run as other people may see it: with nothing about a category or cell of under
-    `min_rows` people, and with rounded figures. That count is by default the run's own.
+    """Return the run as other people may see it.
 
-    With `columns`, it holds nothing of the other inputs, and so no model.
+    The copy has nothing about a category or cell of under `min_rows` people, and its figures are
+    rounded. `min_rows` is by default the run's own threshold. With `columns`, the copy holds
+    nothing of the other inputs, and so no model. `person` overrides which columns name people.
     """
     min_rows = run.annotations.min_rows if min_rows is None else min_rows
     min_rows = max(1, whole_number(min_rows, "min_rows"))
@@ -104,7 +101,7 @@ def shared_copy(
         )
         if is_the_same:
             return replace(run, annotations=shared_annotations(run, run, min_rows, marked))
-    return _copied(run, min_rows, inputs, marked)[0]
+    return _build_copy(run, min_rows, inputs, marked)[0]
 
 
 def shared_file(
@@ -113,8 +110,8 @@ def shared_file(
     columns: Sequence[str] | None = None,
     person: Person = None,
 ) -> StoredRun:
-    """The copy under an id of its own, so that no library takes it for the whole run."""
+    """Return the copy under an id of its own, so that no library takes it for the whole run."""
     copy = shared_copy(run, min_rows, columns, person)
     contents = copy.manifest.model_dump_json(include={"id", "left_out", "roles"})
-    own_id = hashlib.sha256(contents.encode()).hexdigest()[: len(run.id)]
-    return replace(copy, manifest=copy.manifest.model_copy(update={"id": own_id}))
+    copy_id = hashlib.sha256(contents.encode()).hexdigest()[: len(run.id)]
+    return replace(copy, manifest=copy.manifest.model_copy(update={"id": copy_id}))

@@ -1,7 +1,7 @@
-"""The findings of a copy to share: the whole run's, less those that rest on hidden groups.
+"""The findings of a shared copy: the whole run's, less those that rest on hidden groups.
 
-They are chosen and tested on the whole run, and worded with the copy's figures. Choosing them
-again would give others, since the copy's figures are rounded and lack some groups.
+They are chosen and tested on the whole run, and worded with the copy's figures. Choosing them again
+would give others, since the copy's figures are rounded and lack some groups.
 """
 
 from collections.abc import Iterable
@@ -21,14 +21,15 @@ from embedder.runs.privacy.plan import CopyPlan
 
 
 def _renumbered(codes: Codes, kept: np.ndarray) -> Codes:
-    """Without those that are hidden."""
+    """Return the copy's codes for `codes`, leaving out those that are hidden."""
     places = np.cumsum(kept) - 1
     return tuple(int(places[code]) for code in codes if kept[code])
 
 
-def _restated(plan: CopyPlan, copy: StoredRun, found: TestedStatement) -> Statement | None:
-    claim: Any = found.claim
-    column, across = copy.embedded[claim.column.name], found.as_json()["across"]
+def _restated(plan: CopyPlan, copy: StoredRun, finding: TestedStatement) -> Statement | None:
+    """Word the finding with the copy's figures, or return None if it needs a hidden group."""
+    claim: Any = finding.claim
+    column, across = copy.embedded[claim.column.name], finding.as_json()["across"]
     kept = kept_levels = plan.shown.categories[column.name]
     if across is not None and not plan.has(across):
         return None
@@ -41,24 +42,28 @@ def _restated(plan: CopyPlan, copy: StoredRun, found: TestedStatement) -> Statem
     levels = _renumbered(claim.levels, kept_levels)
     if not first or not second or len(levels) < len(claim.levels):
         return None
-    return found.restated(column, first, second, levels)
+    return finding.restated(column, first, second, levels)
 
 
-def _stored(found: Statement) -> SharedFinding:
-    table, note = found.evidence()
+def _stored(finding: Statement) -> SharedFinding:
+    """Convert a finding to the record that the copy's manifest stores."""
+    table, note = finding.evidence()
     return SharedFinding(
-        text=found.text,
-        column=found.claim.column.name,
-        first=found.claim.first,
-        second=found.claim.second,
+        text=finding.text,
+        column=finding.claim.column.name,
+        first=finding.claim.first,
+        second=finding.claim.second,
         table=(tuple(table.columns), *map(tuple, table.to_numpy().tolist())),
         note=note,
-        claim=found.as_json(),
+        claim=finding.as_json(),
     )
 
 
 def with_findings(plan: CopyPlan, copy: StoredRun) -> StoredRun:
-    """`copy` must have its look-ups, which give the names that the sentences use."""
+    """Return the copy with the findings of its summary and its columns in its manifest.
+
+    `copy` must have its look-ups already, since they give the names that the sentences use.
+    """
     whole, left_out = plan.run, copy.manifest.left_out
     assert left_out is not None
     other_inputs = Hidden.inputs(whole, copy)
@@ -67,11 +72,11 @@ def with_findings(plan: CopyPlan, copy: StoredRun) -> StoredRun:
     def shared(findings: Iterable[TestedStatement]) -> tuple[SharedFinding, ...]:
         restated = (_restated(plan, copy, f) for f in findings if f.claim.column.name in labels)
         return tuple(
-            _stored(found)
-            for found in filter(None, restated)
+            _stored(finding)
+            for finding in filter(None, restated)
             # A sentence may list the members of groups that are on neither side of its claim.
-            if not labels[found.claim.column.name].is_named_in(found.text)
-            and not other_inputs.is_named_in(found.text)
+            if not labels[finding.claim.column.name].is_named_in(finding.text)
+            and not other_inputs.is_named_in(finding.text)
         )
 
     by_column = {
@@ -84,8 +89,8 @@ def with_findings(plan: CopyPlan, copy: StoredRun) -> StoredRun:
             update={"summary": kept, "n_findings": len(summary) - len(kept)}
         ),
         "columns": tuple(
-            facts.model_copy(update={"findings": by_column.get(about.name)})
-            for about, facts in zip(
+            facts.model_copy(update={"findings": by_column.get(column.name)})
+            for column, facts in zip(
                 copy.manifest.encoder.categorical, copy.manifest.columns, strict=True
             )
         ),

@@ -1,4 +1,4 @@
-"""Whether a text names something that a copy to share hides."""
+"""Detects whether a text mentions something that a shared copy hides."""
 
 import re
 from collections.abc import Iterable
@@ -12,13 +12,16 @@ _KNOWN = "\0"
 _AND = "(?:,| and| or| to)"
 
 
-def _whole(word: str) -> str:
-    """A pattern for the word, but not as a part of a longer word or number."""
+def _whole_word(word: str) -> str:
+    """Return a pattern that matches the word, but not as a part of a longer word or number."""
     return rf"(?<!\w)(?<!\d[.,]){re.escape(word)}(?!\w|[.,]\d)"
 
 
 def _spellings(labels: Iterable[str]) -> frozenset[str]:
-    return frozenset(own.casefold() for label in labels for own in (label, shortened(label)) if own)
+    """Return the labels in lower case, both in full and as sentences shorten them."""
+    return frozenset(
+        form.casefold() for label in labels for form in (label, shortened(label)) if form
+    )
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Hidden:
 
     @classmethod
     def labels(cls, whole: StoredRun, copy: StoredRun, name: str) -> "Hidden":
-        """Codes and the names that stand for them count alike."""
+        """Collect the hidden labels of one column. Codes and their display names count alike."""
         column = whole.embedded[name]
         kept = set(copy.embedded[name].labels) if name in copy.embedded else set()
         pairs = list(zip(column.labels, column.names, strict=True))
@@ -41,10 +44,12 @@ class Hidden:
 
     @classmethod
     def inputs(cls, whole: StoredRun, copy: StoredRun) -> "Hidden":
+        """Collect the names of the inputs that the copy lacks."""
         kept = copy.manifest.inputs
         return cls("", _spellings(set(whole.manifest.inputs) - set(kept)), _spellings(kept))
 
     def is_named_in(self, text: str) -> bool:
+        """Return whether the text mentions any of the hidden words."""
         text = text.casefold()
         return any(self._is_named(label, text) for label in self.hidden if label in text)
 
@@ -53,8 +58,8 @@ class Hidden:
         is_short = len(label) <= 2 or (is_bare(label) and len(label) <= 3)
         others = (word for word in self.shown if word in text and (is_short or label in word))
         for word in sorted(others, key=len, reverse=True):
-            text = re.sub(_whole(word), _KNOWN, text)
-        pattern = _whole(label)
+            text = re.sub(_whole_word(word), _KNOWN, text)
+        pattern = _whole_word(label)
         if is_short:
             listed = rf"{_KNOWN}(?: is|{_AND})? {pattern}(?! more)|{pattern}{_AND} {_KNOWN}"
             pattern = rf"^{pattern}$|{listed}"

@@ -1,4 +1,4 @@
-"""Tells a run's owner what its copy to share lacks. This names hidden things, and is in no copy."""
+"""Tells a run's owner what its shared copy lacks. This names hidden things, so no copy has it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,7 +15,7 @@ MAX_NAMED = 10
 
 
 def _complements(run: StoredRun, copy: StoredRun, marked: tuple[str, ...]) -> Iterator[str]:
-    """The hidden categories that have enough people."""
+    """Yield the categories that have enough people, and are hidden only to protect others."""
     people, threshold = count_people(run, marked).in_categories, copy.annotations.min_rows
     for name in run.embedded.keys() & copy.manifest.inputs:
         shown = copy.embedded[name].code_by_label if name in copy.embedded else {}
@@ -25,14 +25,15 @@ def _complements(run: StoredRun, copy: StoredRun, marked: tuple[str, ...]) -> It
                 yield f"{name}: {column.names[code]}"
 
 
-def _views(run: StoredRun, copy: StoredRun) -> list[str]:
+def _dropped_views(run: StoredRun, copy: StoredRun) -> list[str]:
+    """Return the names of the saved views that the copy leaves out."""
     shown = {view.name for view in copy.annotations.views}
     views = (view for view in run.annotations.views if view.state.column in copy.manifest.inputs)
     return [view.name for view in views if view.name not in shown]
 
 
-def _segments(run: StoredRun, copy: StoredRun) -> tuple[list[str], list[str]]:
-    """The names of those that have no member left, and of those that get another name."""
+def _changed_segments(run: StoredRun, copy: StoredRun) -> tuple[list[str], list[str]]:
+    """Return the names of the segments that have no member left, and of those that are renamed."""
     shown = {(s.column, name) for s in copy.annotations.segmentations for name in s.names}
     emptied: list[str] = []
     renamed: list[str] = []
@@ -50,7 +51,7 @@ def what_is_left_out(
     columns: Sequence[str] | None = None,
     person: Person = None,
 ) -> list[str]:
-    """A sentence or two for each kind of thing."""
+    """Return a sentence or two on each kind of thing that the shared copy leaves out."""
     copy, marked = shared_copy(run, min_rows, columns, person), people_of(run, person)
     left_out = copy.manifest.left_out
     assert left_out is not None
@@ -65,14 +66,16 @@ def what_is_left_out(
         )
     if n := left_out.n_findings:
         sentences.append(f"The summary lacks {counted(n, 'finding')} about hidden groups.")
-    emptied, renamed = _segments(run, copy)
+    emptied, renamed = _changed_segments(run, copy)
     lists = {
         "Hidden so that totals do not give the small ones back": sorted(
             _complements(run, copy, marked)
         ),
         "Segments with only hidden members are left out": emptied,
         "Segments whose names hold a hidden category or an exact figure get another name": renamed,
-        "Saved views that show or name a hidden category are left out too": _views(run, copy),
+        "Saved views that show or name a hidden category are left out too": _dropped_views(
+            run, copy
+        ),
     }
     sentences += [f"{lead}: {listed(items, MAX_NAMED)}." for lead, items in lists.items() if items]
     return list(filter(None, sentences))

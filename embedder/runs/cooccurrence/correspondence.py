@@ -1,9 +1,9 @@
-"""Categories' vectors, from what the other columns look like in their rows.
+"""Computes categories' vectors from the distribution of the other columns in their rows.
 
 A category's profile is its share of rows at each level of each other column. Distances between
 profiles are those of correspondence analysis, after each is shrunk towards the whole table's by as
 much as its few rows leave in doubt (empirical Bayes). Everything follows from the cross-tables, so
-a copy to share can draw its map from the cells that it shows, and from no others.
+a shared copy can draw its map from the cells that it shows, and from no others.
 """
 
 from collections.abc import Sequence
@@ -18,8 +18,12 @@ N_AXES = 32
 
 @dataclass(frozen=True)
 class CrossTable:
-    """`rows` is (n_categories, n_levels), and `shares` each level's share of all the table's rows.
-    Rare levels and blank numbers are not listed. The levels of a number are its ranges."""
+    """A contingency table of one column's categories against another column's levels.
+
+    `rows` has the shape (n_categories, n_levels), and `shares` has each level's share of all the
+    table's rows. Rare levels and blank numbers are not listed. The levels of a number are its
+    ranges.
+    """
 
     rows: np.ndarray
     shares: np.ndarray
@@ -27,11 +31,12 @@ class CrossTable:
 
 
 def association(rows: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
-    """Pearson's chi-squared against that of shuffled rows: as a normal deviate, and as the typical
-    share by which a cell departs from chance.
+    """Test a contingency table for association, and return a z-score and an effect size.
 
-    Its mean and variance over all shuffles are known exactly (docs/method.md), which
-    matters where many categories have a few rows.
+    Pearson's X² is compared with a scaled chi-squared distribution that has its exact mean and
+    variance over all shuffles of the rows (docs/method.md). That matters where many categories have
+    few rows. The effect size, √((X² - mean) / n), is the typical share by which a cell departs from
+    chance.
     """
     table = np.column_stack([rows, counts - rows.sum(axis=1)]).astype(np.float64)
     table = table[:, table.any(axis=0)]
@@ -41,7 +46,9 @@ def association(rows: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
     statistic = n * (np.sum(table**2 / np.outer(*totals)) - 1)
     mean = (table.shape[0] - 1) * (table.shape[1] - 1) * n / (n - 1)
     spreads = np.array([(k - 1) * (n - k) / (n - 1) for k in table.shape])
-    unevenness = np.array([(n * np.sum(1 / own) - len(own) ** 2) / (n - 2) for own in totals])
+    unevenness = np.array(
+        [(n * np.sum(1 / margin) - len(margin) ** 2) / (n - 2) for margin in totals]
+    )
     variance = 2 * n / (n - 3) * np.prod(spreads - unevenness) + n**2 / (n - 1) * np.prod(
         unevenness
     )
@@ -53,7 +60,10 @@ def association(rows: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
 
 
 def _departures(table: CrossTable, rows: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """(n, n_features): rows beyond chance. By chance, each has about the variance `totals`."""
+    """Return (observed - expected) / √share for each cell, as (n_categories, n_features).
+
+    Under independence, each has about the variance `totals`.
+    """
     roots = np.sqrt(table.shares)
     departures = (rows - np.outer(totals, table.shares)) / roots
     if not table.is_number or len(roots) < 3:
@@ -68,7 +78,11 @@ def _departures(table: CrossTable, rows: np.ndarray, totals: np.ndarray) -> np.n
 def profile_vectors(
     tables: Sequence[CrossTable], counts: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The vectors, and one draw of their error: (n, n_axes) each."""
+    """Return the vectors, and one random draw of their sampling error: (n, n_axes) each.
+
+    A category of n rows has the profile (n_l - n p_l) / (√p_l (n + k / I)) at a level l whose
+    overall share is p_l. I is the other column's inertia beyond chance, in k dimensions.
+    """
     from sklearn.utils.extmath import randomized_svd
 
     profiles, errors = [np.zeros((len(counts), 1))], [np.zeros((len(counts), 1))]
@@ -82,9 +96,9 @@ def profile_vectors(
         )
         # No column counts for more than one that the category decides, and that has two levels.
         scale = (counts + departures.shape[1] / inertia)[:, None] * max(1, np.sqrt(inertia))
-        accidents = np.sqrt(table.rows) * rng.standard_normal(table.rows.shape)
+        noise = np.sqrt(table.rows) * rng.standard_normal(table.rows.shape)
         profiles.append(departures / scale)
-        errors.append(_departures(table, accidents, accidents.sum(axis=1)) / scale)
+        errors.append(_departures(table, noise, noise.sum(axis=1)) / scale)
     points = np.hstack(profiles)
     points -= points.mean(axis=0)
     n_axes = max(1, min(N_AXES, len(points) - 1, points.shape[1] - 1))

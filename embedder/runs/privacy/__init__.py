@@ -1,1 +1,15 @@
-"""What a copy to share hides and rounds. `exports.shared_copy` adds its words."""
+"""What a run's shared copy hides and rounds (statistical disclosure control).
+
+The copy follows three rules, which docs/sharing.md explains to users:
+
+1. It counts people, not rows, and has no figure of a column that names them: `people`.
+2. It hides every category and cell of too few people, and those from which subtraction would
+   give them back: `suppression`.
+3. It rounds averages, so that no difference of totals gives one person's value: `rounding`.
+
+`plan.CopyPlan` holds these decisions for one copy. `columns`, `figures` and `manifest` apply them
+to the parts of a run, and `target_copy` and `cooccurrence_copy` assemble the two kinds of run.
+`description` words the copy's filter and its note on what is missing.
+
+The entry point is `embedder.exports.shared_copy`, which also filters findings and annotations.
+"""

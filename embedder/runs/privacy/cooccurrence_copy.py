@@ -1,4 +1,4 @@
-"""The copy of a run that has no target."""
+"""Builds the shared copy of a run that has no target."""
 
 from dataclasses import replace
 
@@ -17,9 +17,11 @@ from embedder.stats.neighbours import n_neighbours, shared_neighbours
 def _with_shared_partners(
     plan: CopyPlan, column: CooccurrenceColumn, arrays: CooccurrenceArrays
 ) -> CooccurrenceArrays:
-    """A pair's baskets are a cell, and so are those that have only one of the two.
+    """Hide the pairs of items whose counts of baskets rest on too few people.
 
-    The people in such a cell were not counted, so they are estimated from each item's own.
+    The baskets that hold both items are a cell, and so are those that hold only one of the two. The
+    people in these cells were not counted, so they are estimated from each item's people per
+    basket.
     """
     if not len(column):
         return arrays
@@ -40,13 +42,16 @@ def _with_shared_partners(
     )
 
 
-def _filled(
+def _imputed_tables(
     column: CooccurrenceColumn, arrays: CooccurrenceArrays, kept: np.ndarray
 ) -> list[CrossTable]:
-    """Each category's rows in hidden cells are spread over them as the whole table's are."""
+    """Return the cross-tables of the `kept` categories, with their hidden cells imputed.
+
+    Each category's hidden rows are spread over its hidden cells as the whole table's rows are.
+    """
     tables = []
-    for about in column.facts.breakdowns:
-        shown = arrays.cell_rows[kept, column.facts.level_places[about.column]]
+    for breakdown in column.facts.breakdowns:
+        shown = arrays.cell_rows[kept, column.facts.level_places[breakdown.column]]
         counts, rows = column.counts[kept], np.nan_to_num(shown)
         # The levels' shares must not rest on hidden cells either.
         rest = counts - rows.sum(axis=1)
@@ -54,22 +59,25 @@ def _filled(
         shares = np.maximum((rows + evenly).sum(axis=0), 1) / counts.sum()
         open_shares = np.isnan(shown) * shares
         rows = rows + open_shares * (rest / np.maximum(open_shares.sum(axis=1), 1e-12))[:, None]
-        tables.append(CrossTable(rows, shares, bool(about.spans)))
+        tables.append(CrossTable(rows, shares, bool(breakdown.spans)))
     return tables
 
 
-def _redrawn(
+def _with_recomputed_vectors(
     plan: CopyPlan, column: CooccurrenceColumn, arrays: CooccurrenceArrays
 ) -> tuple[CooccurrenceFacts, CooccurrenceArrays]:
-    """Vectors that are sums of cells would give the hidden ones back, so they are worked out again
-    from the cells that are shown. The verdict allows for what the map loses by that."""
+    """Compute the vectors again from the cells that are shown.
+
+    The run's vectors are sums over cells, and would give the hidden ones back. The replication
+    score is lowered to allow for what the map loses by this.
+    """
     kept, facts = plan.shown.categories[column.name], column.facts
     if plan.min_rows == 1 or not facts.breakdowns or not kept.any():
         return facts, arrays
     rng = np.random.default_rng(0)
-    own = profile_vectors(_filled(column, arrays, kept), column.counts[kept], rng)
-    vectors, noise = np.zeros((2, len(column), own[0].shape[1]), np.float32)
-    vectors[kept], noise[kept] = own
+    recomputed = profile_vectors(_imputed_tables(column, arrays, kept), column.counts[kept], rng)
+    vectors, noise = np.zeros((2, len(column), recomputed[0].shape[1]), np.float32)
+    vectors[kept], noise[kept] = recomputed
     placed, share = kept & ~column.rare, None
     if (whole := facts.replication[DEFAULT_VIEW]) is not None and placed.sum() > 2:
         k = n_neighbours(int(placed.sum()))
@@ -79,13 +87,15 @@ def _redrawn(
 
 
 def copy_of_cooccurrence_run(run: CooccurrenceRun, plan: CopyPlan) -> CooccurrenceRun:
+    """Build the copy that `plan` describes, as yet without annotations or findings."""
     stored: dict[str, np.ndarray] = {}
     all_facts: list[CooccurrenceFacts] = []
-    for at, about in enumerate(run.manifest.encoder.categorical):
-        if about.name in plan.inputs:
-            column = run.column_at(at)
+    for position, categories in enumerate(run.manifest.encoder.categorical):
+        if categories.name in plan.inputs:
+            column = run.column_at(position)
             arrays = without_hidden_cells(plan, column, column.arrays)
-            facts, arrays = _redrawn(plan, column, _with_shared_partners(plan, column, arrays))
+            arrays = _with_shared_partners(plan, column, arrays)
+            facts, arrays = _with_recomputed_vectors(plan, column, arrays)
             facts, arrays = shared_column(plan, column, facts, arrays)
             stored |= arrays.to_stored(len(all_facts))
             all_facts.append(facts)

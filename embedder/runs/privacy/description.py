@@ -1,4 +1,4 @@
-"""What a copy to share says of its rows, and of what it lacks."""
+"""How a shared copy describes its row filter, and what it leaves out."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -15,9 +15,12 @@ MAX_COLUMNS_NAMED = 4
 def shared_filter(
     manifest: Manifest, min_rows: int, people: Collection[str], left_out: Collection[str] = ()
 ) -> tuple[Condition, ...]:
-    """A filter such as `name != Ada` names a category of one person. A bound is nobody's value.
+    """Return the run's row filter, with the values that could identify someone withheld.
 
-    Where people have several rows, nothing says how many are behind a value that was excluded.
+    A filter such as `name != Ada` names a category of one person, whereas a bound is nobody's
+    value. Where people have several rows, it is unknown how many people had an excluded value, so
+    that value is withheld. A condition on one of the `left_out` columns loses the column's name
+    too.
     """
     are_rows_people = not people or (manifest.people and manifest.people.n == manifest.n_rows)
     conditions = []
@@ -34,6 +37,7 @@ def shared_filter(
 
 
 def left_out_sentence(left_out: LeftOut, whole: Manifest, people: Collection[str]) -> str:
+    """Return the note that tells a copy's reader what was hidden and rounded."""
     sentences = []
     if left_out.min_rows > 1:
         sentences.append(

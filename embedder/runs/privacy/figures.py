@@ -1,4 +1,4 @@
-"""Rounds the figures of the target in a copy to share. `rounding.py` has the rule.
+"""Rounds the figures of the target in a shared copy, by the rule in `rounding`.
 
 Plain means and residuals are totals of rows, and are rounded. An adjusted figure is the network's
 estimate, which moves more from one training to the next than with one person, so it stays.
@@ -30,23 +30,27 @@ LEAST_SPREAD = 0.1
 Spreads = dict[str, np.ndarray]
 
 
-def _in_proportion(column: TargetColumn, means: np.ndarray, base: np.ndarray) -> np.ndarray:
-    """On a log scale, a group's spread grows with its mean. On a linear one it does not."""
+def _spread_ratios(column: TargetColumn, means: np.ndarray, base: np.ndarray) -> np.ndarray:
+    """Return the factor by which a group's spread exceeds that of a group whose mean is `base`.
+
+    On a log scale, the spread grows in proportion to the mean. On a linear scale, the factor is 1.
+    """
     if not column.target.log:
         return np.ones_like(means)
     return np.asarray(np.maximum(means / np.maximum(base, 1e-300), 0.01))
 
 
 def category_spreads(run: TargetRun, column: TargetColumn) -> np.ndarray:
-    """(n, n_outputs): the larger of each category's standard deviation and the median category's.
+    """Return the standard deviations s that set the rounding steps, as (n_categories, n_outputs).
 
-    The pooled one would round a shop's small sales to nothing because of its few large ones. But it
-    is all that format 3 measured, and the formats before it have only the whole table's.
+    Each is the larger of the category's own and the median category's. The pooled standard
+    deviation would round a shop's small sales to nothing because of its few large ones. But it is
+    all that format 3 measured, and the formats before it have only the whole table's.
     """
     if column.family.is_share:
         return np.full(column.means.shape, SHARE_SPREAD)
     arrays, overall = column.arrays, np.average(column.means, axis=0, weights=column.weights)
-    sizes = _in_proportion(column, column.means, overall)
+    sizes = _spread_ratios(column, column.means, overall)
     whole = run.baseline["rmse"] * sizes
     spreads = arrays.mean_errors * np.sqrt(column.counts)[:, None]
     if (known := np.isfinite(arrays.deviations[:, 0]) & (column.counts > 1)).any():
@@ -56,14 +60,14 @@ def category_spreads(run: TargetRun, column: TargetColumn) -> np.ndarray:
 
 
 def _cell_spreads(run: TargetRun, column: TargetColumn, by_column: Spreads) -> np.ndarray:
-    """(n, n_levels, n_outputs): the larger of the spreads of a cell's two categories."""
+    """Return the larger of the spreads of each cell's two categories: (n, n_levels, n_outputs)."""
     means = column.arrays.cell_means.astype(float)
     spreads = by_column[column.name][:, None]
-    spreads = spreads * _in_proportion(column, means, column.means[:, None])
+    spreads = spreads * _spread_ratios(column, means, column.means[:, None])
     for breakdown in column.facts.breakdowns:
         if (other := run.embedded.get(breakdown.column)) is not None:
             places, codes = column.facts.level_places[other.name], run.level_codes(breakdown)
-            ratios = _in_proportion(column, means[:, places], other.means[codes])
+            ratios = _spread_ratios(column, means[:, places], other.means[codes])
             theirs = by_column[other.name][codes] * ratios
             spreads[:, places] = np.maximum(spreads[:, places], theirs)
     return spreads
@@ -85,14 +89,15 @@ class _Means(NamedTuple):
         return cls(exact.astype(float), randomly_rounded(exact, steps), steps, people[..., None])
 
     def in_levels(self, column: TargetColumn, amounts: np.ndarray) -> np.ndarray:
-        """Small changes of these means, on the scale that adjusted figures are stored in."""
+        """Convert small changes of these means to the scale that adjusted figures are stored in."""
         scale, start = column.family.scale, np.maximum(self.exact, self.steps)
         return np.asarray(amounts * (scale(start + self.steps) - scale(start)) / self.steps)
 
     def adjusted(self, column: TargetColumn, levels: np.ndarray) -> np.ndarray:
-        """Training puts the plain mean in place of an estimate that is outside a group's rows.
+        """Return the adjusted figures, with any that is really a plain mean rounded.
 
-        Where a cell is too small for a stored mean, that cannot be told, and the figure goes.
+        Training puts the plain mean in place of an estimate that is outside a group's rows. Where a
+        cell is too small to have a stored mean, that cannot be checked, and the figure is left out.
         """
         is_plain = np.isnan(self.exact) | np.isclose(
             levels, column.family.scale(self.exact), 1e-6, 1e-6
@@ -104,15 +109,22 @@ class _Means(NamedTuple):
     def measured(
         self, column: TargetColumn, levels: np.ndarray, errors: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """These are the same totals less the network's estimates, so they take the same error."""
+        """Return the measured figures and their errors, moved by the rounding of the means.
+
+        They are the same totals less the network's estimates, so they must take the same rounding
+        error.
+        """
         moved = levels + self.in_levels(column, self.rounded - self.exact)
         return moved, rounded_error(errors, self.in_levels(column, self.steps), self.people)
 
 
-def _residuals(
+def _rounded_residuals(
     plan: CopyPlan, column: TargetColumn, arrays: TargetArrays, cells: _Means
 ) -> dict[str, np.ndarray]:
-    """Only the residuals of a pair that interacts are ever read, so the others become zero."""
+    """Return the cells' rounded residuals, with their errors and information.
+
+    Only the residuals of a pair that interacts are ever read, so the others become zero.
+    """
     facts, people = column.facts, cells.people
     interacts = [b.interacts for b in facts.breakdowns for _ in b.levels]
     spreads = arrays.cell_error * np.sqrt(arrays.cell_rows)[..., None]
@@ -133,7 +145,10 @@ def _residuals(
 def rounded_figures(
     run: TargetRun, plan: CopyPlan, column: TargetColumn, arrays: TargetArrays, by_column: Spreads
 ) -> TargetArrays:
-    """`arrays` are the column's, with its hidden cells blank."""
+    """Return the column's `arrays` with every total of the target rounded.
+
+    The hidden cells in `arrays` must be NaN already.
+    """
     in_categories, in_cells = (
         counts[column.name] for counts in (plan.people.in_categories, plan.people.in_cells)
     )
@@ -143,7 +158,7 @@ def rounded_figures(
     # A mean that is rounded by more than the spread of its rows says nothing.
     cells.rounded[cells.steps > cell_spreads] = np.nan
 
-    # A range of no width would tell that everyone in the group has the same value.
+    # A range of no width would reveal that everyone in the group has the same value.
     least_errors = spreads / np.sqrt(arrays.counts)[:, None]
     adjusted_error = np.where(
         arrays.adjusted_error == 0, means.in_levels(column, least_errors), arrays.adjusted_error
@@ -171,7 +186,9 @@ def rounded_figures(
         "cell_adjusted": cells.adjusted(column, arrays.cell_adjusted),
         "measured": measured,
         "measured_error": measured_error,
-    } | _residuals(plan, column, arrays, cells)
+    } | _rounded_residuals(plan, column, arrays, cells)
     return replace(
-        arrays, **of_categories, **{name: own.astype(np.float32) for name, own in of_cells.items()}
+        arrays,
+        **of_categories,
+        **{name: array.astype(np.float32) for name, array in of_cells.items()},
     )

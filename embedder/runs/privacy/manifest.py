@@ -1,4 +1,4 @@
-"""What the manifest of any copy to share says, with or without a target."""
+"""Builds the parts of a shared copy's manifest that runs with and without a target both have."""
 
 from dataclasses import fields, replace
 from typing import Any, Literal
@@ -13,19 +13,21 @@ from embedder.tables.reading import Remembered
 
 
 def shared_inputs(plan: CopyPlan) -> InputEncoder:
+    """Return the encoder of the chosen inputs, with hidden labels gone and scales rounded."""
     whole = plan.run.manifest
     scales = [scale for scale in whole.encoder.numeric if scale.name in plan.inputs]
     if plan.rounds:
         scales = [shared_scale(scale, plan.people.total, plan.min_rows) for scale in scales]
-    chosen = (about for about in whole.encoder.categorical if about.name in plan.inputs)
-    vocabularies = tuple(shared_categories(plan, about) for about in chosen)
+    chosen = (column for column in whole.encoder.categorical if column.name in plan.inputs)
+    vocabularies = tuple(shared_categories(plan, column) for column in chosen)
     return InputEncoder(categorical=vocabularies, numeric=tuple(scales))
 
 
 def _shared_reading(whole: Remembered, has_all_inputs: bool, filtered: list[str]) -> Remembered:
-    """A query can quote any cell, so the copy does not say where its rows came from.
+    """Return what the copy remembers of how its table was read.
 
-    Of the columns that only chose the rows, it describes the `filtered` ones, which it names.
+    A query can quote any cell, so the copy does not say where its rows came from. Of the columns
+    that only chose the rows, it describes the `filtered` ones, which its filter names anyway.
     """
     by_column = {
         "decimal",
@@ -52,15 +54,18 @@ def shared_fields(
     encoder: InputEncoder,
     no_model: Literal["chosen columns", "paper preset"] | None,
 ) -> dict[str, Any]:
-    """Every field is named, so that a new one must be thought about before any copy is made."""
+    """Return the common fields of the copy's manifest, as keyword arguments.
+
+    Every field is listed by name, so that a new one must be considered before any copy has it.
+    """
     whole, has_all_inputs, sources = plan.run.manifest, plan.has_all_inputs, set(encoder.sources)
     left_out = LeftOut(
         min_rows=plan.min_rows,
         n_categories={
-            about.name: len(plan.shown.categories[about.name])
-            - len(about)
-            + (whole.left_out.n_categories[about.name] if whole.left_out else 0)
-            for about in encoder.categorical
+            column.name: len(plan.shown.categories[column.name])
+            - len(column)
+            + (whole.left_out.n_categories[column.name] if whole.left_out else 0)
+            for column in encoder.categorical
         },
         no_model=no_model,
         is_rounded=plan.min_rows > 1,

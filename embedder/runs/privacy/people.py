@@ -1,8 +1,8 @@
-"""How many people stand behind each figure of a run.
+"""The first rule of a shared copy: count the people behind each figure, not the rows.
 
 Training counts them for the column that was marked as naming people. For a column that was marked
 later, and for a run of an earlier format, the stored figures give an upper bound. With no such
-column, each row is taken to be another person.
+column, each row is taken to be a different person.
 """
 
 from collections.abc import Iterator
@@ -20,7 +20,11 @@ from embedder.tables.roles.people import Person, listed_people, names_people
 
 @dataclass(frozen=True)
 class People:
-    """`columns` name people. By column, `in_categories` is (n,) and `in_cells` is (n, n_levels)."""
+    """The number of people in a run's table, in each category and in each cell.
+
+    `columns` are the columns that name people. For each embedded column, `in_categories` has the
+    shape (n_categories,) and `in_cells` has the shape (n_categories, n_levels).
+    """
 
     columns: tuple[str, ...]
     were_counted: bool
@@ -34,18 +38,24 @@ class People:
         return self.total < self.n_rows
 
     def among(self, rows: np.ndarray | float) -> np.ndarray:
-        """An estimate for rows whose people were not counted, from a person's average rows."""
+        """Estimate the people among so many rows, from the average number of rows per person."""
         return np.asarray(rows * (self.total / self.n_rows))
 
 
 def markable_columns(manifest: Manifest) -> list[str]:
-    """A run knows nothing of the people in a column that was neither marked nor an input."""
+    """Return the columns that can be marked as naming people after training.
+
+    A run knows nothing of the people in a column that was neither marked nor an input.
+    """
     roles = manifest.roles
     return list(dict.fromkeys([*(roles.people or ()), *roles.categorical, *dict(roles.labels)]))
 
 
 def marked_people(manifest: Manifest, person: Person = None) -> tuple[str, ...]:
-    """The columns that `person` names, or else the run's own. An older run's go by their names."""
+    """Return the columns that name people: those in `person`, or else the run's own.
+
+    An older run has none marked, so they are guessed from the columns' names.
+    """
     if person is not None:
         known = {name_key(name): name for name in markable_columns(manifest)}
         if unknown := [name for name in listed_people(person) if name_key(name) not in known]:
@@ -56,7 +66,7 @@ def marked_people(manifest: Manifest, person: Person = None) -> tuple[str, ...]:
         return tuple(known[name_key(name)] for name in listed_people(person))
     if manifest.roles.people is not None:
         return manifest.roles.people
-    labels = {about.name: about.labels for about in manifest.encoder.categorical}
+    labels = {column.name: column.labels for column in manifest.encoder.categorical}
     codes = {name: name for name in manifest.roles.categorical} | dict(manifest.roles.labels)
     columns = manifest.reading.columns
     return tuple(
@@ -66,20 +76,23 @@ def marked_people(manifest: Manifest, person: Person = None) -> tuple[str, ...]:
     )
 
 
-def _at_most(rows: np.ndarray, groups: np.ndarray, known_rows: np.ndarray) -> np.ndarray:
-    """Person i is known to have `known_rows[i]` rows in `groups[i]`. Each of a group's other `rows`
-    could be another person's."""
+def _max_people(rows: np.ndarray, groups: np.ndarray, known_rows: np.ndarray) -> np.ndarray:
+    """Return an upper bound on the people in each group, which has so many `rows`.
+
+    Person i is known to have `known_rows[i]` rows in `groups[i]`. Each of a group's other rows
+    could be a different person's.
+    """
     known = (groups >= 0) & (groups < len(rows)) & (known_rows > 0)
     spare = np.bincount(groups[known].astype(int), known_rows[known] - 1, len(rows))
     return np.maximum(rows - spare, np.minimum(rows, 1))
 
 
-class _Bounds:
-    """What the figures of a column of people show of the people in other columns' groups."""
+class _PeopleBounds:
+    """Upper bounds on the people in other columns' groups, from the figures of a person column."""
 
     def __init__(self, run: StoredRun, person: Column) -> None:
         self.run, self.person = run, person
-        # The category that pools the rarest labels is no one person.
+        # The category that pools the rarest labels is not a single person.
         self.is_one = np.arange(len(person)) != person.categories.other
 
     @property
@@ -87,44 +100,47 @@ class _Bounds:
         return self.run.manifest.n_rows - int(np.sum((self.person.counts - 1)[self.is_one]))
 
     def _commonest(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """Each person's commonest code, or mean, in that column, and their rows behind it."""
+        """Return each person's commonest code, or mean, in that column, and the rows behind it."""
         arrays, companions = self.person.arrays, self.person.facts.companions
         if name not in companions:
             return np.full(len(self.person), -1), np.zeros(len(self.person))
-        at = companions.index(name)
-        return arrays.companions[:, at], arrays.companion_rows[:, at] * self.is_one
+        position = companions.index(name)
+        return arrays.companions[:, position], arrays.companion_rows[:, position] * self.is_one
 
     def in_categories(self, column: Column) -> np.ndarray:
         if self.person.name in (column.name, *column.facts.determines):
             return np.ones(len(column))
-        bound = _at_most(column.counts, *self._commonest(column.name))
+        bound = _max_people(column.counts, *self._commonest(column.name))
         for breakdown in self.person.facts.breakdowns:
             if breakdown.column == column.name:
                 places = self.person.facts.level_places[column.name]
                 rows = self.person.arrays.cell_rows[self.is_one, places]
                 codes = np.broadcast_to(self.run.level_codes(breakdown), rows.shape)
-                bound = np.minimum(bound, _at_most(column.counts, codes.ravel(), rows.ravel()))
+                bound = np.minimum(bound, _max_people(column.counts, codes.ravel(), rows.ravel()))
         return bound
 
-    def _home(self, name: str) -> np.ndarray:
-        """The one value that a person has in all their rows, or NaN."""
+    def _constant_value(self, name: str) -> np.ndarray:
+        """Return the one value that each person has in all their rows, or NaN if it varies."""
         values, rows = self._commonest(name)
         is_constant = name in self.run.embedded or name in self.person.facts.determines
         return np.where((rows == self.person.counts) & is_constant, values, np.nan)
 
     def in_cells(self, column: Column, breakdown: Breakdown) -> np.ndarray:
         rows = column.arrays.cell_rows[:, column.facts.level_places[breakdown.column]]
-        values = self._home(breakdown.column)
+        values = self._constant_value(breakdown.column)
         if breakdown.spans:
             levels = breakdown.range_of(values)
         else:
-            is_at = values[:, None] == self.run.level_codes(breakdown)
-            levels = np.where(is_at.any(axis=1), is_at.argmax(axis=1), -1)
-        cells = np.where(levels >= 0, self._home(column.name) * rows.shape[1] + levels, -1)
-        return _at_most(rows.ravel(), cells, self.person.counts).reshape(rows.shape)
+            is_level = values[:, None] == self.run.level_codes(breakdown)
+            levels = np.where(is_level.any(axis=1), is_level.argmax(axis=1), -1)
+        cells = np.where(
+            levels >= 0, self._constant_value(column.name) * rows.shape[1] + levels, -1
+        )
+        return _max_people(rows.ravel(), cells, self.person.counts).reshape(rows.shape)
 
 
 def count_people(run: StoredRun, marked: tuple[str, ...]) -> People:
+    """Count the people in every category and cell, by the least of all known bounds."""
     manifest, codes = run.manifest, dict(run.manifest.roles.labels)
     columns = tuple(dict.fromkeys([*marked, *(codes[name] for name in marked if name in codes)]))
     counted = (
@@ -132,7 +148,7 @@ def count_people(run: StoredRun, marked: tuple[str, ...]) -> People:
     )
     inputs = [run.embedded[name] for name in columns if name in run.embedded]
     most = max(inputs, key=len, default=None)
-    bounds = None if most is None or (counted and counted.column) else _Bounds(run, most)
+    bounds = None if most is None or (counted and counted.column) else _PeopleBounds(run, most)
 
     def in_categories(column: Column) -> np.ndarray:
         # Many lines of one basket are still one person's.

@@ -1,4 +1,4 @@
-"""What a copy of a run keeps, and how coarsely it rounds."""
+"""The decisions behind one shared copy: what it keeps, and how coarsely it rounds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +14,11 @@ from embedder.runs.privacy.suppression import Shown
 
 @dataclass(frozen=True)
 class CopyPlan:
-    """`inputs` are the chosen columns. `min_rows` is the threshold, which counts people."""
+    """Everything that is decided about a shared copy before it is built.
+
+    `inputs` are the columns chosen for the copy. `min_rows` is the threshold for showing a group,
+    and it counts people.
+    """
 
     run: StoredRun
     min_rows: int
@@ -28,27 +32,30 @@ class CopyPlan:
 
     @property
     def rounds(self) -> bool:
-        """A copy of a copy keeps the figures that are rounded already."""
+        """Whether figures must be rounded. A copy of a rounded copy keeps them as they are."""
         left_out = self.run.manifest.left_out
         return self.min_rows > 1 and not (left_out and left_out.is_rounded)
 
     def has(self, name: str) -> bool:
-        """Whether this input is chosen, and has any category left."""
+        """Return whether this input was chosen, and has any category left."""
         return name in self.inputs and any(self.shown.categories.get(name, [True]))
 
     def new_codes(self, name: str) -> np.ndarray:
-        """By old code. NaN for a hidden category."""
+        """Return each category's code in the copy, indexed by its old code. NaN if it is hidden."""
         kept = self.shown.categories[name]
         return np.where(kept, np.cumsum(kept) - 1, np.nan)
 
     def _coarseness(self, figures: list[tuple[np.ndarray, np.ndarray]]) -> float:
-        """Each of `figures` has some groups' people and their rows."""
+        """Return the least safe coarseness for `figures`, which are pairs of (people, rows)."""
         people, rows = (np.concatenate(part) for part in zip(*figures, strict=True))
         return least_coarseness(people, rows / self.people.n_rows)
 
     @cached_property
     def category_coarseness(self) -> float:
-        """All columns count, chosen or not, so that two copies of one run round alike."""
+        """The coarseness for the figures of categories, as `rounding` defines it.
+
+        All columns count, chosen or not, so that two copies of one run round alike.
+        """
         figures = [(np.array([self.people.total]), np.array([self.people.n_rows]))]
         for name, column in self.run.embedded.items():
             shown = self.shown.categories[name]
@@ -56,6 +63,7 @@ class CopyPlan:
         return self._coarseness(figures)
 
     def _cell_figures(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the people in the shown cells, and their rows times the figures per cell."""
         yield np.empty(0), np.empty(0)
         for name, column in self.run.embedded.items():
             for breakdown in column.facts.breakdowns:
@@ -71,4 +79,5 @@ class CopyPlan:
 
     @cached_property
     def cell_coarseness(self) -> float:
+        """The coarseness for the figures of cells."""
         return self._coarseness(list(self._cell_figures()))

@@ -1,4 +1,4 @@
-"""Rounds what a copy shares, so that subtracting two totals does not give one person's value.
+"""The third rule of a shared copy: round figures, so that no difference gives a person's value.
 
 The mean of n people whose values have the standard deviation s is rounded to the next step of 1, 2
 or 5 times a power of ten above s max(2 / n, a / √n). The first term hides one person in one total.
@@ -9,7 +9,7 @@ A figure goes up or down at random, the nearer step being the likelier (random r
 1975). Rounding to the nearest step would leave most figures the same in two runs, and least squares
 can use that. The draw is a hash of the exact figure, so the same rows always give the same copy.
 
-Numbers that are some row's own value, such as a column's greatest, are rounded here too.
+Numbers that are a single row's value, such as a column's greatest, are rounded here too.
 """
 
 import math
@@ -21,9 +21,9 @@ import pandas as pd
 from embedder.network.encoding.numbers import TOP_LEVEL, NumberScale
 from embedder.runs.manifest import Breakdown, range_label
 
-# A figure that is rounded to steps of c s / n tells about 1 / c² of a person's value, in precision.
-# The categories and the cells may each tell this much. Least squares on all of them then misses the
-# value by about s, as benchmarks/sharing.py measures.
+# A figure that is rounded to steps of c s / n reveals a person's value with a precision (inverse
+# variance) of about 1 / c². The categories and the cells may each reveal this much in all. Least
+# squares on all of them then misses the value by about s, as benchmarks/sharing.py measures.
 MOST_PRECISION = 0.8
 LEAST_STEP = 2
 COARSENESSES = (0.0, *np.geomspace(0.01, 100, 49))
@@ -32,7 +32,11 @@ ERROR_PER_STEP = 1 / math.sqrt(6)
 
 
 def least_coarseness(people: np.ndarray, shares: np.ndarray) -> float:
-    """For figures of so many `people` each, which hold these `shares` of the table's rows."""
+    """Return the least a in `COARSENESSES` with Σ share / max(4, a² n) ≤ `MOST_PRECISION`.
+
+    The sum is over figures. Each rests on n `people`, and on one of the `shares` of the table's
+    rows.
+    """
     sizes, places = np.unique(people, return_inverse=True)
     squares = np.maximum(LEAST_STEP**2, np.outer(np.square(COARSENESSES), sizes))
     precisions = (np.bincount(places, shares, len(sizes)) / squares).sum(axis=1)
@@ -42,6 +46,7 @@ def least_coarseness(people: np.ndarray, shares: np.ndarray) -> float:
 def rounding_steps(
     spreads: np.ndarray | float, people: np.ndarray | float, coarseness: float = 0.0
 ) -> np.ndarray:
+    """Return the next step of 1, 2 or 5 times a power of ten above s max(2 / n, a / √n)."""
     people = np.maximum(np.asarray(people, float), 1)
     least = np.asarray(spreads, float) * np.maximum(LEAST_STEP / people, coarseness / people**0.5)
     least = np.maximum(least, 1e-30) * (1 + 1e-9)
@@ -50,11 +55,12 @@ def rounding_steps(
 
 
 def _multiples(counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Division gives 0.3 where a product would give 0.30000000000000004."""
+    """Return `counts * steps` without floating-point dust, such as 0.30000000000000004 for 0.3."""
     return np.where(steps < 1, counts / np.round(1 / np.minimum(steps, 1)), counts * steps)
 
 
 def randomly_rounded(values: np.ndarray | float, steps: np.ndarray) -> np.ndarray:
+    """Round to step · floor(value / step + u), where u in [0, 1) is a hash of the value."""
     exact = np.asarray(values, float)
     draws = pd.util.hash_array(exact.astype(np.float32).ravel()).reshape(exact.shape) / 2.0**64
     return _multiples(np.floor(exact / steps + draws), steps)
@@ -63,43 +69,52 @@ def randomly_rounded(values: np.ndarray | float, steps: np.ndarray) -> np.ndarra
 def rounded_size(
     sizes: np.ndarray | float, people: np.ndarray | float, coarseness: float = 0.0
 ) -> np.ndarray:
-    """For what stays above zero, and moves by about 1 / n with one person: a weight or a spread."""
+    """Round a weight or a spread, which moves by about 1 / n of itself with one person.
+
+    A positive size stays positive.
+    """
     steps = rounding_steps(sizes, people, coarseness)
     return np.where(np.asarray(sizes) > 0, np.maximum(randomly_rounded(sizes, steps), steps), sizes)
 
 
 def rounded_error(errors: np.ndarray, steps: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """The standard error of a figure that was rounded to these steps. It is rounded up in turn,
-    since its square is a total too."""
+    """Return the standard error of a figure that was rounded to `steps`: √(error² + step² / 6).
+
+    The result is rounded up in turn, since its square is a total too.
+    """
     errors = np.hypot(errors, ERROR_PER_STEP * steps)
-    own_steps = rounding_steps(errors / LEAST_STEP, people)
-    return _multiples(np.ceil(errors / own_steps), own_steps)
+    error_steps = rounding_steps(errors / LEAST_STEP, people)
+    return _multiples(np.ceil(errors / error_steps), error_steps)
 
 
-def _places(size: float, n_digits: int) -> int:
-    """The decimal places that give a number of this size so many significant digits."""
+def _decimal_places(size: float, n_digits: int) -> int:
+    """Return the decimal places that give a number of this size so many significant digits."""
     return n_digits - 1 - math.floor(math.log10(abs(size) or 1))
 
 
 def to_digits(value: float, n_digits: int) -> float:
-    return round(value, _places(value, n_digits)) if math.isfinite(value) else value
+    """Round to so many significant digits."""
+    return round(value, _decimal_places(value, n_digits)) if math.isfinite(value) else value
 
 
 def rough(values: np.ndarray) -> np.ndarray:
-    """To two digits of the largest."""
+    """Round an array to two significant digits of its largest value."""
     largest = np.max(np.abs(np.nan_to_num(values)), initial=0)
-    return np.round(values.astype(float), _places(largest, 2)).astype(np.float32)
+    return np.round(values.astype(float), _decimal_places(largest, 2)).astype(np.float32)
 
 
 def shared_scale(scale: NumberScale, n_people: int, threshold: int) -> NumberScale:
-    """Much the same quantile function, through round numbers. Its ends move outwards."""
+    """Return a numeric input's scale with round knots, and much the same quantile function.
+
+    The two ends move outwards. A knot with fewer than `threshold` people beyond it is dropped.
+    """
     knots = np.array(scale.knots)
-    step = 10.0 ** -_places(np.ptp(knots) or knots[0], 1)
+    step = 10.0 ** -_decimal_places(np.ptp(knots) or knots[0], 1)
     ends = [math.floor(knots[0] / step) * step, math.ceil(knots[-1] / step) * step]
     share_beyond = (1 - np.abs(scale.levels) / TOP_LEVEL) / 2
     gaps = np.minimum(np.diff(knots)[:-1], np.diff(knots)[1:])
     inner = [
-        round(float(knot), _places(gap, 1))
+        round(float(knot), _decimal_places(gap, 1))
         for knot, gap, share in zip(knots[1:-1], gaps, share_beyond[1:-1], strict=True)
         if share * n_people >= threshold
     ]
@@ -110,20 +125,20 @@ def shared_scale(scale: NumberScale, n_people: int, threshold: int) -> NumberSca
             "spread": float(rounded_size(scale.spread, n_people)),
             "knots": tuple(rounded.tolist()),
             "levels": tuple(np.interp(rounded, knots, scale.levels).round(2).tolist()),
-            "fill": round(scale.fill, _places(scale.spread, 2)),
+            "fill": round(scale.fill, _decimal_places(scale.spread, 2)),
         }
     )
 
 
 def shared_ranges(breakdown: Breakdown) -> Breakdown:
-    """A number's ranges with rounded ends, and open at the least and greatest value.
+    """Return a numeric column's ranges with rounded ends, and the outermost ends left open.
 
-    A range of one value stays: it is only shown if enough people have that value.
+    A range of a single value stays, because it is only shown if enough people have that value.
     """
     ends = np.array(breakdown.spans, float)
     # Each cut between two ranges is rounded to two digits of the narrower one.
     widths = np.nan_to_num(ends[:, 1] - ends[:, 0]).tolist()
-    cuts = [_places(min(filter(None, pair), default=1), 2) for pair in pairwise(widths)]
+    cuts = [_decimal_places(min(filter(None, pair), default=1), 2) for pair in pairwise(widths)]
 
     def rounded(end: float | None, places: int | None) -> float | None:
         return None if end is None or places is None else round(end, places)

@@ -1,4 +1,4 @@
-"""Which categories and cells of a run a copy may show.
+"""The second rule of a shared copy: hide small categories and cells.
 
 A group of too few people is hidden. Where a total less its shown parts would give such a group
 straight back, the smallest of those parts is hidden too. Statistical offices call these primary and
@@ -23,9 +23,10 @@ from embedder.runs.privacy.people import People
 
 @dataclass(frozen=True)
 class Shown:
-    """By column, a mark for each of its categories, or for each range of a number.
+    """Boolean masks, by column name, of what a copy may show.
 
-    `cells[name]` marks (n_categories, n_levels), like that column's arrays.
+    `categories[name]` has an entry for each category, or for each range of a numeric column.
+    `cells[name]` has the shape (n_categories, n_levels), like that column's arrays.
     """
 
     categories: dict[str, np.ndarray]
@@ -33,6 +34,8 @@ class Shown:
 
 
 class Groups(NamedTuple):
+    """The rows and the people of some categories or cells, and a mask of those that are shown."""
+
     rows: np.ndarray
     people: np.ndarray
     shown: np.ndarray
@@ -45,10 +48,10 @@ def _complements(
     threshold: int,
     earlier: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Marks the smallest shown part of each total that would give a small group back.
+    """Return a mask of the smallest shown part of each total that exposes a small group.
 
     Part i belongs to the total `belongs_to[i]`, or to none if that is -1. An `earlier` complement
-    must not be given back either, or it would guard nothing.
+    must not be recoverable either, or it would protect nothing.
     """
     n_totals = len(totals.rows)
     shown = np.flatnonzero(parts.shown & (belongs_to >= 0))
@@ -72,22 +75,29 @@ def _complements(
 
 
 def _parents(run: StoredRun, column: Column) -> Iterator[tuple[str, np.ndarray]]:
-    """Each coarser column that this one lies in, the finest first, with each category's code there.
+    """Yield each coarser column that this one is nested in, the finest first.
 
-    A category with rows in several of that column's has -1.
+    Each name comes with every category's code in that parent. A category with rows in several of
+    the parent's categories has -1.
     """
     nested = {*column.facts.determines, column.facts.parent}.intersection(column.facts.companions)
     coarser = [run.embedded[name] for name in run.columns if name in nested]
     for parent in sorted(coarser, key=len, reverse=True):
         if len(parent) < len(column):
-            at = column.facts.companions.index(parent.name)
-            codes, rows = column.arrays.companions[:, at], column.arrays.companion_rows[:, at]
+            position = column.facts.companions.index(parent.name)
+            codes, rows = (
+                column.arrays.companions[:, position],
+                column.arrays.companion_rows[:, position],
+            )
             is_within = (rows == column.counts) & (codes >= 0) & (codes < len(parent))
             yield parent.name, np.where(is_within, codes, -1).astype(np.int64)
 
 
-def _categories(run: StoredRun, people: People, threshold: int) -> dict[str, Groups]:
-    """Coarse columns come first, since what they hide is no total to a finer one."""
+def _suppress_categories(run: StoredRun, people: People, threshold: int) -> dict[str, Groups]:
+    """Decide which categories of each column are shown.
+
+    Coarse columns come first, since a category that they hide is not a known total for a finer one.
+    """
     table = Groups(np.array([people.n_rows]), np.array([people.total]), np.array([True]))
     columns: dict[str, Groups] = {}
     for column in sorted(run.embedded.values(), key=len):
@@ -100,7 +110,8 @@ def _categories(run: StoredRun, people: People, threshold: int) -> dict[str, Gro
     return columns
 
 
-def _ranges(run: StoredRun, people: People, threshold: int) -> dict[str, np.ndarray]:
+def _shown_ranges(run: StoredRun, people: People, threshold: int) -> dict[str, np.ndarray]:
+    """Return, for each numeric column, a mask of the ranges that have enough people."""
     rows: dict[str, np.ndarray] = {}
     for column in run.embedded.values():
         for other, places in column.facts.level_places.items():
@@ -108,15 +119,15 @@ def _ranges(run: StoredRun, people: People, threshold: int) -> dict[str, np.ndar
                 in_ranges = np.nansum(column.arrays.cell_rows[:, places], axis=0, dtype=float)
                 rows[other] = np.maximum(rows.get(other, 0), in_ranges)
     return {
-        name: (people.among(own) >= threshold) & (name not in people.columns)
-        for name, own in rows.items()
+        name: (people.among(range_rows) >= threshold) & (name not in people.columns)
+        for name, range_rows in rows.items()
     }
 
 
-class _Table(NamedTuple):
-    """The cells of two columns that have rows, as one of the two holds them.
+class _CellTable(NamedTuple):
+    """The non-empty cells of a pair of columns, as one of the two, the `holder`, stores them.
 
-    `places` index that column's arrays, and `codes` has each cell's code in either column.
+    `places` index the holder's arrays, and `codes` has each cell's code in both columns.
     """
 
     holder: str
@@ -126,9 +137,12 @@ class _Table(NamedTuple):
     people: np.ndarray
 
 
-def _tables(run: StoredRun, people: People) -> dict[tuple[str, ...], list[_Table]]:
-    """Both columns of a pair may hold its cells, and must then hide the same ones."""
-    pairs: dict[tuple[str, ...], list[_Table]] = {}
+def _cell_tables(run: StoredRun, people: People) -> dict[tuple[str, ...], list[_CellTable]]:
+    """Group the stored cells by pair of columns.
+
+    Both columns of a pair may store its cells, and must then hide the same ones.
+    """
+    pairs: dict[tuple[str, ...], list[_CellTable]] = {}
     for name, column in run.embedded.items():
         for breakdown in column.facts.breakdowns:
             span = column.facts.level_places[breakdown.column]
@@ -136,21 +150,24 @@ def _tables(run: StoredRun, people: People) -> dict[tuple[str, ...], list[_Table
             places = categories, span.start + levels
             codes = {name: categories, breakdown.column: run.level_codes(breakdown)[levels]}
             counts = column.arrays.cell_rows[places], people.in_cells[name][places]
-            pairs.setdefault(tuple(sorted(codes)), []).append(_Table(name, places, codes, *counts))
+            pairs.setdefault(tuple(sorted(codes)), []).append(
+                _CellTable(name, places, codes, *counts)
+            )
     return pairs
 
 
 def what_to_show(run: StoredRun, people: People, threshold: int) -> Shown:
+    """Apply primary and complementary suppression to the categories, and then to the cells."""
     cells = {n: np.zeros(c.arrays.cell_rows.shape, bool) for n, c in run.embedded.items()}
     empty = {about.name: np.zeros(0, bool) for about in run.manifest.encoder.categorical}
     if threshold == 1:
         every = {name: np.ones(len(column), bool) for name, column in run.embedded.items()}
-        ranges = {name: own | True for name, own in _ranges(run, people, 0).items()}
+        ranges = {name: own | True for name, own in _shown_ranges(run, people, 0).items()}
         return Shown(empty | every | ranges, {name: ~own for name, own in cells.items()})
-    columns = _categories(run, people, threshold)
+    columns = _suppress_categories(run, people, threshold)
     categories = {name: groups.shown for name, groups in columns.items()}
-    categories = empty | categories | _ranges(run, people, threshold)
-    for pair, tables in _tables(run, people).items():
+    categories = empty | categories | _shown_ranges(run, people, threshold)
+    for pair, tables in _cell_tables(run, people).items():
         first, second = (np.concatenate([table.codes[name] for table in tables]) for name in pair)
         _, once, copies = np.unique(first << 32 | second, return_index=True, return_inverse=True)
         codes = dict(zip(pair, (first[once], second[once]), strict=True))

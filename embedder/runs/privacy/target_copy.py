@@ -1,4 +1,4 @@
-"""The copy of a run that has a target: its figures, scores and model."""
+"""Builds the shared copy of a run that has a target: its figures, its scores and its model."""
 
 import math
 from dataclasses import replace
@@ -23,8 +23,12 @@ ROWS_PER_RARE_AMOUNT = 100
 
 
 def _shared_scaling(run: TargetRun, plan: CopyPlan) -> Target:
-    """The centre, the spread and the overall mean are totals of all rows. The offset of a log is
-    the least value above zero, and the paper scales by the extremes."""
+    """Return a numeric target with the constants of its scaling rounded.
+
+    The centre, the spread and the overall mean are totals of all rows. The offset of a log is the
+    least value above zero, and the paper's preset scales by the extremes, so those are single rows'
+    values.
+    """
     target, n_people = run.manifest.encoder.target, plan.people.total
     changes = {"offset": to_digits(target.offset, 1), "is_rounded": True}
     if run.manifest.network.sigmoid_output:
@@ -42,7 +46,11 @@ def _shared_scaling(run: TargetRun, plan: CopyPlan) -> Target:
 
 
 def _shared_target(run: TargetRun, plan: CopyPlan) -> Target:
-    """A class of a few people loses its label. The other classes' shares still add up to one."""
+    """Return the description of the target as the copy has it.
+
+    A class of too few people loses its label. It stays a class, so that the shares still add up to
+    one.
+    """
     target = run.manifest.encoder.target.model_copy(update={"is_rounded": plan.min_rows > 1})
     column = next(iter(run.embedded.values()))
     if plan.min_rows == 1:
@@ -59,8 +67,8 @@ def _shared_target(run: TargetRun, plan: CopyPlan) -> Target:
     is_small = plan.people.among(rows.round()) < plan.min_rows
     if is_small.any() and run.manifest.left_out is None:
         labels = [
-            f"(small class {at + 1})" if is_small[at] else label
-            for at, label in enumerate(target.class_labels)
+            f"(small class {code + 1})" if is_small[code] else label
+            for code, label in enumerate(target.class_labels)
         ]
         classes = classes.model_validate(classes.model_dump() | {"labels": labels})
         return target.model_copy(update={"classes": classes, "class_type": "text"})
@@ -68,14 +76,14 @@ def _shared_target(run: TargetRun, plan: CopyPlan) -> Target:
 
 
 def _shared_corrections(run: TargetRun, plan: CopyPlan, encoder: Encoder) -> Corrections:
-    """The look-up tables, without their small cells, and with keys of the copy's codes."""
+    """Return the look-up tables without their small cells, and keyed by the copy's codes."""
     whole, tables = run.corrections, []
     if plan.min_rows == 1:
         return whole
     # Where the people in the cells were not counted, the network predicts alone.
     if plan.people.have_several_rows or any(np.isnan(rows).any() for rows in whole.rows):
         return Corrections()
-    old, new = ({s.name: s for s in own.numeric} for own in (run.manifest.encoder, encoder))
+    old, new = ({s.name: s for s in inputs.numeric} for inputs in (run.manifest.encoder, encoder))
     stretch = run.manifest.encoder.target.spread / encoder.target.spread
     for table, keys, shifts, rows in zip(
         whole.combinations, whole.keys, whole.shifts, whole.rows, strict=True
@@ -91,7 +99,7 @@ def _shared_corrections(run: TargetRun, plan: CopyPlan, encoder: Encoder) -> Cor
                 digits = np.append(plan.new_codes(name), np.nan)[digits]
             new_keys = new_keys * new_radix + digits
         if (kept := (rows >= plan.min_rows) & ~np.isnan(new_keys)).any():
-            # The counts stay behind, since they would add up with those of the cells.
+            # Exact counts are left out, since they could be combined with those of the cells.
             at_least = np.full(kept.sum(), plan.min_rows, np.float32)
             edges = {
                 name: tuple(new[name].standardised(old[name].in_units(np.array(cuts))).tolist())
@@ -103,7 +111,10 @@ def _shared_corrections(run: TargetRun, plan: CopyPlan, encoder: Encoder) -> Cor
 
 
 def _shared_scores(run: TargetRun, plan: CopyPlan, target: Target) -> Scores:
-    """The charts of held-out rows count them one by one, and reach to their extremes."""
+    """Return the scores without the charts that could expose a few rows.
+
+    The charts of held-out rows count them one by one, and reach to their extremes.
+    """
     scores = run.manifest.scores
     if target.classes is None:
         # The mean of the top tenth of an amount that is mostly zero can be that of a few rows.
@@ -120,11 +131,12 @@ def _shared_scores(run: TargetRun, plan: CopyPlan, target: Target) -> Scores:
     )
 
 
-def _on_own_axes(arrays: TargetArrays) -> TargetArrays:
-    """The same distances, about the middle and along the principal axes of those that are left.
+def _on_new_principal_axes(arrays: TargetArrays) -> TargetArrays:
+    """Centre the remaining vectors and rotate them to their principal axes, keeping distances.
 
     The whole run's vectors sum to zero and their axes are uncorrelated, and from that the hidden
-    vectors could be solved. So could a part of the average that stands for unseen labels.
+    vectors could be solved. The average embedding that stands for unseen labels would reveal a part
+    of them too, so it is computed again.
     """
     embedding = arrays.embedding.copy()
     if not len(arrays.counts):
@@ -146,7 +158,7 @@ def _on_own_axes(arrays: TargetArrays) -> TargetArrays:
 
 
 def _rescaled(arrays: TargetArrays, old: Target, new: Target) -> TargetArrays:
-    """The same figures in the target's units, under another centre and spread."""
+    """Return arrays that mean the same in the target's units under the `new` centre and spread."""
     if (old.centre, old.spread) == (new.centre, new.spread):
         return arrays
     stretch = old.spread / new.spread
@@ -166,7 +178,7 @@ def _rescaled(arrays: TargetArrays, old: Target, new: Target) -> TargetArrays:
 
 
 def _rescaled_layers(run: TargetRun, new: Target) -> dict[str, np.ndarray]:
-    """The network, with its last layer changed so that it predicts the same under the new scale."""
+    """Return the network's layers, the last one changed to predict the same under the new scale."""
     old, last = run.manifest.encoder.target, f"layer{len(run.manifest.network.layers)}"
     layers = {name: array for name, array in run.arrays.items() if name.startswith("layer")}
     stretch, shift = old.spread / new.spread, (old.centre - new.centre) / new.spread
@@ -178,8 +190,10 @@ def _rescaled_layers(run: TargetRun, new: Target) -> dict[str, np.ndarray]:
 def _shared_column(
     run: TargetRun, plan: CopyPlan, column: TargetColumn, target: Target, spreads: Spreads
 ) -> tuple[TargetFacts, TargetArrays]:
+    """Return one column's facts and arrays, suppressed, rounded and on the copy's scale."""
+
     def unnamed(names: tuple[str, ...]) -> tuple[str, ...]:
-        """A sentence must still say that something was held equal, if not what."""
+        """Replace unchosen columns by a placeholder, so that text can still mention them."""
         named = tuple(name for name in names if name in plan.inputs)
         return named + (OTHER_COLUMNS,) * (named != names)
 
@@ -195,13 +209,14 @@ def _shared_column(
     names = {name: unnamed(getattr(facts, name)) for name in ("repeats", "held_equal", "carried")}
     facts = facts.model_copy(update=names | {"owners": tuple(filter(plan.has, facts.owners))})
     if len(arrays.counts) < len(column):
-        arrays = _on_own_axes(arrays)
+        arrays = _on_new_principal_axes(arrays)
     return facts, _rescaled(arrays, column.target, target)
 
 
 def _why_no_model(
     run: TargetRun, plan: CopyPlan
 ) -> Literal["chosen columns", "paper preset"] | None:
+    """Return the reason why the copy cannot hold the model, or None if it can."""
     whole = run.manifest
     if whole.left_out and whole.left_out.no_model:
         return whole.left_out.no_model
@@ -211,14 +226,17 @@ def _why_no_model(
 
 
 def copy_of_target_run(run: TargetRun, plan: CopyPlan) -> TargetRun:
+    """Build the copy that `plan` describes, as yet without annotations or findings."""
     whole, target = run.manifest, _shared_target(run, plan)
     arrays: dict[str, np.ndarray] = {}
     all_facts: list[TargetFacts] = []
     spreads = {name: category_spreads(run, column) for name, column in run.embedded.items()}
-    for at, about in enumerate(whole.encoder.categorical):
-        if about.name in plan.inputs:
-            facts, own = _shared_column(run, plan, run.column_at(at), target, spreads)
-            arrays |= own.to_stored(len(all_facts))
+    for position, categories in enumerate(whole.encoder.categorical):
+        if categories.name in plan.inputs:
+            facts, column_arrays = _shared_column(
+                run, plan, run.column_at(position), target, spreads
+            )
+            arrays |= column_arrays.to_stored(len(all_facts))
             all_facts.append(facts)
     inputs = shared_inputs(plan)
     encoder = Encoder(categorical=inputs.categorical, numeric=inputs.numeric, target=target)
