@@ -1,4 +1,4 @@
-"""Writing an export into a folder, where it replaces only the files of an earlier export.
+"""Writes an export into a folder, where it replaces only the files of an earlier export.
 
 Those are recognised by what they hold. No list of them is kept, since it would be lost when the
 files are moved, and would still name a file that its owner had since replaced.
@@ -29,7 +29,7 @@ _MAX_HEADER_LENGTH = 2**20
 
 
 def write_export(files: Mapping[str, bytes], folder: Path) -> list[Path]:
-    """Writes nothing if any other file is in the way."""
+    """Write the files and return their paths. Write nothing if any other file is in the way."""
     paths = [folder / name for name in files]
     if in_the_way := [path.name for path in paths if path.exists() and not _is_exported(path)]:
         raise EmbedderError(
@@ -44,6 +44,7 @@ def write_export(files: Mapping[str, bytes], folder: Path) -> list[Path]:
 
 
 def _is_exported(path: Path) -> bool:
+    """Return whether the file looks like one that an export wrote."""
     try:
         return path.is_file() and _has_exported_content(path)
     except (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile):

@@ -1,4 +1,4 @@
-"""Users' text as the name of a file."""
+"""Turns users' text, such as a column's name, into a safe name for a file."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ _WINDOWS_DEVICES = r"(?i)con|prn|aux|nul|(com|lpt)[0-9¹²³]"
 
 
 def file_name(text: str) -> str:
-    """A stem that is valid on any system and needs no quoting. Letters of any script stay."""
+    """Return a stem that is valid on any system and needs no quoting. Letters of any script stay."""
     kept = "".join(
         character if unicodedata.category(character)[0] in "LMN" or character == "_" else " "
         for character in unicodedata.normalize("NFC", text)
@@ -19,7 +19,7 @@ def file_name(text: str) -> str:
 
 
 def distinct_file_names(texts: Iterable[str]) -> dict[str, str]:
-    """A stem for each text. They differ even on a system that ignores letter case."""
+    """Return a stem for each text. They differ even on a system that ignores letter case."""
     stems: dict[str, str] = {}
     taken: set[str] = set()
     for text in texts:

@@ -1,4 +1,7 @@
-"""A Keras model of a run, with a description of its inputs. It is built in a child process."""
+"""Exports a run as a Keras model, with a description of its inputs (docs/keras.md).
+
+The model is built in a child process, so that TensorFlow is never imported into this one.
+"""
 
 import json
 import re
@@ -15,6 +18,7 @@ from embedder.tables.reading import Remembered, key_replacements
 
 
 def keras_files(run: TargetRun) -> dict[str, bytes]:
+    """Return the contents of model.keras and model.json, by name."""
     description = describe_model(run)
     with closing(Worker()) as worker:
         tables = list(zip(run.corrections.keys, run.corrections.shifts, strict=True))
@@ -24,6 +28,7 @@ def keras_files(run: TargetRun) -> dict[str, bytes]:
 
 
 def describe_model(run: TargetRun) -> dict[str, Any]:
+    """Return the contents of model.json, from which the Keras model is built too."""
     encoder, target = run.manifest.encoder, run.manifest.encoder.target
     reading, learned = run.manifest.reading, [*run.columns, *(s.name for s in encoder.numeric)]
     exposure = None if run.family.is_share else target.exposure
@@ -35,7 +40,7 @@ def describe_model(run: TargetRun) -> dict[str, Any]:
         filters[column] = unused_name(column, [*learned, *exposures.values(), *filters.values()])
     names = _input_names([*learned, *exposures.values(), *filters.values()])
     matching = {
-        column: _matching(reading.keep_case, column in reading.dotted_codes, reading)
+        column: _label_matching(reading.keep_case, column in reading.dotted_codes, reading)
         for column in filters
     }
     return {
@@ -96,13 +101,14 @@ def describe_model(run: TargetRun) -> dict[str, Any]:
     }
 
 
-def _matching(keep_case: bool, keep_zeros: bool, reading: Remembered) -> dict[str, Any]:
+def _label_matching(keep_case: bool, keep_zeros: bool, reading: Remembered) -> dict[str, Any]:
+    """Return the steps that normalise a text before it is looked up among the labels."""
     replacements = key_replacements(keep_zeros, reading.merge_punctuation)
     return {"lowercase": not keep_case, "replace": replacements}
 
 
 def _with_key(label: str, matching: dict[str, Any]) -> list[str]:
-    """The label, and what the steps in docs/keras.md make of it."""
+    """Return the label, and its normalised form by the steps in docs/keras.md if that differs."""
     key = unicodedata.normalize("NFKC", label)
     key = key.lower() if matching["lowercase"] else key
     for pattern, replacement in matching["replace"]:
@@ -111,8 +117,11 @@ def _with_key(label: str, matching: dict[str, Any]) -> list[str]:
 
 
 def _label_forms(column: Categories, reading: Remembered) -> dict[str, Any]:
-    """`spellings` are the other texts that the model takes for a label, with the label's code."""
-    matching = _matching(column.keep_case, column.keep_zeros, reading)
+    """Describe how a categorical input is written.
+
+    `spellings` are the other texts that the model takes for a label, with the label's code.
+    """
+    matching = _label_matching(column.keep_case, column.keep_zeros, reading)
     written = dict(column.code_by_spelling)
     for code, label in enumerate(column.labels):
         written |= dict.fromkeys((column.spellings or {}).get(label, ()), code)
@@ -131,6 +140,7 @@ def _label_forms(column: Categories, reading: Remembered) -> dict[str, Any]:
 
 
 def _number_forms(column: str, reading: Remembered) -> dict[str, Any]:
+    """Describe how a numeric input is written: its decimal mark, and whether it is in percent."""
     magnitude = reading.magnitude.get(column)
     in_percent = magnitude is not None and magnitude.in_percent
     return {"decimal": reading.decimal.get(column, "."), "in_percent": in_percent}
@@ -141,7 +151,10 @@ def _vocabulary(column: Categories) -> list[str]:
 
 
 def _input_names(columns: list[str]) -> dict[str, str]:
-    """TensorFlow's names are ASCII, without spaces or slashes. A name that is so already stays."""
+    """Return a distinct input name for each column, in ASCII and without spaces or slashes.
+
+    TensorFlow requires that. A name that is valid already stays as it is.
+    """
     names = {name: name for name in columns if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name)}
     for position, column in enumerate(columns, start=1):
         if column not in names:

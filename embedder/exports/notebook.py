@@ -1,4 +1,4 @@
-"""The map in a notebook's cell."""
+"""Shows a column's interactive map in a notebook's cell."""
 
 import html
 import os
@@ -18,11 +18,13 @@ FRAME_HEIGHT = 660
 
 @dataclass(frozen=True)
 class Plot:
+    """An interactive map, as `plot` returns it. A notebook displays it, and `save` writes it."""
+
     run: StoredRun
     state: MapState
 
     def _repr_html_(self) -> str:
-        """A frame keeps the map's script and styles apart from the notebook's own."""
+        """Return the map in an iframe, which keeps its script and styles from the notebook's."""
         page = html.escape(cell_html(self.run, self.state))
         return (
             f'<iframe srcdoc="{page}" title="{html.escape(self.state.column)}" '
@@ -30,7 +32,27 @@ class Plot:
         )
 
     def save(self, path: str | os.PathLike[str], *, min_rows: int | None = None) -> None:
-        """As a page to send, which is made from the run's copy to share."""
+        """Write the map as one HTML file that works offline.
+
+        The page is made from the run's copy to share, so it hides small groups and rounds averages.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Where to write. A file there is replaced.
+        min_rows : int, optional
+            Categories and cells of fewer people are hidden. The default is the run's own
+            threshold, which starts at 5. With 1, nothing is hidden or rounded.
+
+        Returns
+        -------
+        None
+
+        Raises
+        ------
+        EmbedderError
+            If the copy has no category of this column, or the file cannot be written.
+        """
         write_file(path, map_html(self.run, self.state, min_rows).encode())
 
 
@@ -43,7 +65,43 @@ def plot(
     dims: Literal[2, 3] = 2,
     perplexity: float | None = None,
 ) -> Plot:
-    """A column's map, which a notebook shows as the dashboard does. It needs no network."""
+    """Draw the interactive map of a column's categories, for a notebook.
+
+    As the last line of a cell, the map shows as it does in the dashboard, and works offline. It
+    shows every category, however small. `Plot.save` writes a page that is fit to share.
+
+    Parameters
+    ----------
+    run : Run
+        A run from `embedder.train` or `embedder.load`.
+    column : str
+        One of ``run.columns``.
+    view : {"effect", "pattern", "weights"}, default="effect"
+        Which vectors to draw, as in `Run.vectors`. A run with no target has only the default.
+    method : {"auto", "pca", "tsne"}, default="auto"
+        How the vectors are projected to the map.
+    dims : {2, 3}, default=2
+        The number of the map's dimensions.
+    perplexity : float, optional
+        The perplexity of t-SNE. By default it follows from the number of categories.
+
+    Returns
+    -------
+    Plot
+        The map, which a notebook displays.
+
+    Raises
+    ------
+    EmbedderError
+        If the run has no such column, or an option is not valid.
+
+    Examples
+    --------
+    >>> import embedder
+    >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+    >>> hours = embedder.plot(run, "hour", method="pca")
+    >>> hours.save("hour.html")
+    """
     if not isinstance(run, StoredRun):
         raise EmbedderError("plot takes a run, as embedder.train and embedder.load give.")
     for name, value, allowed in (

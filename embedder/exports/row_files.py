@@ -1,4 +1,4 @@
-"""New rows from file to file, with predictions or vectors, a batch at a time."""
+"""Streams new rows from file to file, a batch at a time, adding predictions or vectors."""
 
 import codecs
 import io
@@ -41,7 +41,7 @@ TEXT = (pa.string(), pa.large_string())
 
 @dataclass(frozen=True)
 class Piece:
-    """Some rows of the output: lines of CSV, or an Arrow table for Parquet."""
+    """One batch of the output: lines of CSV, or an Arrow table for Parquet."""
 
     header: bytes
     rows: bytes | pa.Table
@@ -52,7 +52,11 @@ class Piece:
 
 @dataclass(frozen=True)
 class Request:
-    """Predictions, typical or `mean`, or, given a view, vectors and any `segments`."""
+    """What to add to new rows, and in which format.
+
+    Without a `view`, that is predictions: the run's usual ones, or means if `mean`. With a `view`,
+    it is vectors and any `segments`.
+    """
 
     run: StoredRun
     view: View | None = None
@@ -62,6 +66,7 @@ class Request:
 
     @property
     def batch_rows(self) -> int:
+        """The number of rows in a batch, which is smaller for a wider output."""
         if self.view is None:
             n_columns = self.run.with_target("Predicting").family.n_outputs + 2
         else:
@@ -70,7 +75,7 @@ class Request:
         return min(MAX_BATCH_ROWS, BATCH_CELLS // n_columns)
 
     def likeness(self, batches: Iterable[Table]) -> Likeness:
-        """Whether these are the training rows, which matters to features only."""
+        """Return whether these are the training rows, which matters only to features."""
         if self.view is None:
             return "other"
         return features.likeness(self.run, map(self._checked, batches))
@@ -82,7 +87,7 @@ class Request:
     def pieces(
         self, batches: Iterable[Table], likeness: Likeness, start: int = 0
     ) -> Iterator[Piece]:
-        """`start` counts the rows before these that met the run's filter."""
+        """Yield the output for each batch. `start` counts the earlier rows that met the filter."""
         for table in batches:
             folds = self._folds(table, likeness, start)
             start += len(features.filtered_rows(self.run, table)) if likeness == "own" else 0
@@ -95,7 +100,7 @@ class Request:
         return features.row_folds(self.run, self._checked(table), likeness, start)
 
     def frame(self, table: Table, n_rows: int | None = None) -> pd.DataFrame:
-        """The output for a whole table, or for its first rows."""
+        """Return the output for a whole table, or for its first `n_rows`."""
         likeness = self.likeness([table])
         table = table if n_rows is None else table.take(np.arange(min(n_rows, len(table))))
         folds = self._folds(table, likeness)
@@ -105,22 +110,26 @@ class Request:
         frame = prediction.annotated(self.run, table, self.view, mean=self.mean, folds=folds)
         if self.segments is not None:
             frame = prediction.beside(frame, segments_of_rows(self.run, self.segments, table))
-        rows = self._typed(frame, table) if self.as_parquet else csv_bytes(frame, header=False)
+        rows = (
+            self._with_stored_types(frame, table)
+            if self.as_parquet
+            else csv_bytes(frame, header=False)
+        )
         surprises = prediction.count_surprises(self.run, table, self.view)
         notes = [*table.notes, *self.blanked(table)]
         return Piece(csv_bytes(frame[:0]), rows, len(frame), notes, surprises)
 
-    def _typed(self, frame: pd.DataFrame, table: Table) -> pa.Table:
-        """The table's own columns come first, and keep the types that Parquet stored them in."""
+    def _with_stored_types(self, frame: pd.DataFrame, table: Table) -> pa.Table:
+        """Convert the output to Arrow. The table's own columns keep their Parquet types."""
         replaced = set(map(table.find, self.run.manifest.encoder.sources if self.view else ()))
-        rows = _arrow(frame)
-        for at, name in enumerate(name for name in table.columns if name not in replaced):
+        rows = _to_arrow(frame)
+        for position, name in enumerate(name for name in table.columns if name not in replaced):
             if (stored := table.stored(name)) is not None and stored.type != pa.null():
-                rows = rows.set_column(at, rows.column_names[at], stored)
+                rows = rows.set_column(position, rows.column_names[position], stored)
         return rows
 
     def blanked(self, table: Table) -> list[str]:
-        """Notes on the bad cells of the inputs that were read as blank."""
+        """Return the notes on the inputs' bad cells, which were read as blank."""
         encoder = self.run.manifest.encoder
         roles = {scale.name: "numeric" for scale in encoder.numeric}
         roles |= {column.source: "date" for column in encoder.categorical if column.part}
@@ -129,7 +138,7 @@ class Request:
 
 
 def writes_parquet(out: Path | None) -> bool:
-    """By the suffix. One that promises a third format is refused, not filled with CSV."""
+    """Return whether the suffix asks for Parquet. Refuse one of a format other than that or CSV."""
     suffix = out.suffix.lower() if out else ""
     if suffix in (".xlsx", ".xls", ".json", ".gz", ".zip", ".feather", ".tsv"):
         fact = f"Rows are written as .csv or .parquet, not {suffix}."
@@ -144,6 +153,7 @@ def file_pieces(
     listener: Listener,
     scheduler: str | None,
 ) -> Generator[Piece, None, None]:
+    """Yield the output for a file in order, computed here or on the Dask `scheduler`."""
     if scheduler is None:
         n_rows, likeness = 0, request.likeness(_batches(request, path, options, None))
         for piece in request.pieces(_batches(request, path, options, None), likeness):
@@ -166,7 +176,7 @@ def file_pieces(
     with closing(run_each([survey], listener, scheduler)) as results:
         likeness, starts = next(results)
     works = [
-        partial(_on_worker, request, path.absolute(), options, part, likeness, start)
+        partial(_partition_pieces, request, path.absolute(), options, part, likeness, start)
         for part, start in zip(partitions, starts, strict=True)
     ]
     with closing(run_each(works, listener, scheduler)) as results:
@@ -183,7 +193,8 @@ def _batches(
     )
 
 
-def _check_shared(path: Path) -> None:
+def _check_worker_sees(path: Path) -> None:
+    """Raise an error if the worker that runs this cannot find the file."""
     if not path.exists():
         raise EmbedderError(
             f"A worker cannot find {path}. Put it on a disk that all workers see at that path."
@@ -193,8 +204,11 @@ def _check_shared(path: Path) -> None:
 def _survey(
     request: Request, path: Path, options: ReadOptions, partitions: list[Partition], _: Listener
 ) -> tuple[Likeness, list[int]]:
-    """With no fingerprint, a row's fold follows from its place in the whole table."""
-    _check_shared(path)
+    """Return whether these are the training rows, and the `start` of each partition.
+
+    In a run with no fingerprints, a row's fold follows from its position in the whole table.
+    """
+    _check_worker_sees(path)
     likeness = request.likeness(_batches(request, path, options, None))
     sizes = [
         sum(
@@ -208,7 +222,7 @@ def _survey(
     return likeness, [0, *accumulate(sizes[:-1])]
 
 
-def _on_worker(
+def _partition_pieces(
     request: Request,
     path: Path,
     options: ReadOptions,
@@ -217,7 +231,8 @@ def _on_worker(
     start: int,
     listener: Listener,
 ) -> list[Piece]:
-    _check_shared(path)
+    """Return the output for one partition. This runs on a worker."""
+    _check_worker_sees(path)
     pieces = []
     for piece in request.pieces(_batches(request, path, options, partition), likeness, start):
         listener(Progress("Working through the partitions", 0.0))
@@ -226,7 +241,7 @@ def _on_worker(
 
 
 def table_bytes(request: Request, table: Table) -> bytes:
-    """The whole output for a table in memory, as a download. A CSV file is marked for Excel."""
+    """Return the whole output for a table in memory. A CSV file has Excel's byte-order mark."""
     starts = range(0, max(1, len(table)), request.batch_rows)
     batches = (np.arange(start, min(len(table), start + request.batch_rows)) for start in starts)
     buffer = io.BytesIO()
@@ -236,7 +251,7 @@ def table_bytes(request: Request, table: Table) -> bytes:
 
 
 def table_workbook(request: Request, table: Table) -> bytes:
-    """As `table_bytes`, but a workbook, in which the run's numeric inputs are numbers."""
+    """Return the whole output as a workbook, in which the run's numeric inputs are numbers."""
     check_fits_a_sheet(len(table), len(table.columns))
     frame = request.frame(table)
     for scale in request.run.manifest.encoder.numeric if request.view is None else ():
@@ -246,14 +261,14 @@ def table_workbook(request: Request, table: Table) -> bytes:
 
 
 def write_pieces(pieces: Iterable[Piece], file: IO[bytes]) -> list[str]:
-    """Returns the notes on how the rows were read, and on unseen categories and new blanks."""
+    """Write the pieces, and return the notes on reading, unseen categories and new blanks."""
     surprises: prediction.Surprises = Counter()
     notes: dict[str, None] = {}
     with ExitStack() as stack:
         writer = None
-        for at, piece in enumerate(pieces):
+        for position, piece in enumerate(pieces):
             if isinstance(piece.rows, bytes):
-                file.write(piece.rows if at else piece.header + piece.rows)
+                file.write(piece.rows if position else piece.header + piece.rows)
             else:
                 writer = writer or stack.enter_context(ParquetWriter(file, piece.rows.schema))
                 writer.write_table(_cast(piece.rows, writer.schema))
@@ -262,14 +277,15 @@ def write_pieces(pieces: Iterable[Piece], file: IO[bytes]) -> list[str]:
     return [*notes, *prediction.describe_surprises(surprises)]
 
 
-def _arrow(frame: pd.DataFrame) -> pa.Table:
+def _to_arrow(frame: pd.DataFrame) -> pa.Table:
+    """Convert a frame to Arrow, with text as the type of any column that is all blank."""
     table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
     fields = [f.with_type(pa.string()) if f.type == pa.null() else f for f in table.schema]
     return table.cast(pa.schema(fields))
 
 
 def _cast(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    """The files of one folder may store a column in different types."""
+    """Cast rows to the first batch's schema, as the files of one folder may differ in types."""
     columns = []
     for field, column in zip(schema, rows.columns, strict=True):
         refusal = EmbedderError(

@@ -1,4 +1,4 @@
-"""Segments and matches as files: SQL, or a workbook with the notes needed to read it rightly."""
+"""Writes segments and matches as files: SQL, or a workbook with the notes needed to read it."""
 
 from collections.abc import Iterable
 
@@ -39,73 +39,82 @@ NO_SPELLINGS = (
 )
 
 
-def _notes(run: StoredRun, column: Column, own: Iterable[str]) -> pd.DataFrame:
+def _notes_sheet(run: StoredRun, column: Column, remarks: Iterable[str]) -> pd.DataFrame:
+    """Return a sheet of notes: where the figures come from, and how to read them."""
     manifest = run.manifest
     chosen = f" where {manifest.roles.where_phrase}" if manifest.roles.where else ""
     source = (
         f"From run {run.id}, trained {manifest.created:%d %b %Y} on {manifest.n_rows:,} rows of "
         f"{manifest.table_name}{chosen}."
     )
-    notes = dict.fromkeys([source, *own, explain(column).figures_note()])
+    notes = dict.fromkeys([source, *remarks, explain(column).figures_note()])
     return pd.DataFrame({"notes": list(filter(None, notes))})
 
 
 def _stacked(tables: dict[str, pd.DataFrame], title: str) -> pd.DataFrame:
+    """Stack the tables into one, with their keys in a first column called `title`."""
     return pd.concat(tables, names=[title]).reset_index(level=title)
 
 
-def segments_workbook(run: StoredRun, found: Segmentation) -> bytes:
-    profiles = segment_profiles(run, found)
-    sheets = {"members": found.table(details=True), "profiles": profile_table(profiles)}
+def segments_workbook(run: StoredRun, segmentation: Segmentation) -> bytes:
+    """Return a workbook of the segments' members, profiles and responses, with notes."""
+    profiles = segment_profiles(run, segmentation)
+    sheets = {"members": segmentation.table(details=True), "profiles": profile_table(profiles)}
     responses = {
-        own.name: across_table(own.contrast.difference, ("segment", "the rest"))
-        for own in profiles
-        if own.contrast.difference
+        profile.name: across_table(profile.contrast.difference, ("segment", "the rest"))
+        for profile in profiles
+        if profile.contrast.difference
     }
     if responses:
         sheets["responses"] = _stacked(responses, "name")
-    notes = _notes(run, found.column, [*found.notes(), SURENESS_MEANING])
+    notes = _notes_sheet(run, segmentation.column, [*segmentation.notes(), SURENESS_MEANING])
     return sheets_bytes(sheets | {"notes": notes})
 
 
 def usual_table_name(column: Column) -> str:
+    """Return the default name of the SQL table for a column's segments."""
     stem = file_name(column.name).lower().replace("-", "_")[:40]
     return f"{stem}_segments" if stem.isidentifier() else "segments"
 
 
-def segments_sql(found: Segmentation, dialect: str, table_name: str | None = None) -> bytes:
-    """A line for each spelling, so that a join to the source finds every row.
+def segments_sql(segmentation: Segmentation, dialect: str, table_name: str | None = None) -> bytes:
+    """Return SQL for a table of segments, with a line for each spelling of each category.
 
-    A category's rows are counted on the line of its label alone, so that they still add up.
+    A join to the source table then finds every row. A category's rows are counted on the line of
+    its label alone, so that they still add up.
     """
-    table, about = found.table(), found.column.categories
-    others = table.assign(category=list(map((about.spellings or {}).get, about.labels)), rows=0)
+    table, categories = segmentation.table(), segmentation.column.categories
+    others = table.assign(
+        category=list(map((categories.spellings or {}).get, categories.labels)), rows=0
+    )
     table = pd.concat([table, others.explode("category").dropna()]).sort_index(kind="stable")
-    script = sql_bytes(table, table_name or usual_table_name(found.column), dialect)
-    is_unknown = about.spellings is None and about.part is None
-    return f"-- {NO_SPELLINGS}\n".encode() * is_unknown + script
+    script = sql_bytes(table, table_name or usual_table_name(segmentation.column), dialect)
+    if categories.spellings is None and categories.part is None:
+        return f"-- {NO_SPELLINGS}\n".encode() + script
+    return script
 
 
-def matches_workbook(run: StoredRun, found: Matches) -> bytes:
-    column, notes = found.space.column, [*meaning(found.space), *found.notes]
-    matched = [test for test, own in found.controls.items() if len(own)]
-    sheets = {"matches": found.table(details=True)}
+def matches_workbook(run: StoredRun, matches: Matches) -> bytes:
+    """Return a workbook of the matches, and of each test category beside its controls."""
+    column, notes = matches.space.column, [*meaning(matches.space), *matches.notes]
+    matched = [test for test, controls in matches.controls.items() if len(controls)]
+    sheets = {"matches": matches.table(details=True)}
     if len(matched) > MAX_SIDE_BY_SIDE:
         notes.append(f"Only the first {MAX_SIDE_BY_SIDE} test categories are shown side by side.")
     sides = {
-        column.labels[test]: across_table(found.beside_controls(test), ("test", "controls"))
+        column.labels[test]: across_table(matches.beside_controls(test), ("test", "controls"))
         for test in matched[:MAX_SIDE_BY_SIDE]
     }
     if sides:
         sheets["side by side"] = _stacked(sides, "category")
-    return sheets_bytes(sheets | {"notes": _notes(run, column, notes)})
+    return sheets_bytes(sheets | {"notes": _notes_sheet(run, column, notes)})
 
 
 def sql_bytes(frame: pd.DataFrame, table_name: str, dialect: str) -> bytes:
-    """SQL that creates and fills a table. SQLGlot quotes for each dialect.
+    """Return SQL that creates and fills a table of text and whole numbers.
 
-    For columns of text and whole numbers. `table_name` may have a schema before a dot.
-    It drops nothing, so it fails where the table exists.
+    SQLGlot quotes for each dialect. `table_name` may have a schema before a dot. The script drops
+    nothing, so it fails where the table exists.
     """
     from sqlglot import exp
     from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
@@ -135,7 +144,7 @@ def sql_bytes(frame: pd.DataFrame, table_name: str, dialect: str) -> bytes:
         )
         return exp.Table(**dict(zip(("this", "db", "catalog"), names, strict=False)))
 
-    kinds = ("BIGINT" if pd.api.types.is_integer_dtype(own) else "TEXT" for own in frame.dtypes)
+    kinds = ("BIGINT" if pd.api.types.is_integer_dtype(dtype) else "TEXT" for dtype in frame.dtypes)
     columns = [
         exp.ColumnDef(this=name(title), kind=exp.DataType.build(kind))
         for title, kind in zip(frame, kinds, strict=True)

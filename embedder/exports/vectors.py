@@ -1,11 +1,10 @@
-"""A run as files for other programs. docs/cli.md describes each format."""
+"""Exports a run's vectors or model for other programs. docs/cli.md describes each format."""
 
 import codecs
 import io
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
-from functools import singledispatch
 from typing import Literal
 
 import numpy as np
@@ -23,7 +22,7 @@ _MIN_AXES = 2
 
 
 def export_files(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> dict[str, bytes]:
-    """Each file's name and content. A Keras model always holds the weights view."""
+    """Return each file's name and content. A Keras model always holds the weights view."""
     if format == "keras":
         return keras_files(run.with_target("A Keras model"))
     if format == "projector":
@@ -39,7 +38,7 @@ def export_files(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> d
 
 
 def export_zip(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> bytes:
-    """For the pages, whose CSV files carry a byte-order mark for Excel."""
+    """Return the export as a zip to download, whose CSV files have a byte-order mark for Excel."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in export_files(run, format, view).items():
@@ -50,7 +49,7 @@ def export_zip(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> byt
 def coordinate_table(
     column: Column, *, points: np.ndarray | None = None, vectors: np.ndarray | None = None
 ) -> pd.DataFrame:
-    """category and rows; then x, y and z for a map's `points`; then v1, v2, ... for `vectors`."""
+    """Return category and rows, then x, y and z for `points`, then v1, v2, ... for `vectors`."""
     table = {"category": pd.array(column.labels, dtype="str"), "rows": column.counts}
     if points is not None:
         table |= dict(zip("xyz", points.T, strict=False))
@@ -60,6 +59,7 @@ def coordinate_table(
 
 
 def projector_files(run: StoredRun, view: View) -> dict[str, bytes]:
+    """Return the files that TensorBoard's Embedding Projector reads."""
     files, config = {}, []
     for name, stem in distinct_file_names(run.columns).items():
         column = run.embedded[name]
@@ -74,13 +74,10 @@ def projector_files(run: StoredRun, view: View) -> dict[str, bytes]:
     return files | {"projector_config.pbtxt": "".join(config).encode()}
 
 
-@singledispatch
-def _measures(column: Column) -> dict[str, np.ndarray]:
-    return {}
-
-
-@_measures.register
-def _(column: TargetColumn) -> dict[str, np.ndarray]:
+def _target_means(column: Column) -> dict[str, np.ndarray]:
+    """Return the categories' means of the target by title, or nothing if there is no target."""
+    if not isinstance(column, TargetColumn):
+        return {}
     target = column.target
     classes = target.class_labels[-target.n_outputs :]
     titles = [f"share of {label}" for label in classes] or [f"mean {target.name}"]
@@ -88,8 +85,8 @@ def _(column: TargetColumn) -> dict[str, np.ndarray]:
 
 
 def _metadata(column: Column) -> list[Sequence[object]]:
-    """Metadata of several columns starts with a header."""
-    measures = _measures(column)
+    """Return the Projector's metadata. It has several columns, so it starts with a header."""
+    measures = _target_means(column)
     rows = zip(column.labels, column.counts, *measures.values(), strict=True)
     return [("category", "rows", *measures), *rows]
 

@@ -1,7 +1,11 @@
-"""A finished training, as it is stored: one file. Look-up and prediction need NumPy only.
+"""A run is the stored result of one training, in one file. Using it needs NumPy, not TensorFlow.
 
-`StoredRun` and `Column` have labels and vectors. What needs a target asks for a `TargetRun` or a
-`TargetColumn`. A run with no target is a `CooccurrenceRun`.
+`StoredRun` and `Column` have labels and vectors. Code that needs a target asks for a `TargetRun` or
+a `TargetColumn`. A run with no target is a `CooccurrenceRun`.
+
+`file` reads and writes the file, `manifest` and `arrays` declare its contents, and `migration`
+opens older formats. `prediction` and `features` apply a run to new rows. `library` is the folder of
+a user's runs, and `privacy` decides what a shared copy hides.
 """
 
 from embedder.runs.column import Column

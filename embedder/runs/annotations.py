@@ -1,4 +1,7 @@
-"""What people add to a run later. It is kept beside the run, and travels with its download."""
+"""What people add to a run after training: a name, notes, views, segments and look-ups.
+
+A library keeps the annotations beside the run, and they travel with its download.
+"""
 
 from collections.abc import Iterable
 from itertools import chain, count
@@ -15,15 +18,18 @@ Alike = Literal["effect", "pattern", "actual"]
 
 
 class SavedView(OpenRecord):
+    """A map's state, saved under a name."""
+
     name: str
     note: str = ""
     state: MapState
 
 
 class SavedSegments(OpenRecord):
-    """`segments` gives each label of the column its segment, a number from 1 into `names`.
+    """A saved division of a column's categories into named segments.
 
-    `pinned` labels were put there against the figures, and stay there on a later run.
+    `segments` gives each label its segment's number, which counts from 1 in `names`. `pinned`
+    labels were moved by hand against the figures, and stay in their segments on a later run.
     """
 
     name: str
@@ -41,6 +47,7 @@ class SavedSegments(OpenRecord):
         return self
 
     def name_of(self, label: str) -> str | None:
+        """Return the name of the label's segment, or None if it is in none."""
         return self.names[self.segments[label] - 1] if label in self.segments else None
 
 
@@ -48,7 +55,10 @@ Saved = TypeVar("Saved", SavedView, SavedSegments)
 
 
 def with_views(views: tuple[Saved, ...], more: Iterable[Saved]) -> tuple[Saved, ...]:
-    """Views and segments are chosen by name, so another under a taken name gets a number."""
+    """Return `views` followed by those of `more` that are new. It serves for segments too.
+
+    They are chosen by name, so a different one under a name that is taken gets a number.
+    """
     named = {view.name: view for view in views}
     added = []
     for view in more:
@@ -61,24 +71,25 @@ def with_views(views: tuple[Saved, ...], more: Iterable[Saved]) -> tuple[Saved, 
     return views + tuple(added)
 
 
-def _merged_notes(own: str, other: str) -> str:
-    """Copies of a run start with the same notes and grow apart, so each line is kept once."""
-    if other.startswith(own):
+def _merged_notes(notes: str, other: str) -> str:
+    """Join two texts, keeping each line once, since copies of a run start with the same notes."""
+    if other.startswith(notes):
         return other
-    known = [line.strip() for line in own.splitlines()]
+    known = [line.strip() for line in notes.splitlines()]
     new = [
         line
         for line in other.splitlines()
         if not line.strip() or not any(mine.startswith(line.strip()) for mine in known)
     ]
-    return "\n\n".join(filter(None, [own, "\n".join(new).strip()]))
+    return "\n\n".join(filter(None, [notes, "\n".join(new).strip()]))
 
 
 class Annotations(OpenRecord):
-    """`lookups[column][attribute][label]` is a value; `orders[column]` lists labels in order.
+    """Everything that people have added to one run.
 
-    `min_rows` is the owner's threshold: others see no category or cell of fewer people.
-    `people` are the columns that the owner has since marked as naming them, in place of the run's.
+    `lookups[column][attribute][label]` is a value, and `orders[column]` lists labels in order.
+    `min_rows` is the owner's threshold: others see no category or cell of fewer people. `people`
+    are the columns that the owner marked as naming people after training, in place of the run's.
     """
 
     name: str = ""
@@ -91,7 +102,7 @@ class Annotations(OpenRecord):
     orders: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
     def merged(self, other: "Annotations") -> "Annotations":
-        """These, with whatever `other` has besides."""
+        """Return these annotations, with whatever `other` has besides. These win a conflict."""
         return Annotations(
             **(other.model_extra or {}) | (self.model_extra or {}),
             name=self.name or other.name,

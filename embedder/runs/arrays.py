@@ -1,8 +1,8 @@
-"""The arrays of one categorical column: their names, their axes and what may be unknown in them.
+"""Declares the arrays of one categorical column: their names, their axes and where NaN may be.
 
-Shapes, the checks on a file and the copy to share all follow from the declarations here. A copy
-loses the hidden categories of whatever has a category axis, and the hidden cells of whatever has
-a level axis, so a new array is one line. One that is a total of rows must also be rounded, in
+Shapes, the checks on a file and the shared copy all follow from the declarations here. A copy loses
+the hidden categories of whatever has a category axis, and the hidden cells of whatever has a level
+axis, so a new array takes one line. One that is a total of rows must also be rounded, in
 `privacy/figures.py`.
 """
 
@@ -39,8 +39,11 @@ Array = np.ndarray
 
 
 class Spec:
-    """An array that `is_required` has no NaN. A copy to share rounds one that `mixes_categories`,
-    since the figures of hidden categories went into those of the others."""
+    """The declaration of one array: its axes, its unit, and how it is checked and shared.
+
+    An array that `is_required` has no NaN. A shared copy rounds one that `mixes_categories`, since
+    the figures of hidden categories went into those of the others.
+    """
 
     def __init__(
         self,
@@ -55,8 +58,11 @@ class Spec:
 
 @dataclass(frozen=True, eq=False)
 class ColumnArrays:
-    """docs/run-format.md says what each holds. NaN stands where the table has no such rows, where
-    an older format did not measure it, and where a copy to share leaves it out."""
+    """The arrays that every column has. docs/run-format.md says what each holds.
+
+    NaN stands where the table has no such rows, where an older format did not measure the figure,
+    and where a shared copy leaves it out.
+    """
 
     counts: Annotated[Array, Spec("category", is_required=True)]
     companions: Annotated[Array, Spec("category", "companion")]
@@ -68,23 +74,30 @@ class ColumnArrays:
     @classmethod
     @cache
     def specs(cls) -> dict[str, Spec]:
+        """Return the declaration of each array, by name."""
         hints = get_type_hints(cls, include_extras=True)
         return {name: hint.__metadata__[0] for name, hint in hints.items()}
 
     @classmethod
-    def from_stored(cls, stored: Mapping[str, np.ndarray], at: int) -> Self:
-        return cls(**{name: stored[stored_name(at, name)] for name in cls.specs()})
+    def from_stored(cls, stored: Mapping[str, np.ndarray], position: int) -> Self:
+        """Pick the arrays of the column at this position out of all the run's arrays."""
+        return cls(**{name: stored[stored_name(position, name)] for name in cls.specs()})
 
-    def to_stored(self, at: int) -> dict[str, np.ndarray]:
-        return {stored_name(at, name): getattr(self, name) for name in self.specs()}
+    def to_stored(self, position: int) -> dict[str, np.ndarray]:
+        """Return the arrays under the names that they have in a run file."""
+        return {stored_name(position, name): getattr(self, name) for name in self.specs()}
 
     def mapped(self, change: Callable[[np.ndarray, Spec], np.ndarray]) -> Self:
+        """Return a copy in which each array is replaced by `change(array, spec)`."""
         return type(self)(**{n: change(getattr(self, n), s) for n, s in self.specs().items()})
 
 
 @dataclass(frozen=True, eq=False)
 class TargetArrays(ColumnArrays):
-    """`weights` and `cell_weights` are NaN in a run with no weight or exposure."""
+    """The arrays of a column in a run with a target.
+
+    `weights` and `cell_weights` are NaN in a run with no weight or exposure.
+    """
 
     embedding: Annotated[Array, Spec("member", "category_or_unseen", "width", is_required=True)]
     weights: Annotated[Array, Spec("category")]
@@ -115,7 +128,7 @@ class TargetArrays(ColumnArrays):
 
 @dataclass(frozen=True, eq=False)
 class CooccurrenceArrays(ColumnArrays):
-    """Of a run with no target. Where it has no baskets, the last four are NaN."""
+    """The arrays of a column in a run with no target. Without baskets, the last four are NaN."""
 
     vectors: Annotated[Array, Spec("category", "axis", is_required=True, mixes_categories=True)]
     noise: Annotated[Array, Spec("category", "axis", mixes_categories=True)]
@@ -128,11 +141,11 @@ class CooccurrenceArrays(ColumnArrays):
 SPECS = TargetArrays.specs() | CooccurrenceArrays.specs()
 
 
-def stored_name(at: int, name: str) -> str:
-    """What the array of the run's column number `at` is called in its file."""
-    return f"column{at}/{name}"
+def stored_name(position: int, name: str) -> str:
+    """Return the name in the run file of an array of the column at this position."""
+    return f"column{position}/{name}"
 
 
 def unknown(shape: tuple[int, ...]) -> np.ndarray:
-    """NaN throughout, in no memory."""
+    """Return a read-only array of NaN that takes no memory."""
     return np.broadcast_to(np.float32("nan"), shape)

@@ -23,7 +23,7 @@ MIN_CELL_ROWS = 5
 
 @dataclass(frozen=True, eq=False)
 class Column(ABC):
-    """Row i of every array belongs to `labels[i]`."""
+    """An embedded column. Row i of every array belongs to `labels[i]`, and i is its code."""
 
     views: ClassVar[tuple[View, ...]] = (DEFAULT_VIEW,)
 
@@ -50,13 +50,14 @@ class Column(ABC):
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """What sentences call each category."""
-        return self._named(self.name, self.labels)
+        """The display name of each category: a name that stands for its code, or else its label."""
+        return self._display_names(self.name, self.labels)
 
-    def level_names(self, about: Breakdown) -> tuple[str, ...]:
-        return self._named(about.column, about.levels)
+    def level_names(self, breakdown: Breakdown) -> tuple[str, ...]:
+        """Return the display names of the other column's levels in a breakdown."""
+        return self._display_names(breakdown.column, breakdown.levels)
 
-    def _named(self, column: str, labels: tuple[str, ...]) -> tuple[str, ...]:
+    def _display_names(self, column: str, labels: tuple[str, ...]) -> tuple[str, ...]:
         names = self.known_names.get(column)
         return tuple(names.get(label, label) for label in labels) if names else labels
 
@@ -70,7 +71,7 @@ class Column(ABC):
 
     @property
     def cases(self) -> np.ndarray:
-        """What each category's place rests on. `case_noun` says what they are."""
+        """The number of rows or baskets behind each category's vector. `case_noun` says which."""
         return self.counts
 
     @property
@@ -79,11 +80,12 @@ class Column(ABC):
 
     @property
     def worth(self) -> np.ndarray:
-        """How many rows of the mean weight each category is worth."""
+        """Each category's weight, expressed as a number of rows of the mean weight."""
         return np.asarray(self.weights * (self.arrays.counts.sum() / self.weights.sum()))
 
     @property
     def rare(self) -> np.ndarray:
+        """A mask of the categories that have too few cases to be placed reliably."""
         return self.cases < MIN_ROWS_TO_PLACE
 
     @property
@@ -93,34 +95,38 @@ class Column(ABC):
     @property
     @abstractmethod
     def prominence(self) -> float:
-        """The greater, the sooner its map is shown."""
+        """A score for ordering the columns. The greater it is, the sooner the map is shown."""
 
     @property
     @abstractmethod
     def orientation(self) -> np.ndarray:
-        """A figure for each category that a retrain would keep. It rises to a map's right."""
+        """A figure for each category that retraining would keep. It rises to a map's right."""
 
     @abstractmethod
     def of_class(self, label: str | None) -> Self: ...
 
     @abstractmethod
     def noise(self, view: View) -> np.ndarray | None:
-        """One draw of the error of `vectors`, as other rows would change them, if it is known."""
+        """Return one random draw of the sampling error of `vectors`, or None if it is unknown."""
 
     @abstractmethod
     def vectors_with_neutral(self, view: View) -> np.ndarray:
-        """(n + 1, n_axes): the last row, the average over the rows, is for unseen labels."""
+        """Return the vectors, and a last one for unseen labels, as (n_categories + 1, n_axes).
+
+        That neutral vector is the average over the training rows.
+        """
 
     def vectors(self, view: View) -> np.ndarray:
-        """(n, n_axes)."""
+        """Return the categories' vectors, as (n_categories, n_axes)."""
         return self.vectors_with_neutral(view)[:-1]
 
     def code(self, label: str) -> int:
+        """Return the code of a label in any of its spellings. The error suggests close labels."""
         if label in self.code_by_label:
             return self.code_by_label[label]
-        found = self.categories.code_by_key.get(label_key(label, self.categories.keep_case))
-        if found is None:
+        code = self.categories.code_by_key.get(label_key(label, self.categories.keep_case))
+        if code is None:
             close = get_close_matches(label, self.labels[:5000], cutoff=0.5) or self.labels[:3]
             examples = ", ".join(f"'{other}'" for other in close)
             raise EmbedderError(f"'{self.name}' has no category '{label}'. Try {examples}.")
-        return found
+        return code

@@ -1,4 +1,4 @@
-"""A categorical column of a run with no target."""
+"""The categorical columns of a run with no target."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +13,7 @@ from embedder.runs.manifest import CooccurrenceFacts, View
 
 @dataclass(frozen=True, eq=False)
 class CooccurrenceColumn(Column):
-    """Its categories are alike if the other columns look alike in their rows."""
+    """A column whose categories are alike if the other columns look alike in their rows."""
 
     facts: CooccurrenceFacts
     arrays: CooccurrenceArrays
@@ -46,13 +46,13 @@ class CooccurrenceColumn(Column):
 
 @dataclass(frozen=True, eq=False)
 class BasketColumn(CooccurrenceColumn):
-    """Its categories are items, and are alike if the same other items share their baskets."""
+    """A column of items, which are alike if the same other items share their baskets."""
 
     n_baskets: int
 
     @property
     def cases(self) -> np.ndarray:
-        """A basket with nothing else in it says nothing of an item's company."""
+        """Each item's baskets that hold another item too. The rest show no co-occurrence."""
         return self.arrays.baskets_with_others.astype(np.int64)
 
     @property
@@ -60,7 +60,9 @@ class BasketColumn(CooccurrenceColumn):
         return "basket"
 
     def partners(self, code: int) -> dict[int, int]:
-        """The items that are found with this one beyond chance, and in how many baskets."""
+        """Return the codes of this item's significant partners, with the baskets that hold both."""
         codes, baskets = self.arrays.partners[code], self.arrays.partner_baskets[code]
         known = np.isfinite(codes) & np.isfinite(baskets)
-        return {int(at): int(n) for at, n in zip(codes[known], baskets[known], strict=True)}
+        return {
+            int(partner): int(n) for partner, n in zip(codes[known], baskets[known], strict=True)
+        }

@@ -1,5 +1,7 @@
-"""The names that stand in for a column's codes: from a look-up, or from a column that is one to one
-with it."""
+"""Finds the names to display in place of a column's codes, such as store names for numbers.
+
+They come from a look-up that a user attached, or from a column that is one to one with the codes.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,29 +19,33 @@ MIN_DISTINCT_NAMES = 0.9
 def name_sources(
     column: Column, columns: Mapping[str, Column], annotations: Annotations
 ) -> dict[str, dict[str, str]]:
-    """By the key that a link carries: texts that are different for nearly every label."""
-    found = {}
+    """Return the candidate mappings from label to name, each under the key that a link carries.
+
+    A candidate must have a different text for nearly every label.
+    """
+    sources = {}
     for title, known in annotations.lookups.get(column.name, {}).items():
         texts = {label: value for label, value in known.items() if isinstance(value, str)}
         if texts and len(set(texts.values())) >= MIN_DISTINCT_NAMES * len(known):
-            found[f"lookup:{title}"] = texts
+            sources[f"lookup:{title}"] = texts
     for twin in column.facts.same_as:
         if twin in column.facts.companions and twin in columns:
             codes = column.arrays.companions[:, column.facts.companions.index(twin)]
-            theirs: Sequence[str] = columns[twin].labels
-            found[f"column:{twin}"] = {
-                column.labels[at]: theirs[int(codes[at])]
-                for at in np.flatnonzero(codes < len(theirs))
+            twin_labels: Sequence[str] = columns[twin].labels
+            sources[f"column:{twin}"] = {
+                column.labels[code]: twin_labels[int(codes[code])]
+                for code in np.flatnonzero(codes < len(twin_labels))
             }
-    return found
+    return sources
 
 
 def usual_source(column: Column, sources: Mapping[str, Mapping[str, str]]) -> str | None:
+    """Return the key of the first source that is more informative than the labels, if any."""
     return next((k for k, s in sources.items() if says_more(list(s.values()), column.labels)), None)
 
 
 def shown_names(column: Column, sources: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
-    """By label. A name that repeats has its code beside it."""
+    """Return each label's display name. A name that repeats gets its label in brackets."""
     names = sources[key] if (key := usual_source(column, sources)) else {}
     counts = Counter(names.values())
     return {

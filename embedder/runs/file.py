@@ -1,4 +1,7 @@
-"""The run file: a zip of JSON and arrays. A file from elsewhere is checked before it is used."""
+"""Reads and writes the run file, a zip of JSON and NumPy arrays (docs/run-format.md).
+
+A file may come from anyone, so its sizes, shapes and values are checked before they are used.
+"""
 
 import io
 import json
@@ -40,16 +43,17 @@ RunFile = Path | bytes
 
 
 def _may_be_unknown(name: str) -> bool:
-    """Such an array may hold NaN, and is not written if it holds nothing else."""
-    owner, _, own = name.partition("/")
+    """Return whether this array may hold NaN. If it holds nothing else, it is not written."""
+    owner, _, array_name = name.partition("/")
     if owner.startswith("combination"):
-        return own == "rows"
-    return own in SPECS and not SPECS[own].is_required
+        return array_name == "rows"
+    return array_name in SPECS and not SPECS[array_name].is_required
 
 
 def run_bytes(
     manifest: Manifest, arrays: Mapping[str, np.ndarray], annotations: Annotations
 ) -> bytes:
+    """Return the contents of a run file."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, record in {"run.json": manifest, "annotations.json": annotations}.items():
@@ -101,7 +105,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _remove_abandoned(folder: Path) -> None:
-    """What a killed writer left behind."""
+    """Delete the old temporary files that killed writers left in the folder."""
     for partial in folder.glob(_PARTIAL.format("*")):
         with suppress(OSError):
             if partial.stat().st_mtime < time.time() - ABANDONED_SECONDS:
@@ -109,12 +113,14 @@ def _remove_abandoned(folder: Path) -> None:
 
 
 def write_file(path: str | os.PathLike[str], data: bytes) -> None:
+    """Write `data` to `path` atomically, expanding a leading ~."""
     with replacing(Path(os.path.expanduser(path))) as file:  # noqa: PTH111 (the method can raise)
         file.write(data)
 
 
 @contextmanager
 def _opened(source: RunFile) -> Iterator[zipfile.ZipFile]:
+    """Open the zip, and turn any failure to read it into an error that a user can act on."""
     name = f"'{source.name}'" if isinstance(source, Path) else "This"
     try:
         with zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source)) as archive:
@@ -134,6 +140,7 @@ def _opened(source: RunFile) -> Iterator[zipfile.ZipFile]:
 
 
 def _check_packing(archive: zipfile.ZipFile, n_bytes: int) -> None:
+    """Refuse a zip that would unpack to far more than its own size (a zip bomb)."""
     members = archive.infolist()
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise ValueError("unknown compression")
@@ -145,7 +152,7 @@ def _check_packing(archive: zipfile.ZipFile, n_bytes: int) -> None:
         )
 
 
-def _json(archive: zipfile.ZipFile, name: str) -> bytes:
+def _read_json(archive: zipfile.ZipFile, name: str) -> bytes:
     member = archive.getinfo(name)
     if member.file_size > MAX_JSON_BYTES:
         raise EmbedderError(
@@ -156,9 +163,9 @@ def _json(archive: zipfile.ZipFile, name: str) -> bytes:
         return file.read(member.file_size)
 
 
-def _manifest(archive: zipfile.ZipFile) -> tuple[Manifest, int]:
-    """In the current format, with the format that the file's arrays have."""
-    description = json.loads(_json(archive, "run.json"))
+def _read_manifest(archive: zipfile.ZipFile) -> tuple[Manifest, int]:
+    """Return the manifest in the current format, and the format of the file's arrays."""
+    description = json.loads(_read_json(archive, "run.json"))
     version = description["format"]
     if version > FORMAT_VERSION:
         raise EmbedderError(
@@ -169,14 +176,15 @@ def _manifest(archive: zipfile.ZipFile) -> tuple[Manifest, int]:
     return manifest, migration.arrays_format(description)
 
 
-def _array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.ndarray:
+def _read_array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    """Read one array, and check its shape, type and values."""
     member = archive.getinfo(f"{name}.npy")
     with archive.open(member) as file:
         start = io.BytesIO(file.read(NPY_HEADER_BYTES))
         np.lib.format.read_magic(start)
-        found, by_column, dtype = np.lib.format.read_array_header_1_0(start)
-        if found != shape or dtype.str not in _INTEGER_TYPES.get(name, ("<f4", "<f8")):
-            raise ValueError(f"{name} is {dtype} {found}, and should have the shape {shape}")
+        stored_shape, by_column, dtype = np.lib.format.read_array_header_1_0(start)
+        if stored_shape != shape or dtype.str not in _INTEGER_TYPES.get(name, ("<f4", "<f8")):
+            raise ValueError(f"{name} is {dtype} {stored_shape}, and should have the shape {shape}")
         n_bytes = math.prod(shape) * dtype.itemsize
         if member.file_size != start.tell() + n_bytes:
             raise ValueError(f"{name} has the wrong size")
@@ -189,7 +197,10 @@ def _array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.nd
     return array
 
 
-def _arrays(archive: zipfile.ZipFile, manifest: Manifest, format: int) -> dict[str, np.ndarray]:
+def _read_arrays(
+    archive: zipfile.ZipFile, manifest: Manifest, format: int
+) -> dict[str, np.ndarray]:
+    """Read every array that the manifest declares, and upgrade them to the current format."""
     shapes = manifest.array_shapes() | migration.retired_shapes(manifest, format)
     members = set(archive.namelist())
     absent = {name for name in shapes if _may_be_unknown(name) and f"{name}.npy" not in members}
@@ -201,30 +212,32 @@ def _arrays(archive: zipfile.ZipFile, manifest: Manifest, format: int) -> dict[s
             "Train again with fewer categories or members."
         )
     stored = {
-        name: unknown(shape) if name in absent else _array(archive, name, shape)
+        name: unknown(shape) if name in absent else _read_array(archive, name, shape)
         for name, shape in shapes.items()
     }
     manifest.check(stored)
     return migration.upgraded_arrays(manifest, stored, format)
 
 
-def _annotations(archive: zipfile.ZipFile) -> Annotations:
-    return Annotations.model_validate_json(_json(archive, "annotations.json"))
+def _read_annotations(archive: zipfile.ZipFile) -> Annotations:
+    return Annotations.model_validate_json(_read_json(archive, "annotations.json"))
 
 
 def read_description(source: RunFile) -> tuple[Manifest, Annotations]:
+    """Read the manifest and the annotations, without the arrays."""
     with _opened(source) as archive:
-        return _manifest(archive)[0], _annotations(archive)
+        return _read_manifest(archive)[0], _read_annotations(archive)
 
 
 def read_run(source: RunFile) -> tuple[Manifest, dict[str, np.ndarray], Annotations]:
+    """Read the manifest, the arrays and the annotations."""
     with _opened(source) as archive:
-        manifest, format = _manifest(archive)
-        return manifest, _arrays(archive, manifest, format), _annotations(archive)
+        manifest, format = _read_manifest(archive)
+        return manifest, _read_arrays(archive, manifest, format), _read_annotations(archive)
 
 
 def annotate(path: Path, change: Callable[[Annotations], Annotations]) -> None:
-    """Reads, changes and writes under one lock, so that two writers lose none of their work."""
+    """Change the annotations in a run file, under a lock so that two writers lose no work."""
     try:
         # A soft lock's file is there only while it is held, so the user's folder stays clean.
         with SoftFileLock(path.resolve().with_name(".embedder.lock"), timeout=LOCK_SECONDS):

@@ -1,4 +1,4 @@
-"""What a link or a saved view says about a map."""
+"""The state of a map, as a link or a saved view records it."""
 
 from typing import Annotated, Literal, Self
 
@@ -12,14 +12,16 @@ Chart = Literal["map", "ranked"]
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
-def _rising(ends: tuple[float, ...]) -> tuple[float, ...]:
+def _check_ranges(ends: tuple[float, ...]) -> tuple[float, ...]:
     if ends[0] >= ends[1] or ends[2] >= ends[3]:
         raise ValueError("a range must rise")
     return ends
 
 
 # Left, right, bottom and top, from the picture's middle and in shares of its size.
-Zoom = Annotated[tuple[Coordinate, ...], Field(min_length=4, max_length=4), AfterValidator(_rising)]
+Zoom = Annotated[
+    tuple[Coordinate, ...], Field(min_length=4, max_length=4), AfterValidator(_check_ranges)
+]
 # Plotly's eye, centre and up, each as x, y and z.
 Camera = Annotated[tuple[Coordinate, ...], Field(min_length=9, max_length=9)]
 
@@ -48,11 +50,11 @@ class MapState(OpenRecord):
     camera: Camera | None = None
 
     def changed(self, **changes: object) -> Self:
-        """Another column starts afresh, apart from the way of looking at it."""
+        """Return the state with these changes. A new column resets all but the way of viewing."""
         fields = self.model_dump()
         if changes.get("column", self.column) != self.column:
             fields = {name: fields[name] for name in ("view", "method", "dims", "tool", "camera")}
-        # To choose how the vectors are flattened is to ask for what that choice shows.
+        # Someone who chooses a projection wants to see it, so the choice of chart is reset.
         elif changes.keys() & {"method", "dims"}:
             fields["chart"] = "auto"
         return self.model_validate(fields | changes)

@@ -1,4 +1,4 @@
-"""Predictions and features for rows that the run has not seen."""
+"""Applies a run to new rows: predictions, features, and warnings about unfamiliar values."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from embedder.tables.reading import Table
 from embedder.tables.roles.conditions import spelled
 from embedder.tables.roles.leakage.fixed_rows import FixedTarget
 
-# Rows by (column, kind) that training could not have prepared for.
+# Counts of rows that training could not have prepared for, by column and kind. The kinds follow.
 Surprises = Counter[tuple[str, str]]
 UNSEEN = "an unseen category. A neutral vector, the average, was used."
 NEW_YEAR = "a year that training did not see. The nearest known year was used, with no trend."
@@ -38,6 +38,7 @@ _RANGE_MARGIN = 0.05
 
 
 def require_columns(run: StoredRun, table: Table) -> None:
+    """Raise an error that names the run's inputs which the table lacks, if there are any."""
     missing = []
     for name in run.manifest.encoder.sources:
         try:
@@ -45,14 +46,18 @@ def require_columns(run: StoredRun, table: Table) -> None:
         except EmbedderError:
             missing.append(f"'{name}'")
     if missing:
+        noun = "columns" if len(missing) > 1 else "column"
         raise EmbedderError(
-            f"The run needs the column{'s' * (len(missing) > 1)} {', '.join(missing)}, which "
+            f"The run needs the {noun} {', '.join(missing)}, which "
             f"this table lacks. Add or rename it. The table has: {', '.join(table.columns[:30])}."
         )
 
 
 def estimates(run: TargetRun, table: Table, *, corrected: bool = True) -> np.ndarray:
-    """Values or rates (n_rows,), or probabilities (n_rows, n_classes)."""
+    """Return values or rates, (n_rows,), or probabilities, (n_rows, n_classes).
+
+    If `corrected`, the run's look-up tables adjust the network's outputs.
+    """
     require_columns(run, table)
     encoder = run.manifest.encoder
     codes, numbers = encoder.codes(table), encoder.numbers(table)
@@ -63,7 +68,7 @@ def estimates(run: TargetRun, table: Table, *, corrected: bool = True) -> np.nda
 
 
 def typical_note(run: TargetRun) -> Note | None:
-    """Says that the run predicts typical values. None where it predicts means or classes."""
+    """Return a note that the run predicts typical values, or None for means or classes."""
     if not run.family.is_typical:
         return None
     fact = (
@@ -79,6 +84,7 @@ def offers_means(run: TargetRun) -> bool:
 
 
 def _way_to_means(run: TargetRun) -> Remedy:
+    """Return the advice on how to get means from this run, or from a new one."""
     if offers_means(run):
         return Remedy("For figures that add up, ask for means", "mean")
     if run.manifest.encoder.target.log:
@@ -89,7 +95,10 @@ def _way_to_means(run: TargetRun) -> Remedy:
 
 
 def _as_means(run: TargetRun, values: np.ndarray) -> np.ndarray:
-    """For a fit of logs: its typical values times one factor (smearing, Duan 1983)."""
+    """Convert predictions to means, or raise an error if the run cannot.
+
+    For a fit of logs, the typical values are multiplied by one factor (smearing, Duan 1983).
+    """
     target, factor = run.manifest.encoder.target, run.manifest.scores.mean_factor
     if run.family.is_share:
         fact = f"{quoted(target.name)} is a class, and its probabilities add up as they are."
@@ -102,7 +111,7 @@ def _as_means(run: TargetRun, values: np.ndarray) -> np.ndarray:
 
 
 def exposures(run: TargetRun, table: Table) -> np.ndarray:
-    """Each row's own: NaN if it is blank or negative, and 1 in a run that has none."""
+    """Return each row's exposure: NaN if it is blank or negative, and 1 if the run has none."""
     if (name := run.manifest.encoder.target.exposure) is None:
         return np.ones(len(table))
     try:
@@ -116,6 +125,7 @@ def exposures(run: TargetRun, table: Table) -> np.ndarray:
 
 
 def _fixed_rows(run: TargetRun, table: Table) -> Iterator[tuple[FixedTarget, np.ndarray]]:
+    """Yield each rule under which the target was constant, with a mask of the rows it covers."""
     for fixed in run.manifest.fixed:
         # New rows need not have a column that only chose the training rows.
         with suppress(EmbedderError):
@@ -123,6 +133,7 @@ def _fixed_rows(run: TargetRun, table: Table) -> Iterator[tuple[FixedTarget, np.
 
 
 def predictions(run: TargetRun, table: Table, *, mean: bool = False) -> pd.DataFrame:
+    """Return a frame with each row's prediction and, for classes, their probabilities."""
     target, values = run.manifest.encoder.target, estimates(run, table)
     values = _as_means(run, values) if mean else values
     if not run.family.is_share:
@@ -138,20 +149,21 @@ def predictions(run: TargetRun, table: Table, *, mean: bool = False) -> pd.DataF
 def features(
     run: StoredRun, table: Table, view: View, folds: np.ndarray | None = None
 ) -> pd.DataFrame:
-    """With each row's fold, of the training table, they are cross-fitted."""
+    """Return the rows' vectors as features. With the training rows' `folds`, cross-fit them."""
     require_columns(run, table)
     return feature_frame(run, table, vector_features(run, table, view, folds))
 
 
 def beside_input(table: Table, added: pd.DataFrame, *, without: list[str]) -> pd.DataFrame:
+    """Return the table's columns, except those in `without`, and then the `added` ones."""
     return beside(table.to_frame().drop(columns=without).reset_index(drop=True), added)
 
 
-def beside(own: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    """The table's own columns, then the new ones. An input whose name is taken is renamed."""
-    taken = {*own.columns, *added.columns}
-    clashes = {name: unused_name(f"{name} (input)", taken) for name in own if name in added}
-    return pd.concat([own.rename(columns=clashes), added], axis=1)
+def beside(inputs: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """Return the input columns and then the added ones. An input whose name is taken is renamed."""
+    taken = {*inputs.columns, *added.columns}
+    clashes = {name: unused_name(f"{name} (input)", taken) for name in inputs if name in added}
+    return pd.concat([inputs.rename(columns=clashes), added], axis=1)
 
 
 def annotated(
@@ -162,7 +174,7 @@ def annotated(
     mean: bool = False,
     folds: np.ndarray | None = None,
 ) -> pd.DataFrame:
-    """A file's worth of output: with predictions or, given a view, with vectors."""
+    """Return the table with its predictions or, given a view, with vectors in place of inputs."""
     if view is None:
         return beside_input(
             table, predictions(run.with_target("Predicting"), table, mean=mean), without=[]
@@ -173,6 +185,7 @@ def annotated(
 
 
 def _conversions(run: StoredRun, table: Table) -> Surprises:
+    """Count the cells that had to be converted to be read, by column and kind."""
     encoder = run.manifest.encoder
     readings = [(c.source, "date" if c.part else "categorical") for c in encoder.categorical]
     readings += [(scale.name, "numeric") for scale in encoder.numeric]
@@ -189,8 +202,11 @@ def _conversions(run: StoredRun, table: Table) -> Surprises:
 
 
 def count_surprises(run: StoredRun, table: Table, view: View | None = None) -> Surprises:
-    """For predictions or, given a view, for vectors, beside which any number passes as it is."""
-    found = _conversions(run, table)
+    """Count the rows with values that training did not prepare for, by column and kind.
+
+    With a `view`, the count is for features, to which numbers pass unchanged whatever their range.
+    """
+    surprises = _conversions(run, table)
     for column in run.manifest.encoder.categorical:
         counts = np.bincount(column.encode(table), minlength=len(column) + 1)
         n_blank = 0
@@ -198,46 +214,48 @@ def count_surprises(run: StoredRun, table: Table, view: View | None = None) -> S
             n_blank = int(read_labels(table, table.find(column.source), column.part).isna().sum())
         if column.is_year:
             is_unseen = column.encode(table, exact=True) == len(column)
-            found[column.name, NEW_YEAR] = int(is_unseen.sum() - counts[-1])
-        found[column.name, UNSEEN] = int(counts[-1]) - n_blank
-        found[column.name, NEW_BLANK] = n_blank
-        found[column.name, LOST_ZEROS] = column.n_ambiguous(table)
+            surprises[column.name, NEW_YEAR] = int(is_unseen.sum() - counts[-1])
+        surprises[column.name, UNSEEN] = int(counts[-1]) - n_blank
+        surprises[column.name, NEW_BLANK] = n_blank
+        surprises[column.name, LOST_ZEROS] = column.n_ambiguous(table)
         if column.other is not None:
-            found[column.name, POOLED] = int(counts[column.other])
+            surprises[column.name, POOLED] = int(counts[column.other])
     for scale in run.manifest.encoder.numeric:
         values = table.numbers(table.find(scale.name))
         if not scale.flags_blanks:
-            found[scale.name, NEW_BLANK_NUMBER] = int(np.isnan(values).sum())
+            surprises[scale.name, NEW_BLANK_NUMBER] = int(np.isnan(values).sum())
         if view is None:
             low, high = scale.knots[0], scale.knots[-1]
             margin = _RANGE_MARGIN * (high - low)
             outside = (values < low - margin) | (values > high + margin)
-            found[scale.name, OUT_OF_RANGE] = int(outside.sum())
+            surprises[scale.name, OUT_OF_RANGE] = int(outside.sum())
     is_guess = np.ones(len(table), bool)
     if view is None:
         model = run.with_target("Predicting")
         if (exposure := model.manifest.encoder.target.exposure) is not None:
-            found[exposure, NO_EXPOSURE] = int(np.isnan(exposures(model, table)).sum())
+            surprises[exposure, NO_EXPOSURE] = int(np.isnan(exposures(model, table)).sum())
         for fixed, rows in _fixed_rows(model, table):
             kind = f"{fixed.rows}, where '{model.target}' was {spelled(fixed.value)} in training."
-            found[fixed.rows.column, f"{kind} That is their prediction."] = int(rows.sum())
+            surprises[fixed.rows.column, f"{kind} That is their prediction."] = int(rows.sum())
             is_guess &= ~rows
     for condition in run.manifest.roles.where:
         with suppress(EmbedderError):
             kind = f"a value that training left out, as it kept to {condition}."
-            found[condition.column, kind] = int((is_guess & ~condition.holds(table)).sum())
-    return +found
+            surprises[condition.column, kind] = int((is_guess & ~condition.holds(table)).sum())
+    return +surprises
 
 
-def describe_surprises(found: Surprises) -> list[str]:
+def describe_surprises(surprises: Surprises) -> list[str]:
+    """Return a sentence for each count."""
     return [
         f"'{name}': {n:,} {'row has' if n == 1 else 'rows have'} {kind}"
-        for (name, kind), n in found.items()
+        for (name, kind), n in surprises.items()
     ]
 
 
 def warn_of_surprises(run: StoredRun, table: Table, view: View | None) -> None:
-    found = count_surprises(run, table, view)
-    for (_, kind), text in zip(found, describe_surprises(found), strict=True):
+    """Issue a Python warning for each kind of unfamiliar value in the table."""
+    surprises = count_surprises(run, table, view)
+    for (_, kind), text in zip(surprises, describe_surprises(surprises), strict=True):
         is_unseen = kind in (UNSEEN, POOLED, NEW_YEAR, NEW_BLANK, NEW_BLANK_NUMBER)
         warn(text, UnseenCategoryWarning if is_unseen else EmbedderWarning)

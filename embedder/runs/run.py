@@ -1,4 +1,4 @@
-"""What a run file holds. The public `Run` adds all that is worked out from it."""
+"""A run as its file holds it. The public `Run` adds all that is computed from it."""
 
 import os
 from abc import ABC, abstractmethod
@@ -27,6 +27,8 @@ from embedder.tables.reading import ReadOptions, Table, open_table
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StoredRun(ABC):
+    """The result of one training: its description, its arrays, and what people added later."""
+
     manifest: Manifest
     arrays: Mapping[str, Any]
     annotations: Annotations = field(default_factory=Annotations)
@@ -36,34 +38,102 @@ class StoredRun(ABC):
 
     @property
     def id(self) -> str:
+        """The run's identifier.
+
+        Returns
+        -------
+        str
+            The id by which `embedder.load` and the commands find the run in the library.
+        """
         return self.manifest.id
 
     @property
     def task(self) -> str:
+        """The kind of problem that was trained.
+
+        Returns
+        -------
+        str
+            TASKS
+        """
         return self.manifest.task
 
     @property
     def target(self) -> str | None:
+        """The column that the run explains and predicts.
+
+        Returns
+        -------
+        str or None
+            Its name, or None if the run has no target.
+        """
         return None
 
     @property
     def metrics(self) -> dict[str, float]:
+        """The model's scores on held-out rows.
+
+        Returns
+        -------
+        dict of str to float
+            ``rmse``, ``mae``, ``r2``, ``rmsle`` and ``mape`` for a number, or ``accuracy``,
+            ``log_loss`` and ``auc`` for a class, where each is defined. Each network is scored
+            on the rows that it left out. A run with no target has no scores.
+        """
         return {}
 
     @property
     def baseline(self) -> dict[str, float]:
+        """The scores of a constant guess: the average, or the commonest class.
+
+        Returns
+        -------
+        dict of str to float
+            Scores named as in `metrics`, to compare them with. A run with no target has none.
+        """
         return {}
 
     @property
     def columns(self) -> list[str]:
-        """The names of the embedded columns."""
+        """The embedded columns.
+
+        Returns
+        -------
+        list of str
+            The names of the categorical inputs, each of which has vectors and a map.
+        """
         return list(self.embedded)
 
     @property
     def notes(self) -> list[str]:
+        """The warnings and remarks that were recorded with the run.
+
+        Returns
+        -------
+        list of str
+            The text of each note.
+        """
         return [note.text for note in self.manifest.notes]
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole run to one file, which `embedder.load` opens.
+
+        Nothing is hidden or rounded, so the file is not a copy to share.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Where to write, usually with the suffix ``.embedder``. A file there is replaced.
+
+        Returns
+        -------
+        None
+
+        Raises
+        ------
+        EmbedderError
+            If the file cannot be written.
+        """
         file.write_file(path, self.to_bytes())
 
     def __repr__(self) -> str:
@@ -71,6 +141,7 @@ class StoredRun(ABC):
 
     @staticmethod
     def from_file(source: file.RunFile) -> "StoredRun":
+        """Open a run of either kind, from its file's path or bytes."""
         manifest, arrays, annotations = file.read_run(source)
         if isinstance(manifest, TargetManifest):
             return TargetRun(manifest, arrays, annotations)
@@ -91,23 +162,27 @@ class StoredRun(ABC):
 
     @cached_property
     def embedded(self) -> Mapping[str, Column]:
-        """Without any column of which a copy to share has no category left."""
+        """The embedded columns by name, less any of which a shared copy has no category left."""
         columns = map(self.column_at, range(len(self.manifest.columns)))
-        found = {column.name: column for column in columns if len(column)}
+        by_name = {column.name: column for column in columns if len(column)}
         names = {
-            name: shown_names(column, name_sources(column, found, self.annotations))
-            for name, column in found.items()
+            name: shown_names(column, name_sources(column, by_name, self.annotations))
+            for name, column in by_name.items()
         }
-        return {name: replace(column, known_names=names) for name, column in found.items()}
+        return {name: replace(column, known_names=names) for name, column in by_name.items()}
 
     @abstractmethod
-    def column_at(self, at: int) -> Column: ...
+    def column_at(self, position: int) -> Column: ...
 
     @abstractmethod
     def with_target(self, purpose: str) -> "TargetRun":
-        """This run, if it has a target. `purpose` is what needs one, such as "Predicting"."""
+        """Return this run if it has a target, and raise an error otherwise.
+
+        `purpose` names what needs the target, such as "Predicting", for the error's message.
+        """
 
     def column(self, name: str) -> Column:
+        """Return the embedded column of this name, in any letter case if that is unambiguous."""
         if (code := dict(self.manifest.roles.labels).get(name)) in self.embedded:
             # A column of names stands for the column that it names.
             column = self.embedded[str(code)]
@@ -130,7 +205,7 @@ class StoredRun(ABC):
         )
 
     def level_codes(self, breakdown: Breakdown) -> np.ndarray:
-        """Each level's code in its own column. A number's ranges are simply counted."""
+        """Return each level's code in its own column. A number's ranges are numbered from 0."""
         if breakdown.column not in self.embedded:
             return np.arange(len(breakdown.levels))
         codes = self.embedded[breakdown.column].code_by_label
@@ -146,7 +221,7 @@ class StoredRun(ABC):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CooccurrenceRun(StoredRun):
-    """A run with no target."""
+    """A run with no target, whose vectors come from co-occurrence and not from a network."""
 
     manifest: CooccurrenceManifest
 
@@ -155,9 +230,9 @@ class CooccurrenceRun(StoredRun):
         @cached_property
         def embedded(self) -> Mapping[str, CooccurrenceColumn]: ...
 
-    def column_at(self, at: int) -> CooccurrenceColumn:
-        manifest, arrays = self.manifest, CooccurrenceArrays.from_stored(self.arrays, at)
-        parts = manifest.encoder.categorical[at], manifest.columns[at], arrays
+    def column_at(self, position: int) -> CooccurrenceColumn:
+        manifest, arrays = self.manifest, CooccurrenceArrays.from_stored(self.arrays, position)
+        parts = manifest.encoder.categorical[position], manifest.columns[position], arrays
         return (
             BasketColumn(*parts, manifest.n_baskets)
             if manifest.n_baskets
@@ -173,6 +248,8 @@ class CooccurrenceRun(StoredRun):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TargetRun(StoredRun):
+    """A run that trained a network to predict a target."""
+
     manifest: TargetManifest
 
     if TYPE_CHECKING:
@@ -195,7 +272,7 @@ class TargetRun(StoredRun):
 
     @property
     def metrics(self) -> dict[str, float]:
-        """Scores of each member on the rows that it left out."""
+        """The scores of each network on the rows that it left out."""
         return dict(self.manifest.scores.metrics)
 
     @property
@@ -203,19 +280,19 @@ class TargetRun(StoredRun):
         """The same scores for always guessing the average, or the commonest class."""
         return dict(self.manifest.scores.baseline)
 
-    def column_at(self, at: int) -> TargetColumn:
+    def column_at(self, position: int) -> TargetColumn:
         encoder = self.manifest.encoder
         return TargetColumn(
-            encoder.categorical[at],
-            self.manifest.columns[at],
-            TargetArrays.from_stored(self.arrays, at),
+            encoder.categorical[position],
+            self.manifest.columns[position],
+            TargetArrays.from_stored(self.arrays, position),
             encoder.target,
-            self.manifest.importance[encoder.categorical[at].name],
+            self.manifest.importance[encoder.categorical[position].name],
         )
 
     @property
     def why_no_model(self) -> str:
-        """Empty if the run can predict."""
+        """A message on why this shared copy cannot predict, or "" if the run can."""
         if (left_out := self.manifest.left_out) is None or left_out.no_model is None:
             return ""
         reason = {
@@ -229,24 +306,26 @@ class TargetRun(StoredRun):
 
     @cached_property
     def weights(self) -> Weights:
+        """The network's embeddings and layers, as NumPy arrays."""
         if reason := self.why_no_model:
             raise EmbedderError(reason)
         columns = range(len(self.manifest.columns))
         layers = range(len(self.manifest.network.layers) + 1)
         return Weights(
-            tuple(self.arrays[stored_name(at, "embedding")] for at in columns),
-            tuple(self.arrays[f"layer{at}/kernel"] for at in layers),
-            tuple(self.arrays[f"layer{at}/bias"] for at in layers),
+            tuple(self.arrays[stored_name(i, "embedding")] for i in columns),
+            tuple(self.arrays[f"layer{i}/kernel"] for i in layers),
+            tuple(self.arrays[f"layer{i}/bias"] for i in layers),
             self.manifest.network.sigmoid_output,
         )
 
     @cached_property
     def corrections(self) -> Corrections:
+        """The look-up tables that correct the network's predictions for combinations of inputs."""
         tables = range(len(self.manifest.combinations))
         return Corrections(
             self.manifest.network_share,
             self.manifest.combinations,
-            tuple(self.arrays[f"combination{at}/keys"] for at in tables),
-            tuple(self.arrays[f"combination{at}/shifts"] for at in tables),
-            tuple(self.arrays[f"combination{at}/rows"] for at in tables),
+            tuple(self.arrays[f"combination{i}/keys"] for i in tables),
+            tuple(self.arrays[f"combination{i}/shifts"] for i in tables),
+            tuple(self.arrays[f"combination{i}/rows"] for i in tables),
         )

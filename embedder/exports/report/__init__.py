@@ -1,4 +1,7 @@
-"""A report, or one map, as a single HTML file that asks the network for nothing."""
+"""Writes the report, or one map, as a single HTML file that works offline.
+
+The functions here gather the facts, and the Jinja files in `templates/` lay them out.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -36,7 +39,7 @@ MAX_TSNE_CATEGORIES = 1_500
 
 @dataclass(frozen=True)
 class Section:
-    """`data` and `start` go to the page's script."""
+    """One map of the report, with its text and its table. `data` and `start` go to the script."""
 
     heading: str
     note: str
@@ -50,6 +53,7 @@ class Section:
 
 
 def _readable_table(scene: Scene) -> pd.DataFrame:
+    """Return the shown categories' figures as text: in their own order, or the largest first."""
     column, codes = scene.column, scene.shown
     if not column.categories.ordered:
         codes = codes[np.argsort(-column.counts[codes], kind="stable")]
@@ -71,7 +75,7 @@ def _map_section(run: StoredRun, state: MapState, heading: str, note: str) -> Se
         heading=heading,
         note=note,
         verdict=explainer.verdict(state.view),
-        finding=" ".join(found.text for found in explainer.findings(state.view)),
+        finding=" ".join(finding.text for finding in explainer.findings(state.view)),
         groups=explainer.groups(state.view),
         remarks=remarks,
         table=_readable_table(scene),
@@ -83,20 +87,21 @@ def _map_section(run: StoredRun, state: MapState, heading: str, note: str) -> Se
     )
 
 
-def _segments_section(run: StoredRun, name: str, found: Segmentation) -> Section:
-    """The map coloured by the saved segments of this name, with a profile of each."""
-    state = found.space.map_state(f"segments:{name}")
-    section = _map_section(run, state, name, " ".join(found.notes()))
-    profiles = segment_profiles(run, found) if len(found.names) > 1 else []
-    table = found.table(details=True).drop(columns="sureness").loc[section.table.index]
+def _segments_section(run: StoredRun, name: str, segmentation: Segmentation) -> Section:
+    """Return a map coloured by the saved segments of this name, with a profile of each."""
+    state = segmentation.space.map_state(f"segments:{name}")
+    section = _map_section(run, state, name, " ".join(segmentation.notes()))
+    profiles = segment_profiles(run, segmentation) if len(segmentation.names) > 1 else []
+    table = segmentation.table(details=True).drop(columns="sureness").loc[section.table.index]
     return replace(
         section,
-        groups=[own.described() for own in profiles],
+        groups=[profile.described() for profile in profiles],
         table=table.sort_values("segment", kind="stable"),
     )
 
 
-def _page(template: str, run: StoredRun, **contents: Any) -> str:
+def _render(template: str, run: StoredRun, **contents: Any) -> str:
+    """Fill in a template with `contents`, and with what every page needs."""
     templates = Environment(
         loader=PackageLoader(__name__, "templates"),
         autoescape=True,
@@ -117,8 +122,11 @@ def _page(template: str, run: StoredRun, **contents: Any) -> str:
     )
 
 
-def _maps_of(copy: StoredRun, columns: Sequence[str] | None) -> list[Column]:
-    """Columns that are one to one have one map."""
+def _mapped_columns(copy: StoredRun, columns: Sequence[str] | None) -> list[Column]:
+    """Return the columns that get a map, in the chosen order or else by importance.
+
+    Columns that are one to one share a map.
+    """
     maps = by_importance(copy)
     if columns:
         codes = dict(copy.manifest.roles.labels)
@@ -137,7 +145,10 @@ def report_html(
     person: Person = None,
     views: Sequence[str] | None = None,
 ) -> str:
-    """Of the run's copy to share. `notes` are by default the run's own, and `views` all of them."""
+    """Return the report on the run's shared copy.
+
+    `notes` are by default the run's own, and `views` are by default all its saved views.
+    """
     copy = shared_copy(run, min_rows, columns, person)
     segments = [
         _segments_section(copy, saved.name, as_saved(saved, copy.column(saved.column)))
@@ -150,11 +161,14 @@ def report_html(
     ]
     usual = [
         _map_section(copy, quick_state(column, MAX_TSNE_CATEGORIES), column.name, "")
-        for column in _maps_of(copy, columns)
+        for column in _mapped_columns(copy, columns)
     ]
     explainer = explain_run(copy)
-    place = {own.heading: at for at, own in enumerate(usual, len(segments + saved_views) + 1)}
-    return _page(
+    place = {
+        section.heading: position
+        for position, section in enumerate(usual, len(segments + saved_views) + 1)
+    }
+    return _render(
         "report.html",
         copy,
         title=title or copy.name,
@@ -162,7 +176,7 @@ def report_html(
         sections=segments + saved_views + usual,
         whole={
             "summary": [
-                (found, place.get(found.claim.column.name)) for found in explainer.summary()
+                (finding, place.get(finding.claim.column.name)) for finding in explainer.summary()
             ],
             "silence": explainer.silence(),
             "idle": idle_line(copy),
@@ -176,13 +190,13 @@ def report_html(
 def map_html(
     run: StoredRun, state: MapState, min_rows: int | None = None, person: Person = None
 ) -> str:
-    """One map of the run's copy to share."""
+    """Return a page with one map of the run's shared copy."""
     copy = shared_copy(run, min_rows, person=person)
     section = _map_section(copy, shared_state(state, copy), state.column, "")
-    return _page("report.html", copy, title=copy.name, notes="", sections=[section], whole=None)
+    return _render("report.html", copy, title=copy.name, notes="", sections=[section], whole=None)
 
 
 def cell_html(run: StoredRun, state: MapState) -> str:
-    """The verdict and the map alone, with every category, for its owner's own notebook."""
+    """Return a page with only the verdict and the map, for the owner's notebook. It hides nothing."""
     section = _map_section(run, state, state.column, "")
-    return _page("cell.html", run, title=state.column, section=section)
+    return _render("cell.html", run, title=state.column, section=section)

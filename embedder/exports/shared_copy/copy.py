@@ -73,7 +73,7 @@ def _chosen_inputs(run: StoredRun, columns: Sequence[str] | None) -> frozenset[s
 
 
 def people_of(run: StoredRun, person: Person = None) -> tuple[str, ...]:
-    """Return the columns that name people: `person`, or else the owner's choice, or the run's."""
+    """Return the columns that name people: `person`, else the owner's choice or the run's."""
     return marked_people(run.manifest, run.annotations.people if person is None else person)
 
 

@@ -1,7 +1,7 @@
-"""The list of a library's runs, kept so that thousands list as fast as a few.
+"""Lists a library's runs, with a cache that makes thousands list as fast as a few.
 
-The files are the truth. A run is opened again only when the time or size of one of its files has
-changed, and an index in the folder carries that knowledge over a restart.
+The files are the source of truth. A run is opened again only when the time or size of one of its
+files has changed, and an index in the folder carries the cache over a restart.
 """
 
 import os
@@ -37,9 +37,11 @@ Stamp = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Entry:
-    """A line of the list. `columns` are embedded, and `sources` are the table's input columns.
+    """One run in the list.
 
-    The stored run `is_copy` if it is a copy to share, and not the whole run.
+    `columns` are the embedded columns, and `sources` are the table's input columns. `lost` names
+    the parts of the annotations that are damaged. `is_copy` says that the file is a shared copy,
+    and not the whole run.
     """
 
     id: str
@@ -66,22 +68,22 @@ class Entry:
 
     @cached_property
     def as_shared(self) -> "Entry":
-        """As the run's copy to share would be listed."""
+        """The entry as the run's shared copy would be listed."""
         return replace(self, where=self.shared_where)
 
     @cached_property
-    def _text(self) -> str:
+    def _search_text(self) -> str:
         known = (self.id, self.name, self.notes, self.table_name, self.usual_name, *self.sources)
         return "\n".join(known).casefold()
 
     def matches(self, words: str) -> bool:
         """Whether every word of a search is in what the run is called or was trained on."""
-        return not words or all(word in self._text for word in words.casefold().split())
+        return not words or all(word in self._search_text for word in words.casefold().split())
 
 
 @dataclass(frozen=True)
 class Listing:
-    """Runs, the newest first, and for each file that would not open, the reason."""
+    """The runs, the newest first, and the reason for each file that would not open."""
 
     entries: list[Entry]
     damaged: dict[str, str]
@@ -116,23 +118,25 @@ def _read_entry(path: Path) -> Entry:
 
 
 def _stamps(folder: Path) -> dict[str, Stamp]:
-    """For each run file, by its stem, the times and sizes of it and of the files beside it."""
+    """Return the times and sizes of each run file and of its sidecars, by the file's stem."""
     files: dict[str, Stamp] = {}
-    with suppress(OSError), os.scandir(folder) as found:
-        for item in found:
+    with suppress(OSError), os.scandir(folder) as items:
+        for item in items:
             with suppress(OSError):
                 status = item.stat()
                 files[item.name] = status.st_mtime_ns, status.st_ctime_ns, status.st_size
     return {
-        stem: own
+        stem: stamp
         + files.get(stem + sidecars.ANNOTATIONS, (0,))
         + files.get(stem + sidecars.SHARING, (0,))
-        for name, own in files.items()
+        for name, stamp in files.items()
         if (stem := name.removesuffix(file.SUFFIX)) != name
     }
 
 
 class Catalogue:
+    """The cached listing of one folder, which threads may share."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, self._lock = folder, threading.Lock()
         self._known: Known | None = None
@@ -141,6 +145,7 @@ class Catalogue:
         self._folder_time = self._scan_time = 0.0
 
     def listing(self) -> Listing:
+        """Return the listing, after scanning the folder if it may have changed."""
         with self._lock:
             now, folder_time = time.time(), 0.0
             with suppress(OSError):
@@ -152,6 +157,7 @@ class Catalogue:
             return self._listing
 
     def _scan(self) -> None:
+        """Read the runs that are new or changed, and rewrite the index if it is far behind."""
         before = self._read_index() if self._known is None else self._known
         known: Known = {}
         damaged = {}

@@ -1,4 +1,4 @@
-"""Reading and changing a library. It has no say in who may: the command line has full access."""
+"""Reads and changes a library. It checks no permissions, since the command line has full access."""
 
 import json
 import logging
@@ -41,7 +41,10 @@ CACHE_BYTES = 256 * 2**20
 
 @dataclass(frozen=True)
 class Added:
-    """`name` is what the library lists. The rest is what a run that was there already gained."""
+    """The outcome of adding a run, which the library lists under `name`.
+
+    If the run was there already, `has_notes` and `gains` say what its annotations gained.
+    """
 
     name: str
     is_new: bool = True
@@ -50,6 +53,7 @@ class Added:
 
 
 def no_such_run(run_id: str) -> EmbedderError:
+    """Return the error for a run that is missing or private. It does not reveal which."""
     return EmbedderError(
         f"The library has no run '{run_id[:40]}'. It may have been deleted, or not be shared with "
         "you. Choose another run, or import its file."
@@ -57,22 +61,24 @@ def no_such_run(run_id: str) -> EmbedderError:
 
 
 def _version(path: Path) -> tuple[int, int]:
+    """Return a file's time and size, so that a cache notices when the file changes."""
     status = path.stat()
     return status.st_mtime_ns, status.st_size
 
 
-def _weight(run: StoredRun) -> int:
+def _cache_cost(run: StoredRun) -> int:
+    """Return the bytes that a run counts for in the cache."""
     n_bytes = sum(array.nbytes for array in run.arrays.values())
     return min(max(n_bytes, CACHE_BYTES // 64), CACHE_BYTES // 2)
 
 
-@cached(LRUCache(CACHE_BYTES, _weight), condition=threading.Condition())
-def _run(path: Path, version: tuple[int, int]) -> StoredRun:
+@cached(LRUCache(CACHE_BYTES, _cache_cost), condition=threading.Condition())
+def _cached_run(path: Path, version: tuple[int, int]) -> StoredRun:
     return StoredRun.from_file(path)
 
 
 @lru_cache(maxsize=1)
-def _people(path: Path, version: tuple[int, int]) -> People:
+def _cached_people(path: Path, version: tuple[int, int]) -> People:
     return People.model_validate_json(path.read_bytes())
 
 
@@ -80,15 +86,15 @@ _catalogue = cache(Catalogue)
 
 
 def _close_to_others(folder: Path) -> None:
-    """Takes away other accounts' access to a library that has any, and to its files."""
+    """Take away any access that other accounts have to the library and to its files."""
     try:
         mode = folder.stat().st_mode
         if os.name != "posix" or not stat.S_ISDIR(mode) or not mode & _FOR_OTHERS:
             return
         # The sticky bit marks a folder that all accounts need, such as /tmp.
         is_communal = mode & stat.S_ISVTX
-        own = [path for path in folder.iterdir() if _OWN_FILES.fullmatch(path.name)]
-        files = [path for path in own if not path.is_symlink()]
+        library_files = [path for path in folder.iterdir() if _OWN_FILES.fullmatch(path.name)]
+        files = [path for path in library_files if not path.is_symlink()]
         for path in files if is_communal else [folder, *files]:
             if (mode := path.stat().st_mode) & _FOR_OTHERS:
                 path.chmod(mode & ~_FOR_OTHERS)
@@ -104,6 +110,8 @@ def _warn_once(message: str) -> None:
 
 
 class Library:
+    """A folder of runs: by default EMBEDDER_HOME, or else the user's data folder."""
+
     def __init__(self, folder: Path | None = None) -> None:
         home = os.environ.get("EMBEDDER_HOME") or user_data_path("embedder", appauthor=False)
         self.folder = folder or Path(home).expanduser()
@@ -119,16 +127,16 @@ class Library:
         return _catalogue(self.folder).listing()
 
     def load(self, run_id: str) -> StoredRun:
-        """By id only, so that an address can never name a path."""
+        """Open a run with its current annotations. It takes only an id, so no URL can name a path."""
         return self._opened(run_id)[0]
 
     def loss(self, run_id: str) -> str:
-        """What damage has cost the run's annotations, if anything."""
+        """Return a message on what damage has cost the run's annotations, or "" if nothing."""
         lost = self._opened(run_id)[1]
         return sidecars.loss_sentence(run_id, lost) if lost else ""
 
     def has_file(self, stem: str) -> bool:
-        """Whether it is a run's id, or the name of a file that is listed as damaged."""
+        """Return whether `stem` is a run's id, or the name of a file that is listed as damaged."""
         return stem in self or f"{stem}{file.SUFFIX}" in self.listing().damaged
 
     def sharing(self, run_id: str) -> Sharing:
@@ -137,29 +145,32 @@ class Library:
         return sidecars.read_sharing(self.path(run_id))
 
     def add(self, run: StoredRun, sharing: Sharing | None = None) -> Added:
-        """A run that is here already keeps what was added to it, and gains what the copy brings.
+        """Store a run. One that is here already keeps its annotations, and gains the new ones.
 
-        Only a run that is new here takes `sharing`.
+        `sharing` applies only to a run that is new here.
         """
         with self.writing():
             if run.id in self:
                 with suppress(EmbedderError):
                     return self._merge(run)
             elif sharing is not None:
-                # First, so that the run is never there without its owner.
+                # This is written first, so that the run is never there without its owner.
                 self._write_sharing(run.id, sharing)
             sidecars.write_private(self.path(run.id), run.to_bytes())
         return Added(run.name)
 
     def annotate(self, run_id: str, change: Callable[[Annotations], Annotations]) -> None:
+        """Replace a run's annotations by `change(annotations)`, under the library's lock."""
         with self.writing():
             self._write_annotations(run_id, change(self.load(run_id).annotations))
 
     def share(self, run_id: str, change: Callable[[Sharing], Sharing]) -> None:
+        """Replace a run's permissions by `change(sharing)`, under the library's lock."""
         with self.writing():
             self._write_sharing(run_id, change(self.sharing(run_id)))
 
     def delete(self, stem: str) -> None:
+        """Delete a run with its sidecars, or a damaged file."""
         if not self.has_file(stem):
             raise no_such_run(stem)
         with self.writing():
@@ -171,9 +182,10 @@ class Library:
                 self.path(stem).with_suffix(suffix).unlink(missing_ok=True)
 
     def people(self) -> People:
+        """Return the record of everyone who has signed in."""
         path = self.folder / PEOPLE
         try:
-            return _people(path, _version(path))
+            return _cached_people(path, _version(path))
         except (FileNotFoundError, NotADirectoryError):
             return People()
         except (OSError, ValueError):
@@ -183,7 +195,10 @@ class Library:
             ) from None
 
     def meet(self, named: Named) -> Person:
-        """Notes down someone who has signed in. A library that takes no writes still shows runs."""
+        """Record someone who has signed in, and return them as a `Person`.
+
+        A failure to write is ignored, so that a read-only library still shows its runs.
+        """
         if named not in self.people().seen:
             with suppress(EmbedderError), self.writing():
                 people = People(seen=tuple(dict.fromkeys((*self.people().seen, named))))
@@ -191,7 +206,7 @@ class Library:
         return self.people().person(named)
 
     def log(self, person: Person, action: str, **details: object) -> None:
-        """A line of JSON, so that no name can pass for another line."""
+        """Append a line to the activity log. It is JSON, so that no name can pass for a new line."""
         when = datetime.now(UTC).isoformat(timespec="seconds")
         who = {"address": person.address, "person": person.id}
         line = json.dumps({"time": when, **who, "action": action, **details})
@@ -204,7 +219,7 @@ class Library:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Keeps other threads and processes from writing. Its holder may enter it again."""
+        """Hold the lock that keeps other threads and processes from writing. It is re-entrant."""
         try:
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             with FileLock(self.folder / LOCK, LOCK_SECONDS, mode=0o600, is_singleton=True):
@@ -216,6 +231,7 @@ class Library:
             ) from None
 
     def _merge(self, copy: StoredRun) -> Added:
+        """Add the annotations of `copy` to those of the same run in the library."""
         old = self.load(copy.id).annotations
         new = old.merged(copy.annotations)
         self._write_annotations(copy.id, new)
@@ -229,10 +245,11 @@ class Library:
         return Added(name, is_new=False, has_notes=new.notes != old.notes, gains=gains)
 
     def _opened(self, run_id: str) -> tuple[StoredRun, tuple[str, ...]]:
+        """Return the run, and the parts of its annotations that were lost to damage."""
         if run_id not in self:
             raise no_such_run(run_id)
         path = self.path(run_id)
-        run = _run(path, _version(path))
+        run = _cached_run(path, _version(path))
         annotations, lost = sidecars.read_annotations(path, run.annotations)
         return replace(run, annotations=annotations), lost
 
@@ -251,10 +268,12 @@ class Library:
 
 
 def met(named: Named) -> Person:
+    """Record a sign-in in the default library, and return the person."""
     return Library().meet(named)
 
 
 def note_sign_out(sign_in_id: str) -> None:
+    """Record that a sign-in has ended, so that it cannot be used again."""
     with (library := Library()).writing():
         (library.folder / SIGNED_OUT).mkdir(0o700, exist_ok=True)
         (library.folder / SIGNED_OUT / sign_in_id).touch(0o600)

@@ -1,7 +1,8 @@
 """Who may do what with a run, on a server where people sign in.
 
-A person is an issuer and a subject. Addresses only name people: one can be given to someone else
-later, who must not inherit what was shared with its earlier holder.
+A person is identified by the issuer and the subject of their sign-in. An email address is only a
+name: it can be given to someone else later, who must not inherit what was shared with its earlier
+holder.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ Right = Literal["view", "edit"]
 
 
 class Level(IntEnum):
-    """Each includes those before it. Only an owner shares and deletes."""
+    """A level of access, which includes those before it. Only an owner shares and deletes."""
 
     NONE = 0
     VIEW = 1
@@ -26,7 +27,10 @@ _LEVELS = {None: Level.NONE, "view": Level.VIEW, "edit": Level.EDIT}
 
 
 class Named(Record):
-    """With no `person`, nobody had signed in under the address, and it means the first who does."""
+    """An email address, with the id of the person who held it.
+
+    `person` is None if nobody had signed in under the address. It then means the first who does.
+    """
 
     address: str
     person: str | None = None
@@ -34,7 +38,7 @@ class Named(Record):
 
 @dataclass(frozen=True)
 class Person:
-    """`first_under` has the addresses that nobody had signed in with before this person."""
+    """Someone who is signed in. `first_under` has the addresses that they were the first to use."""
 
     id: str
     address: str
@@ -45,6 +49,7 @@ class Person:
         return Named(address=self.address, person=self.id)
 
     def answers_to(self, named: Named | None) -> bool:
+        """Return whether `named` refers to this person."""
         if named is None:
             return False
         return named.person == self.id if named.person else named.address in self.first_under
@@ -56,23 +61,27 @@ class People(Record):
     seen: tuple[Named, ...] = ()
 
     def person(self, named: Named) -> Person:
+        """Return the person who signed in as `named`."""
         assert named.person is not None
         firsts = {known.address: known.person for known in reversed(self.seen)}
-        own = frozenset(address for address, first in firsts.items() if first == named.person)
-        return Person(named.person, named.address, own)
+        addresses = frozenset(address for address, first in firsts.items() if first == named.person)
+        return Person(named.person, named.address, addresses)
 
     def holder(self, address: str) -> Named:
+        """Return the address with the last person who signed in under it, if anyone has."""
         holders = (known for known in reversed(self.seen) if known.address == address)
         return next(holders, Named(address=address))
 
 
 class Grant(Record):
+    """One person's right to view or edit a run."""
+
     to: Named
     right: Right
 
 
 class Sharing(Record):
-    """It stays in its library: a download has none of it.
+    """The owner of a run, and who else may view or edit it. No download includes this.
 
     `is_decided` is false for a run that has no sharing file, such as one from the command line.
     """
@@ -84,14 +93,18 @@ class Sharing(Record):
 
     @property
     def is_open_without_sign_in(self) -> bool:
-        """Nobody owns it, and no administrator has kept it to certain people."""
+        """Whether nobody owns the run, and no administrator has kept it to certain people."""
         return self.owner is None and (self.everyone is not None or not self.is_decided)
 
     def stored(self) -> dict[str, Any]:
+        """Return the fields that the sharing file holds."""
         return self.model_dump(exclude={"is_decided"})
 
     def handed_to(self, owner: Named) -> "Sharing":
-        """The earlier owner stays an editor, so that a mistake does not shut them out."""
+        """Return the permissions with a new owner.
+
+        The earlier owner stays an editor, so that a mistake does not shut them out.
+        """
         grants = {grant.to.address: grant for grant in self.grants}
         if self.owner is not None:
             grants[self.owner.address] = Grant(to=self.owner, right="edit")
@@ -99,6 +112,7 @@ class Sharing(Record):
         return self.model_copy(update={"owner": owner, "grants": others})
 
     def level(self, person: Person) -> Level:
+        """Return the highest level of access that the person has."""
         if person.answers_to(self.owner):
             return Level.OWN
         level = _LEVELS[self.everyone]

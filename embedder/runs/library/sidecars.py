@@ -1,4 +1,7 @@
-"""The small files beside a run. Damage to one never keeps the run from opening."""
+"""The small files beside a run, with its annotations and its permissions.
+
+Damage to one never keeps the run from opening.
+"""
 
 import json
 from contextlib import suppress
@@ -24,14 +27,17 @@ _PARTS = {
 
 
 def write_private(path: Path, data: bytes) -> None:
-    """For this account only. A file system that has no permissions still takes the file."""
+    """Write a file that only this account may read, where the file system has permissions."""
     file.write_file(path, data)
     with suppress(OSError):
         path.chmod(0o600)
 
 
 def read_annotations(run_file: Path, packed: Annotations) -> tuple[Annotations, tuple[str, ...]]:
-    """The annotations, and the parts that were lost. For those, the run file's own stand in."""
+    """Return a run's annotations, and the names of the parts that were lost to damage.
+
+    The annotations that are `packed` in the run file stand in for those parts.
+    """
     stored = None
     try:
         data = run_file.with_suffix(ANNOTATIONS).read_bytes()
@@ -44,19 +50,19 @@ def read_annotations(run_file: Path, packed: Annotations) -> tuple[Annotations, 
         pass
     if not isinstance(stored, dict):
         return packed, tuple(_PARTS)
-    lost = tuple(part for part in _PARTS if part in stored and not _is_whole(part, stored[part]))
+    lost = tuple(part for part in _PARTS if part in stored and not _is_valid(part, stored[part]))
     whole = stored | packed.model_dump(include=set(lost))
     return Annotations.model_validate(whole), lost
 
 
-def _is_whole(part: str, value: object) -> bool:
+def _is_valid(part: str, value: object) -> bool:
     with suppress(ValueError):
         return bool(Annotations.model_validate({part: value}))
     return False
 
 
 def filled_parts(annotations: Annotations) -> list[str]:
-    """What people have added, in words. A part from a later release goes by its stored name."""
+    """Name the parts that people have filled in. One from a later release has its stored name."""
     return [
         _PARTS.get(part, part)
         for part, value in annotations
@@ -73,6 +79,7 @@ def loss_sentence(run_id: str, lost: tuple[str, ...]) -> str:
 
 
 def read_sharing(run_file: Path) -> Sharing:
+    """Return a run's permissions, with safe defaults if their file is missing or damaged."""
     try:
         return Sharing.model_validate_json(run_file.with_suffix(SHARING).read_bytes())
     except FileNotFoundError:

@@ -159,26 +159,26 @@ def _cell_tables(run: StoredRun, people: People) -> dict[tuple[str, ...], list[_
 def what_to_show(run: StoredRun, people: People, threshold: int) -> Shown:
     """Apply primary and complementary suppression to the categories, and then to the cells."""
     cells = {n: np.zeros(c.arrays.cell_rows.shape, bool) for n, c in run.embedded.items()}
-    empty = {about.name: np.zeros(0, bool) for about in run.manifest.encoder.categorical}
+    empty = {vocabulary.name: np.zeros(0, bool) for vocabulary in run.manifest.encoder.categorical}
     if threshold == 1:
         every = {name: np.ones(len(column), bool) for name, column in run.embedded.items()}
-        ranges = {name: own | True for name, own in _shown_ranges(run, people, 0).items()}
-        return Shown(empty | every | ranges, {name: ~own for name, own in cells.items()})
+        ranges = {name: mask | True for name, mask in _shown_ranges(run, people, 0).items()}
+        return Shown(empty | every | ranges, {name: ~mask for name, mask in cells.items()})
     columns = _suppress_categories(run, people, threshold)
     categories = {name: groups.shown for name, groups in columns.items()}
     categories = empty | categories | _shown_ranges(run, people, threshold)
     for pair, tables in _cell_tables(run, people).items():
         first, second = (np.concatenate([table.codes[name] for table in tables]) for name in pair)
-        _, once, copies = np.unique(first << 32 | second, return_index=True, return_inverse=True)
-        codes = dict(zip(pair, (first[once], second[once]), strict=True))
-        counted = np.concatenate([table.people for table in tables])[once]
+        _, unique, inverse = np.unique(first << 32 | second, return_index=True, return_inverse=True)
+        codes = dict(zip(pair, (first[unique], second[unique]), strict=True))
+        counted = np.concatenate([table.people for table in tables])[unique]
         shown = np.all([counted >= threshold, *(categories[n][codes[n]] for n in pair)], axis=0)
-        parts = Groups(np.concatenate([table.rows for table in tables])[once], counted, shown)
+        parts = Groups(np.concatenate([table.rows for table in tables])[unique], counted, shown)
         complements = None
         for name in filter(columns.__contains__, pair):
             complements = _complements(parts, columns[name], codes[name], threshold, complements)
             shown[complements] = False
-        marks = np.split(shown[copies], np.cumsum([len(table.rows) for table in tables])[:-1])
-        for table, own in zip(tables, marks, strict=True):
-            cells[table.holder][table.places] = own
+        marks = np.split(shown[inverse], np.cumsum([len(table.rows) for table in tables])[:-1])
+        for table, mask in zip(tables, marks, strict=True):
+            cells[table.holder][table.places] = mask
     return Shown(categories, cells)
