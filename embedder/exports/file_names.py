@@ -9,7 +9,10 @@ _WINDOWS_DEVICES = r"(?i)con|prn|aux|nul|(com|lpt)[0-9¹²³]"
 
 
 def file_name(text: str) -> str:
-    """Return a stem that is valid on any system and needs no quoting. Letters of any script stay."""
+    """Return a stem that is valid on any system and needs no quoting.
+
+    Letters of any script are kept.
+    """
     kept = "".join(
         character if unicodedata.category(character)[0] in "LMN" or character == "_" else " "
         for character in unicodedata.normalize("NFC", text)

@@ -103,7 +103,8 @@ class Column(ABC):
         """A figure for each category that retraining would keep. It rises to a map's right."""
 
     @abstractmethod
-    def of_class(self, label: str | None) -> Self: ...
+    def of_class(self, label: str | None) -> Self:
+        """Return the column as seen for one class of the target."""
 
     @abstractmethod
     def noise(self, view: View) -> np.ndarray | None:

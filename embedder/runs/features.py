@@ -7,7 +7,6 @@ vectors from a network that left it out, on the same axes as the vectors that ne
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import singledispatch
 from typing import Literal
 
 import numpy as np
@@ -55,15 +54,14 @@ RECOGNISED_NOTE = (
 )
 
 
-@singledispatch
 def likeness(run: StoredRun, batches: Iterable[Table]) -> Likeness:
-    """Vectors that saw no target cannot give one away, so to them all rows are new."""
-    return "other"
+    """Return whether the batches are the training table, look like it, or are other rows.
 
-
-@likeness.register
-def _(run: TargetRun, batches: Iterable[Table]) -> Likeness:
-    """Reads no further than a table of the run's size would go."""
+    It reads no further than a table of the run's size would go.
+    """
+    # Vectors that saw no target cannot give one away, so to them all rows are new.
+    if not isinstance(run, TargetRun):
+        return "other"
     manifest, folds, columns = run.manifest, run.manifest.folds, list(run.embedded.values())
     n_rows, total, counts = 0, 0, [np.zeros(len(column) + 1, int) for column in columns]
     for batch in batches:
@@ -72,24 +70,24 @@ def _(run: TargetRun, batches: Iterable[Table]) -> Likeness:
             return "other"
         total += checksum(batch, manifest.roles, n_rows) if folds and len(batch) else 0
         n_rows += len(batch)
-        for column, own in zip(columns, counts, strict=True):
-            own += np.bincount(column.categories.encode(batch, exact=True), minlength=len(own))
+        for column, seen in zip(columns, counts, strict=True):
+            seen += np.bincount(column.categories.encode(batch, exact=True), minlength=len(seen))
     if folds and (n_rows, total) == (folds.n_rows, folds.checksum):
         return "own"
     if folds and folds.fingerprinted_rows >= _ENOUGH_FINGERPRINTED * manifest.n_rows:
         return "other"
     pairs = list(zip(counts, columns, strict=True))
-    has_all = all((own[:-1] >= column.counts).all() for own, column in pairs)
+    has_all = all((seen[:-1] >= column.counts).all() for seen, column in pairs)
     is_part = n_rows >= _LEAST_PART * manifest.n_rows and all(
-        (own[:-1] <= column.counts).all() for own, column in pairs
+        (seen[:-1] <= column.counts).all() for seen, column in pairs
     )
     # Among a few large categories, any longer table has all the rows, and any shorter one a part.
-    is_telling = n_rows == manifest.n_rows or any(column.rare.sum() > 20 for column in columns)
-    return "alike" if (has_all or is_part) and is_telling else "other"
+    is_informative = n_rows == manifest.n_rows or any(column.rare.sum() > 20 for column in columns)
+    return "alike" if (has_all or is_part) and is_informative else "other"
 
 
 def filtered_rows(run: StoredRun, batch: Table) -> np.ndarray:
-    """The numbers of the rows that meet the run's filter."""
+    """Return the positions of the rows that meet the run's filter."""
     # New rows need not have a column that only chose the training rows.
     with suppress(EmbedderError):
         return meets(batch, run.manifest.roles.where)
@@ -97,7 +95,7 @@ def filtered_rows(run: StoredRun, batch: Table) -> np.ndarray:
 
 
 def recognised_folds(run: StoredRun, batch: Table) -> np.ndarray | None:
-    """The fold of each row that has a training row's fingerprint. None if no row has."""
+    """Return the fold of each row that has a training row's fingerprint, or None if none has."""
     if not len(fingerprints := run.arrays.get(FINGERPRINTS, ())):
         return None
     encoder, rows = run.manifest.encoder, filtered_rows(run, batch)
@@ -110,13 +108,13 @@ def recognised_folds(run: StoredRun, batch: Table) -> np.ndarray | None:
 
 
 def own_folds(run: StoredRun, batch: Table, start: int = 0) -> np.ndarray:
-    """For a batch of the training table, before which `start` rows met the filter."""
+    """Return the folds of a batch of the training table. `start` earlier rows met the filter."""
     manifest = run.with_target("Cross-fitting").manifest
-    dealing, folds = manifest.folds, np.full(len(batch), NO_FOLD)
-    has_unknown_rows = dealing and dealing.fingerprinted_rows < manifest.n_rows
-    if dealing and has_unknown_rows and len(rows := filtered_rows(run, batch)):
+    split, folds = manifest.folds, np.full(len(batch), NO_FOLD)
+    has_unknown_rows = split and split.fingerprinted_rows < manifest.n_rows
+    if split and has_unknown_rows and len(rows := filtered_rows(run, batch)):
         chosen = batch if len(rows) == len(batch) else batch.take(rows)
-        folds[rows] = dealing.of(chosen, manifest.roles, start)
+        folds[rows] = split.of(chosen, manifest.roles, start)
     recognised = recognised_folds(run, batch)
     return folds if recognised is None else np.where(recognised == NO_FOLD, folds, recognised)
 
@@ -124,35 +122,37 @@ def own_folds(run: StoredRun, batch: Table, start: int = 0) -> np.ndarray:
 def row_folds(
     run: StoredRun, batch: Table, likeness: Likeness, start: int = 0
 ) -> np.ndarray | None:
-    """For a batch of any table. None if all of its rows get the run's own vectors."""
+    """Return the folds of a batch of any table, or None if no row needs cross-fitting."""
     return own_folds(run, batch, start) if likeness == "own" else recognised_folds(run, batch)
 
 
 def cross_fitting_note(likeness: Likeness, folds: np.ndarray | None) -> str:
+    """Return the note on whether the features saw these rows' targets, or "" for new rows."""
     return LIKENESS_NOTES[likeness] or ("" if folds is None else RECOGNISED_NOTE)
 
 
-@singledispatch
 def as_features(column: Column, view: View, vectors: np.ndarray) -> np.ndarray:
-    return vectors
+    """Return the vectors as features, with one more axis if they are effects in logs.
 
-
-@as_features.register
-def _(column: TargetColumn, view: View, vectors: np.ndarray) -> np.ndarray:
-    """Vectors in logs do not suit a linear model of amounts. So they get a last axis: the level
-    that each stands for, in the target's own units. Runs of earlier releases keep their width."""
+    Vectors in logs do not suit a linear model of amounts. So their last axis is the level that each
+    stands for, in the target's own units. Runs of earlier releases keep their width.
+    """
+    if not isinstance(column, TargetColumn):
+        return vectors
     if view != "effect" or not column.target.log or column.facts.is_untested:
         return vectors
-    own, family = column.vectors(view), column.family
+    category_vectors, family = column.vectors(view), column.family
     levels = family.linked(column.arrays.adjusted[:, 0].astype(float)) * family.spread
-    known = np.isfinite(levels) & (~column.rare | (np.sum(~column.rare) <= own.shape[1]))
+    known = np.isfinite(levels) & (
+        ~column.rare | (np.sum(~column.rare) <= category_vectors.shape[1])
+    )
     # The level is the mean of the responses, which the vector holds: one direction, of length 1.
     weights = np.sqrt(column.weights[known])
     centred = [
         part[known] - np.average(part[known], axis=0, weights=weights**2)
         if known.any()
         else part[known]
-        for part in (own, levels)
+        for part in (category_vectors, levels)
     ]
     direction = np.linalg.lstsq(centred[0] * weights[:, None], centred[1] * weights, rcond=1e-2)[0]
     direction /= max(1.0, float(np.linalg.norm(direction)))
@@ -164,13 +164,14 @@ def _(column: TargetColumn, view: View, vectors: np.ndarray) -> np.ndarray:
 
 
 def width(column: Column, view: View) -> int:
+    """Return the number of features that the column gives in this view."""
     return int(as_features(column, view, column.vectors(view)[:1]).shape[1])
 
 
 def vector_features(
     run: StoredRun, table: Table, view: View, folds: np.ndarray | None = None
 ) -> list[np.ndarray]:
-    """For each embedded column, (n_rows, width)."""
+    """Return an array of the shape (n_rows, width) for each embedded column."""
     blocks = []
     for column in run.embedded.values():
         vectors = column.vectors_with_neutral(view)[:, None]
@@ -185,7 +186,10 @@ def vector_features(
 
 
 def passed_numbers(run: StoredRun, table: Table) -> dict[str, np.ndarray]:
-    """A blank stays one only where training had blanks too, so that the next model knows them."""
+    """Return the numeric inputs, which pass through to the features.
+
+    A blank stays blank only if training had blanks too, so that the next model has met them.
+    """
     numbers = {}
     for scale in run.manifest.encoder.numeric:
         values = table.numbers(table.find(scale.name))
@@ -195,7 +199,7 @@ def passed_numbers(run: StoredRun, table: Table) -> dict[str, np.ndarray]:
 
 
 def vector_names(widths: Iterable[tuple[str, int]], taken: Iterable[str]) -> list[str]:
-    """store_v1, store_v2, ... for each (column, n_axes), numbered where a name is taken."""
+    """Return store_v1, store_v2, ... for each (column, n_axes), avoiding names that are taken."""
     names, used = [], set(taken)
     for column, n_axes in widths:
         for axis in range(n_axes):
@@ -205,6 +209,7 @@ def vector_names(widths: Iterable[tuple[str, int]], taken: Iterable[str]) -> lis
 
 
 def feature_frame(run: StoredRun, table: Table, blocks: list[np.ndarray]) -> pd.DataFrame:
+    """Return the blocks of vectors and the numeric inputs as one frame."""
     numbers = passed_numbers(run, table)
     widths = zip(run.columns, (block.shape[1] for block in blocks), strict=True)
     vectors = pd.DataFrame(np.hstack(blocks), columns=vector_names(widths, numbers), copy=False)

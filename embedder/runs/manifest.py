@@ -1,4 +1,4 @@
-"""Everything in a run that is not an array. docs/run-format.md describes the file."""
+"""The manifest: everything in a run that is not an array. docs/run-format.md describes the file."""
 
 import math
 from abc import abstractmethod
@@ -23,7 +23,7 @@ from embedder.tables.roles import AnyRoles, CooccurrenceRoles, Roles
 from embedder.tables.roles.leakage.fixed_rows import FixedTarget
 
 FORMAT_VERSION = 4
-# In place of a task.
+# The task of a run that has no target.
 NO_TARGET = "no target"
 ID_PATTERN = r"^[0-9a-f]{10}$"
 
@@ -41,7 +41,7 @@ OTHER_COLUMNS = "other columns"
 
 
 def range_label(low: float | None, high: float | None) -> str:
-    """None stands for an open end."""
+    """Return the label of a range, such as "18 to 30". None stands for an open end."""
     if low is None:
         return "any" if high is None else f"up to {plain_number(high)}"
     if high is None:
@@ -53,8 +53,9 @@ class Breakdown(Record):
     """Another column, by whose levels a category's predictions are summarised.
 
     The levels of a numeric column are ranges, and `spans` has each one's least and greatest value.
-    In a copy to share they are rounded, and the two outer ends are None.
-    The pair `interacts` if the rows show that beyond chance. Then the network may have missed it.
+    In a shared copy they are rounded, and the two outer ends are None. The pair of columns
+    `interacts` if the rows show an interaction beyond chance, and that `is_missed` if the network
+    did not learn it.
     """
 
     column: str
@@ -65,17 +66,17 @@ class Breakdown(Record):
     is_missed: bool = False
 
     def range_of(self, values: np.ndarray) -> np.ndarray:
-        """Each number's level, and -1 for a blank."""
+        """Return the level that each number falls in, and -1 for a blank."""
         upper_ends = np.array(self.spans, float)[:-1, 1]
         return np.where(np.isfinite(values), np.searchsorted(upper_ends, values), -1)
 
 
 class Evidence(Record):
-    """What tests on all the rows found of a column, beside its cells' residuals.
+    """The results of a column's significance tests on all rows, besides its cells' residuals.
 
-    `least_gap` is the smallest that matters, on the scale of `link`. On that scale, the standard
-    deviation that the column adds to the others is `adds_at_most`. `adds_share` is of the variation
-    that they leave.
+    `least_gap` is the smallest difference that matters, on the scale of `link`. On that scale,
+    `adds_at_most` bounds the standard deviation that the column adds to the others. `adds_share` is
+    the share that it explains of the variation that they leave.
     """
 
     link: Link
@@ -85,9 +86,10 @@ class Evidence(Record):
 
 
 class SharedFinding(Record):
-    """A finding of a whole run as its copy to share states it, with the copy's own figures.
+    """A finding of a whole run as its shared copy states it, with the copy's own figures.
 
-    `first` and `second` are the codes of the two sides, and `table` has its heading first.
+    `first` and `second` are the codes of the two sides that it compares. The first row of `table`
+    is the heading.
     """
 
     text: str
@@ -100,7 +102,7 @@ class SharedFinding(Record):
 
 
 class ColumnFacts(Record):
-    """None stands for what was not measured when the run was trained."""
+    """What training measured of one embedded column. None marks what it did not measure."""
 
     is_readable: bool
     signal: Signal
@@ -112,11 +114,12 @@ class ColumnFacts(Record):
     breakdowns: tuple[Breakdown, ...]
     # The next coarser column that this one lies in, as a product does in its group.
     parent: str | None = None
-    # Only a copy to share has these. Its rounded figures could lead to others than the run's own.
+    # Only a shared copy stores findings, since its rounded figures could lead to different ones.
     findings: tuple[SharedFinding, ...] | None = None
 
     @property
     def other_columns(self) -> set[str]:
+        """The names of all the columns that these facts refer to."""
         return {
             *self.determines,
             *self.same_as,
@@ -127,14 +130,17 @@ class ColumnFacts(Record):
 
     @property
     def level_places(self) -> dict[str, slice]:
-        """Where each other column's levels are, along the level axis."""
+        """The slice of the level axis that holds each other column's levels."""
         ends = accumulate((len(breakdown.levels) for breakdown in self.breakdowns), initial=0)
         places = (slice(start, end) for start, end in pairwise(ends))
         return {b.column: place for b, place in zip(self.breakdowns, places, strict=True)}
 
 
 class CooccurrenceFacts(ColumnFacts):
-    """`size` is how far the column's company departs from that of shuffled rows, as a share."""
+    """The facts of a column in a run with no target.
+
+    `size` is how far its co-occurrence departs from that of shuffled rows, as a share.
+    """
 
     n_axes: Size
     n_partners: int = Field(ge=0, le=100)
@@ -142,6 +148,8 @@ class CooccurrenceFacts(ColumnFacts):
 
 
 class TargetFacts(ColumnFacts):
+    """The facts of a column in a run with a target."""
+
     width: int = Field(ge=1, le=MAX_WIDTH)
     n_effect_axes: Size
     n_pattern_axes: Size
@@ -161,7 +169,10 @@ class TargetFacts(ColumnFacts):
 
     @property
     def standing(self) -> Standing | None:
-        """A column with no signal adds little only if the rows rule out a gap that matters."""
+        """Whether the column matters, or None if it has no signal and was not tested.
+
+        A column with no signal "adds little" only if the rows rule out a gap that matters.
+        """
         if self.signal != "none":
             return "matters"
         if self.is_untested:
@@ -173,13 +184,16 @@ class TargetFacts(ColumnFacts):
 
     @staticmethod
     def reads(signal: Signal, repeats: Sequence[str], carried: Sequence[str]) -> bool:
-        """Whether a map shows more than noise: its own effect, or that of what it stands for."""
+        """Return whether a map shows more than noise.
+
+        It does if the column has an effect, or carries that of all the columns that it repeats.
+        """
         return signal != "none" or (bool(repeats) and set(repeats) <= set(carried))
 
     @property
     def other_columns(self) -> set[str]:
-        own = (self.owners, self.repeats, self.held_equal, self.carried, self.explaining or ())
-        return super().other_columns.union(*own)
+        lists = (self.owners, self.repeats, self.held_equal, self.carried, self.explaining or ())
+        return super().other_columns.union(*lists)
 
 
 class Histogram(Record):
@@ -194,9 +208,9 @@ class Line(Record):
 
 
 class HeldOutCharts(Record):
-    """Held-out predictions, binned.
+    """The binned held-out predictions, from which the model's charts are drawn.
 
-    `grid[actual][predicted]` counts rows: by the bins of `edges`, or by class.
+    `grid[actual][predicted]` counts rows, by the bins of `edges` or by class.
     """
 
     grid: tuple[tuple[int, ...], ...]
@@ -207,10 +221,11 @@ class HeldOutCharts(Record):
 
 
 class Lift(Record):
-    """The rarest class: its share of the held-out rows, its share of the tenth that the model
-    ranks highest, and the share of it that is in that tenth.
+    """How well the model's top tenth of the held-out rows concentrates the rarest class.
 
-    For a target that is mostly zero, `label` is its name, and the first two are its means.
+    `share` is that class's share of all held-out rows, and `top_share` its share of the top tenth.
+    `caught` is the share of the class that is in that tenth. For a target that is mostly zero,
+    `label` is its name, and the first two figures are its means.
     """
 
     label: str
@@ -220,6 +235,8 @@ class Lift(Record):
 
 
 class Scores(Record):
+    """The model's scores on held-out rows, and those of a constant guess."""
+
     metrics: dict[str, float]
     baseline: dict[str, float]
     n_rows: int
@@ -234,6 +251,8 @@ class Scores(Record):
 
 
 class Network(Record):
+    """The shape of the ensemble of networks, and its learning curve."""
+
     members: int = Field(ge=1, le=MAX_MEMBERS)
     layers: tuple[Size, ...] = Field(min_length=1, max_length=6)
     sigmoid_output: bool
@@ -243,7 +262,10 @@ class Network(Record):
 
 
 class RunNote(Record):
-    """`for_others` is what a copy to share may say in its place, if it has all of `columns`."""
+    """A note on a run.
+
+    `for_others` is what a shared copy may say in its place, if the copy has all of `columns`.
+    """
 
     text: str
     for_others: str | None
@@ -251,10 +273,11 @@ class RunNote(Record):
 
 
 class LeftOut(Record):
-    """Marks a copy to share, and says what it lacks. `n_categories` goes by column.
+    """Marks a run as a shared copy, and records what it lacks.
 
-    `min_rows` counts people where they have several rows. `summary` is the whole run's, less
-    the `n_findings` that rest on hidden groups.
+    `n_categories` counts the hidden categories of each column. `min_rows` counts people where they
+    have several rows. `summary` is the whole run's, less the `n_findings` that rest on hidden
+    groups.
     """
 
     min_rows: int = Field(ge=1)
@@ -266,14 +289,14 @@ class LeftOut(Record):
 
 
 class PeopleCount(Record):
-    """The distinct people of the whole table. A copy to share does not say by which `column`."""
+    """The number of distinct people in the table. A shared copy leaves `column` empty."""
 
     column: str
     n: int = Field(ge=1)
 
 
 class Manifest(Record):
-    """What every run says of itself, with or without a target."""
+    """The description that every run has, with or without a target."""
 
     arrays_type: ClassVar[type[ColumnArrays]]
 
@@ -328,14 +351,14 @@ class Manifest(Record):
                 for facts in self.columns
             )
             and self._levels_are_labels()
-            and all(map(self._has_sides_of, self._shared_findings()))
+            and all(map(self._is_valid_finding, self._shared_findings()))
         )
         if not agree:
             raise ValueError("its columns do not agree")
         return self
 
     def _levels_are_labels(self) -> bool:
-        """A copy to share hides a level by its label, so each must be one label of its column."""
+        """Check that each level is a label of its column, since a shared copy hides by label."""
         labels = {column.name: set(column.labels) for column in self.encoder.categorical}
         return all(
             len(labels[breakdown.column].intersection(breakdown.levels)) == len(breakdown.levels)
@@ -346,37 +369,41 @@ class Manifest(Record):
 
     def _shared_findings(self) -> list[SharedFinding]:
         summary = (self.left_out and self.left_out.summary) or ()
-        return [*summary, *(found for facts in self.columns for found in facts.findings or ())]
+        return [*summary, *(finding for facts in self.columns for finding in facts.findings or ())]
 
-    def _has_sides_of(self, found: SharedFinding) -> bool:
-        sizes = {about.name: len(about) for about in self.encoder.categorical}
-        is_table = len(set(map(len, found.table))) == 1
-        return is_table and max((0, *found.first, *found.second)) < sizes.get(found.column, 0)
+    def _is_valid_finding(self, finding: SharedFinding) -> bool:
+        """Check that a finding's table is rectangular, and that its codes are categories."""
+        sizes = {column.name: len(column) for column in self.encoder.categorical}
+        is_table = len(set(map(len, finding.table))) == 1
+        return is_table and max((0, *finding.first, *finding.second)) < sizes.get(finding.column, 0)
 
-    def axis_sizes(self, at: int) -> dict[Axis, int]:
-        """For the arrays of the categorical column with this number."""
-        facts = self.columns[at]
+    def axis_sizes(self, position: int) -> dict[Axis, int]:
+        """Return the length of each axis of the arrays of the column at this position."""
+        facts = self.columns[position]
         return {
-            "category": len(self.encoder.categorical[at]),
+            "category": len(self.encoder.categorical[position]),
             "level": sum(len(breakdown.levels) for breakdown in facts.breakdowns),
             "companion": len(facts.companions),
         }
 
     def array_shapes(self) -> dict[str, tuple[int, ...]]:
-        """The name and shape of every array that belongs to this run."""
+        """Return the name and shape of every array that belongs to this run."""
         return {
-            stored_name(at, name): tuple(sizes[axis] for axis in spec.axes)
-            for at, sizes in enumerate(map(self.axis_sizes, range(len(self.columns))))
+            stored_name(position, name): tuple(sizes[axis] for axis in spec.axes)
+            for position, sizes in enumerate(map(self.axis_sizes, range(len(self.columns))))
             for name, spec in self.arrays_type.specs().items()
         }
 
     def check(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Raises a ValueError if arrays of the right shapes still cannot be this run's."""
+        """Raise a ValueError if arrays of the right shapes still cannot be this run's."""
 
 
 class CooccurrenceManifest(Manifest):
-    """Of a run with no target, whose categories are alike if they keep the same company: the other
-    items of their baskets, or the other columns of their rows. `n_baskets` is 0 for the latter."""
+    """The description of a run with no target.
+
+    Its categories are alike if they co-occur with the same things: the other items of their
+    baskets, or the other columns' values in their rows. `n_baskets` is 0 for the latter.
+    """
 
     arrays_type = CooccurrenceArrays
 
@@ -392,20 +419,25 @@ class CooccurrenceManifest(Manifest):
     def usual_name(self) -> str:
         return f"{'Baskets' if self.n_baskets else 'Rows'} of {self.table_name}"
 
-    def axis_sizes(self, at: int) -> dict[Axis, int]:
-        facts = self.columns[at]
-        return super().axis_sizes(at) | {"axis": facts.n_axes, "partner": facts.n_partners}
+    def axis_sizes(self, position: int) -> dict[Axis, int]:
+        facts = self.columns[position]
+        return super().axis_sizes(position) | {"axis": facts.n_axes, "partner": facts.n_partners}
 
     def check(self, arrays: Mapping[str, np.ndarray]) -> None:
-        for at, about in enumerate(self.encoder.categorical):
-            own = CooccurrenceArrays.from_stored(arrays, at)
-            if ((own.partners < 0) | (own.partners >= len(about))).any():
+        for position, categories in enumerate(self.encoder.categorical):
+            column = CooccurrenceArrays.from_stored(arrays, position)
+            if ((column.partners < 0) | (column.partners >= len(categories))).any():
                 raise ValueError("a partner is no category")
-            if self.n_baskets and not ((own.baskets >= 0) & (own.baskets_with_others >= 0)).all():
+            if (
+                self.n_baskets
+                and not ((column.baskets >= 0) & (column.baskets_with_others >= 0)).all()
+            ):
                 raise ValueError("a category's baskets are not counted")
 
 
 class TargetManifest(Manifest):
+    """The description of a run that has a target."""
+
     arrays_type = TargetArrays
 
     roles: Roles
@@ -456,8 +488,8 @@ class TargetManifest(Manifest):
             raise ValueError("its parts do not agree")
         return self
 
-    def axis_sizes(self, at: int) -> dict[Axis, int]:
-        facts, sizes = self.columns[at], super().axis_sizes(at)
+    def axis_sizes(self, position: int) -> dict[Axis, int]:
+        facts, sizes = self.columns[position], super().axis_sizes(position)
         return sizes | {
             "category_or_unseen": sizes["category"] + 1,
             "overall_or_level": 1 + sizes["level"],
@@ -475,20 +507,22 @@ class TargetManifest(Manifest):
         shapes = super().array_shapes()
         n_inputs = sum(facts.width for facts in self.columns) + self.encoder.n_numbers
         units = (n_inputs, *self.network.layers, n_outputs) if self.has_model else ()
-        for at, (n_in, n_out) in enumerate(pairwise(units)):
-            shapes[f"layer{at}/kernel"] = (members, n_in, n_out)
-            shapes[f"layer{at}/bias"] = (members, n_out)
-        for at, combination in enumerate(self.combinations):
-            shapes[f"combination{at}/keys"] = (combination.n_cells,)
-            shapes[f"combination{at}/shifts"] = (combination.n_cells, n_outputs)
-            shapes[f"combination{at}/rows"] = (combination.n_cells,)
+        for i, (n_in, n_out) in enumerate(pairwise(units)):
+            shapes[f"layer{i}/kernel"] = (members, n_in, n_out)
+            shapes[f"layer{i}/bias"] = (members, n_out)
+        for i, combination in enumerate(self.combinations):
+            shapes[f"combination{i}/keys"] = (combination.n_cells,)
+            shapes[f"combination{i}/shifts"] = (combination.n_cells, n_outputs)
+            shapes[f"combination{i}/rows"] = (combination.n_cells,)
         if self.folds and self.folds.n_fingerprints:
             shapes[FINGERPRINTS] = shapes[FINGERPRINT_FOLDS] = (self.folds.n_fingerprints,)
         return shapes
 
     def check(self, arrays: Mapping[str, np.ndarray]) -> None:
-        weights = (arrays[stored_name(at, "weights")] for at in range(len(self.columns)))
-        if self.encoder.target.is_weighted and not all((own > 0).all() for own in weights):
+        weights = (
+            arrays[stored_name(position, "weights")] for position in range(len(self.columns))
+        )
+        if self.encoder.target.is_weighted and not all((array > 0).all() for array in weights):
             raise ValueError("a category has no weight")
         if (
             self.folds
@@ -499,5 +533,6 @@ class TargetManifest(Manifest):
 
 
 def read_manifest(description: dict[str, Any]) -> Manifest:
+    """Validate a description in the current format as the right kind of manifest."""
     kind = TargetManifest if "target" in description["encoder"] else CooccurrenceManifest
     return kind.model_validate(description)

@@ -54,7 +54,7 @@ class StoredRun(ABC):
         Returns
         -------
         str
-            TASKS
+            ``"regression"``, ``"binary"``, ``"multiclass"`` or ``"no target"``.
         """
         return self.manifest.task
 
@@ -172,7 +172,8 @@ class StoredRun(ABC):
         return {name: replace(column, known_names=names) for name, column in by_name.items()}
 
     @abstractmethod
-    def column_at(self, position: int) -> Column: ...
+    def column_at(self, position: int) -> Column:
+        """Return the column at this position in the manifest, without its display names."""
 
     @abstractmethod
     def with_target(self, purpose: str) -> "TargetRun":
@@ -272,12 +273,10 @@ class TargetRun(StoredRun):
 
     @property
     def metrics(self) -> dict[str, float]:
-        """The scores of each network on the rows that it left out."""
         return dict(self.manifest.scores.metrics)
 
     @property
     def baseline(self) -> dict[str, float]:
-        """The same scores for always guessing the average, or the commonest class."""
         return dict(self.manifest.scores.baseline)
 
     def column_at(self, position: int) -> TargetColumn:

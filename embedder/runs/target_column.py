@@ -17,6 +17,8 @@ from embedder.tables.reading import label_key
 
 @dataclass(frozen=True, eq=False)
 class TargetColumn(Column):
+    """An embedded column, with the target's figures for each of its categories."""
+
     views = VIEWS
 
     facts: TargetFacts
@@ -30,11 +32,11 @@ class TargetColumn(Column):
         return self.target.family
 
     def of_class(self, label: str | None) -> Self:
-        """The same column, with its figures and names about this class of the target."""
+        """Return the same column, with its figures and names about this class of the target."""
         if label is None:
             return self
         classes = self.target.class_labels if self.target.n_outputs > 1 else ()
-        keys = [label_key(own, keep_case=False) for own in classes]
+        keys = [label_key(name, keep_case=False) for name in classes]
         if label_key(label, keep_case=False) not in keys:
             way = (
                 f"Choose one of: {', '.join(classes)}."
@@ -42,18 +44,18 @@ class TargetColumn(Column):
                 else "Only a multiclass run has a choice."
             )
             raise EmbedderError(f"'{self.target.name}' has no class '{label}' to choose. {way}")
-        found = (
+        output = (
             classes.index(label)
             if label in classes
             else keys.index(label_key(label, keep_case=False))
         )
         # The findings that a copy to share holds are about the usual class.
         facts = self.facts.model_copy(update={"findings": None})
-        return replace(self, facts=facts, chosen_output=found)
+        return replace(self, facts=facts, chosen_output=output)
 
     @property
     def weights(self) -> np.ndarray:
-        """Each category's summed weight or exposure, or else its rows."""
+        """Each category's summed weight or exposure, or else its number of rows."""
         return self.arrays.weights if self.target.is_weighted else self.arrays.counts
 
     @property
@@ -62,18 +64,25 @@ class TargetColumn(Column):
 
     @property
     def means(self) -> np.ndarray:
-        """(n, n_outputs): the mean target, or the share of the second or of each class."""
+        """Each category's mean target, as (n_categories, n_outputs).
+
+        For classes, that is the share of the second of two, or the share of each of several.
+        """
         return self.arrays.means
 
     @property
     def added_share(self) -> float:
-        """The network gives a parent's part to its children. The tests on the rows do not."""
+        """The share of the variation left by the other inputs that this column explains.
+
+        It is the larger of two estimates, because the network credits a parent column's effect to
+        its children, and the tests on the rows do not.
+        """
         by_rows = self.facts.evidence.adds_share
         return max(by_rows, self.importance / (1 + max(0.0, self.importance)))
 
     @property
     def prominence(self) -> float:
-        """By what it says alone, and what it adds to the others."""
+        """The share that the column explains alone, plus the share that it adds to the others."""
         return self.added_share + max(0.0, self.facts.association_share or 0.0)
 
     @property
@@ -87,7 +96,10 @@ class TargetColumn(Column):
         return noise.astype(np.float64) * self.target.spread
 
     def vectors_with_neutral(self, view: View) -> np.ndarray:
-        """Effect and pattern are in the target's units, its log, or log-odds."""
+        """Return the view's vectors, and a last one for unseen labels.
+
+        The effect and pattern views are in the target's units, its log, or log-odds.
+        """
         if view not in VIEWS:
             raise EmbedderError(f"There is no view '{view}'. Choose one of: {', '.join(VIEWS)}.")
         if view == "weights":
@@ -97,11 +109,11 @@ class TargetColumn(Column):
         return np.vstack([vectors, np.average(vectors, axis=0, weights=self.weights)])
 
     def fold_vectors(self, view: View) -> np.ndarray:
-        """(n + 1, n_folds, n_axes): as `vectors_with_neutral`, from each fold's network."""
+        """Return `vectors_with_neutral` from each fold's network, as (n + 1, n_folds, n_axes)."""
         whole, arrays = self.vectors_with_neutral(view), self.arrays
         if view == "weights":
             members = arrays.embedding[:, :-1]
-            own = np.stack(
+            by_fold = np.stack(
                 [
                     np.hstack([procrustes(matrix, member, self.weights) for member in members])
                     for matrix in arrays.fold_embedding.transpose(1, 0, 2)
@@ -109,7 +121,7 @@ class TargetColumn(Column):
                 axis=1,
             )
         else:
-            own = (
+            by_fold = (
                 arrays.fold_effect if view == "effect" else arrays.fold_pattern
             ) * self.target.spread
-        return np.vstack([own, np.broadcast_to(whole[-1], (1, *own.shape[1:]))])
+        return np.vstack([by_fold, np.broadcast_to(whole[-1], (1, *by_fold.shape[1:]))])

@@ -197,6 +197,6 @@ def map_html(
 
 
 def cell_html(run: StoredRun, state: MapState) -> str:
-    """Return a page with only the verdict and the map, for the owner's notebook. It hides nothing."""
+    """Return the verdict and the map alone, with nothing hidden, for the owner's notebook."""
     section = _map_section(run, state, state.column, "")
     return _render("cell.html", run, title=state.column, section=section)

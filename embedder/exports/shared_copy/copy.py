@@ -60,7 +60,7 @@ def _build_copy(
 
 
 def _chosen_inputs(run: StoredRun, columns: Sequence[str] | None) -> frozenset[str]:
-    """Return the inputs to share. A column of names stands for the column of codes that it names."""
+    """Return the inputs to share. A column of names stands for its column of codes."""
     if columns is None:
         return frozenset(run.manifest.inputs)
     if not len(columns):
@@ -73,7 +73,7 @@ def _chosen_inputs(run: StoredRun, columns: Sequence[str] | None) -> frozenset[s
 
 
 def people_of(run: StoredRun, person: Person = None) -> tuple[str, ...]:
-    """Return the columns that name people: `person`, else the owner's choice or the run's."""
+    """Return the columns that name people: `person`, else the owner's choice, else the run's."""
     return marked_people(run.manifest, run.annotations.people if person is None else person)
 
 

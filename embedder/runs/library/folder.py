@@ -127,7 +127,7 @@ class Library:
         return _catalogue(self.folder).listing()
 
     def load(self, run_id: str) -> StoredRun:
-        """Open a run with its current annotations. It takes only an id, so no URL can name a path."""
+        """Open a run with its annotations. It takes only an id, so no URL can name a path."""
         return self._opened(run_id)[0]
 
     def loss(self, run_id: str) -> str:
@@ -206,7 +206,7 @@ class Library:
         return self.people().person(named)
 
     def log(self, person: Person, action: str, **details: object) -> None:
-        """Append a line to the activity log. It is JSON, so that no name can pass for a new line."""
+        """Append a line to the activity log, as JSON so that no name can forge another line."""
         when = datetime.now(UTC).isoformat(timespec="seconds")
         who = {"address": person.address, "person": person.id}
         line = json.dumps({"time": when, **who, "action": action, **details})
