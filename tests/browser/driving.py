@@ -17,7 +17,7 @@ from tests.ports import free_port
 
 MAP = ".embedder-map"
 PICTURE_CHOICES = ("Effect", "Pattern", "Weights", "Auto", "PCA", "t-SNE", "2D", "3D")
-PATIENCE = 120
+PATIENCE = 60
 
 
 def launch_chromium(playwright):

@@ -82,6 +82,15 @@ def crowd():
     return replace(run, annotations=Annotations(lookups={"store": {"name": names}}))
 
 
+def is_report(page):
+    return page.url.startswith("file:")
+
+
+def shown_run(page, run):
+    """A report shows the copy to share, whose figures are rounded."""
+    return shared_copy(run) if is_report(page) else run
+
+
 def listed(page):
     return page.locator(".neighbours tbody button")
 
@@ -125,7 +134,8 @@ def check_labels_are_whole_and_apart(page):
 
 
 def test_a_category_is_found_by_keys_or_a_click_and_gets_its_card(open_map, bikes_run, samples):
-    page, column = open_map(bikes_run, column="weekday"), bikes_run.column("weekday")
+    page = open_map(bikes_run, column="weekday")
+    column = shown_run(page, bikes_run).column("weekday")
     find(page, "sat")
     near = neighbours(column, "effect", "Sat")
     expect(listed(page)).to_have_text(near["category"].tolist())
@@ -133,13 +143,15 @@ def test_a_category_is_found_by_keys_or_a_click_and_gets_its_card(open_map, bike
     assert lit(page) == {"Sat", *near["category"][:2]}
 
     rows = pd.read_csv(samples / "bikes.csv").query("weekday == 'Sat'")["bikers"]
-    found, code = profile(column), column.code("Sat")
+    overall = pd.read_csv(samples / "bikes.csv")["bikers"].mean()
+    found, code, mean = profile(column), column.code("Sat"), rows.mean()
+    if is_report(page):
+        mean = found.actual[code]
     adjusted, low, high = (
         figure_text.figure(column.target, part[code], found.margin[code])
         for part in (found.adjusted, found.low, found.high)
     )
-    figures = [f"{len(rows):,}", f"{rows.mean():.0f}", f"{adjusted} ({low} to {high})"]
-    overall = pd.read_csv(samples / "bikes.csv")["bikers"].mean()
+    figures = [f"{len(rows):,}", f"{mean:.0f}", f"{adjusted} ({low} to {high})"]
     ratios = (part[code] / overall for part in (found.adjusted, found.low, found.high))
     figures.append("×{:.2f} ({:.2f} to {:.2f})".format(*ratios))
     expect(page.locator(".card dd")).to_have_text(figures)
@@ -260,9 +272,8 @@ def test_a_link_keeps_the_angle(in_space):
 
 
 def test_a_crowd_has_names_and_more_labels_as_one_zooms(open_map, crowd):
-    page, column = open_map(crowd, column="store", method="pca"), crowd.column("store")
-    if page.url.startswith("file:"):
-        column = shared_copy(crowd).column("store")
+    page = open_map(crowd, column="store", method="pca")
+    column = shown_run(page, crowd).column("store")
     assert len(shown_labels(page)) == len(column) > 1_500
     first = set(labels(page).all_text_contents())
     assert f"Café número {column.labels[column.counts.argmax()][1:]}" in first
@@ -284,8 +295,14 @@ def test_a_crowd_has_names_and_more_labels_as_one_zooms(open_map, crowd):
 
 
 def test_levels_open_ranked_and_two_categories_as_bars(open_map, shops_run, shops):
+    def means(name):
+        if not is_report(page):
+            return shops.groupby(name)["sales"].mean()
+        column = shared_copy(shops_run).column(name)
+        return pd.Series(profile(column).actual, column.labels)
+
     page = open_map(shops_run, column="store")
-    ranking = shops.groupby("store")["sales"].mean().sort_values()
+    ranking = means("store").sort_values()
     expect(labels(page)).to_have_text(ranking.index.tolist())
     traces = page.locator(".plot").evaluate("plot => plot.data")
     actual = next(trace["x"] for trace in traces if trace.get("name") == "actual")
@@ -295,8 +312,7 @@ def test_levels_open_ranked_and_two_categories_as_bars(open_map, shops_run, shop
 
     page = open_map(shops_run, column="sky")
     expect(page.locator(".barlayer .point")).to_have_count(4)
-    sunny = shops.query("sky == 'sun'")["sales"].mean()
-    expect(page.locator(".sentence")).to_contain_text(f"{sunny:.1f}")
+    expect(page.locator(".sentence")).to_contain_text(f"{means('sky')['sun']:.1f}")
 
 
 def test_awkward_labels_stay_text_and_whole_on_a_phone(open_map, awkward_run, page):
