@@ -121,8 +121,37 @@ def _with_evidence(run: Description) -> Description:
     return run | {"columns": columns}
 
 
+def reading_rules(edition: int) -> dict[str, bool]:
+    """Return the `ReadingRules` that an `edition` of formats 1 to 3 stands for."""
+    first_in_edition = {
+        2: ("infer_century", "xlsx_number_formats"),
+        3: (
+            "other_number_formats",
+            "ods_xlsb_merged_cells",
+            "group_headings",
+            "refuse_several_tables",
+            "keep_settled_forms",
+        ),
+        4: (
+            "dotted_codes",
+            "summer_time",
+            "nested_json",
+            "partial_value_labels",
+            "sas_by_pyreadstat",
+            "sas_transport_dates",
+            "mysql_times",
+            "xlsx_by_calamine",
+            "xlsx_line_breaks",
+        ),
+    }
+    return {rule: edition >= first for first, rules in first_in_edition.items() for rule in rules}
+
+
 def _to_format_4(run: Description) -> Description:
     """Format 3 counted no people, and its copies to share have exact figures."""
+    reading = dict(run["reading"])
+    reading["rules"] = reading_rules(reading.pop("edition", 1))
+    run = run | {"reading": reading}
     return run | {"format": 4}
 
 

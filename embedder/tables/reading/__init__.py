@@ -23,6 +23,7 @@ from embedder.tables.reading.options import (
     ENCODING_NAMES,
     SEPARATOR_NAMES,
     Origin,
+    ReadingRules,
     ReadOptions,
     Remembered,
 )
@@ -46,6 +47,7 @@ __all__ = [
     "Origin",
     "Partition",
     "ReadOptions",
+    "ReadingRules",
     "Remembered",
     "Snapshot",
     "Table",

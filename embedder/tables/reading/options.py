@@ -10,7 +10,6 @@ from embedder.base.notes import Note, Remedy
 from embedder.base.records import OpenRecord, Record
 from embedder.errors import EmbedderError
 
-EDITION = 4
 SEPARATOR_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 # The usual encodings besides Unicode, with what they are used for. Any other can be named too.
 ENCODING_NAMES = {
@@ -73,16 +72,54 @@ class Magnitude(Record):
     decimals: int = Field(default=0, ge=0, le=15)
 
 
+class ReadingRules(OpenRecord):
+    """A switch for each reading rule that a run may have been trained without.
+
+    A model must get new rows in the form that it learnt, so a run that was trained without a rule
+    also predicts without it. A table to train on is always read with every rule on.
+    """
+
+    # Choose the century of two-digit years from the column. If off, 58 is always 2058.
+    infer_century: bool = True
+    # Read an .xlsx cell as it is shown. If off, 5% is the stored 0.05.
+    xlsx_number_formats: bool = True
+    # Do the same for .xls, .xlsb and .ods.
+    other_number_formats: bool = True
+    # Repeat a merged label in each of its rows. If off, these two formats leave the rest blank.
+    ods_xlsb_merged_cells: bool = True
+    # Turn the group headings among the rows into columns. If off, they are rows.
+    group_headings: bool = True
+    # Refuse a file in which a second table follows the first.
+    refuse_several_tables: bool = True
+    # Keep the decimal marks and date orders that a `Table` has settled when a run is given it.
+    keep_settled_forms: bool = True
+    # Keep 250 and 250.0 apart among codes such as V58.61. If off, they are one label.
+    dotted_codes: bool = True
+    # Take summer time for the run's own clock. If off, it is another time zone.
+    summer_time: bool = True
+    # Make columns of nested JSON objects. If off, an object or list is text, as Python writes it.
+    nested_json: bool = True
+    # Keep a partly labelled SPSS or Stata column numeric. If off, each label replaces its number.
+    partial_value_labels: bool = True
+    # Read SAS data sets with pyreadstat. If off, pandas gives a time of day as a number of seconds.
+    sas_by_pyreadstat: bool = True
+    # Convert all date formats of a SAS transport file. If off, only those that pyreadstat knows.
+    sas_transport_dates: bool = True
+    # Read MySQL's TIME as text such as 08:35:00. If off, it is a number of seconds.
+    mysql_times: bool = True
+    # Read .xlsx with calamine. If off, openpyxl reads it, and a few odd dates and texts differ.
+    xlsx_by_calamine: bool = True
+    # Read a carriage return in an .xlsx cell as a line feed.
+    xlsx_line_breaks: bool = True
+
+
 class Remembered(OpenRecord):
-    """How a run's table was read, without any of its cells. The dictionaries are keyed by column.
+    """The record of how a run's table was read, so that new rows can be read alike.
 
-    `edition` is that of the reading rules. The first took a workbook's 5% for 0.05 and the year 58
-    for 2058. The second still did so for 5% outside .xlsx, and knew neither headings among the rows
-    nor merged cells in .ods and .xlsb. The third merged the codes 250 and 250.0, and took summer
-    time for another zone. Their runs go on reading new rows so.
-
-    `local_zones` are the zones with summer time that a column's offsets fitted. `dotted_codes` are
-    the columns in which 250 and 250.0 are different labels.
+    It holds none of the table's cells. The dictionaries are keyed by column. `local_zones` are the
+    zones with summer time that a column's offsets fitted. `dotted_codes` are the columns in which
+    250 and 250.0 are different labels. `rules` are the reading rules that the run was trained
+    under.
     """
 
     encoding: str | None = None
@@ -104,7 +141,7 @@ class Remembered(OpenRecord):
     value_labels: dict[str, Literal["categories", "numbers"]] = Field(default_factory=dict)
     columns: tuple[str, ...] = ()
     origin: Origin | None = None
-    edition: int = 1
+    rules: ReadingRules = Field(default_factory=ReadingRules)
 
 
 @dataclass(frozen=True)

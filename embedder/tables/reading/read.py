@@ -26,7 +26,7 @@ from embedder.tables.reading.formats.parquet import ParquetGrid, Partition, parq
 from embedder.tables.reading.formats.records import record_grid, record_kind
 from embedder.tables.reading.formats.sources import WORKBOOKS, as_source
 from embedder.tables.reading.formats.workbook import SheetGrid
-from embedder.tables.reading.options import EDITION, ReadOptions, Remembered, refusal
+from embedder.tables.reading.options import ReadingRules, ReadOptions, Remembered, refusal
 from embedder.tables.reading.table import Table
 from embedder.tables.reading.values.columns import Forms
 
@@ -101,7 +101,7 @@ def read_batches(
     cleaner = Cleaner(grid, options, remembered, new_rows)
     found = replace(options, encoding=grid.encoding, separator=grid.separator, sheet=grid.sheet)
     forms = Forms(replace(found, header_row=cleaner.header_row).following(remembered), remembered)
-    forms.origin, forms.formats_since = grid.origin, grid.formats_since
+    forms.origin, forms.is_xlsx = grid.origin, grid.is_xlsx
     forms.settled |= grid.settled
     n_held_back = 0 if grid.header is not None else FOOTER_ROWS
     first_row = 0
@@ -164,7 +164,7 @@ def _rules(remembered: Remembered | None, new_rows: bool) -> Remembered:
     """A table to train on is read by today's rules, whichever run it follows."""
     if remembered and new_rows:
         return remembered
-    return (remembered or Remembered()).model_copy(update={"edition": EDITION})
+    return (remembered or Remembered()).model_copy(update={"rules": ReadingRules()})
 
 
 def _grid(

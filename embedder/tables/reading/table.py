@@ -15,7 +15,7 @@ from embedder.base.text import listed, quoted
 from embedder.errors import EmbedderError
 from embedder.tables.reading.cells import Cells, TextCells, join_cells, to_series
 from embedder.tables.reading.names import find_name
-from embedder.tables.reading.options import EDITION, ReadOptions, Remembered
+from embedder.tables.reading.options import ReadOptions, Remembered
 from embedder.tables.reading.values.columns import (
     BadCells,
     Conversion,
@@ -91,7 +91,7 @@ class Table:
     def keeps_zeros(self, column: str) -> bool:
         """Whether 250 and 250.0 stay apart: among codes such as V58.61, here or in the run."""
         name, cells = self.find(column), self.cells(column)
-        if self._forms.remembered.edition < 4:
+        if not self._forms.remembered.rules.dotted_codes:
             return False
         if name not in self._dotted:
             are_codes = isinstance(cells, TextCells) and are_dotted_codes(cells.values)
@@ -191,7 +191,7 @@ class Table:
         forms["local_zones"] = {n: z for n, z in self._forms.local_zones.items() if n in names}
         magnitudes = {name: column_magnitude(name, self._cells, self._forms) for name in names}
         forms["magnitude"] = {name: size for name, size in magnitudes.items() if size}
-        chosen = {**asdict(self.options), **forms, "columns": needed, "edition": EDITION}
+        chosen = {**asdict(self.options), **forms, "columns": needed}
         chosen["dotted_codes"] = list(filter(self.keeps_zeros, names))
         del chosen["table"], chosen["query"]
         return Remembered.model_validate(chosen | {"origin": self._forms.origin})
@@ -209,18 +209,20 @@ class Table:
             resolved,
             remembered or self._forms.remembered,
             origin=self._forms.origin,
-            formats_since=self._forms.formats_since,
+            is_xlsx=self._forms.is_xlsx,
         )
-        if resolved == self.options and forms.remembered.edition >= 3:
+        if resolved == self.options and forms.remembered.rules.keep_settled_forms:
             forms.settled.update(self._forms.settled)
         table = Table(name or self.name, self._cells, forms, self.notes, self._rows, self._stored)
         return table.under_its_options()
 
     def under_its_options(self) -> Self:
-        """Blank the user's missing markers, and give workbook cells their edition's values."""
+        """Blank the user's missing markers, and apply the rule on workbooks' number formats."""
+        rules = self._forms.remembered.rules
+        as_shown = rules.xlsx_number_formats if self._forms.is_xlsx else rules.other_number_formats
         for name, cells in self._cells.items():
             if self.options.sheet and name in self._stored:
-                if self._forms.remembered.edition < self._forms.formats_since:
+                if not as_shown:
                     cells = self._stored[name]
                 elif not isinstance(self._stored[name], TextCells):
                     self._forms.settled["decimal", name] = "."

@@ -19,6 +19,7 @@ from embedder import read_table
 from embedder.api.sources import open_source
 from embedder.base.progress import ignore_progress
 from embedder.errors import Cancelled
+from embedder.runs.migration import reading_rules
 from embedder.tables.reading import (
     ReadOptions,
     Remembered,
@@ -261,6 +262,6 @@ def test_a_mysql_time_is_a_time_of_day_unless_an_older_run_learnt_its_seconds(my
     table = read_table(mysql, query=query)
     assert suggest_role(table, "opens") == ("date", "times of day")
     assert (str(table.dates("opens")[0])[11:], table.numbers("drift")[0]) == ("08:35:00", -3600.5)
-    earlier = Remembered(edition=3)
+    earlier = Remembered(rules=reading_rules(3))
     table = open_table(mysql, ReadOptions(query=query), remembered=earlier, new_rows=True)
     assert table.labels("opens")[0] == "30900"

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from embedder.errors import EmbedderError
+from embedder.runs.migration import reading_rules
 from embedder.tables.reading import ReadOptions, Remembered, open_table, read_table
 from embedder.tables.roles.column_types import suggest_role
 from tests.paths import FIXTURES
@@ -23,7 +24,9 @@ ORDERS = [
 
 
 def for_a_run_of_format_3(data):
-    return open_table(data, ReadOptions(), remembered=Remembered(edition=3), new_rows=True)
+    return open_table(
+        data, ReadOptions(), remembered=Remembered(rules=reading_rules(3)), new_rows=True
+    )
 
 
 def json_lines(records):

@@ -4,8 +4,11 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
+import embedder
 from embedder import EmbedderError
-from embedder.tables.reading import ReadOptions, Remembered, open_table, read_table
+from embedder.exports.shared_copy import shared_copy
+from embedder.runs.migration import reading_rules
+from embedder.tables.reading import ReadingRules, ReadOptions, Remembered, open_table, read_table
 from tests.paths import FIXTURES
 
 TRAINING = """売上の一覧;;
@@ -86,7 +89,7 @@ FIRST_EDITION = {"encoding": None, "decimal": {}, "sheet": "Sheet", "columns": [
 
 
 def test_a_run_of_the_first_edition_reads_new_rows_as_it_did():
-    old = Remembered.model_validate(FIRST_EDITION)
+    old = Remembered.model_validate(FIRST_EDITION | {"rules": reading_rules(1)})
     path = FIXTURES / "inputs" / "percent.xlsx"
     for source in (path, read_table(path)):
         new = open_table(source, ReadOptions(), remembered=old, new_rows=True)
@@ -94,6 +97,15 @@ def test_a_run_of_the_first_edition_reads_new_rows_as_it_did():
         assert open_table(source, ReadOptions(), remembered=old).numbers("discount")[0] == 5
     new = open_table(b"born\n25/03/58\n", ReadOptions(), remembered=old, new_rows=True)
     assert str(new.dates("born")[0])[:4] == "2058"
+
+
+@pytest.mark.parametrize("edition", [1, 2, 3])
+def test_an_older_run_and_its_copy_keep_the_rules_of_its_edition(edition):
+    run = embedder.load(FIXTURES / "runs" / f"format-{edition}-regression.embedder")
+    for reading in (run.manifest.reading, shared_copy(run).manifest.reading):
+        assert reading.rules.model_dump() == reading_rules(edition)
+        assert reading.rules != ReadingRules()
+        assert not reading.model_extra and not reading.rules.model_extra
 
 
 def test_the_century_and_the_markers_are_remembered():

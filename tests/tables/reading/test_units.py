@@ -10,7 +10,8 @@ import pytest
 
 import embedder
 from embedder.exports.shared_copy import shared_copy
-from embedder.tables.reading import ReadOptions, Remembered, open_table, read_table
+from embedder.runs.migration import reading_rules
+from embedder.tables.reading import ReadingRules, ReadOptions, Remembered, open_table, read_table
 from embedder.tables.roles.condition_parsing import parse_condition
 from tests.paths import FIXTURES
 
@@ -144,7 +145,8 @@ def test_predict_keeps_summer_time_and_reports_a_conversion(small):
 
 
 def test_a_run_of_the_third_edition_reads_as_it_did_but_trains_by_todays_rules():
-    old = {"edition": 3, "local_zones": {}, "magnitude": {}, "dotted_codes": ()}
+    rules = ReadingRules(**reading_rules(3))
+    old = {"rules": rules, "local_zones": {}, "magnitude": {}, "dotted_codes": ()}
     april = ["2024-04-02T08:00:00+02:00"]
     assert pd.Timestamp(after(WINTER, april, **old).dates("x")[0]).hour == 7
     assert pd.Timestamp(after(WINTER, april, new_rows=False, **old).dates("x")[0]).hour == 8

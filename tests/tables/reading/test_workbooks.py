@@ -9,6 +9,7 @@ import openpyxl
 import pytest
 
 from embedder.errors import EmbedderError
+from embedder.runs.migration import reading_rules
 from embedder.tables.reading import ReadOptions, Remembered, open_table, read_table, sheet_names
 from tests.paths import FIXTURES
 from tests.tables.reading.workbooks import Formatted, ods, xls, xlsb, xlsx, zipped
@@ -33,7 +34,9 @@ NORTH = (2, 3, 1)
 
 
 def for_a_run_of_format_2(data):
-    return open_table(data, ReadOptions(), remembered=Remembered(edition=2), new_rows=True)
+    return open_table(
+        data, ReadOptions(), remembered=Remembered(rules=reading_rules(2)), new_rows=True
+    )
 
 
 def regions(table):

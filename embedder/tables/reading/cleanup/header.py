@@ -51,7 +51,8 @@ def find_header(grid: Grid, line: int | None, remembered: Remembered) -> tuple[R
     if titles := [" ".join(row) for row in rows[:first] if without_padding(row)]:
         fact = f"Left out {counted(len(titles), unit)} above the table"
         grid.notes.append(LeftOutNote(f"{fact}.", f"{fact}, from {quoted(titles[0])}."))
-    if remembered.edition >= 3 and (second := sample.next_header(header, end)) is not None:
+    second = sample.next_header(header, end) if remembered.rules.refuse_several_tables else None
+    if second is not None:
         raise EmbedderError(
             f"{grid.name} holds several tables: another starts on {unit} {grid.lines[second]}, "
             f"with {quoted(', '.join(filter(None, rows[second])))}. Save the one that you want "

@@ -54,7 +54,7 @@ class Cleaner:
         self.left_out = LeftOutRows()
         self._totals = options.following(remembered).totals
         self._headings: Headings | None = None
-        self._reads_headings = remembered.edition >= 3
+        self._reads_headings = remembered.rules.group_headings
 
     def clean(self, columns: Sequence[Cells], *, is_last: bool) -> dict[str, Cells]:
         if self.grid.header is None:

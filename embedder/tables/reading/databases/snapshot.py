@@ -103,8 +103,7 @@ class SnapshotGrid(Grid):
         super().__init__(name or snapshot.name, notes, snapshot.header, origin=snapshot.origin)
         self._tables = snapshot.tables(batch_rows or self._BLOCK_ROWS)
         self._unsent: list[pa.Table] = []
-        # An earlier run learnt such times as seconds.
-        self._writes_times = snapshot.durations_may_be_times and remembered.edition >= 4
+        self._writes_times = snapshot.durations_may_be_times and remembered.rules.mysql_times
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Iterator[list[Cells]]:
         for table in self._tables:

@@ -48,8 +48,7 @@ class Grid:
     separator: str | None = None
     sheet: str | None = None
     origin: Origin | None = None
-    # The first edition of the reading rules that knew this kind of workbook's number formats.
-    formats_since: int = 2
+    is_xlsx: bool = False
     # What a run is to remember, by its field of `Remembered` and the column.
     settled: dict[tuple[str, str], str] = field(default_factory=dict)
 

@@ -27,8 +27,7 @@ _MOST_NESTED_KEYS = 200
 def json_lines_grid(source: Source, options: ReadOptions, remembered: Remembered) -> Grid:
     fields, n_rows = _read_fields(source)
     named, notes = list(fields.items()), []
-    # An earlier run learnt each object or list whole, as Python writes it.
-    if remembered.edition >= 4:
+    if remembered.rules.nested_json:
         named = [leaf for key in fields for leaf in _flattened(key, fields[key], remembered)]
         check_column_count(len(named))
         if nested := [name for name, _ in named if name not in fields]:

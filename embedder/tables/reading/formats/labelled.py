@@ -89,8 +89,7 @@ def _grid(
         is_answer = ~column.isin(no_answers)
         usual = "categories" if _are_categories(column[is_answer], labels) else "numbers"
         settled["value_labels", name] = form = learnt.get(name_key(name), usual)
-        # An earlier run learnt every label in place of its number.
-        if remembered.edition < 4 or form == "categories":
+        if form == "categories" or not remembered.rules.partial_value_labels:
             frame[name] = _with_labels(column, labels)
             categorical.append(name)
             continue

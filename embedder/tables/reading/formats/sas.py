@@ -41,8 +41,7 @@ _LOSES_LAST_LETTER = ("WINDOWS-1255", "WINDOWS-1258")
 def sas_grid(source: Source, options: ReadOptions, remembered: Remembered) -> Grid:
     import pyreadstat
 
-    # An earlier run learnt pandas' reading, in which a time of day is a number of seconds.
-    if remembered.edition < 4:
+    if not remembered.rules.sas_by_pyreadstat:
         return _read_by_pandas(source)
     read = partial(pyreadstat.read_sas7bdat, disable_datetime_conversion=True)
     try:
@@ -70,8 +69,7 @@ def transport_grid(source: Source, options: ReadOptions, remembered: Remembered)
     """The format does not name its encoding. Text that is not UTF-8 is in SAS's usual one."""
     import pyreadstat
 
-    # An earlier run learnt the dates that pyreadstat converts, and the others as numbers.
-    converts_dates = remembered.edition >= 4
+    converts_dates = remembered.rules.sas_transport_dates
     frame: Any
     frame, metadata = pyreadstat.read_xport(
         source.in_memory(), encoding=_LOSSLESS, disable_datetime_conversion=converts_dates

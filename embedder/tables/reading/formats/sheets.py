@@ -21,7 +21,6 @@ from embedder.tables.reading.formats.sources import Source
 from embedder.tables.reading.formats.xlsb import xlsb_formatting
 from embedder.tables.reading.formats.xlsx import Survey, survey_sheet
 from embedder.tables.reading.names import check_column_count
-from embedder.tables.reading.options import EDITION
 
 # From the sheet's first row and column on. An empty cell is "", and rows may differ in length.
 Rows = list[Sequence[Any]]
@@ -68,10 +67,10 @@ class XlsxSheet(Sheet):
         metadata: Any,
         source: Source,
         streamed: Callable[[], Any],
-        edition: int,
+        by_calamine: bool,
     ) -> None:
         super().__init__(workbook, metadata, lambda _: self._survey.formatting)
-        self._source, self._streamed, self._edition = source, streamed, edition
+        self._source, self._streamed, self._by_calamine = source, streamed, by_calamine
 
     @cached_property
     def _survey(self) -> Survey:
@@ -79,8 +78,7 @@ class XlsxSheet(Sheet):
 
     @property
     def _is_streamed(self) -> bool:
-        # An earlier run learnt openpyxl's values, which differ for a few odd dates and texts.
-        return self._edition < 4 or not self._survey.suits_calamine
+        return not (self._by_calamine and self._survey.suits_calamine)
 
     def top(self, n_rows: int) -> Rows:
         if not self._is_streamed:
@@ -136,7 +134,7 @@ def _check_sizes(source: Source) -> None:
 
 @contextmanager
 def open_sheets(
-    source: Source, edition: int = EDITION, *, check_all: bool = False
+    source: Source, *, xlsx_by_calamine: bool = True, check_all: bool = False
 ) -> Iterator[list[Sheet]]:
     import openpyxl
     import python_calamine as calamine
@@ -154,7 +152,9 @@ def open_sheets(
             if source.format != "xlsx":
                 sheet_of = partial(Sheet, formatting_of=_FORMATTING_READERS[source.format](source))
             else:
-                sheet_of = partial(XlsxSheet, source=source, streamed=streamed, edition=edition)
+                sheet_of = partial(
+                    XlsxSheet, source=source, streamed=streamed, by_calamine=xlsx_by_calamine
+                )
                 if check_all:
                     _check_sizes(source)
             with calamine.load_workbook(file) as book:

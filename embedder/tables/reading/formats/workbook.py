@@ -43,15 +43,18 @@ class SheetGrid(Grid):
         self._numbers: dict[str, float] = {}
         self._stored: dict[str, str] = {}
         self._is_ods = source.format == "ods"
-        self._is_new_xlsx = source.format == "xlsx" and remembered.edition >= 4
-        with open_sheets(source, remembered.edition, check_all=options.sheet is None) as sheets:
+        rules, is_xlsx = remembered.rules, source.format == "xlsx"
+        self._restores_integers = is_xlsx and rules.xlsx_by_calamine
+        self._unifies_line_breaks = is_xlsx and rules.xlsx_line_breaks
+        with open_sheets(
+            source, xlsx_by_calamine=rules.xlsx_by_calamine, check_all=options.sheet is None
+        ) as sheets:
             sheet = _choose(sheets, options.sheet, remembered.sheet)
             others = [other.title for other in sheets if other is not sheet]
             rows, formatting = sheet.read()
         self._cells = self._texts(rows, formatting.number_formats)
         self._merged, unsaved = sorted(formatting.merged), formatting.unsaved
-        if remembered.edition < 3 and source.format in ("ods", "xlsb"):
-            # Such a run learnt the cells under a merged label as blanks.
+        if source.format in ("ods", "xlsb") and not rules.ods_xlsb_merged_cells:
             self._merged = []
         top = self._cells[: TOP_ROWS + (options.header_row or 0)].tolist()
         if not any(map(without_padding, top)):
@@ -65,8 +68,7 @@ class SheetGrid(Grid):
                 f"{counted(len(unsaved), 'formula')} with no saved value read as blank: "
                 f"{listed(unsaved)}. Open the workbook in a spreadsheet and save it again."
             )
-        self.formats_since = 2 if source.format == "xlsx" else 3
-        self.top = top
+        self.top, self.is_xlsx = top, is_xlsx
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Blocks:
         """A label that is written once beside several rows belongs to each."""
@@ -155,7 +157,7 @@ class SheetGrid(Grid):
     def _shown(self, value: Any, number_format: str) -> str:
         """A cell as a CSV file of the sheet would have it, but with all its digits."""
         # calamine gives a float for each number, but whole ones may be codes, and so stay text.
-        if self._is_new_xlsx and type(value) is float and value.is_integer():
+        if self._restores_integers and type(value) is float and value.is_integer():
             value = int(value) if abs(value) < 1e15 else value
         shown = stored = _text(value, number_format)
         if self._is_ods and (span := _ODS_DURATION.fullmatch(stored)):
@@ -176,7 +178,7 @@ class SheetGrid(Grid):
             minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
             shown = f"{'-' * (value.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}.0"
             self._numbers[shown] = value.total_seconds()
-        elif "_x00" in stored or ("\r" in stored and self._is_new_xlsx):
+        elif "_x00" in stored or ("\r" in stored and self._unifies_line_breaks):
             shown = _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), stored)
             shown = re.sub("\r\n?", "\n", shown)
         if shown != stored:

@@ -93,14 +93,16 @@ class Forms:
     remembered: Remembered
     settled: dict[tuple[str, str], str] = field(default_factory=dict)
     origin: Origin | None = None
-    formats_since: int = 2
+    is_xlsx: bool = False
     local_zones: dict[str, tuple[str, ...]] = field(default_factory=dict)
     scalings: dict[str, Scaling] = field(default_factory=dict)
     _proven: dict[str, dict[str, bool]] = field(default_factory=dict)
 
     def century(self, column: str, moments: np.ndarray) -> str:
         """How far ahead the column's years of two digits may lie."""
-        earlier = "ahead" if self.remembered.edition == 1 else self._earlier("century", column)
+        earlier = (
+            self._earlier("century", column) if self.remembered.rules.infer_century else "ahead"
+        )
         return self.settled.setdefault(
             ("century", column), earlier or likely_century(column, moments)
         )
@@ -116,7 +118,8 @@ class Forms:
         zone = zone or zone_of(written, offsets)
         clock = self._earlier("zone", column)
         if clock is not None and clock != zone:
-            places = self._earlier("local_zones", column) if self.remembered.edition >= 4 else ()
+            knows_summer_time = self.remembered.rules.summer_time
+            places = self._earlier("local_zones", column) if knows_summer_time else ()
             places = zones_with_offset(clock) if places is None else places
             stays = ~np.isfinite(offsets) | is_local(places, written, offsets)
             moved = np.where(stays, written, on_clock_of(clock, in_utc(written, offsets)))
