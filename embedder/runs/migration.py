@@ -23,7 +23,10 @@ NEUTRAL_EVIDENCE = {"link": "identity", "least_gap": 1.0, "adds_at_most": None, 
 
 
 def _beat_guessing_in_format_1(run: Description) -> bool:
-    """Without rows to test on: by a margin, and with some column to show for it."""
+    """Judge from the stored scores whether the model beat a constant guess.
+
+    There are no rows to test on, so it must win by a margin, and some column must account for that.
+    """
     metrics, baseline = run["scores"]["metrics"], run["scores"]["baseline"]
     names = metrics.keys() & {"rmse", "mae", "log_loss"}
     has_cause = max(run["importance"].values()) >= 0.05 or any(
@@ -33,6 +36,7 @@ def _beat_guessing_in_format_1(run: Description) -> bool:
 
 
 def _to_format_2(run: Description) -> Description:
+    """Add the facts of format 2, deriving what can be derived and leaving the rest as None."""
     names = [column["name"] for column in run["encoder"]["categorical"]]
     determined = {n: facts["determines"] for n, facts in zip(names, run["columns"], strict=True)}
     ranked = sorted(run["importance"], key=lambda name: -run["importance"][name])
@@ -57,15 +61,16 @@ def _to_format_2(run: Description) -> Description:
 
 
 def _with_spans(breakdown: Description, numeric: set[str]) -> Description:
-    """Format 2 kept the ends of a number's ranges only in their labels: "18 to 30"."""
+    """Parse the ends of a number's ranges from labels such as "18 to 30", which format 2 kept."""
     if breakdown["column"] not in numeric:
         return breakdown
     ends = [re.findall(r"-?\d[\d,]*\.?\d*(?:e[+-]?\d+)?", level) for level in breakdown["levels"]]
-    spans = [[float(own[at].replace(",", "")) for at in (0, -1)] for own in ends]
+    spans = [[float(numbers[end].replace(",", "")) for end in (0, -1)] for numbers in ends]
     return breakdown | {"spans": spans}
 
 
 def _to_format_3(run: Description) -> Description:
+    """Add the columns' parents, the ends of ranges, the loss, and the notes' shared forms."""
     is_from_format_1 = run.get("trained_format") == 1
     sizes = {column["name"]: len(column["labels"]) for column in run["encoder"]["categorical"]}
     numeric = {scale["name"] for scale in run["encoder"]["numeric"]}
@@ -87,7 +92,7 @@ def _to_format_3(run: Description) -> Description:
         }
         for facts in run["columns"]
     ]
-    # Only the note on wild targets spoke of single rows, by their numbers.
+    # Only the note on outliers in the target spoke of single rows, by their numbers.
     notes = [
         {
             "text": text,
@@ -148,11 +153,14 @@ def reading_rules(edition: int) -> dict[str, bool]:
 
 
 def _to_format_4(run: Description) -> Description:
-    """Format 3 counted no people, and its copies to share have exact figures."""
+    """Replace the edition of the reading rules by named options.
+
+    Format 3 counted no people, and its shared copies have exact figures. The defaults say so
+    already.
+    """
     reading = dict(run["reading"])
     reading["rules"] = reading_rules(reading.pop("edition", 1))
-    run = run | {"reading": reading}
-    return run | {"format": 4}
+    return run | {"format": 4, "reading": reading}
 
 
 STEPS: dict[int, Callable[[Description], Description]] = {
@@ -163,55 +171,69 @@ STEPS: dict[int, Callable[[Description], Description]] = {
 
 
 def upgraded(run: Description) -> Description:
+    """Return a run's description in the current format, by applying each step in turn."""
     while run["format"] < FORMAT_VERSION:
         run = STEPS[run["format"]](run)
     return _with_evidence(run)
 
 
 def arrays_format(run: Description) -> int:
-    """Format 2 saved a run of format 1 with its arrays as they were."""
+    """Return the format of a file's arrays. Format 2 saved those of format 1 unchanged."""
     return 1 if run["format"] == 2 and run.get("trained_format") == 1 else int(run["format"])
 
 
 def retired_shapes(manifest: Manifest, format: int) -> dict[str, tuple[int, ...]]:
-    """The arrays that this format has, and that `upgraded_arrays` turns into today's."""
+    """Return the shapes of the arrays that only this old format has, for `upgraded_arrays`."""
     shapes: dict[str, tuple[int, ...]] = {}
-    for at in range(len(manifest.columns) if format == 1 else 0):
-        sizes = manifest.axis_sizes(at)
-        shapes[stored_name(at, "level")] = sizes["category"], sizes["output"]
+    for position in range(len(manifest.columns) if format == 1 else 0):
+        sizes = manifest.axis_sizes(position)
+        shapes[stored_name(position, "level")] = sizes["category"], sizes["output"]
         fit = sizes["effect_axis"] + 1, sizes["level"], sizes["output"]
-        shapes[stored_name(at, "breakdown")] = fit
+        shapes[stored_name(position, "breakdown")] = fit
     return shapes
 
 
 def _with_format_1_figures(
-    own: TargetArrays, target: Target, level: np.ndarray, breakdown: np.ndarray
+    arrays: TargetArrays, target: Target, level: np.ndarray, breakdown: np.ndarray
 ) -> TargetArrays:
-    """`level` has each category's mean output. `breakdown` is a linear fit from an effect vector
-    to the output at each level of the other columns."""
-    design = np.column_stack([own.effect, np.ones(len(own.effect))])
+    """Compute the adjusted figures from the two arrays that format 1 had in their place.
+
+    `level` has each category's mean output. `breakdown` is a linear fit from an effect vector to
+    the output at each level of the other columns.
+    """
+    design = np.column_stack([arrays.effect, np.ones(len(arrays.effect))])
     cells = target.family.levels(np.tensordot(design, breakdown, 1)).astype(np.float32)
-    return replace(own, adjusted=target.family.levels(level), cell_adjusted=cells)
+    return replace(arrays, adjusted=target.family.levels(level), cell_adjusted=cells)
 
 
-def _companion_rows(manifest: TargetManifest, facts: TargetFacts, own: TargetArrays) -> np.ndarray:
-    """They were not counted, but some companions are known to rest on all of a category's rows."""
+def _companion_rows(
+    manifest: TargetManifest, facts: TargetFacts, arrays: TargetArrays
+) -> np.ndarray:
+    """Return the rows behind each companion figure, which formats 1 and 2 did not count.
+
+    Some are known to rest on all of a category's rows. The others are NaN.
+    """
     complete = [scale.name for scale in manifest.encoder.numeric if not scale.flags_blanks]
     known = [*facts.determines, *(complete if manifest.n_rows <= COMPANION_ROWS else ())]
-    is_known = np.isin(facts.companions, known) & np.isfinite(own.companions)
-    return np.where(is_known, own.counts[:, None], np.nan)
+    is_known = np.isin(facts.companions, known) & np.isfinite(arrays.companions)
+    return np.where(is_known, arrays.counts[:, None], np.nan)
 
 
 def upgraded_arrays(
     manifest: Manifest, stored: dict[str, np.ndarray], format: int
 ) -> dict[str, np.ndarray]:
-    """`stored` has today's arrays, unknown where the format lacked them, and its retired ones."""
+    """Return a run's arrays in the current format.
+
+    `stored` has the current format's arrays, NaN where the file lacked them, and the retired ones.
+    """
     if format >= 3 or not isinstance(manifest, TargetManifest):
         return stored
-    for at, facts in enumerate(manifest.columns):
-        own = TargetArrays.from_stored(stored, at)
+    for position, facts in enumerate(manifest.columns):
+        arrays = TargetArrays.from_stored(stored, position)
         if format == 1:
-            retired = (stored.pop(stored_name(at, name)) for name in ("level", "breakdown"))
-            own = _with_format_1_figures(own, manifest.encoder.target, *retired)
-        stored |= replace(own, companion_rows=_companion_rows(manifest, facts, own)).to_stored(at)
+            retired = (stored.pop(stored_name(position, name)) for name in ("level", "breakdown"))
+            arrays = _with_format_1_figures(arrays, manifest.encoder.target, *retired)
+        stored |= replace(
+            arrays, companion_rows=_companion_rows(manifest, facts, arrays)
+        ).to_stored(position)
     return stored

@@ -76,9 +76,9 @@ class StoredRun(ABC):
         Returns
         -------
         dict of str to float
-            ``rmse``, ``mae``, ``r2``, ``rmsle`` and ``mape`` for a number, or ``accuracy``,
-            ``log_loss`` and ``auc`` for a class, where each is defined. Each network is scored
-            on the rows that it left out. A run with no target has no scores.
+            Scores such as ``rmse``, ``mae``, ``r2``, ``rmsle`` and ``mape`` for a number, or
+            ``accuracy``, ``log_loss`` and ``auc`` for a class, where each is defined. Each network
+            is scored on the rows that it left out. A run with no target has no scores.
         """
         return {}
 
