@@ -1,4 +1,7 @@
-"""Entity embeddings for tables. The names in `__all__` are public; all else is internal."""
+"""Embedder learns entity embeddings for the categorical columns of a table.
+
+The names in `__all__` are public. Everything else in the package is internal.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -27,8 +30,8 @@ __all__ = [
     "train",
 ]
 
-# Imported on first use, so that `embedder --help` and the training process start at once.
-_HOMES = {
+# These are imported on first use, so that `embedder --help` and the training process start at once.
+_MODULE_OF = {
     "EntityEmbedder": "transformer",
     "Run": "api.run",
     "load": "api.loading",
@@ -39,13 +42,16 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'embedder' has no attribute {name!r}")
-    return getattr(import_module(f"embedder.{_HOMES[name]}"), name)
+    return getattr(import_module(f"embedder.{_MODULE_OF[name]}"), name)
 
 
 def _run_from_bytes(data: bytes) -> "Run":
-    """Pickles name this function, so it must keep its name and its place in every release."""
+    """Rebuild a pickled run from the bytes of its file.
+
+    Pickles name this function, so it must keep its name and its place in every release.
+    """
     run: Run = __getattr__("Run").from_file(data)
     return run
 

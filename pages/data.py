@@ -1,4 +1,4 @@
-"""Upload a table or take a sample, and see how it was read."""
+"""The Data page, where a visitor uploads a table or takes a sample, and sees how it was read."""
 
 from functools import partial
 
@@ -33,6 +33,7 @@ stop_waiting = callback(DRAFTS.change, incoming=None, earlier=None)
 
 
 def take_sample(sample: Sample, target: str | None) -> None:
+    """Make the sample the visitor's draft, with its roles, and go to the Tag page."""
     upload, options = Upload(sample.path.name, sample.path.read_bytes()), ReadOptions()
     table = open_table(upload.data, options, name=upload.name)
     draft, earlier = Draft(upload, options, table, first_map=sample.first_map), DRAFTS.get().earlier
@@ -57,6 +58,7 @@ def show_samples() -> None:
 
 
 def show_earlier(earlier: EarlierRun, draft: Draft | None) -> None:
+    """Ask for the table on which an earlier run is to be trained again."""
     name = md(earlier.manifest.table_name)
     get, what = ("fetch", "table") if earlier.manifest.reading.origin else ("upload", "file")
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -72,6 +74,7 @@ def show_earlier(earlier: EarlierRun, draft: Draft | None) -> None:
 
 
 def show_refusal(refused: Incoming, draft: Draft | None) -> None:
+    """Say why a file cannot be used, and offer the way back to the present table."""
     st.error(md(refused.refusal), icon=":material/error:")
     if draft is not None:
         how = ", as it was read before" if draft.upload == refused.upload else ""
@@ -108,7 +111,7 @@ with notices:
     drafts = shown_drafts()
     if drafts.earlier is not None:
         show_earlier(drafts.earlier, drafts.draft)
-# While another file is awaited, the table in hand would pass for the one that gets its tags.
+# While another file is awaited, the present table would be mistaken for the one that gets its tags.
 if shown := drafts.incoming or (None if drafts.earlier or is_choosing else drafts.draft):
     read_again = partial(offer, shown.upload)
     with summary:

@@ -1,4 +1,7 @@
-"""Do embeddings help here? Four encodings by four models, on the visitor's own table."""
+"""The Evaluate page, which tests whether embeddings help on the visitor's own table.
+
+It compares four encodings of the categories in four kinds of model.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -41,7 +44,7 @@ LAST: State[Started | None] = State(EVALUATION, lambda: None, "visit", is_shared
 
 
 def declared_orders(draft: Draft) -> dict[str, tuple[str, ...]]:
-    """Those given on the maps of the visitor's run, if it was trained on this table."""
+    """Return the label orders set on the maps of the visitor's run, if it is of this table."""
     run_id, runs = workspace().run_id, library()
     if run_id is None or run_id not in runs:
         return {}
@@ -50,7 +53,7 @@ def declared_orders(draft: Draft) -> dict[str, tuple[str, ...]]:
 
 
 def column_orders(draft: Draft) -> dict[str, list[str]]:
-    """For each column that can be given an order, the one that it has: none is alphabetical."""
+    """Return the order of each column that can be given one. An empty list means alphabetical."""
     given, orders = declared_orders(draft) | dict(draft.evaluation.orders), {}
     for name in draft.roles.categorical:
         values = draft.rows.labels(name)
@@ -66,6 +69,7 @@ def with_choices(draft: Draft, **choices: Any) -> Draft:
 
 
 def count_box(draft: Draft, name: str, option: str, explanation: str) -> None:
+    """Draw the number box for the field `name` of the evaluation's choices."""
     shown = getattr(draft.evaluation, name)
     st.number_input(
         EVALUATION_CONTROLS[option],
@@ -143,6 +147,7 @@ def show_result(evaluated: Started, result: Evaluation) -> None:
 
 
 def offer_start(draft: Draft, *, again: bool) -> None:
+    """Draw the Compare button and its settings, or say why the draft cannot be evaluated."""
     try:
         _ = draft.roles
         draft.check()

@@ -1,4 +1,4 @@
-"""Give each column its role, choose the rows, and start the training."""
+"""The Tag page, where a visitor gives the columns roles, chooses the rows and starts training."""
 
 from dataclasses import replace
 from functools import partial
@@ -57,7 +57,8 @@ MAX_LABELS_OFFERED = 2_000
 
 
 def offer_earlier_tags(draft: Draft) -> None:
-    if not draft.is_edited and (choices := drafts.shelved.get(draft.likeness)):
+    """Offer to restore the choices that the visitor made when this file was last open."""
+    if not draft.is_edited and (choices := drafts.saved_choices.get(draft.file_key)):
         restore = callback(edit, draft, lambda now: replace(now, **choices))
         st.button("Tag it as you had it before", icon=":material/undo:", on_click=restore)
 
@@ -139,7 +140,10 @@ def remove_filter(draft: Draft, condition: Condition) -> None:
 
 
 def add_typed_filter(draft: Draft, column: str, operator: Operator, typed: State[Any]) -> None:
-    values = typed.get() if operator in FOR_ONE_VALUE else [typed.get()] * bool(typed.get().strip())
+    """Add the condition in the filter form, or raise if it is incomplete or leaves no rows."""
+    values = typed.get()
+    if operator not in FOR_ONE_VALUE:
+        values = [values] if values.strip() else []
     if not values:
         raise EmbedderError(f"Give a value for {column}.")
     if len(values) == 1:
@@ -198,13 +202,18 @@ def show_filter(draft: Draft) -> None:
 
 
 def show_grid(draft: Draft) -> None:
+    """Draw the table of columns, in which each role can be changed."""
+
+    def suggestion_text(name: str) -> str:
+        suggestion = draft.suggested[name]
+        return "" if name == draft.basket else f"{suggestion.role}: {suggestion.reason}"
+
     # The examples come last, since they can be of any length.
     grid = pd.DataFrame(
         {
             "column": profile.name,
             "role": draft.tags[profile.name],
-            "suggested": ": ".join(draft.suggested[profile.name][:2])
-            * (profile.name != draft.basket),
+            "suggested": suggestion_text(profile.name),
             "distinct": profile.distinct,
             "missing": profile.missing,
             "examples": " · ".join(profile.examples),
@@ -227,6 +236,7 @@ def show_grid(draft: Draft) -> None:
 
 
 def ask(draft: Draft, question: InputQuestion) -> None:
+    """Ask whether to keep inputs that may leak the target, with a button for each answer."""
     columns, names = question.columns, md(joined(question.columns))
     answers = {
         f"Leave out {names}": (question.if_left_out, lambda now: now.ignoring(columns)),
@@ -240,27 +250,28 @@ def ask(draft: Draft, question: InputQuestion) -> None:
 
 
 def show_advice(draft: Draft) -> None:
+    """Show the warnings and suggestions about the roles and rows of a draft with a target."""
     if meaning := weighing(draft.roles):
         st.info(md(meaning), icon=":material/balance:")
     for name, suggestion in draft.suggested.items():
         if suggestion.is_result and name != draft.target and name not in draft.chosen_roles:
             fact, offer = st.columns([3, 1], vertical_alignment="center")
             fact.info(md(f"{name} is left out, as {suggestion.reason}."), icon=":material/block:")
-            back = column_profile(draft.rows, name).role
-            use = callback(edit, draft, partial(Draft.with_tag, name=name, tag=back))
+            usual_role = column_profile(draft.rows, name).role
+            use = callback(edit, draft, partial(Draft.with_tag, name=name, tag=usual_role))
             offer.button(f"Use {md(name)} after all", width="stretch", wrap=True, on_click=use)
     for name in draft.earlier.inputs if draft.earlier else ():
         if not draft.find(name):
             st.warning(f"The earlier run used {md(name)}, which this file lacks.")
     rows = TrainingTable.in_memory(draft.table).where(draft.where)
-    wild = outlier_notes(rows, draft.roles, draft.chosen_settings)
-    for warning in (*rows.doubts, *wild, *crowded_columns(draft.table, draft.roles)):
+    outliers = outlier_notes(rows, draft.roles, draft.chosen_settings)
+    for warning in (*rows.doubts, *outliers, *crowded_columns(draft.table, draft.roles)):
         st.warning(md(warning), icon=":material/warning:")
-    for found in suggested_filters(draft.table, draft.roles):
+    for suggested_filter in suggested_filters(draft.table, draft.roles):
         fact, offer = st.columns([3, 1], vertical_alignment="center")
-        fact.info(md(found.fact), icon=":material/filter_alt:")
-        add = callback(add_filter, draft, found.condition)
-        label = f"Use only rows where {md(found.condition)}"
+        fact.info(md(suggested_filter.fact), icon=":material/filter_alt:")
+        add = callback(add_filter, draft, suggested_filter.condition)
+        label = f"Use only rows where {md(suggested_filter.condition)}"
         offer.button(label, width="stretch", wrap=True, on_click=add)
     for question in input_questions(draft.table, draft.roles):
         if question.columns in draft.kept:
@@ -270,7 +281,7 @@ def show_advice(draft: Draft) -> None:
 
 
 def check(draft: Draft) -> list[str] | None:
-    """The notes on how the columns are read; or None, and the reason why it cannot train."""
+    """Show the draft's advice and return its reading notes, or show its error and return None."""
     try:
         draft.check()
     except EmbedderError as error:

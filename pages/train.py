@@ -1,4 +1,4 @@
-"""Follow the training, and see its score."""
+"""The Train page, which follows a training and then shows its score."""
 
 import streamlit as st
 
@@ -24,6 +24,7 @@ from embedder.training.workflow import Trained
 
 
 def show_result(trained: Trained, suggested: str | None) -> None:
+    """Show a finished run, with a button to the map of the `suggested` column if it has one."""
     run = library().load(trained.run.id)
     if run.id in library().unsaved:
         st.error(
@@ -51,6 +52,7 @@ def show_result(trained: Trained, suggested: str | None) -> None:
 
 
 def show_training(run: TargetRun) -> None:
+    """Show the loss curve, and what the run was trained and scored on."""
     manifest = run.manifest
     st.plotly_chart(
         loss_figure(manifest.network.curve, manifest.network.best_epoch), config=toolbar("loss")

@@ -12,8 +12,12 @@ from embedder.runs.annotations import Annotations
 from embedder.runs.library import Library
 
 
-def _place(run: str | os.PathLike[str], library: Library) -> Path | str:
-    """A file's path, or an id in the library, which keeps a run's annotations beside its file."""
+def _locate(run: str | os.PathLike[str], library: Library) -> Path | str:
+    """Return the run's id if it is in the library, and otherwise the path of its file.
+
+    The id is preferred even where a path was given, because the library keeps a run's annotations
+    beside its file.
+    """
     path = Path(run).expanduser()
     if os.path.isfile(path):  # noqa: PTH113
         run_id = path.resolve().stem
@@ -27,19 +31,45 @@ def _place(run: str | os.PathLike[str], library: Library) -> Path | str:
 
 
 def load(run: str | os.PathLike[str]) -> Run:
-    """Open a run file by its path, or a run of the library by its id. Needs no TensorFlow."""
-    place = _place(run, library := Library())
+    """Open a saved run. This needs no TensorFlow.
+
+    Parameters
+    ----------
+    run : str or path
+        The path of a run file, or the id of a run in the library.
+
+    Returns
+    -------
+    Run
+        The run, with the segments and other annotations that were saved in it.
+
+    Raises
+    ------
+    EmbedderError
+        If there is no such run, or the file is not a usable run.
+
+    Examples
+    --------
+    >>> import embedder
+    >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+    >>> run.save("bikes.embedder")
+    >>> embedder.load("bikes.embedder").target
+    'bikers'
+    >>> embedder.load(run.id).target
+    'bikers'
+    """
+    place = _locate(run, library := Library())
     if isinstance(place, Path):
         return Run.from_file(place)
-    # Through logging, since a command shows a warning with a line of source code.
+    # This is logged, because a command would print a warning with a line of source code.
     if loss := library.loss(place):
         logging.getLogger("embedder").warning(loss)
     return Run.of(library.load(place))
 
 
 def annotate(run: str, change: Callable[[Annotations], Annotations]) -> None:
-    """Changes the annotations that `load(run)` reads, as they are at this moment."""
-    place = _place(run, library := Library())
+    """Apply `change` to the latest annotations of the run that `load(run)` opens, and save them."""
+    place = _locate(run, library := Library())
     if isinstance(place, Path):
         file.annotate(place, change)
     else:

@@ -1,4 +1,4 @@
-"""The public `Run`."""
+"""The public `Run`, whose methods give a trained run's results as pandas tables."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -36,14 +36,41 @@ from embedder.tables.reading import Table
 
 
 class Run(StoredRun):
-    """A trained model with its vectors. Get one from `train` or `load`.
+    """A trained model, with a vector for each category. Get one from `train` or `load`.
 
-    Public: id, task, target, columns, metrics, baseline, notes, save, and the methods below
-    that docs/python.md lists. The rest is internal.
+    The attributes below are public, and so are the methods `summary`, `vectors`, `profile`,
+    `segments`, `match`, `predict`, `transform`, `save` and `share`. The rest is internal.
+
+    Attributes
+    ----------
+    id : str
+        The run's id, by which `load` finds it in the library.
+    task : str
+        What was trained, such as "regression".
+    target : str or None
+        The column that the run predicts.
+    columns : sequence of str
+        The names of the embedded columns.
+    metrics : dict of str to float
+        The scores on held-out rows, such as "rmse" or "accuracy".
+    baseline : dict of str to float
+        The same scores for a constant guess.
+    notes : sequence of str
+        The warnings from training.
+
+    Examples
+    --------
+    >>> import embedder
+    >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+    >>> run.target
+    'bikers'
+    >>> "weekday" in run.columns
+    True
     """
 
     @staticmethod
     def of(run: StoredRun) -> "Run":
+        """Give a stored run the public methods. The arrays are shared, and not copied."""
         kind = RunWithTarget if isinstance(run, TargetRun) else RunWithoutTarget
         return kind(cast(Any, run.manifest), run.arrays, run.annotations)
 
@@ -52,18 +79,32 @@ class Run(StoredRun):
         return Run.of(StoredRun.from_file(source))
 
     def __reduce__(self) -> tuple[Callable[[bytes], "Run"], tuple[bytes]]:
-        """A pickle holds the run's file, so that a later release opens it as it would the file."""
+        """Pickle the run as its file, so that a later release opens it as it would the file."""
         return _run_from_bytes, (self.to_bytes(),)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Its parts never change, so scikit-learn's `clone` need not write and read them."""
+        """Share the parts, which never change, so that scikit-learn's `clone` stays fast."""
         return replace(self)
 
     def summary(self) -> dict[str, Any]:
-        """What `embedder show --json` prints."""
+        """Describe the run and each of its columns, as `embedder show --json` does.
+
+        Returns
+        -------
+        dict
+            Plain data that can be written as JSON. "summary" holds the main findings as sentences,
+            and "columns" says for each embedded column what was found and how far to trust it.
+
+        Examples
+        --------
+        >>> import embedder
+        >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+        >>> run.summary()["columns"]["weekday"]["signal"]
+        'strong'
+        """
         explainer = explain_run(self)
         return {
-            "summary": [found.text for found in explainer.summary()],
+            "summary": [finding.text for finding in explainer.summary()],
             "id": self.id,
             "copy": self.manifest.left_out is not None,
             "task": self.task,
@@ -76,21 +117,40 @@ class Run(StoredRun):
 
     def _column_summary(self, name: str) -> dict[str, Any]:
         column = self.embedded[name]
-        told = explain(column).findings(DEFAULT_VIEW)
+        findings = explain(column).findings(DEFAULT_VIEW)
         return {
             "categories": len(column),
             "signal": column.facts.signal,
             "replication": column.facts.replication[DEFAULT_VIEW],
             "determines": list(column.facts.determines),
             **explain(column).as_json(),
-            "findings": [found.text for found in told],
-            "claims": [found.as_json() for found in (*told, *self._axes(name))],
+            "findings": [finding.text for finding in findings],
+            "claims": [finding.as_json() for finding in (*findings, *self._axis_findings(name))],
         }
 
-    def _axes(self, name: str) -> list[Finding]:
+    def _axis_findings(self, name: str) -> list[Finding]:
+        """Return what can be said about each axis of the column's PCA map."""
         scene = build_scene(self, MapState(column=name, method="pca"))
         named = axis_findings(scene.column, DEFAULT_VIEW, scene.projection, scene.codes)
-        return [found for found in named if found]
+        return [finding for finding in named if finding]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole run to a file that `load` opens. For other people, use `share`.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write the file.
+
+        Examples
+        --------
+        >>> import embedder
+        >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+        >>> run.save("bikes.embedder")
+        >>> embedder.load("bikes.embedder").id == run.id
+        True
+        """
+        super().save(path)
 
     def share(
         self,
@@ -100,11 +160,35 @@ class Run(StoredRun):
         columns: str | Sequence[str] | None = None,
         person: str | Sequence[str] | None = None,
     ) -> "Run":
-        """The copy that others may see, which is also saved if `out` names a file.
+        """Make the copy of the run that other people may see.
 
-        It has nothing about a category or cell of under `min_rows` people: by default 5, unless the
-        run's owner chose another count. Its averages are rounded. With `columns` it has nothing of
-        the other inputs. `person` names the columns of people, in place of the run's own.
+        The copy holds nothing about a category or a cell of fewer than `min_rows` people, and its
+        averages are rounded.
+
+        Parameters
+        ----------
+        out : str or path, optional
+            A file in which to save the copy as well.
+        min_rows : int, optional
+            The fewest people that a figure may describe. The default is 5, unless the run's owner
+            chose another count.
+        columns : str or list of str, optional
+            Keep these columns, and nothing of the other inputs. An empty list is refused.
+        person : str or list of str, optional
+            The columns that name people, in place of the run's own.
+
+        Returns
+        -------
+        Run
+            The copy to share.
+
+        Examples
+        --------
+        >>> import embedder
+        >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+        >>> copy = run.share(columns="weekday")
+        >>> list(copy.columns)
+        ['weekday']
         """
         columns = [columns] if isinstance(columns, str) else columns
         copy = Run.of(shared_file(self, min_rows, columns, person))
@@ -113,19 +197,61 @@ class Run(StoredRun):
         return copy
 
     def vectors(self, column: str, view: View = DEFAULT_VIEW) -> pd.DataFrame:
-        """A row for each category, indexed by its label, with columns v1, v2, ..."""
-        found = self.column(column)
-        vectors = found.vectors(view)
+        """Return the vector of each category of a column.
+
+        Parameters
+        ----------
+        column : str
+            The name of an embedded column.
+        view : {"effect", "pattern", "weights"}, default "effect"
+            Which vectors to use. docs/maps.md explains the views.
+
+        Returns
+        -------
+        DataFrame
+            A row for each category, indexed by its label, with the columns v1, v2 and so on.
+
+        Examples
+        --------
+        >>> import embedder
+        >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+        >>> days = run.vectors("weekday")
+        >>> distances = ((days - days.loc["Sat"]) ** 2).sum(axis=1)
+        >>> distances.drop("Sat").idxmin()
+        'Sun'
+        """
+        embedded = self.column(column)
+        vectors = embedded.vectors(view)
         return pd.DataFrame(
             vectors,
-            index=pd.Index(found.labels, name="category"),
+            index=pd.Index(embedded.labels, name="category"),
             columns=[f"v{axis + 1}" for axis in range(vectors.shape[1])],
         )
 
     def profile(self, column: str, across: str | None = None) -> pd.DataFrame:
-        """Each category's rows and plain mean beside its figure with the other inputs held equal.
+        """Compare each category's plain mean with its mean when the other inputs are held equal.
 
-        With `across`, the same for each level of that other column.
+        The run must have a target.
+
+        Parameters
+        ----------
+        column : str
+            The name of an embedded column.
+        across : str, optional
+            Another column. Each category then gets a row for each level of that column.
+
+        Returns
+        -------
+        DataFrame
+            What `embedder profile` prints: each category's rows, actual and adjusted figure.
+
+        Examples
+        --------
+        >>> import embedder
+        >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+        >>> profile = run.profile("hour").set_index("category")
+        >>> profile["actual"].idxmax()
+        '17'
         """
         return profile_table(self.with_target("A profile").column(column), across)
 
@@ -142,24 +268,57 @@ class Run(StoredRun):
         details: bool = False,
         class_: str | None = None,
     ) -> pd.DataFrame:
-        """Each category's segment and its name; with `details`, how sure its place is too.
+        """Group the categories of a column into named segments, by k-means on their vectors.
 
-        `use` takes saved segments, of this run or of an earlier `source`, and makes no new ones.
-        `save` keeps them under a name: in this object, and in the library if the run is there.
+        Parameters
+        ----------
+        column : str
+            The name of an embedded column.
+        count : int, optional
+            The number of segments. By default it is chosen from the data.
+        view : {"effect", "pattern", "actual"}, optional
+            What makes two categories alike. The default is "effect".
+        min_size : int, optional
+            The fewest categories in a segment. The default is 1.
+        use : str, optional
+            The name of saved segments to apply, in place of making new ones. It cannot be combined
+            with `count`, `view` or `min_size`.
+        source : Run, optional
+            An earlier run that holds the segments named by `use`. By default this run holds them.
+        save : str, optional
+            Keep the segments under this name: in this object, and in the library if the run is
+            there.
+        details : bool, default False
+            Also say how sure each category's place is.
+        class_ : str, optional
+            For a target of several classes, the class by which the segments are named.
+
+        Returns
+        -------
+        DataFrame
+            The columns category, rows, segment and name. `attrs["notes"]` holds the notes.
+
+        Examples
+        --------
+        >>> import embedder
+        >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+        >>> segments = run.segments("weekday", 2).set_index("category")["segment"]
+        >>> bool(segments["Sat"] == segments["Sun"] != segments["Tue"])
+        True
         """
-        found, _ = segment_column(
+        segmentation, _ = segment_column(
             self, column, count, view, min_size=min_size, use=use, source=source, class_=class_
         )
-        for caution in found.space.cautions():
+        for caution in segmentation.space.cautions():
             warn(caution)
         if save is not None:
-            kept = saved.to_saved(found, save)
-            # The model is frozen. What people add to it is not.
+            kept = saved.to_saved(segmentation, save)
+            # The dataclass is frozen to protect the model, but its annotations may change.
             object.__setattr__(self, "annotations", saved.with_saved(self.annotations, kept))
             if self.id in (library := Library()):
-                library.annotate(self.id, lambda now: saved.with_saved(now, kept))
-        table = found.table(details=details)
-        table.attrs["notes"] = found.notes()
+                library.annotate(self.id, lambda latest: saved.with_saved(latest, kept))
+        table = segmentation.table(details=details)
+        table.attrs["notes"] = segmentation.notes()
         return table
 
     def match(
@@ -174,35 +333,109 @@ class Run(StoredRun):
         exclude: str | Iterable[object] = (),
         details: bool = False,
     ) -> pd.DataFrame:
-        """Controls for each test category; with `details`, whether each is a good one too.
+        """Find the most similar categories to serve as controls for some test categories.
 
-        Unknown labels, and test categories with no good match, are named in warnings.
+        The run must have a target. Unknown labels, and test categories with no good match, are
+        named in warnings.
+
+        Parameters
+        ----------
+        column : str
+            The name of an embedded column.
+        categories : str or list
+            The labels of the test categories.
+        count : int, default 5
+            The number of controls for each test category.
+        view : {"effect", "pattern", "actual"}, default "effect"
+            What makes two categories alike.
+        same : str, optional
+            A column or look-up whose value a control must share with its test category.
+        once : bool, default False
+            Use each control for one test category only.
+        exclude : str or list
+            The labels of categories that must not be controls.
+        details : bool, default False
+            Also give each control's quality.
+
+        Returns
+        -------
+        DataFrame
+            The columns category, match, rank and distance, with the nearest control first.
+
+        Examples
+        --------
+        >>> import embedder
+        >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+        >>> controls = run.match("weekday", "Wed", count=2)
+        >>> set(controls["match"]) <= {"Mon", "Tue", "Thu", "Fri"}
+        True
         """
-        found = match_categories(
+        matches = match_categories(
             self, column, categories, count, view, same=same, once=once, exclude=exclude
         )
-        for note in found.notes:
+        for note in matches.notes:
             warn(note)
-        return found.table(details=details)
+        return matches.table(details=details)
 
     def predict(self, data: Any, *, mean: bool = False) -> pd.DataFrame:
-        """`prediction` for each row, and `probability_<class>` for classes.
+        """Predict the target for each row of a table.
 
-        `data` is whatever `read_table` takes. Unseen categories and new blanks get a neutral
-        value, and are counted in a warning, as are numbers outside the training range. A log
-        target's predictions are typical values; with `mean` they are means, which add up.
+        Unseen categories and new blanks get a neutral value. They are counted in a warning, and so
+        are numbers outside the training range.
+
+        Parameters
+        ----------
+        data : path, bytes, binary file, DataFrame, database or table
+            Anything that `read_table` takes or returns. It must have the run's input columns.
+        mean : bool, default False
+            After a fit of logs, predictions are typical values. With `mean` they are means, which
+            add up.
+
+        Returns
+        -------
+        DataFrame
+            The column `prediction`, and for classes `probability_<class>`. A DataFrame's index
+            is kept.
+
+        Examples
+        --------
+        >>> import embedder
+        >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+        >>> run.predict("sample_data/bikes.csv").shape
+        (8645, 1)
         """
         run = self.with_target("Predicting")
         table = self.read(data)
-        return self._noted(prediction.predictions(run, table, mean=mean), table, data, None)
+        return self._finish_rows(prediction.predictions(run, table, mean=mean), table, data, None)
 
     def transform(
         self, data: Any, view: View = FEATURE_VIEW, *, segments: str | None = None
     ) -> pd.DataFrame:
-        """Each categorical column replaced by its vector, with the numeric columns after them.
+        """Turn rows into features, by replacing each categorical column with its vector.
 
         Rows that trained the run get cross-fitted vectors, which never saw their own target.
-        `segments` names saved ones, and adds each row's segment and its name.
+
+        Parameters
+        ----------
+        data : path, bytes, binary file, DataFrame, database or table
+            Anything that `read_table` takes or returns. It must have the run's input columns.
+        view : {"effect", "pattern", "weights"}, default "effect"
+            Which vectors to use. docs/maps.md explains the views.
+        segments : str, optional
+            The name of saved segments. Each row then also gets its segment and the segment's name.
+
+        Returns
+        -------
+        DataFrame
+            The vectors, then the numeric columns, then any segments. A DataFrame's index is kept.
+
+        Examples
+        --------
+        >>> import embedder
+        >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+        >>> features = run.transform("sample_data/bikes.csv")
+        >>> len(features), "weekday" in features, "temperature" in features
+        (8645, False, True)
         """
         table = self.read(data)
         prediction.require_columns(self, table)
@@ -213,11 +446,12 @@ class Run(StoredRun):
         if segments is not None:
             known = saved.saved_named(self, segments)
             result = prediction.beside(result, saved.segments_of_rows(self, known, table))
-        return self._noted(result, table, data, view)
+        return self._finish_rows(result, table, data, view)
 
-    def _noted(
+    def _finish_rows(
         self, result: pd.DataFrame, table: Table, data: Any, view: View | None
     ) -> pd.DataFrame:
+        """Warn of anything unexpected in the new rows, and give the result a DataFrame's index."""
         if not isinstance(data, Table) and table.options.encoding != self.manifest.reading.encoding:
             warn_of_open_questions(table)
         prediction.warn_of_surprises(self, table, view)
@@ -227,8 +461,8 @@ class Run(StoredRun):
 
 
 class RunWithTarget(Run, TargetRun):
-    """What a `Run` is, if it has a target."""
+    """The class of a `Run` that has a target."""
 
 
 class RunWithoutTarget(Run, CooccurrenceRun):
-    """What it is otherwise."""
+    """The class of a `Run` that has no target."""

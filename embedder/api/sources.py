@@ -22,7 +22,7 @@ from embedder.training.table import TrainingTable
 def open_source(
     data: Any, options: ReadOptions, listener: Listener, remembered: Remembered | None = None
 ) -> TrainingTable:
-    """The rows in memory or, for a large file, Parquet folder or query, in batches."""
+    """Open data for training: in memory, or in batches for a large file, folder or query."""
     data = fetched(data, options, listener, remembered)
     if isinstance(data, str | os.PathLike):
         data = Path(os.path.expanduser(data))  # noqa: PTH111 (Path.expanduser can raise)
@@ -32,7 +32,10 @@ def open_source(
 
 
 def warn_of_open_questions(table: Table) -> None:
-    """For a file that was passed in place of a table, whose notes its caller never sees."""
+    """Warn of a guessed encoding, and of rows that may be totals.
+
+    A caller who passes a file in place of a table would otherwise never see these notes.
+    """
     for note in table.notes:
         if isinstance(note, Note) and note.kind in ("encoding-guess", "doubtful-totals"):
             text = note.worded(lambda remedy: f"the `{remedy.option}` of `read_table`")

@@ -1,4 +1,4 @@
-"""`train` and `load`, for Python programs."""
+"""The public `train`, which takes a table and returns a trained `Run`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -48,15 +48,83 @@ def train(
     keep_extremes: bool = False,
     library: bool = True,
 ) -> Run:
-    """Learn an embedding for each categorical column of `data`: anything `read_table` takes.
+    """Learn an embedding for each categorical column of a table.
 
-    Naming any input column leaves the unnamed ones out; otherwise the suggested roles apply.
-    With a `target` of None, categories are alike if they keep the same company: the other items of
-    each `basket`, such as an order, or else the other columns of their rows.
-    `weight` names a column of how much each row counts, and `exposure` one of its time at risk.
-    `person` names the columns of people, whom a copy to share hides; "" marks none.
-    `where` chooses rows, as in "Open = 1". Of a database, `table` or `query` is read.
-    The run is added to the library unless `library` is false. docs/python.md has the settings.
+    With a target, a network learns to predict it, and categories are alike if they have a similar
+    effect on it. Without one, categories are alike if they occur with the same things: the other
+    items of each basket, or else the other columns of their rows.
+
+    Parameters
+    ----------
+    data : path, bytes, binary file, DataFrame, database or table
+        Anything that `read_table` takes or returns.
+    target : str or None
+        The column to predict, or None for maps with no target.
+    basket : str, optional
+        With no target, the column whose lines hold items, such as an order or a visit.
+    task : {"regression", "binary", "multiclass"}, optional
+        By default it follows from the target.
+    categorical, numeric, date : list of str
+        The input columns. Naming any of them leaves the unnamed columns out. If none is named,
+        the suggested roles apply.
+    ignore : list of str
+        Columns to leave out.
+    weight : str, optional
+        A column that says how much each row counts.
+    exposure : str, optional
+        A column of each row's time at risk, which turns the figures into rates.
+    person : str or list of str, optional
+        The columns that name people, whom a copy to share hides. By default they are suggested,
+        and "" marks none.
+    table, query : str, optional
+        The table or the SELECT to read, where `data` is a database.
+    where : str or list of str
+        Conditions that the rows must meet, such as "Open = 1".
+    preset : {"fast", "balanced", "paper"}, default "balanced"
+        The recipe that decides each network setting which is left at None.
+    seed : int, default 0
+        The seed of the random numbers.
+    target_scale : {"auto", "log", "linear"}, default "auto"
+        Whether differences in the target are ratios (log) or amounts (linear).
+    loss : {"auto", "poisson", "gamma", "tweedie", "squared", "absolute"}, default "auto"
+        The loss for regression. The automatic one estimates the mean.
+    split_by : str, optional
+        Hold out the latest rows of this date or number, or whole groups of this category.
+    members : int, optional
+        The number of networks that are trained side by side and averaged.
+    layers : list of int, optional
+        The units in each dense layer, such as (128, 64).
+    dropout : float, default 0.0
+        The share of units that is dropped, from 0 to 0.9.
+    epochs : int, optional
+        The most passes over the rows.
+    batch_size : int, optional
+        The rows in each step.
+    widths : dict of str to int, optional
+        The embedding width of some columns, such as {"store": 10}.
+    keep_extremes : bool, default False
+        Keep a lone target value that lies far from all the others.
+    library : bool, default True
+        Whether to add the run to the library.
+
+    Returns
+    -------
+    Run
+        The trained run.
+
+    Raises
+    ------
+    EmbedderError
+        If the data or a choice cannot be used. The message says what to do.
+
+    Examples
+    --------
+    >>> import embedder
+    >>> run = embedder.train("sample_data/bikes.csv", "bikers")
+    >>> run.task
+    'regression'
+    >>> run.metrics["rmse"] < run.baseline["rmse"] / 2
+    True
     """
     settings = Settings.checked(
         preset=preset,
@@ -85,7 +153,7 @@ def train(
     )
     check_choices(target, choices, settings)
     if target is not None:
-        # TensorFlow loads in its own process while this one reads.
+        # TensorFlow loads in its own process while this one reads the data.
         warm_up()
     source = open_source(data, ReadOptions(table=table, query=query), ignore_progress).where(where)
     if not isinstance(data, Table):

@@ -1,4 +1,7 @@
-"""The command line. A command imports what it needs when it runs, so that --help is instant."""
+"""The `embedder` command and its subcommands.
+
+Each command imports what it needs only when it runs, so that --help is instant.
+"""
 
 import errno
 import signal
@@ -16,19 +19,21 @@ INTERRUPTED = 130
 
 
 class Commands(click.Group):
-    """How a command is chosen, and how it ends."""
+    """The command group, which opens the dashboard by default and turns errors into messages."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """List the commands in the order in which they were added, and not alphabetically."""
         return list(self.commands)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """With no command, the flags are those of `app`."""
+        """Run `app`, with the flags given, if the arguments name no command."""
         own_flags = [*ctx.help_option_names, "--version"]
         if not args or (args[0].startswith("-") and args[0] not in own_flags):
             args = ["app", *args]
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the command, and end an expected failure with a message in place of a traceback."""
         if threading.current_thread() is threading.main_thread():
             # `kill` then ends a command as Ctrl-C does, with no half-written file left.
             before = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,4 +1,4 @@
-"""The commands that print what a run learned of one column."""
+"""The commands that print what a run learned about one column."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -113,10 +113,8 @@ def profile(run_name: str, column_name: str, across: str | None) -> None:
     from embedder.runs import DEFAULT_VIEW
 
     run = embedder.load(run_name)
-    table, column = (
-        run.profile(column_name, across),
-        run.with_target("A profile").column(column_name),
-    )
+    table = run.profile(column_name, across)
+    column = run.with_target("A profile").column(column_name)
     note(verdict(column, DEFAULT_VIEW).text, adjusted_meaning(column), *cautions(column))
     write_csv(table)
 
@@ -131,12 +129,12 @@ def compare(run_name: str, other_name: str, column_name: str, view: "View") -> N
     from embedder.analysis.comparison import changes
 
     first, second = (embedder.load(n).with_target("Comparing") for n in (run_name, other_name))
-    found = changes(first.column(column_name), second.column(column_name), view)
+    comparison = changes(first.column(column_name), second.column(column_name), view)
     names = [f"copy of {r.name}" if r.manifest.left_out else r.name for r in (first, second)]
     note(f"From {run_name} ({names[0]}) to {other_name} ({names[1]}).")
     if first.manifest.created > second.manifest.created:
         note(f"{run_name} was trained later. For the other direction, name {other_name} first.")
-    note(found.summary)
-    ranks = ["rank before", "rank after"] if found.is_by_rank else []
-    table = found.table[["category", "rows", "distance", "changed", *ranks]]
+    note(comparison.summary)
+    ranks = ["rank before", "rank after"] if comparison.is_by_rank else []
+    table = comparison.table[["category", "rows", "distance", "changed", *ranks]]
     write_csv(table.rename(columns=lambda name: name.replace(" ", "_")))

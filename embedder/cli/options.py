@@ -1,4 +1,7 @@
-"""Flags that several commands share. Each group reaches its command as one dictionary."""
+"""The arguments and flags that several commands share.
+
+The flags for roles, for reading and for settings each reach their command as one dictionary.
+"""
 
 from collections.abc import Callable
 from functools import wraps
@@ -10,19 +13,19 @@ import click
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
-# Not checked here, since a missing file is the user's mistake (exit 1) and not one of usage.
+# Click does not check the path, because a missing file should exit with 1, not as a usage error.
 PATH = click.Path(path_type=Path, readable=False)
 VIEWS = click.Choice(["effect", "pattern", "weights"])
 
 
-class _File(click.Path):
-    """A path or, as a string, a database's URL: a `Path` would join its slashes."""
+class _PathOrUrl(click.Path):
+    """A path, or a database's URL. A URL stays a string, because `Path` would join its slashes."""
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         return value if "://" in str(value) else super().convert(value, param, ctx)
 
 
-file_argument = click.argument("file", type=_File(path_type=Path, readable=False))
+file_argument = click.argument("file", type=_PathOrUrl(path_type=Path, readable=False))
 run_argument = click.argument("run_name", metavar="RUN")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 view_option = click.option(
@@ -42,7 +45,11 @@ task_option = click.option(
 
 
 def _group(keyword: str, **options: tuple[str, dict[str, Any]]) -> Decorator:
-    """Pass the options that were given, under `keyword`."""
+    """Return a decorator that adds these options, and passes the given ones as one dictionary.
+
+    Each option is a flag with its arguments for `click.option`. The command receives the dictionary
+    as `keyword`.
+    """
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -60,21 +67,25 @@ def _group(keyword: str, **options: tuple[str, dict[str, Any]]) -> Decorator:
 
 
 def _role(flag: str, help: str) -> tuple[str, dict[str, Any]]:
+    """Describe a repeatable flag that names a column, for `_group`."""
     return flag, {"multiple": True, "metavar": "COL", "help": f"{help} Repeatable."}
 
 
 def _flag(flag: str, help: str, **details: Any) -> tuple[str, dict[str, Any]]:
+    """Describe a flag that is None unless it is given, for `_group`."""
     return flag, {"help": help, "default": None, **details}
 
 
-def _layers(text: str) -> tuple[int, ...]:
+def _parse_layers(text: str) -> tuple[int, ...]:
     try:
         return tuple(int(units) for units in text.split(","))
     except ValueError:
         raise ValueError(f"'{text}' is not a list of whole numbers, such as 128,64.") from None
 
 
-def _widths(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, int] | None:
+def _parse_widths(
+    _: click.Context, __: click.Parameter, given: tuple[str, ...]
+) -> dict[str, int] | None:
     widths = {}
     for text in given:
         column, _equals, width = text.rpartition("=")
@@ -152,7 +163,7 @@ settings_options = _group(
     ),
     split_by=_flag("--split-by", "Hold out the latest rows, or whole groups.", metavar="COL"),
     members=_flag("--members", "Networks trained side by side.", type=int, metavar="N"),
-    layers=_flag("--layers", "Units in each dense layer.", type=_layers, metavar="N,N"),
+    layers=_flag("--layers", "Units in each dense layer.", type=_parse_layers, metavar="N,N"),
     dropout=_flag("--dropout", "Share of units dropped, 0 to 0.9.", type=float, metavar="SHARE"),
     epochs=_flag("--epochs", "The most passes over the rows.", type=int, metavar="N"),
     batch_size=_flag("--batch-size", "Rows in a step.", type=int, metavar="N"),
@@ -161,7 +172,7 @@ settings_options = _group(
         "A column's embedding width. Repeatable.",
         multiple=True,
         default=(),
-        callback=_widths,
+        callback=_parse_widths,
         metavar="COL=N",
     ),
 )

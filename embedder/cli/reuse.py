@@ -1,4 +1,4 @@
-"""Commands that put embeddings to use: predict, transform and evaluate."""
+"""The commands that put embeddings to use: predict, transform and evaluate."""
 
 import csv
 import io
@@ -64,6 +64,8 @@ def transform(**arguments: Any) -> None:
 
 
 class _StandardOutput(io.BytesIO):
+    """A binary file that passes whatever is written to standard output."""
+
     def write(self, data: Any) -> int:
         write(data)
         return len(data)
@@ -79,6 +81,7 @@ def _write_rows(
     mean: bool = False,
     segments: str | None = None,
 ) -> None:
+    """Write a file's rows with their features in `view`, or their predictions if it is None."""
     from embedder.analysis.segments.saved import saved_named
     from embedder.api.loading import load
     from embedder.base.progress import ignore_progress
@@ -105,7 +108,9 @@ def _write_rows(
     note(*notes)
 
 
-def _orders(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+def _parse_orders(
+    _: click.Context, __: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]]:
     orders = {}
     for text in given:
         column, _equals, labels = text.partition("=")
@@ -129,7 +134,7 @@ def _orders(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> di
     "--order",
     "orders",
     multiple=True,
-    callback=_orders,
+    callback=_parse_orders,
     metavar="COL=A,B,C",
     help="The order of a column's integer codes. Repeatable.",
 )

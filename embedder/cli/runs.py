@@ -28,23 +28,25 @@ def show(run_name: str, as_json: bool) -> None:
     if chosen := run.manifest.roles.where_phrase:
         say(f"Trained on the rows where {chosen}.")
     explainer = explain_run(run)
-    sentences = [found.text for found in explainer.summary()] or [explainer.silence()]
+    sentences = [finding.text for finding in explainer.summary()] or [explainer.silence()]
     say("".join(f"\n- {sentence}" for sentence in sentences))
     say("\n" + f"{idle_line(run)} {explainer.score()}\n".lstrip())
-    if scores := [(name, *map(_figure, pair)) for name, *pair in explainer.score_rows()]:
+    if scores := [(name, *map(_format_score, pair)) for name, *pair in explainer.score_rows()]:
         say_table([("score", "held out", "baseline"), *scores])
         say()
     rows = [("column", "categories", "association", "signal", "replication", "verdict")]
     for column in sorted(run.embedded.values(), key=lambda column: -column.prominence):
-        own, replication = explain(column), column.facts.replication[DEFAULT_VIEW]
+        column_explainer, replication = explain(column), column.facts.replication[DEFAULT_VIEW]
         shown = "" if replication is None else f"{replication:.2f}"
-        found = (own.as_json()["association"] or "", column.facts.signal, shown)
-        rows.append((column.name, f"{len(column):,}", *found, own.verdict(DEFAULT_VIEW).text))
+        cells = (column_explainer.as_json()["association"] or "", column.facts.signal, shown)
+        rows.append(
+            (column.name, f"{len(column):,}", *cells, column_explainer.verdict(DEFAULT_VIEW).text)
+        )
     say_table(rows)
     note(*explainer.remarks(), *run.notes)
 
 
-def _figure(value: float | None) -> str:
+def _format_score(value: float | None) -> str:
     return "" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
@@ -70,7 +72,7 @@ def runs(files: tuple[Path, ...], as_json: bool) -> None:
     if files:
         return
     listing = library.listing()
-    found = [
+    entries = [
         {
             "id": entry.id,
             "created": entry.created.astimezone().isoformat(timespec="seconds"),
@@ -82,9 +84,9 @@ def runs(files: tuple[Path, ...], as_json: bool) -> None:
         for entry in listing.entries
     ]
     if as_json:
-        say_json(found)
-    elif found:
-        lines = [run | {"copy": "copy to share" if run["copy"] else ""} for run in found]
+        say_json(entries)
+    elif entries:
+        lines = [run | {"copy": "copy to share" if run["copy"] else ""} for run in entries]
         say_table([list(lines[0]), *(list(line.values()) for line in lines)])
     else:
         note(f"The library at {library.folder} has no runs. `embedder train` adds one.")

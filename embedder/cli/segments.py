@@ -18,14 +18,17 @@ ALIKE_HELP = "What alike means. Default: effect."
 out_option = click.option("--out", type=PATH, metavar="FILE", help="Default: standard output.")
 
 
-def _format(given: str | None, out: Path | None, offered: tuple[str, ...]) -> str:
-    """The file's suffix says it too. One that promises another format is refused."""
+def _output_format(given: str | None, out: Path | None, offered: tuple[str, ...]) -> str:
+    """Return the format to write, from --format or else from the suffix of --out.
+
+    A suffix that promises another format is refused.
+    """
     suffix = out.suffix.lower().lstrip(".") if out else ""
     chosen = given or (suffix if suffix in offered else "csv")
     if suffix != chosen and suffix in ("csv", "xlsx", "sql", "xls", "json", "parquet", "tsv"):
         raise EmbedderError(
             f"This would write {chosen} into a .{suffix} file. Name the file "
-            f"{' or '.join(f'.{own}' for own in ((given,) if given else offered))}."
+            f"{' or '.join(f'.{name}' for name in ((given,) if given else offered))}."
         )
     if chosen == "xlsx" and out is None:
         raise EmbedderError("A workbook is a file. Name it with --out, such as --out result.xlsx.")
@@ -70,7 +73,9 @@ def segments(
 ) -> None:
     """Cut a column into named segments. CSV: category,rows,segment,name."""
     check_out(out, run_name, source or run_name)
-    form = _format(form or ("sql" if dialect or table else None), out, ("csv", "xlsx", "sql"))
+    form = _output_format(
+        form or ("sql" if dialect or table else None), out, ("csv", "xlsx", "sql")
+    )
     for is_wrong, rule in (
         (use and (count, view, min_size) != (None,) * 3, "--use takes no --count, --view or size."),
         (not use and (source or show == "moves"), "--from and --show moves need --use NAME."),
@@ -79,14 +84,15 @@ def segments(
     ):
         if is_wrong:
             raise click.UsageError(rule)
-    from embedder.analysis.segments import profiles, saved, segmentation
+    from embedder.analysis.segments import profiles, saved
+    from embedder.analysis.segments.segmentation import curve
     from embedder.api.loading import annotate, load
     from embedder.api.segments import segment_column
     from embedder.exports import segment_files
     from embedder.exports.spreadsheet import csv_bytes
 
     run, earlier = load(run_name), load(source) if source else None
-    found, applied = segment_column(
+    segmentation, applied = segment_column(
         run,
         column_name,
         count,
@@ -98,23 +104,23 @@ def segments(
     )
     smallest = 1 if min_size is None else min_size
     tables = {
-        "members": found.table,
-        "details": lambda: found.table(details=True),
-        "profiles": lambda: profiles.profile_table(profiles.segment_profiles(run, found)),
-        "curve": lambda: segmentation.curve(found.space, len(found.names), smallest).table(),
+        "members": segmentation.table,
+        "details": lambda: segmentation.table(details=True),
+        "profiles": lambda: profiles.profile_table(profiles.segment_profiles(run, segmentation)),
+        "curve": lambda: curve(segmentation.space, len(segmentation.names), smallest).table(),
         "moves": lambda: applied.moves if applied else None,
     }
     if form == "sql":
-        own = "postgres" if dialect in (None, "postgresql") else dialect
-        data = segment_files.segments_sql(found, own, table)
+        dialect = "postgres" if dialect in (None, "postgresql") else dialect
+        data = segment_files.segments_sql(segmentation, dialect, table)
     elif form == "xlsx":
-        data = segment_files.segments_workbook(run, found)
+        data = segment_files.segments_workbook(run, segmentation)
     else:
         data = csv_bytes(tables[show]())
-    note(*found.notes(), applied.summary if applied and source else "")
+    note(*segmentation.notes(), applied.summary if applied and source else "")
     if save is not None:
-        kept = saved.to_saved(found, save)
-        annotate(run_name, lambda now: saved.with_saved(now, kept))
+        kept = saved.to_saved(segmentation, save)
+        annotate(run_name, lambda latest: saved.with_saved(latest, kept))
         note(f"Saved in {run_name} as '{kept.name}'.")
     write(data, out)
 
@@ -145,7 +151,7 @@ def match(
 ) -> None:
     """Find controls for test categories. CSV: category,match,rank,distance."""
     check_out(out, run_name)
-    form = _format(form, out, ("csv", "xlsx"))
+    form = _output_format(form, out, ("csv", "xlsx"))
     from embedder.analysis.segments import matching
     from embedder.analysis.segments.labels import find_codes
     from embedder.api.loading import load
@@ -157,8 +163,8 @@ def match(
     for flag in find_codes(run.column(column_name), categories)[1]:
         if flag.startswith("--"):
             raise click.NoSuchOption(flag)
-    found = match_categories(
+    matches = match_categories(
         run, column_name, categories, count, view, same=same, once=once, exclude=exclude
     )
-    note(*matching.meaning(found.space), *found.notes)
-    write(matches_workbook(run, found) if form == "xlsx" else csv_bytes(found.table()), out)
+    note(*matching.meaning(matches.space), *matches.notes)
+    write(matches_workbook(run, matches) if form == "xlsx" else csv_bytes(matches.table()), out)

@@ -6,7 +6,7 @@ import click
 
 
 def _host_name(typed: str) -> str:
-    """People paste a name with its port, or a whole address."""
+    """Return the bare host name, since people paste a name with its port, or a whole address."""
     name = urlsplit(typed if "//" in typed else f"//{typed}").hostname or ""
     if not name or "*" in name or " " in name:
         raise ValueError("give one name, such as maps.example.com")

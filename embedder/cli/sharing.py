@@ -35,7 +35,15 @@ person_option = click.option(
 )
 
 
+def _sharing_choices(
+    min_rows: int | None, columns: tuple[str, ...], person: tuple[str, ...]
+) -> dict[str, Any]:
+    """Return the flags as keywords of `Run.share`, where one that was not given is None."""
+    return {"min_rows": min_rows, "columns": columns or None, "person": person or None}
+
+
 def say_what_is_left_out(run: "StoredRun", **choices: Any) -> None:
+    """Print a note for each thing that the copy to share would hide."""
     from embedder.exports.shared_copy import what_is_left_out
 
     note(*what_is_left_out(run, **choices))
@@ -63,11 +71,7 @@ def report(
     from embedder.exports.report import report_html
 
     run = embedder.load(run_name)
-    choices: dict[str, Any] = {
-        "min_rows": min_rows,
-        "columns": columns or None,
-        "person": person or None,
-    }
+    choices = _sharing_choices(min_rows, columns, person)
     say_what_is_left_out(run, **choices)
     html = report_html(run, title=title, notes=notes, **choices)
     write(html.encode(errors="replace"), out)
@@ -90,11 +94,7 @@ def share(
     """Write a run file for others: a copy with no person, no small group and no exact mean."""
     check_out(out, run_name, may_replace_copy=True)
     run = embedder.load(run_name)
-    choices: dict[str, Any] = {
-        "min_rows": min_rows,
-        "columns": columns or None,
-        "person": person or None,
-    }
+    choices = _sharing_choices(min_rows, columns, person)
     say_what_is_left_out(run, **choices)
     write(run.share(**choices).to_bytes(), out)
     say(str(out))

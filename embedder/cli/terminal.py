@@ -1,4 +1,8 @@
-"""Results go to standard output; progress and notes go to standard error."""
+"""How commands print, write files and show progress.
+
+Results go to standard output. Progress and notes go to standard error, so that a result can be
+piped.
+"""
 
 import json
 import os
@@ -25,20 +29,23 @@ _SECONDS_BETWEEN_LOG_LINES = 15
 
 
 def harmless(text: str) -> str:
-    """Spell out the characters that would steer a terminal, in a way that JSON also reads."""
-    return re.sub(_CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text)
+    """Escape the characters that could control a terminal, in a form that JSON also reads."""
+    return re.sub(_CONTROLS, lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def say(text: str = "") -> None:
+    """Print a line of the result on standard output."""
     write(harmless(text).encode() + b"\n")
 
 
 def as_flag(remedy: Remedy) -> str:
+    """Word a remedy as the flag that applies it, such as `--task regression`."""
     flag = f"--{remedy.option.replace('_', '-')}"
     return " or ".join(f"{flag} {shlex.quote(value)}" for value in remedy.values) or flag
 
 
 def note(*texts: str) -> None:
+    """Print each text that is not empty on standard error, with its remedies worded as flags."""
     for text in filter(None, texts):
         click.echo(harmless(worded(text, as_flag)), err=True)
 
@@ -48,7 +55,7 @@ def say_json(document: Any) -> None:
 
 
 def say_table(rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, with the header as the first row. Each row is one whole line."""
+    """Print rows in aligned columns, each on one whole line. The first row is the header."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -63,7 +70,10 @@ def say_table(rows: Iterable[Sequence[object]]) -> None:
 
 
 def write(data: bytes, out: Path | None = None) -> None:
-    """To `out`, or else to standard output, where a file or a pipe gets the exact bytes."""
+    """Write to the file `out`, or else to standard output.
+
+    A file or a pipe gets the exact bytes. A terminal gets them with control characters escaped.
+    """
     if out is not None:
         from embedder.runs.file import write_file
 
@@ -82,8 +92,11 @@ def write_csv(table: Any, out: Path | None = None) -> None:
 
 
 def check_out(out: Path | None, *inputs: str | Path, may_replace_copy: bool = False) -> None:
-    """Refuse, before any long work, a result that could not be saved, or that would replace an
-    input or the work that is saved in a run file."""
+    """Refuse an unusable --out before any long work is done.
+
+    It is unusable if it cannot be written, or if it would replace one of the `inputs` or the work
+    that is saved in a run file.
+    """
     if out is None:
         return
     if out.is_dir():
@@ -101,7 +114,10 @@ def check_out(out: Path | None, *inputs: str | Path, may_replace_copy: bool = Fa
 
 
 def _check_no_work_is_lost(out: Path, may_replace_copy: bool) -> None:
-    """A copy to share takes its annotations from the whole run, so a newer copy may replace it."""
+    """Refuse to replace a run file that has annotations, such as saved segments.
+
+    A copy to share takes its annotations from the whole run, so a newer copy may replace it.
+    """
     from embedder.api.loading import load
     from embedder.runs.library.sidecars import filled_parts
 
@@ -130,7 +146,11 @@ def _is_same_file(out: Path, source: str | Path) -> bool:
 
 @contextmanager
 def showing_progress() -> Iterator[Listener]:
-    """A line that is redrawn in a terminal. A log gets each stage, and a line now and then."""
+    """Yield a listener that shows progress on standard error.
+
+    A terminal gets one line that is redrawn. A log gets a line for each stage, and another at
+    intervals within a long stage.
+    """
     is_terminal = sys.stderr.isatty()
     last_stage, last_time = "", 0.0
 

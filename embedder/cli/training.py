@@ -1,4 +1,4 @@
-"""The commands that start from a table: see how it reads, and train a run on it."""
+"""The commands that start from a table: `inspect` shows how it reads, and `train` trains on it."""
 
 import atexit
 import gc
@@ -55,32 +55,33 @@ def inspect(
 
     with showing_progress() as listener:
         source = open_source(file, ReadOptions(**reading), listener).where(where, listener)
-    found = inspect_table(source.sample, target, RoleChoices(**roles))
-    found["notes"] = [worded(text, as_flag) for text in (*source.notes, *found["notes"])]
-    for warning in found.get("warnings", ()):
+    document = inspect_table(source.sample, target, RoleChoices(**roles))
+    document["notes"] = [worded(text, as_flag) for text in (*source.notes, *document["notes"])]
+    for warning in document.get("warnings", ()):
         warning["text"] = worded(warning["text"], as_flag)
-    if source.n_rows > found["rows"]:
-        found["notes"].append(
-            f"The file is large, so the columns are described from {found['rows']:,} rows drawn "
+    if source.n_rows > document["rows"]:
+        document["notes"].append(
+            f"The file is large, so the columns are described from {document['rows']:,} rows drawn "
             "at random."
         )
-        found["rows"] = source.n_rows
+        document["rows"] = source.n_rows
     if as_json:
-        say_json(found)
+        say_json(document)
         return
-    say(f"{source.sample.name}: {found['rows']:,} rows, {len(found['columns']):,} columns\n")
+    say(f"{source.sample.name}: {document['rows']:,} rows, {len(document['columns']):,} columns\n")
     rows = [
-        (c["name"], c["role"], f"{c['distinct']:,}", f"{c['missing']:,}", _values(c))
-        for c in found["columns"]
+        (c["name"], c["role"], f"{c['distinct']:,}", f"{c['missing']:,}", _example_values(c))
+        for c in document["columns"]
     ]
     say_table([("column", "role", "distinct", "missing", "values"), *rows])
-    note(*found["notes"])
+    note(*document["notes"])
 
 
-def _values(column: dict[str, Any]) -> str:
+def _example_values(column: dict[str, Any]) -> str:
+    """Return a column's commonest labels, or else its range, for the table of `inspect`."""
     if "top" in column:
         labels = [text if len(text) <= 24 else f"{text[:23]}…" for text in column["top"]]
-        return ", ".join(labels[:_N_EXAMPLES] + ["…"] * (len(labels) > _N_EXAMPLES))
+        return ", ".join([*labels[:_N_EXAMPLES], "…"] if len(labels) > _N_EXAMPLES else labels)
     if column.get("min") is None:
         return ""
     form = "" if column["role"] == "date" else ".12g"
@@ -129,8 +130,8 @@ def train(
 
         # TensorFlow loads in its own process while this one imports the rest and reads.
         warm_up()
-    # Those imports make many objects and no garbage. Searching them, as they load and again at
-    # the exit, is a tenth of the wait on a small table.
+    # The imports below make many objects and no garbage. The garbage collector would search them
+    # as they load and again at the exit, which takes a tenth of the time on a small table.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     from embedder.analysis.explain import explain_run
@@ -160,21 +161,24 @@ def train(
     with showing_progress() as listener:
         source = open_source(file, ReadOptions(**reading), listener, remembered)
         source = source.where(conditions, listener)
-    # A column may go unfound because of how the file was read, so those notes come first.
+    # How the file was read may explain why a column is not found, so those notes come first.
     note(*source.sample.notes)
     assigned = assign_any_roles(source.sample, target, choices, source.conditions)
-    # Said first, so that the user can stop and choose otherwise.
-    said: set[str] = set()
+    # The roles are printed before training, so that the user can stop and choose others.
+    printed: set[str] = set()
     if isinstance(assigned, Roles):
-        said = _say_roles(source, assigned, choices, checked)
+        printed = _say_roles(source, assigned, choices, checked)
     else:
         _say_cooccurrence_roles(source, assigned, choices)
-    said |= {text.fact if isinstance(text, Note) else text for text in source.sample.notes}
+    printed |= {text.fact if isinstance(text, Note) else text for text in source.sample.notes}
     if assigned.people:
         note(people_note(assigned.people))
     with showing_progress() as listener:
         trained = train_and_save(source, assigned, checked, listener, library=Library())
-    name, notes = _keep(trained, out), [text for text in trained.run.notes if text not in said]
+    name, notes = (
+        _save_run(trained, out),
+        [text for text in trained.run.notes if text not in printed],
+    )
     note(*notes, explain_run(trained.run).score(), f"Next: embedder show {name}")
     say(name)
 
@@ -189,7 +193,10 @@ def _suggestion_notes(table: "Table", target: str | None, choices: "RoleChoices"
 def _say_roles(
     source: "TrainingTable", roles: "Roles", choices: "RoleChoices", settings: "Settings"
 ) -> set[str]:
-    """Returns the warnings as the run will word them, so that they are not said twice."""
+    """Print the roles and the warnings about them.
+
+    Return the warnings as the run will word them, so that they are not printed twice.
+    """
     from embedder.tables.roles import warnings_about
     from embedder.tables.roles.assignment import target_role
     from embedder.training.row_assignment import outlier_notes
@@ -213,6 +220,7 @@ def _say_roles(
 def _say_cooccurrence_roles(
     source: "TrainingTable", roles: "CooccurrenceRoles", choices: "RoleChoices"
 ) -> None:
+    """Print the roles of a run with no target, and suggest a basket if one is likely."""
     from embedder.tables.roles import suggest_basket
 
     table = source.sample
@@ -227,7 +235,11 @@ def _say_cooccurrence_roles(
 def _column_notes(
     table: "Table", roles: "AnyRoles", single: dict[str, str | None], *unlisted: str
 ) -> list[str]:
-    """How the inputs are read, and each role's columns. `single` has the roles of one column."""
+    """Return notes on how the inputs are read, then a line with the columns of each role.
+
+    `single` holds the roles that only one column can have. The `unlisted` columns are not reported
+    as left out.
+    """
     used = {"categorical": roles.categorical, "numeric": roles.numeric, "date": roles.dates}
     notes: list[str] = [
         text
@@ -241,8 +253,8 @@ def _column_notes(
     return notes + [f"{role.capitalize()}: {', '.join(n)}." for role, n in used.items() if n]
 
 
-def _keep(trained: "Trained", out: Path | None) -> str:
-    """Save the run wherever it can be saved, and return what to call it in other commands."""
+def _save_run(trained: "Trained", out: Path | None) -> str:
+    """Save the run wherever it can be saved, and return its name for use in other commands."""
     from embedder.runs.file import SUFFIX
 
     run, name = trained.run, None if trained.not_saved else trained.run.id
@@ -257,14 +269,15 @@ def _keep(trained: "Trained", out: Path | None) -> str:
         except EmbedderError as error:
             failure = error
     if name is None:
-        name = _rescue(run, f"{run.id}{SUFFIX}")
+        name = _save_elsewhere(run, f"{run.id}{SUFFIX}")
         note(f"The run was saved as {name} instead. `embedder runs --import` adds it later.")
     if failure:
         raise EmbedderError(f"{failure} The run is not lost: see `embedder show {name}`.")
     return name
 
 
-def _rescue(run: "StoredRun", file_name: str) -> str:
+def _save_elsewhere(run: "StoredRun", file_name: str) -> str:
+    """Save the run in the current folder, or else in the temporary one, and return its path."""
     for folder in (Path.cwd, tempfile.gettempdir):
         with suppress(EmbedderError, OSError):
             path = Path(folder(), file_name)

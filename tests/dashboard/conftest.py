@@ -32,7 +32,7 @@ def open_page(library, monkeypatch):
     """
     config.set_option("server.address", "127.0.0.1")
     monkeypatch.setattr(training, "warm_up", lambda: None)
-    monkeypatch.setattr(training, "MAX_REHEARSED_CELLS", 0)
+    monkeypatch.setattr(training, "MAX_PRECOMPILED_CELLS", 0)
 
     def opened(name, run=None, beside=None, **query):
         if isinstance(run, str):

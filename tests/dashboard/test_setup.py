@@ -371,9 +371,9 @@ def test_after_any_steps_what_is_trained_is_what_is_shown(open_page, tagging, or
     assert len(orders) >= 5
 
 
-def test_a_draft_is_rehearsed_once_however_often_its_page_is_drawn(tagging, monkeypatch):
+def test_a_draft_is_precompiled_once_however_often_its_page_is_drawn(tagging, monkeypatch):
     rehearsed = []
-    monkeypatch.setattr(training, "MAX_REHEARSED_CELLS", 10_000)
+    monkeypatch.setattr(training, "MAX_PRECOMPILED_CELLS", 10_000)
     monkeypatch.setattr(
         pipeline, "precompile", lambda _, roles, __: rehearsed.append(roles.numeric)
     )

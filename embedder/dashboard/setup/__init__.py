@@ -1,1 +1,1 @@
-"""The parts of the pages that work on a table: Data, Tag, Train and Evaluate."""
+"""The state and the forms behind the pages that work on a table: Data, Tag, Train and Evaluate."""

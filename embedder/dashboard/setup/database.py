@@ -1,7 +1,8 @@
-"""The Data page's form for a database: choose one, browse it, look at some rows, and read all.
+"""The Data page's form for a database: choose one, browse it, preview some rows, and read them all.
 
-A visitor reaches only the connections offered in the server's secrets and their own file, unless
-the server was started to take URLs. A server on loopback is no exception: it may be behind a proxy.
+A visitor can reach only their own file and the connections offered in the server's secrets, unless
+the server was started to take URLs. That holds for a server on loopback too, because it may be
+behind a proxy.
 """
 
 import time
@@ -40,18 +41,23 @@ from embedder.training.earlier_run import EarlierRun
 from embedder.training.jobs import Job
 
 PREVIEW_ROWS = 50
-# For the list of tables and a preview, which the page waits for. Reading all the rows is a job.
+# The page waits this long for the list of tables or a preview. Reading all the rows is a job.
 WAIT_SECONDS = 20
 
 
 @dataclass(frozen=True)
 class Place:
+    """Where a database is: in an uploaded file, behind a named connection, or at a typed URL."""
+
     kind: Literal["upload", "connection", "url"]
     name: str = ""
 
 
-def _named_settings() -> dict[str, Mapping[str, Any]]:
-    """Streamlit keeps connections of other kinds than SQL under the same heading."""
+def _offered_connections() -> dict[str, Mapping[str, Any]]:
+    """Return the settings of each SQL connection that the server offers to this visitor.
+
+    Streamlit keeps connections of other kinds under the same heading of its secrets.
+    """
     return {
         name: settings
         for name, settings in (secrets_section("connections") or {}).items()
@@ -64,14 +70,15 @@ def _named_settings() -> dict[str, Mapping[str, Any]]:
 
 @dataclass
 class DatabaseChoice:
-    """`database` is the one that has answered. Its password is held there alone, in memory.
+    """The state of the database form.
 
-    `url` fills the URL field, and so never has a password.
-    `beside` is the upload that was in hand when the form opened: it closes once that is replaced.
+    `database` is the one that has answered. Its password is held there alone, in memory. `url`
+    fills the URL field, and so never has a password. `upload_id` is of the upload that was current
+    when the form opened, and the form closes once that is replaced.
     """
 
     is_open: bool = False
-    beside: str | None = None
+    upload_id: str | None = None
     earlier: EarlierRun | None = None
     uploaded: Database | None = None
     place: Place | None = None
@@ -87,7 +94,10 @@ class DatabaseChoice:
     job: Job[Snapshot] | None = None
 
     def like(self, earlier: EarlierRun) -> Self:
-        """Filled in from that run. Nothing is asked of its address or its query until a click."""
+        """Close this form, and return a new one that is filled in from that run.
+
+        The run's address is not contacted, and its query is not run, until the visitor clicks.
+        """
         self.close()
         origin, fresh = earlier.manifest.reading.origin, type(self)(earlier=earlier)
         if origin is not None:
@@ -99,15 +109,18 @@ class DatabaseChoice:
         return fresh
 
     def places(self) -> list[Place]:
+        """Return the places from which this visitor may read."""
         if not may_train():
             return []
-        found = [Place("upload", self.uploaded.name)] if self.uploaded else []
-        found += [Place("connection", name) for name in _named_settings()]
-        return found + [Place("url")] * allows_database_urls()
+        places = [Place("upload", self.uploaded.name)] if self.uploaded else []
+        places += [Place("connection", name) for name in _offered_connections()]
+        if allows_database_urls():
+            places.append(Place("url"))
+        return places
 
     @property
     def is_withdrawn(self) -> bool:
-        """The server's secrets can change while the form is open."""
+        """Whether the chosen place is no longer offered, as the server's secrets can change."""
         return self.place is not None and self.place not in self.places()
 
     def choose(self, place: Place | None) -> None:
@@ -116,12 +129,13 @@ class DatabaseChoice:
         self.change()
 
     def change(self, **chosen: Any) -> None:
-        """Sets these fields, and clears the preview and the error, which they make outdated."""
+        """Set these fields, and clear the preview and the error, which they make outdated."""
         vars(self).update(chosen, preview=None, error=None)
 
     def connect(self, typed_url: str, password: str, listener: Listener) -> None:
+        """Connect to the chosen place, and list its tables."""
         self.change(database=None)
-        database = self._addressed(typed_url)
+        database = self._chosen_database(typed_url)
         self.needs_password = database.lacks_password
         if password:
             database = replace(database, url=database.url.set(password=password))
@@ -135,16 +149,17 @@ class DatabaseChoice:
     def is_complete(self) -> bool:
         return self.database is not None and (self.uses_query or self.table is not None)
 
-    def look(self, listener: Listener) -> None:
+    def fetch_preview(self, listener: Listener) -> None:
         self.change()
-        rows = self._fetching()(_with_deadline(listener), most_rows=PREVIEW_ROWS)
+        rows = self._row_fetcher()(_with_deadline(listener), most_rows=PREVIEW_ROWS)
         self.preview = open_table(rows, ReadOptions()).head(PREVIEW_ROWS)
 
     def start(self) -> None:
+        """Queue the job that reads all the rows."""
         self.cancel()
         if self.is_withdrawn:
             return
-        fetching = self._fetching()
+        fetching = self._row_fetcher()
         self.error = None
         self.job = QUEUE.submit(lambda listener: fetching(_within_budget(listener)))
 
@@ -157,12 +172,12 @@ class DatabaseChoice:
         self.cancel()
         self.is_open = False
 
-    def _fetching(self) -> partial[Snapshot]:
+    def _row_fetcher(self) -> partial[Snapshot]:
         assert self.database is not None
         table, query = (None, self.query) if self.uses_query else (self.table, None)
         return partial(fetch, self.database, table, query, in_memory=True)
 
-    def _addressed(self, typed_url: str) -> Database:
+    def _chosen_database(self, typed_url: str) -> Database:
         if self.place is None or self.is_withdrawn:
             raise EmbedderError("This server does not offer that database. Choose another.")
         if self.place.kind == "url":
@@ -172,11 +187,14 @@ class DatabaseChoice:
         name = self.place.name
         # Whoever may type a URL can reach the server's files already.
         is_confined = not allows_database_urls()
-        return named_connection(name, _named_settings()[name], is_confined=is_confined)
+        return named_connection(name, _offered_connections()[name], is_confined=is_confined)
 
 
 def _within_budget(listener: Listener) -> Listener:
-    """A result's size is not known beforehand, so the server's budget is checked as it grows."""
+    """Return a listener that also checks the server's memory budget at each step.
+
+    A result's size is not known beforehand, so it is checked as it grows.
+    """
 
     def listen(progress: Progress) -> None:
         with room_to_read(None):
@@ -186,6 +204,7 @@ def _within_budget(listener: Listener) -> Listener:
 
 
 def _with_deadline(listener: Listener) -> Listener:
+    """Return a listener that checks the memory budget, and gives up after `WAIT_SECONDS`."""
     deadline = time.monotonic() + WAIT_SECONDS
 
     def listen(progress: Progress) -> None:
@@ -205,7 +224,7 @@ _WAYS = {False: "A table", True: "A query"}
 
 
 def take_upload(upload: Upload) -> None:
-    """A SQLite file opens the form, and any other file is read as it is."""
+    """Open the form for a SQLite file, and have any other file read as a table."""
     choice = _choice()
     if (database := as_database(upload.data, upload.name)) is None:
         choice.close()
@@ -217,9 +236,9 @@ def take_upload(upload: Upload) -> None:
 
 
 def database_form() -> bool:
-    """A button, or the form that it opens. True while the form is open."""
+    """Draw the form, or the button that opens it. Return whether the form is open."""
     choice = _choice()
-    if choice.beside != _in_hand():
+    if choice.upload_id != _current_upload_id():
         choice.close()
     if choice.is_withdrawn:
         choice.choose(None)
@@ -251,11 +270,12 @@ def database_form() -> bool:
 
 
 def _choice() -> DatabaseChoice:
+    """Return the form's state, which follows the run that the visitor is training again, if any."""
     choice = _CHOICE.get()
     earlier = DRAFTS.get().earlier
     if earlier is not None and earlier is not choice.earlier:
         _CHOICE.set(choice := choice.like(earlier))
-        choice.is_open, choice.beside = _origin(choice) is not None, _in_hand()
+        choice.is_open, choice.upload_id = _origin(choice) is not None, _current_upload_id()
     elif earlier is None and choice.earlier is not None:
         choice.earlier = None
         choice.close()
@@ -266,18 +286,19 @@ def _origin(choice: DatabaseChoice) -> Origin | None:
     return choice.earlier.manifest.reading.origin if choice.earlier else None
 
 
-def _in_hand() -> str | None:
+def _current_upload_id() -> str | None:
     return draft.upload.id if (draft := current_draft()) else None
 
 
 def _open(choice: DatabaseChoice) -> None:
-    choice.is_open, choice.beside = True, _in_hand()
+    choice.is_open, choice.upload_id = True, _current_upload_id()
     DRAFTS.change(incoming=None)
     if choice.place is None and len(places := choice.places()) == 1:
         choice.choose(places[0])
 
 
 def _take_result(choice: DatabaseChoice) -> None:
+    """Once the job has finished, keep its error or pass its rows on to be read."""
     if (job := choice.job) is None or not job.finished.is_set():
         return
     choice.job, choice.error = None, job.error
@@ -287,7 +308,10 @@ def _take_result(choice: DatabaseChoice) -> None:
 
 
 def _attempt(choice: DatabaseChoice, work: Callable[[Listener], None]) -> None:
-    """Shows progress, since Streamlit can stop a page for a new click only when it draws."""
+    """Do the work, and keep any error for the form to show.
+
+    It shows progress, because Streamlit can stop a page for a new click only when it draws.
+    """
     slot = st.empty()
 
     def report(progress: Progress) -> None:
@@ -357,6 +381,7 @@ def _show_sign_in(choice: DatabaseChoice, is_typed: bool) -> None:
 
 
 def _show_origin(origin: Origin) -> None:
+    """Show the table or the query that the earlier run read."""
     where = md(origin.connection or origin.url or "an uploaded SQLite file")
     if origin.query is None:
         st.markdown(f"The run read the table **{md(origin.table)}** of {where}.")
@@ -366,6 +391,8 @@ def _show_origin(origin: Origin) -> None:
 
 
 def _show_rows_wanted(choice: DatabaseChoice) -> None:
+    """Draw the choice of a table or a query, and fetch a preview when one is due."""
+
     def field(name: str) -> dict[str, Any]:
         return control(
             f"db-{name}", getattr(choice, name), lambda new: choice.change(**{name: new})
@@ -389,4 +416,4 @@ def _show_rows_wanted(choice: DatabaseChoice) -> None:
         is_asked = choice.uses_query and st.button("Preview")
     is_unseen = not choice.uses_query and choice.preview is None and choice.error is None
     if is_asked or (is_unseen and choice.is_complete):
-        _attempt(choice, choice.look)
+        _attempt(choice, choice.fetch_preview)

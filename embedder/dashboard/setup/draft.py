@@ -1,8 +1,9 @@
-"""The draft: a table, with all that its visitor has chosen about training on it.
+"""The set-up of a training, called a draft: a table, with all that the visitor has chosen for it.
 
-Controls show a draft and make a changed copy of it, and training reads nothing else. So what is
-trained is what is shown. A choice that does not apply just now, such as the width of an ignored
-column, stays in the draft and counts again when it does.
+A column's tag is its role, or else marks it as the target or the basket. Controls show a draft and
+make a changed copy of it, and training reads nothing else, so what is trained is what is shown. A
+choice that does not apply at the moment, such as the width of an ignored column, stays in the draft
+and counts again when it does.
 """
 
 import secrets
@@ -66,7 +67,10 @@ class Upload:
 
 @dataclass(frozen=True)
 class EvaluationChoices:
-    """None takes the default. `orders` lists a column's labels from first to last."""
+    """The choices on the Evaluate page, where None takes the default.
+
+    `orders` lists a column's labels from first to last.
+    """
 
     n_folds: int | None = None
     max_rows: int | None = None
@@ -75,10 +79,11 @@ class EvaluationChoices:
 
 @dataclass(frozen=True)
 class Draft:
-    """The `chosen_` fields hold what the visitor said; the rest follows the suggestions.
+    """A table, and the visitor's choices about training on it.
 
-    `chosen_settings` and `layers` are as typed, and are checked only by `settings`. `kept` names
-    the groups of inputs that the visitor was asked about, and wants.
+    The `chosen_` fields hold what the visitor chose, and the properties fill in the rest from the
+    suggestions. `chosen_settings` and `layers` are as typed, and are checked only by `settings`.
+    `kept` names the groups of inputs that the visitor was warned about and chose to keep.
     """
 
     upload: Upload
@@ -126,6 +131,7 @@ class Draft:
 
     @cached_property
     def task(self) -> Task | None:
+        """The chosen or suggested task. It is None if there is no usable target."""
         if self.target is None:
             return None
         with suppress(EmbedderError):
@@ -134,21 +140,29 @@ class Draft:
 
     @property
     def _given_task(self) -> Task | None:
+        """The chosen task, which applies only to the target that it was chosen for."""
         return self.chosen_task if self.target == self.chosen_target else None
 
     @cached_property
     def suggested(self) -> dict[str, Suggestion]:
+        """The suggested role of each column, given the roles that were chosen."""
         given = {n: role for n, role in self.chosen_roles.items() if n != self.target}
         if self.basket is None:
             return proposed_roles(self.rows, self.target, self._given_task, given)
         proposed = proposed_roles(self.rows, None, None, given | {self.basket: "ignore"})
         items = roles_in_baskets(self.rows, self.basket, {n: s.role for n, s in proposed.items()})
         no_item = Suggestion("ignore", "not an item that varies within a basket")
-        return {n: found if found.role == items[n] else no_item for n, found in proposed.items()}
+        return {
+            n: suggestion if suggestion.role == items[n] else no_item
+            for n, suggestion in proposed.items()
+        }
 
     @property
     def _inputs(self) -> dict[str, Role]:
-        roles = {n: self.chosen_roles.get(n, found.role) for n, found in self.suggested.items()}
+        """The chosen or suggested role of each column other than the target and the basket."""
+        roles = {
+            n: self.chosen_roles.get(n, suggestion.role) for n, suggestion in self.suggested.items()
+        }
         return {
             name: role for name, role in roles.items() if name not in (self.target, self.basket)
         }
@@ -173,7 +187,7 @@ class Draft:
 
     @cached_property
     def any_roles(self) -> AnyRoles:
-        """Raises, with the reason, where the tags cannot be trained on."""
+        """The checked roles, with or without a target. It raises if they cannot be trained on."""
         if not self.has_no_target:
             return self.roles
         return assign_any_roles(self.table, None, self._role_choices(), self.where)
@@ -184,7 +198,7 @@ class Draft:
 
     @cached_property
     def roles(self) -> Roles:
-        """As `any_roles`, for what needs a target."""
+        """The checked roles, for work that needs a target. It raises if there is none."""
         if self.target is None:
             way = "This needs one." if self.has_no_target else "If there is none, tick No target."
             raise EmbedderError(
@@ -214,7 +228,7 @@ class Draft:
 
     @cached_property
     def settings(self) -> Settings:
-        """Raises if a setting is out of range."""
+        """The checked settings that apply. It raises if one is out of range."""
         if self.has_no_target:
             return Settings.checked(seed=self.chosen_settings.seed)
         try:
@@ -231,17 +245,18 @@ class Draft:
         return Settings.checked(**dict(self.chosen_settings) | applying)
 
     def check(self) -> None:
-        """Raises, with the reason, if it cannot be trained."""
+        """Raise an error with the reason if the draft cannot be trained."""
         _ = self.any_roles, self.reading_notes(), self.settings
 
     def n_usable_rows(self, roles: AnyRoles, settings: Settings) -> int:
+        """Count the rows that meet the filter and have a target, or a basket if there is one."""
         rows = chosen_rows(self.table, roles.where)
         if isinstance(roles, Roles):
             return int(has_target(rows, roles, settings).sum())
         return int(rows.labels(roles.basket).notna().sum()) if roles.basket else len(rows)
 
     def reading_notes(self) -> list[str]:
-        """What is done to read each column in its role. Raises where one cannot be read so."""
+        """Return notes on how each column is read in its role, or raise if one cannot be."""
         as_target = target_role(self.task or "multiclass")
         roles = {
             n: as_target if tag == "target" or tag == "basket" else read_as(tag)
@@ -251,7 +266,11 @@ class Draft:
         return [note for name, role in roles.items() for note in self.rows.column_notes(name, role)]
 
     def with_tag(self, name: str, tag: Tag) -> Self:
-        """One column has the tag of target, weight or exposure, so its last holder gives it up."""
+        """Return a copy in which the column has this tag.
+
+        Only one column can be the target, the weight or the exposure, so its last holder gives such
+        a tag up.
+        """
         if tag == self.tags.get(name, tag):
             return self
         if tag == "basket":
@@ -271,11 +290,12 @@ class Draft:
         return replace(self, chosen_roles={**self.chosen_roles, **dict.fromkeys(names, "ignore")})
 
     def with_setting(self, name: str, value: Any) -> Self:
-        """None puts the setting back to its default."""
+        """Return a copy with this setting changed. None puts it back to its default."""
         value = getattr(Settings(), name) if value is None else value
         return replace(self, chosen_settings=self.chosen_settings.model_copy(update={name: value}))
 
     def with_width(self, name: str, width: int | None) -> Self:
+        """Return a copy with one input's embedding width changed. None makes it automatic."""
         # A date column's width is copied to its parts, so that each part's can be cleared alone.
         sources = {source for source, _ in categorical_inputs(self.rows, self.roles).values()}
         others = {n: w for n, w in self.chosen_settings.widths.items() if n not in sources}
@@ -285,16 +305,19 @@ class Draft:
     def with_roles(
         self, target: str | None, inputs: Mapping[str, Role], basket: str | None = None
     ) -> Self:
-        """Columns that the table lacks are passed over, and those not named are ignored."""
+        """Return a copy with exactly these roles.
+
+        Names that the table lacks are passed over, and columns that are not named are ignored.
+        """
         roles: dict[str, Role] = dict.fromkeys(self.table.columns, "ignore")
-        roles |= {found: role for name, role in inputs.items() if (found := self.find(name))}
+        roles |= {column: role for name, role in inputs.items() if (column := self.find(name))}
         if target is None:
-            found = (basket and self.find(basket)) or ""
-            return replace(self, has_no_target=True, chosen_basket=found, chosen_roles=roles)
+            basket = (basket and self.find(basket)) or ""
+            return replace(self, has_no_target=True, chosen_basket=basket, chosen_roles=roles)
         return replace(self, chosen_target=self.find(target), chosen_roles=roles)
 
     def like(self, earlier: EarlierRun) -> Self:
-        """The same table, with that run's roles, filter and settings and no other choice."""
+        """Return a draft of this table with only that run's roles, filter and settings."""
         settings = earlier.manifest.settings
         fresh = type(self)(
             self.upload,
@@ -311,17 +334,20 @@ class Draft:
         return fresh.with_setting("split_by", settings.split_by and self.find(settings.split_by))
 
     @property
-    def likeness(self) -> tuple[str, ...]:
+    def file_key(self) -> tuple[str, ...]:
         """The file's name and columns, by which it is recognised when it is uploaded again."""
         return (self.table.name, *self.table.columns)
 
     def choices(self) -> dict[str, Any]:
-        """All that the visitor chose, without the table. `replace` puts it on another draft."""
+        """Return all that the visitor chose, as fields that `replace` can put on another draft."""
         of_the_file = ("upload", "options", "table")
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in of_the_file}
 
     def is_table_of(self, manifest: Manifest) -> bool:
-        """A run holds no rows, so this goes by the table's name, columns and number of rows."""
+        """Return whether this seems to be the table that a run was trained on.
+
+        A run holds no rows, so this goes by the table's name, columns and number of rows.
+        """
         with suppress(EmbedderError):
             return (
                 self.table.name == manifest.table_name
@@ -331,6 +357,7 @@ class Draft:
         return False
 
     def find(self, name: str) -> str | None:
+        """Return the table's own spelling of a column's name, or None if it has no such column."""
         with suppress(EmbedderError):
             return self.table.find(name)
         return None

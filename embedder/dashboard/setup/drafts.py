@@ -1,7 +1,8 @@
-"""A visitor's draft, the one before it, and the file that may become the next.
+"""Keeping a visitor's draft, the one before it, and the file that may become the next.
 
-Tables are large, so a visitor's tabs share them. A tab knows which revision it drew last. If it
-finds a later one that it did not make, it says so, and an outdated press of Train starts nothing.
+Tables are large, so a visitor's browser tabs share them. Each tab knows which revision it drew
+last. If it finds a later one that it did not make, it says so, and an outdated press of Train
+starts nothing.
 """
 
 from collections.abc import Callable, Mapping
@@ -33,52 +34,54 @@ class Incoming:
 
 @dataclass(frozen=True)
 class Drafts:
-    """`revision` counts the changes to `draft`, and `previous` is the draft that it replaced.
+    """A visitor's present draft, and what is kept around it.
 
-    The next file takes its tags and settings from `earlier`.
+    `revision` counts the changes to `draft`, and `previous` is the draft that it replaced. The next
+    file takes its tags and settings from `earlier`.
     """
 
     draft: Draft | None = None
     revision: int = 0
     previous: Draft | None = None
-    shelved: Mapping[tuple[str, ...], dict[str, Any]] = field(default_factory=dict)
+    saved_choices: Mapping[tuple[str, ...], dict[str, Any]] = field(default_factory=dict)
     incoming: Incoming | None = None
     earlier: EarlierRun | None = None
 
     def edited(self, upload: Upload, change: Callable[[Draft], Draft]) -> Self:
-        """Nothing changes if the draft is of another file by now."""
+        """Return a copy with the draft changed, unless the draft is of another file by then."""
         if self.draft is None or self.draft.upload != upload:
             return self
         draft = replace(change(self.draft), is_edited=True)
         return replace(self, draft=draft, revision=self.revision + 1)
 
     def begun(self, draft: Draft) -> "Drafts":
-        """Starts a new draft. To save memory one earlier draft is kept: an edited one, if any.
+        """Return a copy in which `draft` is the present one.
 
-        Every edited draft's choices are `shelved` without its table, in case that file returns.
+        To save memory only one earlier draft is kept, and an edited one is preferred. The choices
+        of every edited draft go into `saved_choices` without its table, in case that file returns.
         """
-        previous, shelved = self.draft, self.shelved
+        previous, saved_choices = self.draft, self.saved_choices
         if self.draft and self.draft.is_edited:
-            shelved = {**shelved, self.draft.likeness: self.draft.choices()}
+            saved_choices = {**saved_choices, self.draft.file_key: self.draft.choices()}
         elif self.previous and self.previous.is_edited and self.previous is not draft:
             previous = self.previous
-        return Drafts(draft, self.revision + 1, previous, shelved)
+        return Drafts(draft, self.revision + 1, previous, saved_choices)
 
 
 @dataclass(frozen=True)
 class _Drawn:
-    """The revision that this tab drew last. A surprise is a change that another tab made."""
+    """The revision that this tab drew last, and how often another tab has changed the draft."""
 
     revision: int
-    n_surprises: int = 0
-    is_surprised: bool = False
+    n_outside_changes: int = 0
+    is_changed_outside: bool = False
 
 
 class _SharedDrafts(State[Drafts]):
     def set(self, value: Drafts) -> None:
-        """A tab that was up to date stays so after its own change."""
+        """Store the drafts. A tab that was up to date stays so after its own change."""
         if _DRAWN.get().revision == self.get().revision != value.revision:
-            _DRAWN.change(revision=value.revision, is_surprised=False)
+            _DRAWN.change(revision=value.revision, is_changed_outside=False)
         super().set(value)
 
 
@@ -91,28 +94,36 @@ def current_draft() -> Draft | None:
 
 
 def begin(draft: Draft) -> None:
+    """Make this the visitor's draft."""
     DRAFTS.update(lambda now: now.begun(draft))
 
 
 def edit(draft: Draft, change: Callable[[Draft], Draft]) -> None:
-    """`draft` is the one that was drawn, and `change` gets the latest."""
+    """Apply `change` to the latest draft, if it is still of the same file as the drawn `draft`."""
     DRAFTS.update(lambda now: now.edited(draft.upload, change))
 
 
 def draft_control(
     draft: Draft, key: str, shown: Any, change: Callable[[Draft, Any], Draft]
 ) -> Widget:
+    """Return the arguments for a widget that displays `shown`, and edits the draft by `change`."""
     return DRAFTS.control(
-        key, shown, lambda now, chosen: now.edited(draft.upload, lambda own: change(own, chosen))
+        key,
+        shown,
+        lambda now, chosen: now.edited(draft.upload, lambda latest: change(latest, chosen)),
     )
 
 
 def offer(upload: Upload, options: ReadOptions) -> None:
+    """Set the file that `read_incoming` will read next."""
     DRAFTS.change(incoming=Incoming(upload, options))
 
 
 def read_incoming() -> None:
-    """A usable file becomes the draft. The same file, read with new options, keeps its tags."""
+    """Read the waiting file, and make it the draft if it is usable.
+
+    The same file, read again with new options, keeps its tags.
+    """
     drafts = DRAFTS.get()
     if (file := drafts.incoming) is None or file.refusal is not None:
         return
@@ -124,40 +135,42 @@ def read_incoming() -> None:
         with room_to_read(upload.data):
             remembered = earlier.manifest.reading if earlier else None
             read = open_table(upload.data, options, name=upload.name, remembered=remembered)
-        table, refusal = read, _too_short(read) if len(read) < MIN_ROWS else None
+        table, refusal = read, _too_few_rows_error(read) if len(read) < MIN_ROWS else None
     except EmbedderError as error:
         refusal = error.with_traceback(None)
 
-    def with_it(now: Drafts) -> Drafts:
+    def with_file(now: Drafts) -> Drafts:
         if now.incoming is not file:
             return now
         if table is None or refusal is not None:
             return replace(now, incoming=Incoming(upload, options, table, refusal))
         if is_reread:
-            reread = now.edited(upload, lambda own: replace(own, options=options, table=table))
+            reread = now.edited(
+                upload, lambda latest: replace(latest, options=options, table=table)
+            )
             return replace(reread, incoming=None)
         fresh = Draft(upload, options, table)
         return now.begun(fresh.like(earlier) if earlier else fresh)
 
-    DRAFTS.update(with_it)
+    DRAFTS.update(with_file)
 
 
-def _too_short(table: Table) -> EmbedderError:
-    found = f"only {counted(len(table), 'row')}" if len(table) else "a header but no rows"
+def _too_few_rows_error(table: Table) -> EmbedderError:
+    size = f"only {counted(len(table), 'row')}" if len(table) else "a header but no rows"
     return EmbedderError(
-        f"{table.name} has {found}. Training needs at least {MIN_ROWS}, and useful maps take a "
+        f"{table.name} has {size}. Training needs at least {MIN_ROWS}, and useful maps take a "
         "few hundred. Upload a longer table."
     )
 
 
 def shown_drafts() -> Drafts:
-    """The drafts to draw, after a notice if another tab has changed them."""
+    """Return the drafts to draw, and show a notice if another tab has changed them."""
     drawn, drafts = _DRAWN.get(), DRAFTS.get()
     if drawn.revision != drafts.revision:
-        _DRAWN.set(_Drawn(drafts.revision, drawn.n_surprises + 1, is_surprised=True))
+        _DRAWN.set(_Drawn(drafts.revision, drawn.n_outside_changes + 1, is_changed_outside=True))
     # The slot is always there, so that what follows keeps its place, and stays open or scrolled.
     slot = st.empty()
-    if _DRAWN.get().is_surprised and drafts.draft is not None:
+    if _DRAWN.get().is_changed_outside and drafts.draft is not None:
         slot.warning(
             f"Another tab has changed your table or its tags. This page now shows "
             f"{md(drafts.draft.table.name)} as it is there. Check it before you go on.",
@@ -167,5 +180,5 @@ def shown_drafts() -> Drafts:
 
 
 def start_button(label: str, **options: Any) -> bool:
-    """True only for a press that was made while the page showed the draft as it is."""
-    return st.button(label, f"start-{_DRAWN.get().n_surprises}", type="primary", **options)
+    """Draw a button, and return True only if it was pressed while the page was up to date."""
+    return st.button(label, f"start-{_DRAWN.get().n_outside_changes}", type="primary", **options)

@@ -30,7 +30,10 @@ AUTOMATIC = "Work it out"
 
 
 def _sheets(upload: Upload) -> list[str]:
-    """Empty for a workbook that does not open. Reading the file reports that error."""
+    """Return the names of a workbook's sheets.
+
+    The list is empty for a workbook that does not open, since reading the file reports that error.
+    """
 
     def read() -> list[str]:
         with suppress(EmbedderError):
@@ -41,8 +44,8 @@ def _sheets(upload: Upload) -> list[str]:
     return known.get()
 
 
-def _offers(note: Note) -> dict[str, dict[str, Any]]:
-    """The buttons that answer a note: each label, and the options that it sets."""
+def _answer_buttons(note: Note) -> dict[str, dict[str, Any]]:
+    """Return the label of each button that answers a note, with the options that it sets."""
     offers: dict[str, dict[str, Any]] = {}
     for remedy in note.remedies:
         if note.kind == "ambiguous":
@@ -57,7 +60,9 @@ def _offers(note: Note) -> dict[str, dict[str, Any]]:
     return offers
 
 
-def _show_guess(note: Note, options: ReadOptions, write: Callable[[ReadOptions], None]) -> None:
+def _show_encoding_guess(
+    note: Note, options: ReadOptions, write: Callable[[ReadOptions], None]
+) -> None:
     st.warning(md(note.fact), icon=":material/help:")
     st.selectbox(
         "If that looks wrong, read it as",
@@ -76,18 +81,21 @@ def show_reading_notes(
     write: Callable[[ReadOptions], None],
     column_notes: Callable[[], Iterable[str]] = list,
 ) -> None:
-    """Notes that ask for a decision come first, each with its answers one click away."""
+    """Show the notes on how a table was read.
+
+    Those that ask for a decision come first, each with buttons that call `write` with new options.
+    """
     notes, refusal = list(table.notes), None
     try:
         notes += column_notes()
     except EmbedderError as error:
         notes.insert(0, refusal := error.note)
     plain = []
-    for at, note in enumerate(notes):
+    for position, note in enumerate(notes):
         if isinstance(note, Note) and note.kind == "encoding-guess":
-            _show_guess(note, options, write)
+            _show_encoding_guess(note, options, write)
             continue
-        offers = _offers(note) if isinstance(note, Note) else {}
+        offers = _answer_buttons(note) if isinstance(note, Note) else {}
         text = md(note.fact if offers and isinstance(note, Note) else note)
         if note is refusal:
             st.error(text, icon=":material/error:")
@@ -99,14 +107,16 @@ def show_reading_notes(
             with st.container(horizontal=True):
                 for label, changes in offers.items():
                     chosen = (replace(options, **changes),)
-                    st.button(md(label), key=f"offer-{at}-{changes}", on_click=write, args=chosen)
+                    st.button(
+                        md(label), key=f"offer-{position}-{changes}", on_click=write, args=chosen
+                    )
     show_notes(plain)
 
 
 def reading_form(
     upload: Upload, options: ReadOptions, write: Callable[[ReadOptions], None]
 ) -> None:
-    """Folded away. `write` is called with the options whenever one changes."""
+    """Draw the read options in a folded form. `write` gets the options whenever one changes."""
     latest = options
 
     def change(name: str, value: Any) -> None:
@@ -120,9 +130,9 @@ def reading_form(
         return {"label": READING_CONTROLS[name], **arguments}
 
     def choice(name: str, names: dict[str, str], empty: str = AUTOMATIC, **more: Any) -> None:
-        now = getattr(options, name)
+        value_shown = getattr(options, name)
         st.selectbox(
-            options=list(names if now is None else names | {now: now}),
+            options=list(names if value_shown is None else names | {value_shown: value_shown}),
             index=None,
             format_func=lambda value: names.get(value, value),
             placeholder=empty,

@@ -1,7 +1,8 @@
-"""The expert settings of a training.
+"""The form for the expert settings of a training.
 
-The boxes have no limits of their own. A box would show a number past its limit and pass on the
-last good one, while the draft says what is wrong and will not train.
+The number boxes have no limits of their own. With limits, a box would show a number that is out of
+range but pass on the last good one. Without them, the draft says what is wrong and refuses to
+train.
 """
 
 from contextlib import suppress
@@ -22,6 +23,7 @@ AUTOMATIC = "Automatic"
 
 
 def _control(draft: Draft, name: str) -> dict[str, Any]:
+    """Return the label and the other arguments for the widget of one setting."""
     shown = draft.split_by if name == "split_by" else getattr(draft.chosen_settings, name)
     if name == "loss" and shown == "auto":
         shown = None
@@ -29,13 +31,14 @@ def _control(draft: Draft, name: str) -> dict[str, Any]:
     return {"label": SETTING_CONTROLS[name], **arguments}
 
 
-def _count(draft: Draft, name: str, explanation: str) -> None:
+def _count_box(draft: Draft, name: str, explanation: str) -> None:
     st.number_input(
         value=None, step=1, placeholder=AUTOMATIC, help=explanation, **_control(draft, name)
     )
 
 
 def split_choice(draft: Draft) -> None:
+    """Draw the choice of the column by which rows are held out."""
     st.selectbox(
         options=[name for name in draft.table.columns if name != draft.target],
         index=None,
@@ -45,7 +48,7 @@ def split_choice(draft: Draft) -> None:
     )
 
 
-def _widths(draft: Draft) -> None:
+def _width_grid(draft: Draft) -> None:
     def write(name: str, width: float | None) -> None:
         with suppress(EmbedderError):
             edit(draft, lambda now: now.with_width(name, None if width is None else int(width)))
@@ -88,7 +91,7 @@ def settings_form(draft: Draft) -> None:
             **_control(draft, "loss"),
         )
     with second:
-        _count(draft, "members", "Networks trained side by side and averaged.")
+        _count_box(draft, "members", "Networks trained side by side and averaged.")
         st.text_input(
             SETTING_CONTROLS["layers"],
             placeholder=AUTOMATIC,
@@ -99,14 +102,14 @@ def settings_form(draft: Draft) -> None:
         )
         st.number_input(step=0.05, **_control(draft, "dropout"))
     with third:
-        _count(draft, "epochs", "The most passes through the rows.")
-        _count(draft, "batch_size", "Rows in each step.")
+        _count_box(draft, "epochs", "The most passes through the rows.")
+        _count_box(draft, "batch_size", "Rows in each step.")
         st.number_input(step=1, **_control(draft, "seed"))
         st.checkbox(
             help="Keeps a lone target that lies far from all others, as a slip would.",
             disabled=not_amounts,
             **_control(draft, "keep_extremes"),
         )
-    # Which columns are embedded is known only once the tags are sound.
+    # Which columns are embedded is known only once the tags are valid.
     with fourth, suppress(EmbedderError):
-        _widths(draft)
+        _width_grid(draft)

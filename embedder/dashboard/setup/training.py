@@ -34,7 +34,7 @@ from embedder.training.workflow import Trained, train_and_save
 
 TRAINING = "training"
 # Encoding a larger table would slow the pages, and compiling is a small part of its wait.
-MAX_REHEARSED_CELLS = 1_000_000
+MAX_PRECOMPILED_CELLS = 1_000_000
 
 _background = ThreadPoolExecutor(1)
 # Only the latest draft's network is compiled ahead. A weak reference lets its table be freed.
@@ -43,7 +43,7 @@ _latest: deque[weakref.ref[Draft]] = deque(maxlen=1)
 
 @cache
 def _start_slow_imports() -> None:
-    """On a background thread, so that the page answers clicks meanwhile."""
+    """Import the slow libraries on a background thread, so that the page still answers clicks."""
     names = (
         "embedder.training.pipeline",
         "embedder.plots.viewer.payload",
@@ -53,10 +53,10 @@ def _start_slow_imports() -> None:
     _background.submit(lambda: [import_module(name) for name in names])
 
 
-def _rehearse(asked: weakref.ref[Draft]) -> None:
+def _precompile_if_latest(reference: weakref.ref[Draft]) -> None:
     from embedder.training.pipeline import precompile
 
-    if asked is _latest[0] and (draft := asked()):
+    if reference is _latest[0] and (draft := reference()):
         with suppress(EmbedderError):
             precompile(TrainingTable.in_memory(draft.rows), draft.roles, draft.settings)
 
@@ -68,13 +68,16 @@ def get_ready(draft: Draft | None = None) -> None:
         warm_up()
         if draft is None or (_latest and _latest[0]() is draft):
             return
-        if len(draft.table) * len(draft.table.columns) <= MAX_REHEARSED_CELLS:
-            _latest.append(asked := weakref.ref(draft))
-            _background.submit(_rehearse, asked)
+        if len(draft.table) * len(draft.table.columns) <= MAX_PRECOMPILED_CELLS:
+            _latest.append(reference := weakref.ref(draft))
+            _background.submit(_precompile_if_latest, reference)
 
 
 def start_job(kind: str, draft: Draft, work: Callable[[Listener], Any]) -> None:
-    """A visitor has one job of each kind, and one that is under way is never put aside."""
+    """Queue the work as the visitor's job of this kind.
+
+    A visitor has one job of each kind, and one that is under way is never replaced.
+    """
     space, revision = workspace(), DRAFTS.get().revision
     if not may_train():
         raise EmbedderError("You may not train on this server. Ask whoever runs it.")
@@ -85,6 +88,7 @@ def start_job(kind: str, draft: Draft, work: Callable[[Listener], Any]) -> None:
 
 
 def start_training(draft: Draft) -> None:
+    """Queue a job that trains on the draft and adds the run to the library."""
     space, runs = workspace(), library()
     source, roles, settings = TrainingTable.in_memory(draft.table), draft.any_roles, draft.settings
 
@@ -103,12 +107,13 @@ def start_training(draft: Draft) -> None:
 
 
 def ask_for_file(earlier: EarlierRun) -> NoReturn:
-    """The table in hand stays until another is read."""
+    """Go to the Data page to ask for a table for this run. The present one stays until then."""
     DRAFTS.change(earlier=earlier)
     go_to("data")
 
 
 def _train_without(run: StoredRun, column: str) -> NoReturn:
+    """Train the run again without a column, after asking for its table if that is not open."""
     draft, earlier = current_draft(), EarlierRun.of(run, (column,))
     if draft is None or not draft.is_table_of(run.manifest):
         ask_for_file(earlier)
@@ -121,7 +126,7 @@ def _train_without(run: StoredRun, column: str) -> NoReturn:
 
 
 def offer_training_without(run: StoredRun, names: Iterable[str], key: str = "without") -> None:
-    """A menu of some of the run's inputs. A part of a date stands for the whole date."""
+    """Draw a menu of inputs to train again without. A part of a date stands for the whole date."""
     sources = {column.name: column.source for column in run.manifest.encoder.categorical}
     columns = list(dict.fromkeys(sources.get(name, name) for name in names))
     if not may_train() or not columns:
@@ -139,7 +144,7 @@ def offer_training_without(run: StoredRun, names: Iterable[str], key: str = "wit
 
 @st.fragment(run_every=0.5)
 def follow(job: Job[Any]) -> None:
-    """Its place in the queue, or its progress, with Cancel. The page reruns when it ends."""
+    """Show a job's progress or its place in the queue, and rerun the page when the job ends."""
     if job.finished.is_set():
         st.rerun()
     progress = job.progress
@@ -155,6 +160,7 @@ def follow(job: Job[Any]) -> None:
 # The browser builds a chart anew at each change, often on the cores that are training.
 @st.fragment(run_every=2)
 def follow_loss(job: Job[Any]) -> None:
+    """Show the loss curve of a training that is under way."""
     if curve := job.progress.curve:
         st.plotly_chart(loss_figure(curve), config=toolbar("loss"))
 

@@ -1,4 +1,8 @@
-"""A table in; a role for each column, the task, the rows to use and questions about them out."""
+"""Deciding how a table is used in training.
+
+This package gives each column a role, chooses the task and the rows, and checks the inputs for
+leakage of the target.
+"""
 
 from embedder.tables.roles.assignment import Roles, assign_roles
 from embedder.tables.roles.choices import RoleChoices

@@ -1,4 +1,4 @@
-"""From what the user asked for, and the suggestions, to checked roles."""
+"""Turning the user's choices and the suggestions into checked roles, for a run with a target."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,13 +25,14 @@ from embedder.tables.roles.targets import Task, suggest_task
 
 @dataclass(frozen=True)
 class Roles:
-    """The input columns are in table order. The rows to use meet every condition in `where`.
+    """The target, the task and the role of each column that a run uses.
 
-    `weight` says how precise each row is, as the number of cases behind a mean does. `exposure` is
-    what the target is in proportion to, such as a time at risk. `labels` pairs each column of names
-    with the input whose codes it names. The dates in `without_day` get no day of the month.
-    `people` are the columns that name people, inputs or not. It is None in a run of an earlier
-    format, which was never asked.
+    The input columns are in table order. The rows to use meet every condition in `where`. `weight`
+    says how precise each row is, as the number of cases behind a mean does. `exposure` is what the
+    target is in proportion to, such as a time at risk. `labels` pairs each column of names with the
+    input whose codes it names. The dates in `without_day` get no day of the month. `people` are the
+    columns that name people, whether or not they are inputs. It is None in a run of an earlier
+    format, which did not record them.
     """
 
     target: str
@@ -52,7 +53,7 @@ class Roles:
         return tuple(name for name in (self.weight, self.exposure) if name is not None)
 
     def weights(self, table: Table) -> np.ndarray:
-        """Each row's weight times its exposure. NaN where either is blank, zero or negative."""
+        """Return each row's weight times its exposure, or NaN where either is not above zero."""
         weights = np.ones(len(table))
         for values in map(table.numbers, self.weighing):
             weights *= np.where(values > 0, np.minimum(values, limits.LARGEST), np.nan)
@@ -60,16 +61,18 @@ class Roles:
 
     @property
     def where_phrase(self) -> str:
-        """Such as "Open = 1 and Year >= 2014". Empty where all rows are used."""
+        """The filter as text, such as "Open = 1 and Year >= 2014". It is empty if there is none."""
         return joined(self.where)
 
 
 def assign_roles(
     table: Table, target: str, choices: RoleChoices = NO_CHOICES, where: Where = ()
 ) -> Roles:
-    """Naming any input column leaves the unnamed ones out; otherwise the suggestions apply.
+    """Return the roles for training on `target`, or raise if they cannot be trained on.
 
-    Those go by the chosen rows, in which the filter's own column may well have a single value.
+    Naming any input column leaves the unnamed ones out. Otherwise the suggestions apply. They are
+    based on the rows that meet `where`, in which the filter's own column may well have a single
+    value.
     """
     target, conditions = table.find(target), parse_conditions(table, where)
     table = chosen_rows(table, conditions)
@@ -108,9 +111,9 @@ def assign_roles(
 
 
 def named_by(table: Table, name: str, categorical: Sequence[str]) -> str:
-    """The column whose codes this one names."""
+    """Return the categorical column whose codes the column `name` names, one to one."""
     for code in categorical:
-        counts = (len(table.labels(own).categories) for own in (name, code))
+        counts = (len(table.labels(column).categories) for column in (name, code))
         if could_be_twins(len(table), *counts) and is_name_of(table, name, code):
             return code
     raise EmbedderError(
@@ -120,6 +123,7 @@ def named_by(table: Table, name: str, categorical: Sequence[str]) -> str:
 
 
 def roles_from(role_of: dict[str, Role], target: str, task: Task) -> Roles:
+    """Group the columns by their roles, with no checks, filter, labels or people."""
     categorical, numeric, dates = (
         tuple(name for name, role in role_of.items() if role == wanted)
         for wanted in ("categorical", "numeric", "date")
@@ -131,14 +135,20 @@ def roles_from(role_of: dict[str, Role], target: str, task: Task) -> Roles:
 
 
 def task_for(table: Table, target: str, role_of: dict[str, Role]) -> Task:
-    """Beside an exposure, a column of 0, 1 and 2 holds counts and not classes."""
+    """Return the task that suits the target.
+
+    Beside an exposure, a column of 0, 1 and 2 holds counts and not classes.
+    """
     if "exposure" in role_of.values() and holds_numbers(table, target):
         return "regression"
     return suggest_task(table, target)
 
 
 def given_roles(table: Table, target: str | None, choices: RoleChoices) -> dict[str, Role]:
-    """The columns that the user named, each with its one role."""
+    """Return the role of each column that the user named, under the table's spelling of its name.
+
+    A column with two roles is refused, and so is the target with any.
+    """
     given: dict[str, Role] = {}
     for role, names in choices.by_role().items():
         for name in map(table.find, names):
@@ -158,20 +168,25 @@ def given_roles(table: Table, target: str | None, choices: RoleChoices) -> dict[
 
 
 def names_inputs(given: Mapping[str, Role]) -> bool:
+    """Return whether the user named any input column, which turns the suggestions off."""
     return any(role not in ("ignore", "label", *WEIGHING) for role in given.values())
 
 
 def input_roles(
     table: Table, target: str | None, task: Task | None, given: Mapping[str, Role]
 ) -> dict[str, Role]:
-    """The role of every column but the target."""
+    """Return the role of every column but the target: the given one, or else the default."""
     others: dict[str, Role] = dict.fromkeys(table.columns, "ignore")
     if not names_inputs(given):
-        others = {n: found.role for n, found in proposed_roles(table, target, task, given).items()}
+        others = {
+            n: suggestion.role
+            for n, suggestion in proposed_roles(table, target, task, given).items()
+        }
     return {name: given.get(name, role) for name, role in others.items() if name != target}
 
 
 def _check_target(table: Table, target: str, task: Task) -> None:
+    """Refuse a target whose values do not suit the task."""
     if task not in get_args(Task):
         raise EmbedderError(f"The task is regression, binary or multiclass, not {task!r}.")
     name = quoted(target)
@@ -181,9 +196,9 @@ def _check_target(table: Table, target: str, task: Task) -> None:
         fact = f"Regression needs a target of numbers. {error.note.fact}"
         raise type(error)(Note(fact, error.note.kind, *error.note.remedies)) from None
     if n_values < 2:
-        found = "has only one value" if n_values else "is empty"
+        problem = "has only one value" if n_values else "is empty"
         raise EmbedderError(
-            f"A target needs at least two different values, and {name} {found}. "
+            f"A target needs at least two different values, and {name} {problem}. "
             "Choose another target."
         )
     if task == "binary" and n_values > 2:
@@ -200,6 +215,7 @@ def _check_target(table: Table, target: str, task: Task) -> None:
 
 
 def _check_weighing(table: Table, roles: Roles) -> None:
+    """Refuse an exposure for classes, and a weight or an exposure with no positive value."""
     if roles.exposure is not None and roles.task != "regression":
         raise EmbedderError(
             Note(
@@ -219,4 +235,5 @@ def _check_weighing(table: Table, roles: Roles) -> None:
 
 
 def target_role(task: Task) -> Role:
+    """Return the role in which the target of this task is read."""
     return "numeric" if task == "regression" else "categorical"

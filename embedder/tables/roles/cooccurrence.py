@@ -1,4 +1,8 @@
-"""Roles for a table with no target, whose rows may be the lines of baskets."""
+"""Roles for a run with no target, which maps categories by their co-occurrence.
+
+The rows may be the lines of baskets, such as the products of orders. This module also suggests the
+basket column, and finds the columns that hold its items.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -26,8 +30,8 @@ from embedder.tables.roles.people import assign_people
 from embedder.tables.roles.profiles import profile_columns
 from embedder.tables.roles.role import WEIGHING, Role, read_as
 
-# A column holds items if it changes between so many of a basket's neighbouring lines. A store or a
-# date does so only by a slip.
+# A column holds items if it differs in more than this share of the pairs of neighbouring lines in a
+# basket. A store or a date differs within a basket only by mistake.
 _LEAST_CHANGE = 0.02
 _FEWEST_BASKETS_TO_SUGGEST = 50
 _FEWEST_LINES_TO_SUGGEST = 1.3
@@ -37,7 +41,10 @@ _MOST_PAIRS = 50_000
 
 @dataclass(frozen=True)
 class CooccurrenceRoles:
-    """As `Roles`. With a `basket`, the only inputs are categorical columns of its items."""
+    """The role of each column in a run with no target. The fields are as in `Roles`.
+
+    With a `basket`, the only inputs are the categorical columns that hold its items.
+    """
 
     categorical: tuple[str, ...]
     numeric: tuple[str, ...]
@@ -49,7 +56,7 @@ class CooccurrenceRoles:
 
     @property
     def without_day(self) -> tuple[str, ...]:
-        """With no target, nothing can show that the day of the month matters."""
+        """All the dates, since without a target nothing shows that the day of the month matters."""
         return self.dates
 
     @property
@@ -61,7 +68,7 @@ AnyRoles = Roles | CooccurrenceRoles
 
 
 def item_columns(table: Table, basket: str, names: Sequence[str]) -> list[str]:
-    """Those of these columns that vary within baskets."""
+    """Return those of the named columns that vary within baskets."""
     baskets = table.labels(basket).codes
     order = np.argsort(baskets, kind="stable")
     in_order = baskets[order]
@@ -77,7 +84,10 @@ def item_columns(table: Table, basket: str, names: Sequence[str]) -> list[str]:
 
 
 def suggest_basket(table: Table) -> str | None:
-    """An order or a visit, or else a person, that has several lines of different items."""
+    """Return a column whose values each have several lines of different items, if there is one.
+
+    A column named like an order or a visit is preferred to one named like a person.
+    """
     profiles = profile_columns(table)
     items = [
         p.name
@@ -100,7 +110,7 @@ def suggest_basket(table: Table) -> str | None:
 
 
 def roles_in_baskets(table: Table, basket: str, role_of: Mapping[str, Role]) -> dict[str, Role]:
-    """Only items and their names keep their roles."""
+    """Return the roles with every column ignored, except the items and their labels."""
     words = [name for name, role in role_of.items() if read_as(role) == "categorical"]
     items = item_columns(table, basket, words)
     return {name: role if name in items else "ignore" for name, role in role_of.items()}
@@ -118,7 +128,10 @@ def assign_any_roles(
 def assign_cooccurrence_roles(
     table: Table, choices: RoleChoices, where: Where = ()
 ) -> CooccurrenceRoles:
-    """Naming any input column leaves the unnamed ones out; otherwise the suggestions apply."""
+    """Return the roles for a run with no target, or raise if they cannot be trained on.
+
+    Naming any input column leaves the unnamed ones out. Otherwise the suggestions apply.
+    """
     conditions = parse_conditions(table, where)
     table = chosen_rows(table, conditions)
     given = given_roles(table, None, choices)
@@ -155,16 +168,17 @@ def assign_cooccurrence_roles(
 
 
 def _item_roles(table: Table, basket: str, given: Mapping[str, Role]) -> dict[str, Role]:
+    """Return each column's role beside a basket, and refuse an input that is not an item."""
     if given.get(basket, "ignore") != "ignore":
         raise EmbedderError(f"{quoted(basket)} is the basket, so it cannot also be an input.")
     suggested = input_roles(table, None, None, {**given, basket: "ignore"})
     role_of = roles_in_baskets(table, basket, suggested)
     unfit = [name for name, role in given.items() if role != role_of[name]]
     if (unfit and names_inputs(given)) or "categorical" not in role_of.values():
-        found = f"{listed(unfit)} cannot be one" if unfit else "this table has none"
+        problem = f"{listed(unfit)} cannot be one" if unfit else "this table has none"
         fact = (
             f"With a basket, the inputs are its items: categorical columns that vary within one "
-            f"{quoted(basket)}. But {found}."
+            f"{quoted(basket)}. But {problem}."
         )
         items = Remedy("Mark only the items as categorical", "categorical")
         raise EmbedderError(

@@ -1,4 +1,4 @@
-"""How a table reads and what its columns are, as one JSON document."""
+"""Describing how a table reads and what its columns are, for `embedder inspect`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -30,7 +30,11 @@ _TOP_LABELS = 50
 def inspect_table(
     table: Table, target: str | None = None, choices: RoleChoices = NO_CHOICES
 ) -> dict[str, Any]:
-    """A stray cell in a column whose role is only suggested is a note; an ambiguity is an error."""
+    """Return a JSON document of the table's rows, notes, columns and people.
+
+    With a target it also has warnings of leakage. A stray cell in a column whose role is only
+    suggested becomes a note, but an ambiguous column is always an error.
+    """
     target = None if target is None else table.find(target)
     given = given_roles(table, target, choices)
     role_of, is_chosen = input_roles(table, target, None, given), names_inputs(given)
@@ -43,7 +47,7 @@ def inspect_table(
     for name in table.columns:
         role = role_of[name]
         try:
-            columns.append(_describe(table, name, role))
+            columns.append(_describe_column(table, name, role))
             notes += table.column_notes(name, read_as(role))
         except EmbedderError as error:
             if is_chosen or name == target or isinstance(error, AmbiguousColumn):
@@ -51,35 +55,35 @@ def inspect_table(
                     table.check({n: read_as(role_of[n]) for n in table.columns})
                 raise
             unreadable = {"role": role, "min": None, "max": None}
-            columns.append(_describe(table, name, "ignore") | unreadable)
+            columns.append(_describe_column(table, name, "ignore") | unreadable)
             notes.append(error.note)
     notes += suggestion_notes(table, target, None, given)
     people = assign_people(table, choices.person, target)
     notes += [people_note(people)] if people else []
-    found: dict[str, Any] = {
+    document: dict[str, Any] = {
         "rows": len(table),
         "notes": notes + [w.note for w in warnings],
         "columns": columns,
         "people": list(people),
     }
     if target is not None:
-        found["warnings"] = [{"columns": list(w.columns), "text": w.note} for w in warnings]
-        found["warnings"] += [
-            {"columns": [name], "text": _ignored(name, suggestion.reason)}
+        document["warnings"] = [{"columns": list(w.columns), "text": w.note} for w in warnings]
+        document["warnings"] += [
+            {"columns": [name], "text": _ignored_note(name, suggestion.reason)}
             for name, suggestion in proposed_roles(table, target, None, given).items()
             if suggestion.is_result and role_of[name] == "ignore" and name not in given
         ]
-    return found
+    return document
 
 
-def _ignored(name: str, reason: str) -> str:
+def _ignored_note(name: str, reason: str) -> str:
     return f"Column {quoted(name)} is ignored: {reason}."
 
 
 def suggestion_notes(
     table: Table, target: str | None, task: Task | None, given: Mapping[str, Role]
 ) -> list[str]:
-    """The reason for each column that the suggestions make no input."""
+    """Return a note with the reason for each column that the suggestions do not make an input."""
     if names_inputs(given):
         return []
     notes: list[str] = []
@@ -87,7 +91,7 @@ def suggestion_notes(
         if name in (target, *given):
             continue
         if role == "ignore":
-            notes.append(_ignored(name, reason))
+            notes.append(_ignored_note(name, reason))
         elif role == "label":
             notes.append(f"Column {quoted(name)} is a label, and no input: it has {reason}.")
         elif role in WEIGHING:
@@ -98,7 +102,8 @@ def suggestion_notes(
     return notes
 
 
-def _describe(table: Table, name: str, role: Role) -> dict[str, Any]:
+def _describe_column(table: Table, name: str, role: Role) -> dict[str, Any]:
+    """Return a column's counts of distinct and missing values, and its top labels or its range."""
     distinct, missing = count_values(table, name, role)
     facts: dict[str, Any] = {"name": name, "role": role, "distinct": distinct, "missing": missing}
     if read_as(role) == "categorical":
