@@ -1,7 +1,8 @@
-"""Bytes in, a table out, with notes on how it was read.
+"""Reads a file, a DataFrame or a database into a `Table`, with notes on how it was read.
 
-`read` leads the way: one of `formats` gives a grid of cells, `cleanup` finds the table in it, and
-`values` reads a column of the `Table` when it is asked for.
+The module `read` runs the steps. A reader in `formats` or `databases` turns the source into a grid
+of cells, and `cleanup` finds the table in that grid. `values` converts a column to numbers, dates
+or labels when the `Table` is asked for them.
 """
 
 from embedder.tables.reading.cells import (

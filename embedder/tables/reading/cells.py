@@ -1,4 +1,8 @@
-"""How a column is held: text as codes into its distinct values, the rest as an Arrow array."""
+"""The in-memory form of a column, and operations on it.
+
+Text is dictionary-encoded as `TextCells`, so that each distinct value is parsed only once. Numbers,
+booleans and timestamps that a source stores as such are Arrow arrays.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -29,10 +33,11 @@ SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace()) + INVISIBLE
 
 @dataclass(frozen=True, eq=False)
 class TextCells:
-    """`codes` (n_rows,) point into `values`, with -1 for a blank.
+    """A column of text, as `codes` of shape (n_rows,) into its distinct `values`.
 
-    A selection of rows keeps `values` and `counts`, so it is read as the whole column is.
-    `native_type` is that of a frame's categories, if they are booleans or numbers.
+    A blank has the code -1, and `counts` has the number of rows with each value. A selection of
+    rows keeps `values` and `counts`, so it is read as the whole column is. `native_type` is the
+    type of a DataFrame's categories, if they are booleans or numbers.
     """
 
     codes: np.ndarray
@@ -67,33 +72,40 @@ def trimmed(values: pa.Array) -> pa.Array:
 
 
 def flags(condition: pa.Array) -> np.ndarray:
+    """Convert an Arrow condition to a NumPy mask, in which null is False."""
     return condition.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def matches(values: pa.Array, pattern: str) -> np.ndarray:
+    """Return a mask of the values that contain a match of the regular expression."""
     return flags(pc.match_substring_regex(values, pattern))
 
 
 def is_missing_marker(values: pa.Array) -> np.ndarray:
+    """Return a mask of the values, such as "n/a", that stand for a missing number or date."""
     return by_slices(
         lambda part: flags(pc.is_in(pc.utf8_lower(trimmed(part)), _MARKER_ARRAY)), values
     )
 
 
 def by_slices(compute: Callable[[pa.Array], np.ndarray], values: pa.Array) -> np.ndarray:
-    """Each step on text makes a copy, so millions of values go a slice at a time."""
+    """Apply `compute` to a slice of the values at a time, and join the results.
+
+    Each operation on text makes a copy, which would be costly for millions of values at once.
+    """
     starts = range(0, max(len(values), 1), _SLICE_VALUES)
     return np.concatenate([compute(values[start : start + _SLICE_VALUES]) for start in starts])
 
 
 def spaced_sample(values: pa.Array, size: int) -> pa.Array:
+    """Return at most `size` of the values, evenly spaced from the first to the last."""
     if len(values) <= size:
         return values
     return values.take(np.linspace(0, len(values) - 1, size).astype(np.int64))
 
 
 def from_codes(codes: np.ndarray, values: pa.Array, *, ordered: bool = False) -> TextCells:
-    """Make blanks -1 and forget the values that no row uses."""
+    """Build `TextCells`, giving blank values the code -1 and dropping values that no row uses."""
     counts = np.bincount(codes.astype(np.int64) + 1, minlength=len(values) + 1)[1:]
     kept = (counts > 0) & by_slices(lambda part: flags(pc.not_equal(trimmed(part), "")), values)
     code_type = np.min_scalar_type(-len(values) - 1)
@@ -141,13 +153,14 @@ def to_series(cells: Cells) -> pd.Series:
 
 
 def slice_cells(cells: Cells, start: int, stop: int) -> Cells:
+    """Copy a range of rows as a column of its own, which keeps only the values that it uses."""
     if isinstance(cells, TextCells):
         return from_codes(cells.codes[start:stop], cells.values, ordered=cells.ordered)
     return cells.take(np.arange(start, stop))
 
 
 def join_cells(parts: Sequence[Cells]) -> Cells:
-    """The parts of a column may differ in type, and each have their own values."""
+    """Concatenate the parts of a column, which may differ in type and in their distinct values."""
     pa.default_memory_pool().release_unused()
     parts = [part for part in parts if len(part)] or parts[:1]
     if len(parts) == 1:
@@ -171,7 +184,7 @@ def join_cells(parts: Sequence[Cells]) -> Cells:
 
 
 def _merge_values(parts: list[pa.Array]) -> tuple[np.ndarray, pa.Array]:
-    """Return where each value of the parts stands among the distinct values, and those values."""
+    """Return the position of each of the parts' values among the distinct ones, and those."""
     values = pa.chunked_array(parts)
     if len(values) <= _MOST_VALUES_TO_HASH:
         merged = pc.dictionary_encode(values.combine_chunks())

@@ -1,4 +1,4 @@
-"""Column names: making them distinct, and finding the one that a user means."""
+"""Makes column names distinct, and finds the column that a user means by a name."""
 
 import difflib
 import re
@@ -12,12 +12,13 @@ from embedder.tables.reading.cells import SPACES
 
 
 def name_key(name: str) -> str:
+    """Return the form in which names are compared, which ignores case, spaces and Unicode form."""
     plain = without_guard(unicodedata.normalize("NFKC", name).strip(SPACES))
     return "".join(plain.casefold().split())
 
 
 def without_guard(text: str) -> str:
-    """Our CSV files put an apostrophe before text that a spreadsheet would run as a formula."""
+    """Remove the apostrophe that our CSV exports put before text that looks like a formula."""
     return re.sub(r"^'\s*(?=[=+\-@])", "", text)
 
 
@@ -54,6 +55,7 @@ def distinct_names(header: Sequence[str], notes: list[str]) -> list[str]:
 
 
 def find_name(name: str, columns: Sequence[str]) -> str:
+    """Return the column with this name or `name_key`, or raise an error that suggests one."""
     if name in columns:
         return name
     key = name_key(str(name))

@@ -1,4 +1,4 @@
-"""How a file is read: the choices that a user can make, and those that a run remembers."""
+"""The options with which a user controls reading, and the record of them that a run keeps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +34,10 @@ _SPELLED_SEPARATORS = {name: mark for mark, name in SEPARATOR_NAMES.items()} | {
 
 
 def refusal(fact: str, **actions: str) -> EmbedderError:
-    """An error that options may mend. Each keyword is an option, with what to do about it."""
+    """Build an error that a read option may resolve.
+
+    Each keyword names an option, and its value tells the user what to do about it.
+    """
     return EmbedderError(Note(fact, "unreadable", *map(Remedy, actions.values(), actions)))
 
 
@@ -47,9 +50,10 @@ def check_encoding(name: str) -> None:
 
 
 class Origin(OpenRecord):
-    """The `table` or `query` that gave the rows. It never holds a password.
+    """The database `table` or `query` that the rows came from. It never holds a password.
 
-    The database is at `url`, or is a server's named `connection`. With neither, it was uploaded.
+    The database is at `url`, or is a `connection` that a server offers by name. If both are None,
+    it was an uploaded file.
     """
 
     url: str | None = None
@@ -59,10 +63,10 @@ class Origin(OpenRecord):
 
 
 class Magnitude(Record):
-    """How large a column's numbers were, by the rounded mean and deviation of their log10.
+    """The typical size of a column's numbers, as the rounded mean and deviation of their log10.
 
-    `in_percent` says that they had percent signs, with at least this many `decimals`. `is_share`
-    says that none was above 100%, or above 1 if they had no signs.
+    `in_percent` says that the numbers had percent signs, with at least `decimals` decimal places.
+    `is_share` says that none was above 100%, or above 1 if they had no signs.
     """
 
     in_percent: bool
@@ -146,7 +150,10 @@ class Remembered(OpenRecord):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """None means: work it out. `header_row` counts lines from 1; 0 says there is no header."""
+    """The user's choices on how to read a source, which `read_table` describes.
+
+    An option that is None is inferred from the content.
+    """
 
     encoding: str | None = None
     separator: str | None = None
@@ -185,6 +192,6 @@ class ReadOptions:
             raise EmbedderError(f"The date order is dmy, mdy or ymd, not {self.date_order!r}.")
 
     def following(self, earlier: "Remembered | ReadOptions") -> "ReadOptions":
-        """These options, with the earlier ones filled in where no file could decide them."""
+        """Return these options, filled in from `earlier` for choices that no file can decide."""
         chosen = ("keep_case", "missing", "bad_cells", "merge_punctuation", "totals")
         return replace(self, **{n: getattr(self, n) or getattr(earlier, n) for n in chosen})

@@ -1,4 +1,4 @@
-"""The way from any source to a table: whole and within the size limits, or batch by batch."""
+"""Reads any source into a `Table`, either whole and within the size limits, or in batches."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -51,16 +51,67 @@ def read_table(
     merge_punctuation: bool = False,
     totals: str | None = None,
 ) -> Table:
-    """Read a CSV (also gzipped or zipped), a workbook, Parquet, a DataFrame or a database.
+    r"""Read a table from a file, a DataFrame or a database.
 
-    `source` is a path, bytes, a binary file, a DataFrame or a Table; or a database's SQLAlchemy URL
-    or file, with the `table` or the `query` to read. An option left at None is
-    worked out from the content, and the table's `notes` say what was chosen. `header_row` counts
-    lines from 1, with 0 for no header; `decimal` is "." or ","; `date_order` is "dmy", "mdy" or
-    "ymd"; `keep_case` keeps labels apart that differ only in letter case, and
-    `merge_punctuation` joins those that differ only in punctuation. `missing` are texts that
-    stand for a blank. `bad_cells="blank"` reads a stray cell among numbers or dates as missing.
-    `totals="keep"` keeps every row that holds data, and "drop" leaves out doubtful totals too.
+    An option that is left at None is inferred from the content, and the table's `notes` say what
+    was chosen.
+
+    Parameters
+    ----------
+    source : path, bytes, binary file, DataFrame, Table or database URL
+        A file may be CSV (also compressed), a workbook, Parquet, JSON Lines, or from SPSS, Stata
+        or SAS. A database is given by its SQLAlchemy URL, or as a SQLite or DuckDB file.
+    name : str, optional
+        What to call the table in messages. The default is the file's name.
+    table : str, optional
+        The table or view to read from a database. It is not needed if there is only one.
+    query : str, optional
+        A single SELECT to run on a database, in place of `table`.
+    encoding : str, optional
+        The text encoding, such as "utf-8" or "windows-1252".
+    separator : str, optional
+        The character between the cells of a CSV file, or its name, such as "tab".
+    header_row : int, optional
+        The line that has the column names, counted from 1. Use 0 if there is no header.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year in dates such as 01/02/03.
+    sheet : str, optional
+        The sheet of a workbook. The default is the first visible one that holds a table.
+    keep_case : bool, default False
+        Whether to keep apart labels that differ only in letter case.
+    missing : sequence of str, default ()
+        Further texts that stand for a blank, such as "-999".
+    bad_cells : {"error", "blank"}, optional
+        What to do with a stray cell among numbers or dates. By default it is an error, and
+        "blank" reads it as missing.
+    merge_punctuation : bool, default False
+        Whether to merge labels that differ only in punctuation.
+    totals : {"keep", "drop"}, optional
+        By default, rows that are certainly totals are left out. "keep" keeps every row that
+        holds data, and "drop" leaves out doubtful totals too.
+
+    Returns
+    -------
+    Table
+        The named columns, with notes on how they were read.
+
+    Raises
+    ------
+    EmbedderError
+        If the source cannot be read as a table, or is over a size limit.
+
+    Examples
+    --------
+    >>> from embedder import read_table
+    >>> table = read_table(b"store;sales\nNorth;1,5\nSouth;2,25\n", name="shops")
+    >>> table
+    <Table 'shops': 2 rows, 2 columns>
+    >>> table.notes
+    ['Read as utf-8 text, with the semicolon as separator.']
+    >>> table.numbers("sales").tolist()
+    [1.5, 2.25]
     """
     layout = (encoding, separator, header_row, decimal, date_order, sheet)
     options = ReadOptions(
@@ -70,10 +121,14 @@ def read_table(
 
 
 def open_table(source: Any, options: ReadOptions, **how: Any) -> Table:
-    """The whole table as one batch. It takes `name`, `remembered` and `new_rows`."""
+    """Read the whole table at once.
+
+    `how` may hold the keywords `name`, `remembered` and `new_rows` of `read_batches`.
+    """
     source = fetched(source, options, name=how.get("name"), in_memory=True)
     if isinstance(source, Table):
-        remembered = how.get("remembered") and _rules(how["remembered"], how.get("new_rows", False))
+        if remembered := how.get("remembered"):
+            remembered = _with_applicable_rules(remembered, how.get("new_rows", False))
         return source.with_choices(options, remembered, how.get("name"))
     (table,) = read_batches(source, options, batch_rows=None, **how)
     return table
@@ -91,21 +146,23 @@ def read_batches(
 ) -> Iterator[Table]:
     """Yield the rows in order, about `batch_rows` at a time, in bounded memory.
 
-    What is `remembered` decides where the file leaves it open. Among `new_rows`, which are to be
-    predicted, a row of blanks is still a row. The last batch has the notes on the whole file.
-    With a `partition` of a Parquet source, only its rows are read.
+    Where the file can be read in several ways, what a run has `remembered` decides. `new_rows` says
+    that the rows are to be predicted, so that a row of blanks is still a row. The last batch has
+    the notes on the whole file. With a `partition` of a Parquet source, only its rows are read.
     """
-    remembered = _rules(remembered, new_rows)
+    remembered = _with_applicable_rules(remembered, new_rows)
     source = fetched(source, options, name=name)
-    grid = _grid(source, name, options, remembered, batch_rows, partition)
+    grid = _open_grid(source, name, options, remembered, batch_rows, partition)
     cleaner = Cleaner(grid, options, remembered, new_rows)
-    found = replace(options, encoding=grid.encoding, separator=grid.separator, sheet=grid.sheet)
-    forms = Forms(replace(found, header_row=cleaner.header_row).following(remembered), remembered)
+    detected = replace(options, encoding=grid.encoding, separator=grid.separator, sheet=grid.sheet)
+    forms = Forms(
+        replace(detected, header_row=cleaner.header_row).following(remembered), remembered
+    )
     forms.origin, forms.is_xlsx = grid.origin, grid.is_xlsx
     forms.settled |= grid.settled
     n_held_back = 0 if grid.header is not None else FOOTER_ROWS
     first_row = 0
-    for columns, is_last in _regrouped(cleaner.blocks, batch_rows, n_held_back):
+    for columns, is_last in _in_batches(cleaner.blocks, batch_rows, n_held_back):
         cells, stored = grid.finished(cleaner.clean(columns, is_last=is_last))
         rows = range(first_row, first_row + len(next(iter(cells.values()), ())))
         table = Table(grid.name, cells, forms, grid.notes, rows, stored).under_its_options()
@@ -124,10 +181,10 @@ def fetched(
     name: str | None = None,
     in_memory: bool = False,
 ) -> Any:
-    """A database's rows as a `Snapshot`, and any other source as it is.
+    """Fetch a database's rows into a `Snapshot`, and return any other source as it is.
 
-    Where the options name no rows, the table of an `earlier` run is taken. Its query is only shown,
-    since the run may be someone else's.
+    If the options name no table or query, the table of an `earlier` run is taken. That run's query
+    is shown to the user but never run, since the run may be someone else's.
     """
     table, query = options.table, options.query
     is_named = table is not None or query is not None
@@ -145,7 +202,7 @@ def fetched(
 
 
 def is_large(path: str | os.PathLike[str] | Snapshot) -> bool:
-    """A quick guess at whether the table should be read in batches."""
+    """Estimate quickly whether the table is so large that it should be read in batches."""
     if isinstance(path, Snapshot):
         n_cells = path.n_rows * len(path.header)
         return n_cells > _LARGE_CELLS or path.n_bytes > limits.MAX_UPLOAD_BYTES
@@ -160,14 +217,17 @@ def is_large(path: str | os.PathLike[str] | Snapshot) -> bool:
     return is_past_limits or n_cells > _LARGE_CELLS
 
 
-def _rules(remembered: Remembered | None, new_rows: bool) -> Remembered:
-    """A table to train on is read by today's rules, whichever run it follows."""
+def _with_applicable_rules(remembered: Remembered | None, new_rows: bool) -> Remembered:
+    """Return `remembered` with the run's rules for new rows, and otherwise with every rule on.
+
+    A table to train on is read by the default rules, whichever run it follows.
+    """
     if remembered and new_rows:
         return remembered
     return (remembered or Remembered()).model_copy(update={"rules": ReadingRules()})
 
 
-def _grid(
+def _open_grid(
     source: Any,
     name: str | None,
     options: ReadOptions,
@@ -175,6 +235,7 @@ def _grid(
     batch_rows: int | None,
     partition: Partition | None,
 ) -> Grid:
+    """Open the source with the reader for its format."""
     if isinstance(source, pd.DataFrame):
         return frame_grid(source, name or "table")
     if hasattr(source, "__arrow_c_stream__"):
@@ -191,10 +252,13 @@ def _grid(
     return (SheetGrid if file.format in WORKBOOKS else TextGrid)(file, options, remembered)
 
 
-def _regrouped(
+def _in_batches(
     blocks: Iterable[Sequence[Cells]], batch_rows: int | None, n_held_back: int
 ) -> Iterator[tuple[list[Cells], bool]]:
-    """Yield columns of `batch_rows`, and whether they are the last, which hold any footer whole."""
+    """Regroup blocks into batches of `batch_rows`, and yield each with whether it is the last.
+
+    The last batch has at least the final `n_held_back` rows, so that it holds any footer whole.
+    """
     waiting: list[list[Cells]] = []
     for block in blocks:
         waiting = [
@@ -210,5 +274,5 @@ def _regrouped(
 
 
 def _joined(waiting: list[list[Cells]]) -> list[Cells]:
-    """Each column's parts are let go before the next column is joined."""
+    """Join each column's parts, releasing their memory before the next column is joined."""
     return [join_cells(waiting.pop(0)) for _ in range(len(waiting))]

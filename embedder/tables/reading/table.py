@@ -1,4 +1,4 @@
-"""A table as read. Cells stay text until they are asked for as labels, numbers or dates."""
+"""The `Table` class, whose cells stay text until they are asked for as labels, numbers or dates."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -33,9 +33,49 @@ _Reading = tuple[Any, Sequence[str | Conversion]]
 
 
 class Table:
-    """Named columns, with `notes` on how they were read. Get one from `read_table`.
+    r"""Named columns, with notes on how they were read. Get one from `read_table`.
 
-    The arrays that it returns are cached and shared: copy one before changing it.
+    Cells stay as the source has them until a column is asked for as `labels`, `numbers` or `dates`.
+    The arrays that those methods return are cached and shared, so copy one before changing it.
+
+    Parameters
+    ----------
+    name : str
+        What the table is called in messages.
+    cells : mapping of str to Cells
+        The columns, by name.
+    forms : Forms
+        The options and decisions for the file, which all its batches share.
+    notes : iterable of str
+        Sentences on how the source was read.
+    rows : range or ndarray
+        The position of each row in the file, which error messages name.
+    stored : mapping of str to Cells
+        Columns as the file itself holds them, where that is needed besides `cells`.
+
+    Attributes
+    ----------
+    name : str
+        What the table is called in messages.
+    columns : list of str
+        The column names, in order.
+    n_rows : int
+        The number of rows, which `len` also gives.
+    notes : list of str
+        What was detected, changed or left out in reading.
+    options : ReadOptions
+        The options as given, with the detected encoding, separator, header row and sheet.
+
+    Examples
+    --------
+    >>> from embedder import read_table
+    >>> table = read_table(b"store,sales\nNorth,$5\nnorth,$7\nNorth,n/a\nSouth,$9\n")
+    >>> table.columns, len(table)
+    (['store', 'sales'], 4)
+    >>> list(table.labels("store"))
+    ['North', 'North', 'North', 'South']
+    >>> table.numbers("sales").tolist()
+    [5.0, 7.0, nan, 9.0]
     """
 
     def __init__(
@@ -65,31 +105,41 @@ class Table:
         return {**self.__dict__, "_readings": {}}
 
     def find(self, name: str) -> str:
-        """The column of that name, apart from case, spaces and Unicode form if need be."""
+        """Return the column's exact name, ignoring case, spaces and Unicode form if need be."""
         return name if name in self._cells else find_name(name, self.columns)
 
     def cells(self, column: str) -> Cells:
-        """The column as it is held, with no reading applied."""
+        """Return the column as it is held, with no conversion applied."""
         return self._cells[self.find(column)]
 
     def stored(self, column: str) -> pa.Array | pa.ChunkedArray | None:
-        """The column exactly as a Parquet file of new rows holds it. None for other tables."""
+        """Return a column of new rows exactly as Parquet or a database holds it, or else None."""
         return None if self.options.sheet else self._stored.get(self.find(column))
 
     def labels(
         self, column: str, *, keep_case: bool | None = None, keep_zeros: bool | None = None
     ) -> pd.Categorical:
-        """Text categories in natural order. A blank is missing; "NA" and "007" stay as typed."""
+        """Return the column as text categories in natural order.
+
+        A blank is missing, while "NA" and "007" stay as typed. `keep_case` and `keep_zeros` default
+        to what `keeps_case` and `keeps_zeros` say.
+        """
         return self._read(column, "categorical", keep_case, keep_zeros)[0]
 
     def keeps_case(self, column: str) -> bool:
-        """Whether labels that differ only in letter case stay apart: by choice, or being codes."""
+        """Return whether labels that differ only in letter case stay apart.
+
+        They do if the user chose so, or if they look like case-sensitive codes.
+        """
         cells = self.cells(column)
         are_codes = isinstance(cells, TextCells) and are_cased_codes(cells.values)
         return self.options.keep_case or are_codes
 
     def keeps_zeros(self, column: str) -> bool:
-        """Whether 250 and 250.0 stay apart: among codes such as V58.61, here or in the run."""
+        """Return whether 250 and 250.0 are different labels.
+
+        They are if the column has codes such as V58.61, in this table or in the run's.
+        """
         name, cells = self.find(column), self.cells(column)
         if not self._forms.remembered.rules.dotted_codes:
             return False
@@ -99,15 +149,15 @@ class Table:
         return self._dotted[name]
 
     def numbers(self, column: str) -> np.ndarray:
-        """float64 (n_rows,), with NaN for what is missing or infinite."""
+        """Return the column as float64 of shape (n_rows,), with NaN where missing or infinite."""
         return self._read(column, "numeric")[0]
 
     def dates(self, column: str) -> np.ndarray:
-        """datetime64[s] (n_rows,), in wall-clock time, with NaT for what is missing."""
+        """Return the column as datetime64[s] in wall-clock time, with NaT where missing."""
         return self._read(column, "date")[0]
 
     def column_notes(self, column: str, role: str) -> list[Note]:
-        """What was done to read the column as "categorical", "numeric" or "date"."""
+        """Return notes on what was done to read a column as "categorical", "numeric" or "date"."""
         if role not in ("categorical", "numeric", "date"):
             return []
         name = quoted(self.find(column))
@@ -117,7 +167,7 @@ class Table:
         return [Note(f"Column {name}: {n.fact}.", n.kind, *n.remedies) for n in notes]
 
     def conversions(self, column: str, role: str) -> list[Conversion]:
-        """What was converted to the units and the clock of a run's own table, or left in doubt."""
+        """Return what was converted to the run's units or time zone, or was left in doubt."""
         name = self.find(column)
         if role == "categorical" and self._forms.magnitude(name) is None:
             return []
@@ -125,25 +175,43 @@ class Table:
 
     def check(self, roles: Mapping[str, str]) -> None:
         """Raise one error that names the bad cells of all these columns, read in these roles."""
-        found: list[BadCells] = []
+        errors: list[BadCells] = []
         for column, role in roles.items():
             try:
                 if role in _ROLE_OF_FORM.values():
                     self._read(column, role)
             except BadCells as error:
-                found.append(error)
-        if found:
-            raise BadCells.together(found)
+                errors.append(error)
+        if errors:
+            raise BadCells.together(errors)
 
     def to_frame(self) -> pd.DataFrame:
-        """The cells as read: text stays text, and a blank is missing."""
+        r"""Return the cells as a DataFrame, without converting text to numbers or dates.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One column for each of `columns`. Text stays text, so "007" keeps its zeros, and a
+            blank is missing. Numbers and dates that Parquet, a DataFrame or a database stores
+            as such stay numbers and dates.
+
+        Examples
+        --------
+        >>> from embedder import read_table
+        >>> frame = read_table(b"code,sales\n007,5\n012,\n020,9\n").to_frame()
+        >>> frame["code"].tolist()
+        ['007', '012', '020']
+        >>> frame["sales"].isna().tolist()
+        [False, True, False]
+        """
         return pd.DataFrame({name: to_series(cells) for name, cells in self._cells.items()})
 
     def head(self, n: int = 5) -> pd.DataFrame:
+        """Return the first `n` rows as `to_frame` gives them."""
         return self.take(np.arange(min(n, self.n_rows))).to_frame()
 
     def take(self, row_indices: ArrayLike) -> "Table":
-        """Some of the rows, read with the forms and label spellings of the whole table."""
+        """Return some of the rows, read with the forms and label spellings of the whole table."""
         rows = np.asarray(row_indices)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
         taken = {name: cells.take(rows) for name, cells in self._cells.items()}
@@ -152,7 +220,7 @@ class Table:
 
     @staticmethod
     def concat(tables: Iterable["Table"]) -> "Table":
-        """The rows of several parts of one file, one after another."""
+        """Join several parts of one file into one table, in order."""
         parts = list(tables)
         if not parts:
             raise EmbedderError("There are no rows to join.")
@@ -168,9 +236,9 @@ class Table:
         return Table(first.name, cells, first._forms, notes, rows, {})
 
     def choices(self, columns: Sequence[str], filtered: Sequence[str] = ()) -> Remembered:
-        """How these columns were read, to read later files alike.
+        """Return the record of how these columns were read, so that later files are read alike.
 
-        The `filtered` columns only chose the rows, so later files need not have them.
+        The `filtered` columns were used only to select rows, so later files need not have them.
         """
         needed = [self.find(column) for column in columns]
         names = list(dict.fromkeys([*needed, *map(self.find, filtered)]))
@@ -199,9 +267,9 @@ class Table:
     def with_choices(
         self, options: ReadOptions, remembered: Remembered | None, name: str | None = None
     ) -> "Table":
-        """The same cells under other choices. The table's own stay where none is given."""
+        """Return the same cells under other options. The table's own stay where none is given."""
         given = {kind: form for kind in _ROLE_OF_FORM if (form := getattr(options, kind))}
-        resolved = replace(options.following(self.options), **{**self._layout(), **given})
+        resolved = replace(options.following(self.options), **{**self._layout_options(), **given})
         resolved = resolved.following(remembered or resolved)
         if resolved == self.options and not remembered and name in (None, self.name):
             return self
@@ -226,12 +294,12 @@ class Table:
                     cells = self._stored[name]
                 elif not isinstance(self._stored[name], TextCells):
                     self._forms.settled["decimal", name] = "."
-            self._cells[name], found = without_markers(cells, self.options.missing)
-            note = f"Column {quoted(name)}: {listed(found)} stands for a blank, as you chose."
-            self.notes += [note] if found and note not in self.notes else []
+            self._cells[name], markers = without_markers(cells, self.options.missing)
+            note = f"Column {quoted(name)}: {listed(markers)} stands for a blank, as you chose."
+            self.notes += [note] if markers and note not in self.notes else []
         return self
 
-    def _layout(self) -> dict[str, Any]:
+    def _layout_options(self) -> dict[str, Any]:
         names = ("encoding", "separator", "header_row", "sheet", *_ROLE_OF_FORM)
         return {name: getattr(self.options, name) for name in names}
 
@@ -242,6 +310,7 @@ class Table:
     def _read(
         self, column: str, role: str, keep_case: bool | None = None, keep_zeros: bool | None = None
     ) -> _Reading:
+        """Return the column in a role, with the notes on it, converting it only the first time."""
         name = self.find(column)
         if keep_case is None:
             keep_case = role == "categorical" and self.keeps_case(name)

@@ -1,1 +1,1 @@
-"""Finding the table in a grid, with a note on each thing that is left out."""
+"""Finds the table in a grid, and notes each title, total or footnote that it leaves out."""

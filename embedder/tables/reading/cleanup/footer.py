@@ -1,4 +1,4 @@
-"""Footnotes below a table. A row is left out only on positive evidence."""
+"""Finds the footnotes below a table. A row is left out only on positive evidence."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,10 @@ FOOTER_ROWS = 100
 
 
 def find_footer(columns: Columns, blank: np.ndarray, *, new_rows: bool, keeps_data: bool) -> int:
-    """How many rows stand above the footer. With `keeps_data`, any row that could be data does."""
+    """Return the number of rows above the footer.
+
+    `blank` marks the empty rows. With `keeps_data`, no row that could be data is in the footer.
+    """
     filled_rows = np.flatnonzero(~blank)
     n_filled = sum((column.codes >= 0 for column in columns), np.zeros(len(blank), np.int16))
     for row in map(int, filled_rows[:0:-1][:FOOTER_ROWS]):
@@ -43,7 +46,10 @@ def _cells(columns: Columns, row: int) -> list[str]:
 
 
 def _start_of_notes(columns: Columns, blank: np.ndarray, n_filled: np.ndarray) -> int:
-    """Where a heading such as "Footnotes:" or a rule opens a last part that holds no figures."""
+    """Return the row where a heading such as "Footnotes:" or a ruled line opens the notes.
+
+    The notes must hold no figures. If there are none, the result is the number of rows.
+    """
     start = len(blank)
     for row in map(int, np.flatnonzero(~blank)[:0:-1][:FOOTER_ROWS]):
         text, *others = _cells(columns, row)
@@ -56,17 +62,24 @@ def _start_of_notes(columns: Columns, blank: np.ndarray, n_filled: np.ndarray) -
 
 
 def _is_spread_note(cells: list[str]) -> bool:
-    """Whether a note fills several cells, as `Source:,Census` or one with commas in it does."""
+    """Return whether the row is a note over several cells, as `Source:,Census` is.
+
+    A note with commas in it is split in the same way.
+    """
     first, *rest = filter(None, cells)
     return bool(NOTE.match(first)) and (first.endswith(":") or not any(map(is_value, rest)))
 
 
 def _is_footnote(
-    columns: Columns, at: int, row: int, n_filled: np.ndarray, is_strict: bool
+    columns: Columns, position: int, row: int, n_filled: np.ndarray, is_strict: bool
 ) -> bool:
-    column = columns[at]
+    """Return whether a row's only cell, in the column at `position`, is a footnote.
+
+    With `is_strict`, length and a gap above are not enough evidence.
+    """
+    column = columns[position]
     text = column.cell(row).strip()
-    if any((earlier.codes >= 0).any() for earlier in columns[:at]) or is_value(text):
+    if any((earlier.codes >= 0).any() for earlier in columns[:position]) or is_value(text):
         return False
     last_full = int(np.flatnonzero(n_filled[:row] > 1)[-1:].sum())
     body = np.unique(column.codes[: last_full + 1][-5_000:])

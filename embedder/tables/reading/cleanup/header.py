@@ -1,4 +1,4 @@
-"""Finding the header among the first rows, below any titles and comments."""
+"""Finds the header among the first rows of a grid, below any titles and comments."""
 
 import re
 from collections import Counter
@@ -20,7 +20,10 @@ _PERIOD = re.compile(r"\d[-/年]\d|\d\.\d+\.\d|[a-z]{2}|年")
 
 
 def find_header(grid: Grid, line: int | None, remembered: Remembered) -> tuple[Row, int, int]:
-    """Return the header, its line or 0 for none, and the position in `top` of the first row."""
+    """Return the header, its line or 0 for none, and the first data row's index in `grid.top`.
+
+    `line` is the header row that the user gave, if any. Notes are added to the grid.
+    """
     rows, unit = grid.top, "row" if grid.sheet else "line"
     for row in rows:
         check_column_count(len(row if len(row) > _MOST_PADDED_COLUMNS else without_padding(row)))
@@ -60,11 +63,11 @@ def find_header(grid: Grid, line: int | None, remembered: Remembered) -> tuple[R
         )
     if not grid.sheet and re.match(r"# (?!of)\s*\S", header[0]):
         header = [header[0][2:], *header[1:]]
-    return _fitted(header, body, grid.separator), line, end
+    return _widened_header(header, body, grid.separator), line, end
 
 
-def _fitted(header: Row, body: list[Row], separator: str | None) -> Row:
-    """Fit a header to rows that are longer than it, where that is safe."""
+def _widened_header(header: Row, body: list[Row], separator: str | None) -> Row:
+    """Add blank names to a header that is shorter than its rows, where that is safe."""
     length = _usual_length(body)
     if length <= len(header):
         return header
@@ -78,6 +81,7 @@ def _fitted(header: Row, body: list[Row], separator: str | None) -> Row:
 
 
 def _usual_length(rows: list[Row]) -> int:
+    """Return the commonest length of the filled rows, preferring rows of several cells."""
     lengths = Counter(len(row) for row in rows if any(row))
     return max(lengths, key=lambda n: (n > 1, lengths[n], n), default=0)
 
@@ -101,7 +105,10 @@ def _first_row(sample: "_Sample", remembered: Remembered) -> tuple[int, bool]:
 
 
 class _Sample:
-    """The first rows of a file. The later ones show which columns hold numbers or dates."""
+    """The first rows of a file, of which the later ones show which columns hold numbers or dates.
+
+    Those are the `value_columns`. The methods take a row by its index `n`.
+    """
 
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
@@ -118,6 +125,7 @@ class _Sample:
                 self.value_columns.append(column)
 
     def is_wide(self, n: int) -> bool:
+        """Return whether the row is about as long as the usual row, and over half as full."""
         row = self.rows[n]
         return 2 * _n_filled(row) > self.usual_filled and len(row) >= self.length - 1
 
@@ -129,7 +137,7 @@ class _Sample:
         return bool(re.match(r"#(?:\s|#|$)\s*\S", cell)) or cell.endswith((":", "："))
 
     def row_of_names(self) -> int | None:
-        """The fullest row above the data with words where the columns hold numbers or dates."""
+        """Return the fullest row above the data that has words in the `value_columns`."""
         candidates: list[int] = []
         n_data_rows = 0
         for n, row in enumerate(self.rows):
@@ -175,27 +183,31 @@ class _Sample:
         return top
 
     def end_of_header(self, first: int) -> int:
+        """Return the index of the row below a header that starts at row `first`."""
         named = self.row_of_names()
         is_inside = named is not None and self.top_of_header(named) <= first < named
         return named + 1 if named and is_inside else first + 1
 
     def next_header(self, header: Row, first: int) -> int | None:
-        """A row below a gap or a title, with new names over all the columns of figures."""
+        """Return the row at which a second table starts, if there is one.
+
+        It stands below a gap or a title, and has new names over all the columns of figures.
+        """
         names = {"", *(name.strip() for name in header)}
         data = (row for row in self.rows[first:] if any(map(is_value, row)))
-        labels = {(at, cell) for row in data for at, cell in enumerate(row) if cell}
+        labels = {(column, cell) for row in data for column, cell in enumerate(row) if cell}
         with_values: set[int] = set()
         for n, (row, below) in enumerate(pairwise(self.rows[first:]), start=first):
             if with_values and not self.is_table_row(n - 1) and any(map(is_value, below)):
-                with_words = {at for at, cell in enumerate(row) if is_word(cell)}
+                with_words = {column for column, cell in enumerate(row) if is_word(cell)}
                 is_new = not names.issuperset(row[1:]) and labels.isdisjoint(enumerate(row))
                 if is_new and with_values <= with_words:
                     return n
-            with_values |= {at for at, cell in enumerate(row) if is_value(cell)}
+            with_values |= {column for column, cell in enumerate(row) if is_value(cell)}
         return None
 
     def is_thin_header(self, n: int) -> bool:
-        """Whether `# a,b`, `a,,` or `,b` is the header after all, since data follows at once."""
+        """Return whether a row such as `# a,b`, `a,,` or `,b` is the header, as data follows it."""
         row = self.rows[n]
         if len(row) != self.length or not any(row) or self._numbers_the_columns(n):
             return False
@@ -203,6 +215,7 @@ class _Sample:
         return self._recurs(n + 1) or (lacks_one and (not row[0] or self.is_plainly_data(n + 1)))
 
     def is_plainly_data(self, n: int) -> bool:
+        """Return whether the row has numbers or dates that cannot be column names."""
         cells = self._in_value_columns(n)
         if not any(map(is_value, cells)) or any(map(is_word, cells)) or n + 1 == len(self.rows):
             return False
@@ -214,11 +227,12 @@ class _Sample:
         return not (is_scale or self._names_periods(n) or self._is_series(n, 1))
 
     def _names_periods(self, n: int) -> bool:
-        """Whether the row has dates over columns of plain numbers."""
-        own, *below = (filter(is_value, row) for row in self.rows[n : n + 20])
-        return any(map(_PERIOD.search, own)) and not any(map(_PERIOD.search, chain(*below)))
+        """Return whether the row has dates over columns of plain numbers."""
+        values, *below = (filter(is_value, row) for row in self.rows[n : n + 20])
+        return any(map(_PERIOD.search, values)) and not any(map(_PERIOD.search, chain(*below)))
 
     def _header_merit(self, n: int) -> tuple[int, bool, bool, bool]:
+        """Return a sort key that is larger for a row that is more likely to be the header."""
         row = self.rows[n]
         leads_rows = n + 1 < len(self.rows) and any(self.rows[n + 1])
         # A header may leave the name of an index column blank.
@@ -233,13 +247,13 @@ class _Sample:
         return is_row and any(map(is_value, self._in_value_columns(n)))
 
     def _recurs(self, n: int) -> bool:
-        """Whether a label of this row comes again in its column."""
+        """Return whether a label of this row occurs again further down its column."""
         labels = {(column, cell) for column, cell in enumerate(self.rows[n]) if is_word(cell)}
         later = (row for row in self.rows[n + 1 :] if row != self.rows[n])
         return any(labels.intersection(enumerate(row)) for row in later)
 
     def _is_series(self, n: int, shortest: int) -> bool:
-        """Whether the row's numbers could be column names: years, or a count from 0 or 1."""
+        """Return whether the row's numbers could be names: years, or a count from 0 or 1."""
         cells = [cell for cell in self.rows[n] if is_value(cell)]
         if len(cells) < shortest or not all(cell.isdecimal() for cell in cells):
             return False
@@ -250,6 +264,7 @@ class _Sample:
         return shortest == 1 and numbers[0] <= 1 and steps <= {1}
 
     def _numbers_the_columns(self, n: int) -> bool:
+        """Return whether the row only numbers the columns, above the real header."""
         if not n_numbering(self.rows[n]):
             return False
         below = next((m for m in range(n + 1, len(self.rows)) if self.is_wide(m)), None)

@@ -1,4 +1,4 @@
-"""Headings among the rows, as in a report grouped by customer, turned into columns."""
+"""Turns the group headings among the rows, as in a report grouped by customer, into columns."""
 
 from dataclasses import dataclass, field
 
@@ -6,7 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from embedder.tables.reading.cells import TextCells, from_codes, from_strings, matches, trimmed
+from embedder.tables.reading.cells import (
+    TextCells,
+    flags,
+    from_codes,
+    from_strings,
+    matches,
+    trimmed,
+)
 from embedder.tables.reading.cleanup.totals import Columns, Totals, without_total_word
 from embedder.tables.reading.formats.grid import is_word
 
@@ -15,45 +22,51 @@ _FIRST_COLUMNS = 3
 
 
 def _indents(column: TextCells) -> np.ndarray:
+    """Return the number of leading spaces in each row's cell."""
     lengths = (
-        pc.utf8_length(own).to_numpy()
-        for own in (column.values, pc.utf8_ltrim_whitespace(column.values))
+        pc.utf8_length(texts).to_numpy()
+        for texts in (column.values, pc.utf8_ltrim_whitespace(column.values))
     )
     return column.spread(np.subtract(*lengths), 0)
 
 
 def _heading_rows(columns: Columns, totals: Totals) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows that could be headings, the column of each, and which of them a total names."""
+    """Return the rows that could be headings, the column of each, and which a total names."""
     filled = np.column_stack([column.codes >= 0 for column in columns])
     first, is_lone = filled.argmax(axis=1), filled.sum(axis=1) == 1
     named = {
         without_total_word(columns[first[row]].cell(row)) for row in np.flatnonzero(totals.sure)
     }
     is_named, is_empty_parent = np.zeros(len(first), bool), np.zeros(len(first), bool)
-    for at, column in enumerate(columns[:_FIRST_COLUMNS]):
-        found = pc.is_in(trimmed(column.values), pa.array(list(named), column.values.type))
-        is_named |= column.spread(found.to_numpy(zero_copy_only=False), False) & (first == at)
+    for position, column in enumerate(columns[:_FIRST_COLUMNS]):
+        in_total = flags(
+            pc.is_in(trimmed(column.values), pa.array(list(named), column.values.type))
+        )
+        is_named |= column.spread(in_total, False) & (first == position)
         # An account with sub-accounts has a line of its own, with nothing in it but its code.
-        is_empty_parent |= (np.diff(_indents(column), append=0) > 0) & (first == at)
-    for at in totals.figures:
-        is_empty_parent &= ~columns[at].spread(matches(columns[at].values, "[1-9]"), False)
+        is_empty_parent |= (np.diff(_indents(column), append=0) > 0) & (first == position)
+    for position in totals.figures:
+        is_empty_parent &= ~columns[position].spread(
+            matches(columns[position].values, "[1-9]"), False
+        )
     rows = np.flatnonzero(
         (is_lone | (is_named & is_empty_parent & bool(totals.figures)))
         & ~totals.sure
         & (first < _FIRST_COLUMNS)
     )
-    rows = (
-        rows[[is_word(columns[first[row]].cell(row).strip()) for row in rows]]
-        if len(rows)
-        else rows
-    )
+    rows = rows[np.array([is_word(columns[first[row]].cell(row).strip()) for row in rows], bool)]
     return rows, first[rows], is_named[rows]
 
 
 def _levels(columns: Columns, rows: np.ndarray, places: np.ndarray) -> list[tuple[int, int, int]]:
-    """Deeper headings stand further right, or are indented more, or come right under another."""
-    indents = {at: _indents(columns[at]) for at in set(places.tolist())}
-    keys = [(int(at), int(indents[at][row]), 0) for row, at in zip(rows, places, strict=True)]
+    """Return a key for each heading that sorts by its depth.
+
+    A deeper heading stands further right, is indented more, or comes right under another.
+    """
+    indents = {place: _indents(columns[place]) for place in set(places.tolist())}
+    keys = [
+        (int(place), int(indents[place][row]), 0) for row, place in zip(rows, places, strict=True)
+    ]
     for n in range(len(rows) - 2, -1, -1):
         if rows[n + 1] == rows[n] + 1 and keys[n][:2] == keys[n + 1][:2]:
             keys[n] = (*keys[n][:2], keys[n + 1][2] - 1)
@@ -62,31 +75,24 @@ def _levels(columns: Columns, rows: np.ndarray, places: np.ndarray) -> list[tupl
 
 @dataclass
 class Headings:
-    """`current` has the heading in force at each level, and carries it from batch to batch."""
+    """The group headings of a table.
+
+    `current` has the heading in force at each level, and carries it from batch to batch.
+    """
 
     current: dict[tuple[int, int, int], str] = field(default_factory=dict)
 
     @classmethod
     def found_in(cls, columns: Columns, totals: Totals) -> "Headings | None":
-        """A row with only a name may be a customer with no figures. So headings must open the
-        table, and have a column to themselves, or totals that name them, or only full rows."""
-        top = [
-            [column.codes[row] >= 0 for column in columns] for row in range(min(5, len(columns[0])))
-        ]
-        if (
-            len(columns) < 2
-            or sum(
-                next(
-                    (
-                        row
-                        for row, is_total in zip(top, totals.sure, strict=False)
-                        if any(row) and not is_total
-                    ),
-                    [],
-                )
-            )
-            != 1
-        ):
+        """Detect the levels of headings in the first batch, or return None if it has none.
+
+        A row with only a name may be a customer with no figures. So a heading must open the table.
+        Besides, the headings must have a column to themselves, or be named by totals, or stand
+        among rows that are all full.
+        """
+        n_filled = np.sum([column.codes[:5] >= 0 for column in columns], axis=0)
+        n_filled = n_filled[(n_filled > 0) & ~totals.sure[:5]]
+        if len(columns) < 2 or not len(n_filled) or n_filled[0] != 1:
             return None
         rows, places, is_named = _heading_rows(columns, totals)
         filled = np.column_stack([column.codes >= 0 for column in columns])
@@ -104,13 +110,13 @@ class Headings:
         return None
 
     def spread(self, columns: Columns, totals: Totals) -> tuple[np.ndarray, list[TextCells]]:
-        """Marks the headings' own rows, and gives a column for each level."""
+        """Return a mask of the heading rows, and a column of headings for each level."""
         rows, places, _ = _heading_rows(columns, totals)
         is_heading, texts = np.zeros(len(columns[0]), bool), [list(self.current.values())]
-        for row, at, level in zip(rows, places, _levels(columns, rows, places), strict=True):
+        for row, place, level in zip(rows, places, _levels(columns, rows, places), strict=True):
             if level in self.current:
-                self.current |= {own: "" for own in self.current if own > level}
-                self.current[level], is_heading[row] = columns[at].cell(row).strip(), True
+                self.current |= {deeper: "" for deeper in self.current if deeper > level}
+                self.current[level], is_heading[row] = columns[place].cell(row).strip(), True
                 texts.append(list(self.current.values()))
         under = np.cumsum(is_heading)
         levels = (
@@ -120,7 +126,10 @@ class Headings:
 
 
 def filled_down(column: TextCells, is_total: np.ndarray) -> TextCells | None:
-    """A pivot table writes a label only in the first row of its group, which a subtotal ends."""
+    """Repeat each group's label in all its rows, or return None if the column is not grouped.
+
+    A pivot table writes a label only in the first row of its group, which a subtotal ends.
+    """
     rows = np.flatnonzero(~is_total)
     opens = np.diff(rows, prepend=-2) > 1
     if opens.sum() < 2 or opens.all() or not np.array_equal(column.codes[rows] >= 0, opens):

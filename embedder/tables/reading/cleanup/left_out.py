@@ -11,7 +11,10 @@ _MOST_NAMED = 5
 
 
 class LeftOutNote(Note):
-    """`count_only` says the same and quotes no cell, for a copy to share."""
+    """A note on rows that were left out.
+
+    `count_only` says the same without quoting any cell, for a copy to share.
+    """
 
     count_only: str
 
@@ -32,7 +35,7 @@ class LeftOutRows:
         self._labels: dict[str, list[str]] = defaultdict(list)
 
     def add(self, noun: str, count: int, labels: Iterable[str] = ()) -> None:
-        """Only the first few `labels` are read."""
+        """Count rows of the kind `noun`, and keep the first few of their `labels` as examples."""
         self.counts[noun] += int(count)
         named = self._labels[noun]
         named += [label for _, label in zip(range(_MOST_NAMED - len(named)), labels, strict=False)]

@@ -1,4 +1,4 @@
-"""From the rows under a header to named columns, without what is not data."""
+"""Turns the rows under a header into named columns, leaving out the rows that are not data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -57,17 +57,19 @@ class Cleaner:
         self._reads_headings = remembered.rules.group_headings
 
     def clean(self, columns: Sequence[Cells], *, is_last: bool) -> dict[str, Cells]:
+        """Return a batch's data rows by column name. The first batch decides the names."""
         if self.grid.header is None:
             columns = self._data_rows(cast(Columns, columns), is_last)
         if is_last:
             self.notes += self.left_out.notes()
-        names = self._names = self._names or self._name(columns)
-        for at, column in enumerate(columns):
+        names = self._names = self._names or self._column_names(columns)
+        for position, column in enumerate(columns):
             if isinstance(column, TextCells) and len(column.values):
-                self._check(at, names.get(at), column)
-        return {name: columns[at] for at, name in names.items()}
+                self._check_column(position, names.get(position), column)
+        return {name: columns[position] for position, name in names.items()}
 
     def _data_rows(self, columns: Columns, is_last: bool) -> Columns:
+        """Leave out ruled lines, further header rows, the footer, empty rows and totals."""
         columns = self._without(columns, self._ruled_rows(columns), "ruled line")
         columns = self._without(columns, self._repeated_headers(columns), "repeated header")
         if self._names is None:
@@ -87,10 +89,11 @@ class Cleaner:
         return self._without_totals(columns, blank) if len(blank) else self._with_no_rows(columns)
 
     def _with_no_rows(self, columns: Columns) -> Columns:
+        """Give an empty batch the columns of headings that the other batches have."""
         return [*columns, *[columns[0]] * (len(self._headings.current) if self._headings else 0)]
 
     def _without_totals(self, columns: Columns, unwanted: np.ndarray) -> Columns:
-        """Also turns the headings of groups into columns, which come last."""
+        """Leave out totals and `unwanted` rows, and append group headings as columns."""
         totals, added = find_totals(columns, self.header, new_rows=self.new_rows), list[TextCells]()
         if self._totals == "drop":
             totals = replace(totals, sure=totals.sure | totals.doubtful)
@@ -109,14 +112,18 @@ class Cleaner:
             self.left_out.add("total row", len(rows), _labels(columns, rows))
         kept = np.flatnonzero(~unwanted)
         if self._totals is None and len(places := np.flatnonzero(totals.doubtful[kept])):
-            self.notes.append(self._question(columns, kept[places], self._n_rows + places + 1))
+            self.notes.append(
+                self._doubtful_totals_note(columns, kept[places], self._n_rows + places + 1)
+            )
         self._n_rows += len(kept)
         return _rows([*columns, *added], kept)
 
-    def _question(self, columns: Columns, rows: np.ndarray, numbers: np.ndarray) -> Note:
+    def _doubtful_totals_note(
+        self, columns: Columns, rows: np.ndarray, numbers: np.ndarray
+    ) -> Note:
         pairs = zip(_labels(columns, rows[:_MOST_NAMED]), numbers, strict=False)
         named = [f"row {number:,} ({quoted(label)})" for label, number in pairs]
-        more = f" and {len(rows) - len(named):,} more" * (len(rows) > len(named))
+        more = f" and {len(rows) - len(named):,} more" if len(rows) > len(named) else ""
         return Note(
             f"Kept {', '.join(named)}{more}, which may be a total, but the figures do not prove "
             "it. A total among the rows makes every figure wrong.",
@@ -124,10 +131,11 @@ class Cleaner:
             Remedy("If so, leave such rows out", "totals", ("drop",)),
         )
 
-    def _check(self, at: int, name: str | None, column: TextCells) -> None:
+    def _check_column(self, position: int, name: str | None, column: TextCells) -> None:
+        """Refuse a column that has cells but was dropped as empty, or has too long a cell."""
         if name is None:
             raise EmbedderError(
-                f"Column {at + 1} has no name and starts empty, but later holds "
+                f"Column {position + 1} has no name and starts empty, but later holds "
                 f"{quoted(column.values[0].as_py())}. Give it a name in the header."
             )
         if (longest := pc.max(pc.utf8_length(column.values)).as_py()) > limits.MAX_CELL_CHARACTERS:
@@ -137,11 +145,12 @@ class Cleaner:
             )
 
     def _without(self, columns: Columns, unwanted: np.ndarray, noun: str) -> Columns:
+        """Leave out the `unwanted` rows, and count them under `noun`."""
         self.left_out.add(noun, unwanted.sum())
         return _rows(columns, np.flatnonzero(~unwanted))
 
     def _ruled_rows(self, columns: Columns) -> np.ndarray:
-        """The lines that database shells draw: under the header, or with corners."""
+        """Mark the lines that database shells draw, under the header or with + as corners."""
         ruled = np.zeros(len(columns[0]), dtype=bool)
         for column in columns[:2]:
             is_rule = matches(column.values, _RULE)
@@ -163,7 +172,7 @@ class Cleaner:
         return repeats
 
     def _without_subheaders(self, columns: Columns) -> Columns:
-        """Units, descriptions, tags, and names under a spanning one belong to the header."""
+        """Move rows of units, descriptions, tags or lower-level names into the header."""
         first_rows = range(min(len(columns[0]), _ROWS_TO_JUDGE_SUBHEADERS))
         rows = list(takewhile(any, ([c.cell(n).strip() for c in columns] for n in first_rows)))
         self._subheaders = subheaders([name.strip() for name in self.header], rows)
@@ -175,35 +184,42 @@ class Cleaner:
         self.left_out.add("extra header row", len(self._subheaders))
         return _rows(columns, np.arange(len(self._subheaders), len(columns[0])))
 
-    def _name(self, columns: Sequence[Cells]) -> dict[int, str]:
+    def _column_names(self, columns: Sequence[Cells]) -> dict[int, str]:
+        """Return the name of each column that is kept, by its position."""
         header = reduce(partial(with_subheader, known=self._known), self._subheaders, self.header)
         emptied = set()
-        for at, *_ in self._headings.current if self._headings else ():
+        for position, *_ in self._headings.current if self._headings else ():
             # Headings that had a column to themselves keep its name.
-            is_own = not len(columns[at].values) and at not in emptied
-            emptied |= {at} if is_own else set()
+            keeps_name = not len(columns[position].values) and position not in emptied
+            emptied |= {position} if keeps_name else set()
             depth = len(header) - len(self.header) + 1
-            name = header[at].strip() if is_own else ""
+            name = header[position].strip() if keeps_name else ""
             header = [*header, name or ("Group" if depth == 1 else f"Group {depth}")]
         used = [
-            at
-            for at, column in enumerate(columns)
-            if at not in emptied
+            position
+            for position, column in enumerate(columns)
+            if position not in emptied
             and (
                 self.grid.header
-                or at >= len(self.header)
-                or self.header[at].strip()
+                or position >= len(self.header)
+                or self.header[position].strip()
                 or len(column.values)
             )
         ]
         if n_empty := len(columns) - len(used) - len(emptied):
             self.notes.append(f"Left out {counted(n_empty, 'empty column')}.")
         check_column_count(len(used))
-        return dict(zip(used, distinct_names([header[at] for at in used], self.notes), strict=True))
+        return dict(
+            zip(
+                used,
+                distinct_names([header[position] for position in used], self.notes),
+                strict=True,
+            )
+        )
 
 
 def _labels(columns: Columns, rows: np.ndarray) -> Iterator[str]:
-    """Each row's first cells that are filled, as far as one that reads like a total."""
+    """Yield a label for each row: its first filled cell, or all up to one that reads as a total."""
     for row in rows:
         cells = [cell for column in columns if (cell := column.cell(row).strip())]
         n_shown = next((n for n, cell in enumerate(cells, 1) if is_total_label(cell)), 1)

@@ -1,4 +1,4 @@
-"""Headers of several rows: names that span others, and rows of units, tags or numbering."""
+"""Reads headers of several rows, with names that span others or rows of units, tags or numbers."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ _SURVEY_ANSWERS = {"Response", "Open-Ended Response"}
 
 
 def subheaders(header: Row, rows: list[Row]) -> list[Row]:
-    """Those of the first rows under the header, given trimmed, that are no data."""
+    """Return those of the first `rows` that belong to the header. All cells must be trimmed."""
     if len(rows) < 3 or len(header) < 2:
         return []
     if _numbers_named_columns(rows[0], rows[1:]):
@@ -22,12 +22,12 @@ def subheaders(header: Row, rows: list[Row]) -> list[Row]:
     start = next((n for n, row in enumerate(rows) if any(map(is_value, row))), len(rows))
     top = rows[: min(start, MOST_SUBHEADERS)] if rows[start + 1 :] else []
     below = list(zip(*rows[len(top) :], strict=True))
-    found = list(takewhile(lambda row: _is_subheader(row, below), top))
-    return found or (rows[:1] if _completes(header, rows[0], rows[1:]) else [])
+    header_rows = list(takewhile(lambda row: _is_subheader(row, below), top))
+    return header_rows or (rows[:1] if _completes(header, rows[0], rows[1:]) else [])
 
 
 def n_numbering(row: Row) -> int:
-    """How many cells count up from 0 or 1 to the row's end, with at most a label before them."""
+    """Return how many cells count up from 0 or 1 to the row's end, after at most one label."""
     cells = [cell.strip("()[]") for cell in row if cell]
     cells = cells[1:] if cells and is_word(cells[0]) else cells
     counting = [str(number) for number in range(len(cells) + 1)]
@@ -42,8 +42,8 @@ def with_subheader(header: Row, subheader: Row, known: Container[str] = ()) -> R
     """
     names = [name.strip() for name in header]
     spanned = _spanned(names, subheader)
-    for at in spanned:
-        names[at] = names[at - 1]
+    for column in spanned:
+        names[column] = names[column - 1]
     uses = Counter(names)
     return [
         f"{name} {below}".strip()
@@ -54,16 +54,17 @@ def with_subheader(header: Row, subheader: Row, known: Container[str] = ()) -> R
 
 
 def _spanned(header: Row, subheader: Row) -> list[int]:
-    """The columns that have no name of their own, but stand under their neighbour's."""
-    found: list[int] = []
-    for at in range(1, len(header)):
-        has_neighbour = header[at - 1] or found[-1:] == [at - 1]
-        if not header[at] and has_neighbour and subheader[at] and subheader[at - 1]:
-            found.append(at)
-    return found
+    """Return the columns that have no name of their own, but stand under their neighbour's."""
+    spanned: list[int] = []
+    for column in range(1, len(header)):
+        has_neighbour = header[column - 1] or spanned[-1:] == [column - 1]
+        if not header[column] and has_neighbour and subheader[column] and subheader[column - 1]:
+            spanned.append(column)
+    return spanned
 
 
 def _numbers_named_columns(row: Row, below: list[Row]) -> bool:
+    """Return whether a row under the header only numbers the columns."""
     if not n_numbering(row):
         return False
     if is_word(label := next(filter(None, row))):
@@ -73,13 +74,14 @@ def _numbers_named_columns(row: Row, below: list[Row]) -> bool:
 
 
 def _completes(header: Row, row: Row, below: list[Row]) -> bool:
-    """Whether the row holds survey answers or years, and alone has a blank first cell."""
+    """Return whether the row holds survey answers or years, and alone has a blank first cell."""
     lacks_key = not row[0] and all(other[0] for other in below)
     are_names = all(re.fullmatch(_YEAR, cell) for cell in filter(is_value, row))
     return lacks_key and are_names and bool(_spanned(header, row) or _SURVEY_ANSWERS & set(row))
 
 
 def _is_subheader(row: Row, columns: list[tuple[str, ...]]) -> bool:
+    """Return whether the row has words over columns of figures, and no label that recurs."""
     over_values, others = [], []
     for cell, below in zip(row, columns, strict=True):
         if not cell:

@@ -1,10 +1,13 @@
-"""Finds the rows that add up other rows, by one test: could the evidence arise by chance?
+"""Finds the rows that add up other rows, by testing whether the evidence could arise by chance.
 
 A row is a suspect if its label reads like a total, or if it is blank where the usual row is filled.
 Suspects with the same blanks are judged together, since a few of many rows equal some sum by luck.
-The chance that ordinary rows would look as they do is multiplied by the chance that their figures
-would be the sums that they are, and by the number of other places where that could have happened.
-They go if the product is negligible. If it is only small they stay, and the user is asked.
+Three things are multiplied: the chance that ordinary rows would look as the suspects do, the chance
+that their figures would equal the sums that they do, and the number of other places where that
+could have happened. The suspects are left out if the product is negligible. If it is only small
+they stay, and the user is asked.
+
+In this module an item is an ordinary row of figures, which a total may add up.
 """
 
 import re
@@ -35,7 +38,7 @@ _SUMMARY = (
     r"|(?:net|gross|operating) (?:\w+ )?(?:profit|income|loss|earnings|margin).*):?\s*$"
 )
 _LABEL_COLUMNS, _MOST_COLUMNS, _MOST_SHAPES = 6, 62, 4
-# A total's run of rows may span so many earlier totals and headings, or the whole table.
+# A total's run of rows may span this many earlier totals and headings, or the whole table.
 _MOST_NESTED = 60
 _ROUNDING = 0.002
 # The chance that an ordinary row has blanks; that with them, its label is like a total's or is
@@ -50,13 +53,16 @@ def is_total_label(label: str) -> bool:
 
 
 def without_total_word(label: str) -> str:
-    """ "North" of "Total for North"."""
+    """Remove the word for a total from a label, so that "Total for North" gives "North"."""
     return re.sub(rf"(?i)^{_WORD}(?: for | |: )|\s+{_WORD}:?$", "", label.strip()).strip()
 
 
 @dataclass(frozen=True)
 class Totals:
-    """Marks by row. `figures` has the positions of the columns that some total adds up."""
+    """Masks of the rows that are `sure` to be totals, and of those that are `doubtful`.
+
+    `figures` has the positions of the columns that some total adds up.
+    """
 
     sure: np.ndarray
     doubtful: np.ndarray
@@ -64,6 +70,12 @@ class Totals:
 
 
 class _Sheet:
+    """A batch of rows, with the evidence on each that it may be a total.
+
+    `is_plain` marks labels such as "Total", `is_named` also those such as "North Total", and
+    `is_labelled` also summaries such as "Average".
+    """
+
     def __init__(self, columns: Columns, names: Sequence[str]) -> None:
         self.columns, self.names, self.n_rows = columns, names, len(columns[0])
         # "Total sales" is as plain as "Total" where a column is called sales.
@@ -81,7 +93,7 @@ class _Sheet:
 
     @cached_property
     def gaps(self) -> np.ndarray:
-        """For each row, a bit for each of the usually filled columns that it leaves blank."""
+        """A bit mask for each row, of the usually filled columns that it leaves blank."""
         columns = self.columns[:_MOST_COLUMNS]
         top = np.column_stack([column.codes[:_TRIAL_ROWS] >= 0 for column in columns])
         top = top[~self.is_named[:_TRIAL_ROWS] & (top.sum(axis=1) > 1)]
@@ -92,7 +104,7 @@ class _Sheet:
 
     @cached_property
     def figures(self) -> list[tuple[int, np.ndarray]]:
-        """Each column of figures by row, once for each decimal mark that reads it otherwise."""
+        """The position and numbers of each numeric column, for each decimal mark that fits."""
         figures = []
         for position, column in enumerate(self.columns):
             sample = number_readings(spaced_sample(column.values, 50)).values.values()
@@ -113,7 +125,10 @@ class _Sheet:
 
     @cached_property
     def is_suspect(self) -> np.ndarray:
-        """Labelled like a total, and no full row whose later labels recur: "Total, Paris, 50"."""
+        """A mask of the rows of figures that are labelled like a total.
+
+        A full row whose later labels recur, such as "Total, Paris, 50", is an ordinary one.
+        """
         recurs = np.zeros(self.n_rows, bool)
         for position in set(range(len(self.columns))) - {position for position, _ in self.figures}:
             codes = self.columns[position].codes
@@ -128,18 +143,24 @@ class _Sheet:
         return self.is_labelled & self.has_figures & ~is_ordinary
 
     def edges(self, marks: np.ndarray) -> list[np.ndarray]:
-        """The unbroken runs of marked rows of figures, from the top and from the bottom inwards."""
+        """Return the unbroken runs of marked rows of figures at the top and at the bottom.
+
+        Each run is ordered from the outside inwards.
+        """
         rows = np.flatnonzero(self.has_figures)
         ends = rows[:_MOST_NESTED], rows[::-1][:_MOST_NESTED]
         return [end[np.logical_and.accumulate(marks[end])] for end in ends]
 
 
-def _sums(sheet: _Sheet, rows: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both are (n_rows, n_figures): the chance that a figure would be the sum of a run of items
-    beside it, which is infinite where it is no such sum, and the length of that run.
+def _sum_chances(
+    sheet: _Sheet, rows: np.ndarray, items: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the chance that each figure equals a sum of adjacent items by luck, and their count.
 
-    A run reaches to another row that is no item, or is the whole table. A figure hits one sum with
-    a chance of its precision over its size, or as often as the items have that very figure.
+    Both arrays have the shape (n_rows, n_figures). The chance is infinite where the figure is no
+    such sum. A run of items reaches to another row that is no item, or is the whole table. The
+    chance of hitting one sum is the figure's precision divided by its size, or the share of the
+    items that have that very figure, whichever is larger.
     """
     counts = np.r_[0, np.cumsum(items)]
     borders = np.unique(counts[np.r_[0, np.flatnonzero(~items), sheet.n_rows]])
@@ -180,15 +201,19 @@ def _sums(sheet: _Sheet, rows: np.ndarray, items: np.ndarray) -> tuple[np.ndarra
 
 
 def _log_chance_of_all(chances: np.ndarray) -> float:
-    """Fisher's method: the log of the chance that so many trials give so small a product."""
+    """Combine independent p-values by Fisher's method, and return the log of the result.
+
+    For k values with s = -sum(log p), the chance of so small a product is exp(-s) * sum(s**j / j!
+    for j < k). This is the upper tail of chi-squared with 2k degrees of freedom at 2s.
+    """
     surprise = -np.log(np.minimum(chances, 1)).sum()
     terms = np.r_[0, np.cumsum(np.log(surprise / np.arange(1, len(chances))))]
     return float(np.logaddexp.reduce(terms) - surprise)
 
 
 def _judge(sheet: _Sheet, rows: np.ndarray, items: np.ndarray, totals: Totals) -> None:
-    """Marks these rows by the chance of the evidence, together with those of the same blanks."""
-    all_chances, lengths = _sums(sheet, rows, items)
+    """Mark `rows` in `totals` as sure or doubtful, judging those with the same blanks together."""
+    all_chances, lengths = _sum_chances(sheet, rows, items)
     places, n_items = np.cumsum(items)[rows], items.sum()
     first_is_filled = not (sheet.gaps[items] & 1).any()
     for gaps, alike in pd.Series(rows).groupby(sheet.gaps[rows]).indices.items():
@@ -207,15 +232,15 @@ def _judge(sheet: _Sheet, rows: np.ndarray, items: np.ndarray, totals: Totals) -
         best_two = np.sort(list(by_column.values()))[:2] + np.log(len(sheet.figures))
         log_chance = np.log(look * (1 + n_uncovered)) + np.cumsum(best_two).min()
         if log_chance < np.log(_NEGLIGIBLE):
-            # One that has both the label and the blanks of the others goes too, though it is off.
+            # A row with the label and the blanks of the others is a total even if its sum is off.
             totals.sure[group] = is_hit.any(axis=1) | (sheet.is_named[group] & (gaps != 0))
             totals.figures.update(by_column)
         totals.doubtful[group] |= log_chance < np.log(_SMALL)
         totals.doubtful[hits] |= sheet.is_named[hits]
 
 
-def _find(sheet: _Sheet, shapes: set[int]) -> Totals:
-    """Among the labelled rows, and the others whose gaps are one of `shapes`."""
+def _mark_totals(sheet: _Sheet, shapes: set[int]) -> Totals:
+    """Find the totals among the labelled rows, and the others whose gaps are one of `shapes`."""
     totals = Totals(np.zeros(sheet.n_rows, bool), np.zeros(sheet.n_rows, bool), set())
     if not (shapes or sheet.is_labelled.any()) or not sheet.figures:
         return totals
@@ -246,12 +271,15 @@ def _find(sheet: _Sheet, shapes: set[int]) -> Totals:
 
 
 def _likely_shapes(sheet: _Sheet) -> set[int]:
-    """The gaps of the rows that may be totals with no label. A long table's ends show them."""
+    """Return the patterns of gaps that totals with no label may have.
+
+    In a long table, only the first and last rows are searched.
+    """
     if sheet.n_rows > _TRIAL_ROWS + _MOST_NESTED:
         ends = np.r_[:_TRIAL_ROWS, -_MOST_NESTED:0]
         texts = (column.take(ends).to_arrow() for column in sheet.columns)
         trial = _Sheet(list(map(from_strings, texts)), sheet.names)
-        totals = _find(trial, _likely_shapes(trial))
+        totals = _mark_totals(trial, _likely_shapes(trial))
         return set(trial.gaps[(totals.sure | totals.doubtful) & ~trial.is_labelled].tolist()) - {0}
     if not sheet.gaps.any() or not sheet.figures:
         return set()
@@ -261,10 +289,13 @@ def _likely_shapes(sheet: _Sheet) -> set[int]:
 
 
 def find_totals(columns: Columns, names: Sequence[str], *, new_rows: bool) -> Totals:
-    """Among rows to predict, any cell may be blank, so only a total with a label goes."""
+    """Find the rows that are totals of other rows.
+
+    Among `new_rows` to predict, any cell may be blank, so only a total with a label counts.
+    """
     sheet = _Sheet(columns, names)
     with np.errstate(all="ignore"):
-        totals = _find(sheet, set() if new_rows else _likely_shapes(sheet))
+        totals = _mark_totals(sheet, set() if new_rows else _likely_shapes(sheet))
     if new_rows:
         return Totals(totals.sure & sheet.is_named, np.zeros(sheet.n_rows, bool), totals.figures)
     return totals

@@ -1,4 +1,4 @@
-"""Where a database is, and how much of that may be said or kept."""
+"""The address of a database, and the parts of it that are safe to show or to store."""
 
 import io
 import os
@@ -46,6 +46,7 @@ class Database:
 
     @classmethod
     def at(cls, text: str, **how: Any) -> Self:
+        """Parse a SQLAlchemy URL. `how` holds the other fields."""
         from sqlalchemy import make_url
         from sqlalchemy.exc import ArgumentError
 
@@ -67,7 +68,7 @@ class Database:
 
     @property
     def path(self) -> Path | None:
-        """The file, of a database that is one."""
+        """The path of a SQLite or DuckDB file, or None for any other database."""
         name = (self.url.database or ":memory:").removeprefix("file:")
         if self.kind not in _FILE_STARTS or name.startswith((":memory:", "md:")):
             return None
@@ -79,7 +80,10 @@ class Database:
 
     @property
     def cautions(self) -> list[Note]:
-        """Byte 18 of a SQLite file is 2 where its latest changes are kept in a second file."""
+        """A warning if an uploaded SQLite file may lack its latest rows.
+
+        Byte 18 of the file is 2 if its latest changes are kept in a second file.
+        """
         if self.content is None or self.content[18:19] != b"\2":
             return []
         fact = (
@@ -90,6 +94,7 @@ class Database:
         return [Note(fact, "missing-rows")]
 
     def origin(self, table: str | None, query: str | None) -> Origin:
+        """Return what a run may store of where its rows came from, which excludes any secret."""
         if self.content is not None:
             return Origin(table=table, query=query)
         if self.label is not None:
@@ -111,14 +116,14 @@ class Database:
         return self.kind not in _FILE_STARTS and not self.secrets
 
     def without_secrets(self, text: str) -> str:
-        """For what a driver says, which may repeat a password outside any URL."""
+        """Mask the secrets in a driver's message, which may repeat a password outside any URL."""
         for secret in self.secrets:
             text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")
         return without_passwords(text)
 
 
 def as_database(source: Any, name: str | None = None) -> Database | None:
-    """The database that a URL, a path or the bytes of a file stand for. None for other sources."""
+    """Return the database that a URL, a path or a file's bytes stand for, or else None."""
     if isinstance(source, Database):
         return source
     if isinstance(source, str) and "://" in source:
@@ -145,7 +150,7 @@ def as_database(source: Any, name: str | None = None) -> Database | None:
 
 
 def named_connection(name: str, settings: Mapping[str, Any], *, is_confined: bool) -> Database:
-    """From the settings that Streamlit's SQL connections take: a `url`, or its parts."""
+    """Build a database from the settings of a Streamlit SQL connection: a `url`, or its parts."""
     asks = settings.get("use_server_credentials") is not True
     how: dict[str, Any] = {"label": name, "is_confined": is_confined, "asks_password": asks}
     if "url" in settings:

@@ -1,4 +1,4 @@
-"""A driver's values as Arrow columns, in the types that the database gave them."""
+"""Converts a driver's values to Arrow columns, in the types that the database gave them."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -17,7 +17,10 @@ _PLAIN_TYPES = {str, bool, int, float, Decimal, date, datetime, time, timedelta}
 
 
 def as_column(values: Sequence[Any]) -> pa.Array:
-    """Values of several types, which SQLite allows, and JSON, arrays and the like are text."""
+    """Convert a driver's values to an Arrow array.
+
+    Values of several types, which SQLite allows, become text, as do JSON, arrays and the like.
+    """
     types = set(map(type, values)) - {type(None)}
     if types == {int, float} or (len(types) <= 1 and types <= _PLAIN_TYPES):
         with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
@@ -36,7 +39,7 @@ def _text(value: Any) -> str | None:
 
 
 def from_duckdb(column: pa.Array) -> pa.Array:
-    """As PostgreSQL's are read: an interval is a duration, and the date "infinity" is a blank."""
+    """Convert intervals to durations and the date "infinity" to a blank, as for PostgreSQL."""
     if pa.types.is_interval(column.type):
         return as_column([span and _duration(*span) for span in column.to_pylist()])
     if pa.types.is_date32(column.type) or pa.types.is_timestamp(column.type):
@@ -47,12 +50,12 @@ def from_duckdb(column: pa.Array) -> pa.Array:
 
 
 def _duration(months: int, days: int, nanoseconds: int) -> timedelta:
-    """A year is 365 days and a month 30, as psycopg has them."""
+    """Convert an interval, taking a year as 365 days and a month as 30, as psycopg does."""
     return timedelta(30 * months + 5 * int(months / 12) + days, microseconds=nanoseconds // 1000)
 
 
 def common_type(types: Collection[pa.DataType]) -> pa.DataType:
-    """One for a whole column, whose blocks may differ, as when the first holds only NULL."""
+    """Return one type for a column whose blocks differ, as when the first holds only NULL."""
     schemas = [pa.schema({"": kind}) for kind in types]
     with suppress(pa.ArrowException):
         if (kind := pa.unify_schemas(schemas, promote_options="permissive")[0].type) != pa.null():
@@ -61,6 +64,7 @@ def common_type(types: Collection[pa.DataType]) -> pa.DataType:
 
 
 def in_type(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Cast a block of a column to the column's `common_type`."""
     if kind == pa.string() and column.type != kind:
         column = as_text(arrow_cells(column)).to_arrow()
     return column.cast(kind, safe=not pa.types.is_floating(kind))

@@ -1,7 +1,7 @@
-"""Opening each kind of database so that nothing can be changed, and running a query on it.
+"""Opens each kind of database so that nothing can be changed, and runs a query on it.
 
 Nothing is ever committed. A confined query must also stay inside its database: SQLite and DuckDB
-run in this process and are shut in, and a server's account must have no right to files.
+run in this process and are sandboxed, and a server's account must have no right to files.
 """
 
 import json
@@ -33,7 +33,7 @@ _SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
 
 
 class Connection:
-    """Any database that SQLAlchemy has a driver for."""
+    """A connection to any database that SQLAlchemy has a driver for."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -49,11 +49,12 @@ class Connection:
         return {}
 
     def restrict(self) -> None:
+        """Make the connection read-only, where the database has a way to do so."""
         if self.database.kind == "oracle":
             self.sql.exec_driver_sql("SET TRANSACTION READ ONLY")
 
     def check_may_query(self, query: str) -> None:
-        """Raises where a confined query could not be kept inside the database."""
+        """Raise an error if a confined query could not be kept inside the database."""
         if self.reaches_files():
             raise EmbedderError(
                 f"The account of {self.database.name} may read files on its server, so it gives "
@@ -62,10 +63,11 @@ class Connection:
             )
 
     def reaches_files(self) -> bool:
+        """Return whether the account may use files on the database's server."""
         return False
 
     def interrupt(self) -> None:
-        """Called from another thread."""
+        """Stop the running query. This is called from another thread."""
         self.driver.cancel()
 
     def close(self) -> None:
@@ -74,7 +76,7 @@ class Connection:
                 self.unfinished.close()
 
     def tables(self) -> Tables:
-        """Each schema and name. The default schema comes first, as None."""
+        """Yield each table's schema and name. The default schema comes first, as None."""
         inspector = sa.inspect(self.sql)
         others = set(inspector.get_schema_names()) - {inspector.default_schema_name}
         for schema in (None, *sorted(s for s in others if s.lower() not in _SYSTEM_SCHEMAS)):
@@ -87,7 +89,7 @@ class Connection:
         return sa.select(sa.text("*")).select_from(sa.table(name, schema=schema))
 
     def run(self, query: str | sa.Select) -> tuple[list[str], Iterator[Block]]:
-        """The columns' names, and the rows in blocks. The first is small, for a preview."""
+        """Return the columns' names, and the rows in blocks. The first is small, for a preview."""
         self.unfinished = result = self.execute(query)
         names = list(result.keys())
 
@@ -146,7 +148,7 @@ class PostgreSQL(Connection):
                 self._read_infinity_as_blank(name)
 
     def _read_infinity_as_blank(self, type_name: str) -> None:
-        """It is PostgreSQL's "no end", and Python has no such date."""
+        """Load "infinity" as None. It is PostgreSQL's "no end", and Python has no such date."""
         from psycopg.adapt import Loader
         from psycopg.pq import Format
 
@@ -171,7 +173,7 @@ class PostgreSQL(Connection):
 
 
 class MySQL(Connection):
-    """And MariaDB."""
+    """A connection to MySQL or MariaDB."""
 
     def url(self) -> sa.URL:
         url = self.database.url
@@ -213,6 +215,8 @@ class MySQL(Connection):
 
 
 class SQLite(Connection):
+    """A connection to a SQLite file, or to an upload that is held in memory."""
+
     _PRAGMAS = ("data_version", "database_list", "page_size", "table_info", "table_xinfo")
     _FUNCTIONS_THAT_LOAD_CODE = ("fts3_tokenizer", "load_extension")
     _DECLARED: ClassVar = {"BOOL": pa.bool_(), "DATETIME": pa.timestamp("us")}
@@ -255,7 +259,11 @@ class SQLite(Connection):
         self.driver.interrupt()
 
     def run(self, query: str | sa.Select) -> tuple[list[str], Iterator[Block]]:
-        """SQLite holds dates as text and booleans as numbers, and only a view tells which are."""
+        """Run the query, and restore the declared types of its columns.
+
+        SQLite holds dates as text and booleans as numbers, and only a view of the query tells which
+        columns those are.
+        """
         text = query if isinstance(query, str) else str(query.compile(self.sql))
         self.execute(f"CREATE TEMP VIEW embedder_result AS {text}")
         described = self.execute("PRAGMA temp.table_info(embedder_result)")
@@ -275,14 +283,16 @@ class SQLite(Connection):
 
 
 class DuckDB(Connection):
-    """Its table functions can change settings, write logs, follow pointers and run SQL from a
-    text, and each release adds more. So a confined query gets only those that are listed here.
+    """A connection to DuckDB.
+
+    Its table functions can change settings, write logs, follow pointers and run SQL from a text,
+    and each release adds more. So a confined query gets only those that are listed here.
     """
 
     _TABLE_FUNCTIONS = ("generate_series", "json_each", "json_tree", "range", "repeat", "unnest")
     # The first plans SQL from a text, and so calls the table functions in it.
     _REFUSED_FUNCTIONS = ("json_serialize_plan", "sleep_ms", "write_log")
-    _SHUT_IN: ClassVar = {
+    _SANDBOX: ClassVar = {
         "enable_external_access": False,
         "autoload_known_extensions": False,
         "memory_limit": f"{_MOST_BYTES}B",
@@ -295,11 +305,14 @@ class DuckDB(Connection):
     def engine_options(self) -> dict[str, Any]:
         # A query that turned on a log which cannot be written would abort the whole process.
         config = {"lock_configuration": True, "allowed_configs": list(self.database.url.query)}
-        config |= self._SHUT_IN if self.database.is_confined else {}
+        config |= self._SANDBOX if self.database.is_confined else {}
         return {"connect_args": {"read_only": self.database.path is not None, "config": config}}
 
     def check_may_query(self, query: str) -> None:
-        """It goes by DuckDB's own parse of the query, so that no spelling of a name gets past."""
+        """Refuse a query that calls a function which is not allowed.
+
+        The check uses DuckDB's own parse of the query, so that no spelling of a name gets past.
+        """
         built_in = self.driver.execute(
             "SELECT function_name FROM duckdb_functions() "
             "WHERE internal AND function_type IN ('table', 'table_macro')"
@@ -328,12 +341,12 @@ class DuckDB(Connection):
         self.driver.interrupt()
 
     def tables(self) -> Tables:
-        found = self.sql.exec_driver_sql(
+        result = self.sql.exec_driver_sql(
             "SELECT nullif(table_schema, current_schema()), table_name "
             "FROM information_schema.tables WHERE table_catalog = current_database() "
             "ORDER BY 1 NULLS FIRST, 2"
         )
-        yield from ((schema, name) for schema, name in found.all())
+        yield from ((schema, name) for schema, name in result.all())
 
     def run(self, query: str | sa.Select) -> tuple[list[str], Iterator[Block]]:
         text = query if isinstance(query, str) else str(query.compile(self.sql))
@@ -348,6 +361,7 @@ _EXTRAS |= dict.fromkeys(("mysql", "mysql+pymysql", "mariadb", "mariadb+pymysql"
 
 
 def connect(database: Database) -> Connection:
+    """Open a connection, or say which file or driver is missing."""
     if database.path is not None and not database.path.is_file():
         shown = database.label or str(database.path)
         raise EmbedderError(

@@ -1,4 +1,4 @@
-"""Listing a database's tables, and fetching all the rows of a table or query, or none of them."""
+"""Lists a database's tables, and fetches all the rows of a table or query, or none of them."""
 
 import logging
 import threading
@@ -28,8 +28,8 @@ _SQLGLOT_NAMES = {"postgresql": "postgres", "mssql": "tsql", "mariadb": "mysql"}
 
 
 def table_names(database: Database, listener: Listener = ignore_progress) -> list[str]:
-    """Tables and views. One outside the default schema is called schema.name."""
-    return _Visit(database, listener).run(
+    """Return the names of tables and views. One outside the default schema is schema.name."""
+    return _Worker(database, listener).run(
         lambda connection: [_full_name(*table) for table in connection.tables()]
     )
 
@@ -43,18 +43,21 @@ def fetch(
     in_memory: bool,
     most_rows: int | None = None,
 ) -> Snapshot:
-    """With neither a table nor a query, the database's only table. `most_rows` is for previews."""
+    """Fetch the rows of a table or a query into a `Snapshot`.
+
+    If neither is given, the database's only table is taken. `most_rows` is for previews.
+    """
     if table is not None and query is not None:
         raise refusal("A table and a query are both given.", table="Leave one out")
     statement = None if query is None else _one_select(query, database.kind)
-    visit = _Visit(database, listener)
+    worker = _Worker(database, listener)
 
     def work(connection: "Connection") -> Snapshot:
         if statement is None:
-            found = _find_table(connection, table)
-            name = _full_name(*found)
+            schema_and_name = _find_table(connection, table)
+            name = _full_name(*schema_and_name)
             origin = database.origin(name, None)
-            header, blocks = connection.run(connection.whole_table(*found))
+            header, blocks = connection.run(connection.whole_table(*schema_and_name))
         else:
             if database.is_confined:
                 connection.check_may_query(statement)
@@ -65,7 +68,7 @@ def fetch(
         snapshot.durations_may_be_times = database.kind in ("mysql", "mariadb")
         for block in blocks:
             snapshot.add([column[:most_rows] for column in block])
-            visit.count(snapshot.n_rows)
+            worker.count(snapshot.n_rows)
             if most_rows:
                 break
         if not snapshot.n_rows:
@@ -77,7 +80,7 @@ def fetch(
             raise EmbedderError(" ".join([fact, *database.cautions]))
         return snapshot
 
-    return visit.run(work)
+    return worker.run(work)
 
 
 def _full_name(schema: str | None, name: str) -> str:
@@ -85,7 +88,10 @@ def _full_name(schema: str | None, name: str) -> str:
 
 
 def _find_table(connection: "Connection", wanted: str | None) -> tuple[str | None, str]:
-    """Only a name that the database itself lists is ever put into SQL, and then quoted."""
+    """Return the schema and name of the `wanted` table, as the database lists it.
+
+    Only a name that the database itself lists is ever put into SQL, and then quoted.
+    """
     default = connection.sql.dialect.default_schema_name
     tables, alike = [], []
     for schema, name in connection.tables():
@@ -108,7 +114,10 @@ def _find_table(connection: "Connection", wanted: str | None) -> tuple[str | Non
 
 
 def _one_select(query: str, kind: str) -> str:
-    """The query without its closing semicolon. A second statement could lift the first's limits."""
+    """Check that the query is a single SELECT, and return it without a closing semicolon.
+
+    A second statement could lift the limits that the first runs under.
+    """
     from sqlglot import Dialect, TokenType
     from sqlglot.errors import TokenError
 
@@ -126,10 +135,10 @@ def _one_select(query: str, kind: str) -> str:
     return query.strip()
 
 
-class _Visit:
-    """Work on one connection, in a thread of its own.
+class _Worker:
+    """Runs work on one connection, in a thread of its own.
 
-    A driver blocks for as long as the database thinks. The caller's thread stays free to report
+    A driver blocks for as long as the database takes. The caller's thread stays free to report
     progress and, on Cancel or Ctrl-C, to tell the database to stop.
     """
 
@@ -139,6 +148,7 @@ class _Visit:
         self._n_rows, self._is_stopped = 0, False
 
     def count(self, n_rows: int) -> None:
+        """Record the number of rows so far, and end the work if it has been cancelled."""
         self._n_rows = n_rows
         if self._is_stopped:
             raise InterruptedError
@@ -192,31 +202,32 @@ class _Visit:
             outcome.set_exception(self._explained(error))
 
     def _explained(self, error: Exception) -> EmbedderError:
+        """Turn a driver's error into one for the user, with no secrets in it."""
         database, name = self._database, self._database.name
         cause = getattr(error, "orig", None) or error
         # The reason comes first. A LINE repeats the query as the driver wrapped it.
         lines = database.without_secrets(str(cause)).strip().splitlines() or [type(cause).__name__]
-        said = quoted(" ".join(line for line in lines[:2] if not line.startswith("LINE ")), 400)
+        reason = quoted(" ".join(line for line in lines[:2] if not line.startswith("LINE ")), 400)
         if self._connection is None:
-            return _not_connected(database, cause, said)
+            return _not_connected(database, cause, reason)
         if getattr(error, "connection_invalidated", False):
             return EmbedderError(
-                f"The connection to {name} was lost after {counted(self._n_rows, 'row')}: {said}. "
-                "None of them were used. Try again."
+                f"The connection to {name} was lost after {counted(self._n_rows, 'row')}: "
+                f"{reason}. None of them were used. Try again."
             )
         if self._n_rows:
             return EmbedderError(
-                f"The database stopped after {counted(self._n_rows, 'row')}: {said}. None of "
+                f"The database stopped after {counted(self._n_rows, 'row')}: {reason}. None of "
                 "them were used. Put that right and try again."
             )
-        return EmbedderError(f"The database could not give the rows: {said}. Put that right.")
+        return EmbedderError(f"The database could not give the rows: {reason}. Put that right.")
 
 
 def _needs_password(database: Database) -> EmbedderError:
     return EmbedderError(Note(f"The database {database.name} needs a password.", "no-password"))
 
 
-def _not_connected(database: Database, cause: Exception, said: str) -> EmbedderError:
+def _not_connected(database: Database, cause: Exception, reason: str) -> EmbedderError:
     name, attempt = database.name, getattr(cause, "pgconn", None)
     if getattr(attempt, "needs_password", False):
         return _needs_password(database)
@@ -227,6 +238,6 @@ def _not_connected(database: Database, cause: Exception, said: str) -> EmbedderE
         advice = "It answered, and refused the sign-in. Check the password and the names."
     if database.label and database.content is None:
         # A visitor is not to learn the host and account behind a name.
-        logging.getLogger(__name__).warning("Could not connect to %s: %s", name, said)
+        logging.getLogger(__name__).warning("Could not connect to %s: %s", name, reason)
         return EmbedderError(f"Could not connect to {name}. {advice} The server's log has more.")
-    return EmbedderError(f"Could not connect to {name}: {said}. {advice}")
+    return EmbedderError(f"Could not connect to {name}: {reason}. {advice}")

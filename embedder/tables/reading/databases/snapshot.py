@@ -1,4 +1,4 @@
-"""The rows that a query gave, all of them, kept so that they can be read again.
+"""Keeps all the rows that a query gave, so that they can be read again.
 
 Training passes over a large table several times. Asked again, a database may give other rows, or
 the same in another order, so it is asked once.
@@ -26,9 +26,10 @@ _BYTES_BEFORE_DISK = 2**24
 
 
 class Snapshot:
-    """One `in_memory` keeps to the limit for a table that is read whole.
+    """The fetched rows, as compressed Arrow blocks.
 
-    Any other moves to a file with no name, which the system removes however this process ends.
+    A snapshot that is `in_memory` keeps to the limit for a table that is read whole. Any other
+    spills to a file with no name, which the system removes however this process ends.
     """
 
     def __init__(self, name: str, origin: Origin, header: Row, *, in_memory: bool) -> None:
@@ -47,7 +48,7 @@ class Snapshot:
         weakref.finalize(self, self._file.close)
 
     def add(self, block: list[pa.Array]) -> None:
-        batch = pa.record_batch(block, [str(at) for at in range(len(block))])
+        batch = pa.record_batch(block, [str(position) for position in range(len(block))])
         self.n_rows, self.n_bytes = self.n_rows + len(batch), self.n_bytes + batch.nbytes
         if self.in_memory:
             self.check_size()
@@ -73,7 +74,7 @@ class Snapshot:
             )
 
     def tables(self, n_rows: int) -> Iterator[pa.Table]:
-        """The rows, at least `n_rows` at a time until the last. A column has one type in all."""
+        """Yield the rows, at least `n_rows` at a time until the last, with one type per column."""
         types = list(map(common_type, self._types))
         options = pa.ipc.IpcReadOptions(use_threads=False)
         waiting: list[pa.RecordBatch] = []
@@ -89,6 +90,8 @@ class Snapshot:
 
 
 class SnapshotGrid(Grid):
+    """The rows of a `Snapshot` as a grid."""
+
     _BLOCK_ROWS = 250_000
 
     def __init__(
@@ -116,7 +119,7 @@ class SnapshotGrid(Grid):
         return from_strings(clock_texts(cells)) if is_time else cells
 
     def finished(self, columns: Named) -> tuple[Named, Named]:
-        """New rows keep the database's types, to be written beside their predictions unchanged."""
+        """Also return new rows in the database's types, to be written beside their predictions."""
         if not self._unsent:
             return columns, {}
         rows, n_rows = pa.concat_tables(self._unsent), len(next(iter(columns.values())))

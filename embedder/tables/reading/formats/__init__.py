@@ -1,1 +1,1 @@
-"""A source to a grid of cells."""
+"""The readers of file formats and DataFrames. Each turns a source into a `Grid` of cells."""

@@ -1,4 +1,8 @@
-"""A CSV file as a grid. Arrow splits blocks of even rows, and the others go row by row."""
+"""Reads a CSV file as a grid.
+
+Arrow parses the blocks in which every row is as long as the header. Other blocks are parsed row by
+row in Python.
+"""
 
 import re
 import zlib
@@ -37,12 +41,14 @@ _LAYOUT_ACTIONS = {"separator": "Check the separator", "header_row": "Check the 
 
 
 class TextGrid(Grid):
+    """A delimited text file, whose encoding and dialect are detected from its start."""
+
     def __init__(self, source: Source, options: ReadOptions, remembered: Remembered) -> None:
         with source.unpacked() as file:
             source.check_is_text(file.read(1024))
         chosen = options.encoding
-        found = Encoding(chosen) if chosen else find_encoding(source, remembered.encoding)
-        encoding = found.name
+        detected = Encoding(chosen) if chosen else find_encoding(source, remembered.encoding)
+        encoding = detected.name
         super().__init__(source.name, encoding=encoding)
         self._rest = decoded(source, encoding)
         text, separator = next(self._rest).removeprefix("\ufeff"), options.separator
@@ -61,7 +67,7 @@ class TextGrid(Grid):
             self.notes.append(f"Unpacked a {source.format} file.")
         mark = SEPARATOR_NAMES.get(self.separator, quoted(self.separator))
         self.notes.append(f"Read as {encoding} text, with the {mark} as separator.")
-        self.notes += found.notes()
+        self.notes += detected.notes()
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Iterator[list[Cells]]:
         self._header, self._new_rows, self._n_short, self._n_comments = header, new_rows, 0, 0
@@ -86,7 +92,7 @@ class TextGrid(Grid):
             self.notes.append(f"Filled out {counted(self._n_short, 'short row')} with blanks.")
 
     def _even_block(self, text: str) -> list[Cells] | None:
-        """The fast way, for a block in which every row has as many cells as the header."""
+        """Parse a block quickly with Arrow, or return None if its rows are not all regular."""
         dialect = self._dialect
         if dialect.space_before_quotes or dialect.backslash_escapes or self._breaks_off(text):
             return None
@@ -103,6 +109,7 @@ class TextGrid(Grid):
         return [from_strings(column.combine_chunks()) for column in block.columns]
 
     def _uneven_block(self, text: str, first_line: int) -> list[Cells]:
+        """Parse a block row by row, allowing for comments, notes and short rows."""
         width, join = len(self._header), self._dialect.separator.join
         n_named = len(without_padding(self._header))
         records = list(self._dialect.rows(text, first_line))
@@ -138,17 +145,18 @@ class TextGrid(Grid):
         return text_columns(rows, width)
 
     def _is_cut(self, text: str, is_short: bool) -> bool:
+        """Return whether the file's last row was cut short. A row to predict never is."""
         return not self._new_rows and ((is_short and not self._n_short) or self._breaks_off(text))
 
     def _breaks_off(self, text: str) -> bool:
-        """Whether the text ends inside a character or a quoted cell."""
+        """Return whether the text ends inside a character or a quoted cell."""
         if text.endswith("\n"):
             return False
         return text.endswith(CUT_CHARACTER) or self._dialect.open_quote(text) is not None
 
 
 def _is_note(cells: Row, is_below_gap: bool) -> bool:
-    """Whether a line below the last full row is a sentence that the separator happens to split."""
+    """Return whether a line below the last full row is a sentence that the separator splits."""
     is_prose = all(cell.startswith(" ") for cell in cells[1:]) and " " in cells[0]
     return bool(NOTE.match(cells[0])) or (is_below_gap and is_prose)
 

@@ -1,4 +1,4 @@
-"""Splitting text into rows and cells, a block of whole rows at a time."""
+"""Detects a CSV file's separator and quoting, and splits its text into rows and cells."""
 
 import csv
 import io
@@ -21,6 +21,8 @@ _QUOTED = r'(?>[^"]++|"")*+'
 
 @dataclass(frozen=True)
 class Dialect:
+    """How a CSV file separates and quotes its cells."""
+
     separator: str
     space_before_quotes: bool = False
     backslash_escapes: bool = False
@@ -41,23 +43,23 @@ class Dialect:
             raise cell_too_long(line) from None
 
     def open_quote(self, text: str) -> int | None:
-        """Where a quoted cell starts that `text` does not close."""
+        """Return the position of a quotation mark that opens a cell and is not closed, or None."""
         last = text.rfind('"')
         if last < 0 or (last > 0 and text[last - 1] not in f'"\n \\{self.separator}'):
             return None
         inside = rf"[^{re.escape(self.separator)}\n{' ' if self.space_before_quotes else ''}]"
         closed = rf'(?>[^"]++|(?<={inside})"|"{_QUOTED}")*+'
-        found = re.match(closed, text.replace('\\"', '""') if self.backslash_escapes else text)
-        return found.end() if found and found.end() < len(text) else None
+        match = re.match(closed, text.replace('\\"', '""') if self.backslash_escapes else text)
+        return match.end() if match and match.end() < len(text) else None
 
     def check_quotes(self, text: str, first_line: int) -> None:
         """Refuse a stray quote that would swallow the rows down to the next quote."""
         if self.backslash_escapes:
             return
         mark = re.escape(self.separator)
-        for found in re.finditer(rf'"(?<![^{mark}\n]"){_QUOTED}"( *[^{mark}\n ])?', text):
-            if found[1] and "\n" in found[0]:
-                raise unclosed_quote(first_line + text.count("\n", 0, found.start()))
+        for match in re.finditer(rf'"(?<![^{mark}\n]"){_QUOTED}"( *[^{mark}\n ])?', text):
+            if match[1] and "\n" in match[0]:
+                raise unclosed_quote(first_line + text.count("\n", 0, match.start()))
 
 
 def whole_rows(
@@ -98,15 +100,14 @@ def _is_aligned_by_spaces(sample: str) -> bool:
     if len(rows) < 2 or len(set(map(len, rows))) > 1 or len(header) < 2:
         return False
     # R quotes its text, and writes no name over its row names.
-    is_from_r = all(name.startswith('"') for name in header) and len(rows[0]) - len(header) in (
-        0,
-        1,
-    )
+    n_unnamed = len(rows[0]) - len(header)
+    is_from_r = all(name.startswith('"') for name in header) and n_unnamed in (0, 1)
     is_even = len(header) == len(rows[0]) and any(map(is_value, rows[-1]))
     return is_from_r or (is_even and not any(map(is_value, header)))
 
 
 def _dialect(sample: str, separator: str) -> Dialect:
+    """Detect the style of quoting, given the separator."""
     mark = re.escape(separator)
     return Dialect(
         separator,
@@ -118,6 +119,7 @@ def _dialect(sample: str, separator: str) -> Dialect:
 
 
 def _evenness(sample: str, dialect: Dialect) -> tuple[int, int]:
+    """Score a dialect by how many rows it splits alike, and then by how few quotes it leaves."""
     if dialect.separator not in sample:
         return 0, 0
     try:

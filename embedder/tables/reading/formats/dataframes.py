@@ -1,4 +1,4 @@
-"""Columns from a DataFrame or an Arrow table, in their own types."""
+"""Reads a DataFrame or an Arrow table as a grid, keeping its columns' types."""
 
 from dataclasses import replace
 
@@ -27,6 +27,7 @@ def arrow_grid(table: pa.Table, name: str) -> Grid:
 
 
 def _to_arrow(series: pd.Series) -> pa.Array | pa.ChunkedArray:
+    """Copy a Series to Arrow, as text if Arrow has no plain type for it."""
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.to_timestamp()
     try:
@@ -55,6 +56,7 @@ def _text(value: object) -> str:
 
 
 def arrow_cells(column: pa.Array | pa.ChunkedArray) -> Cells:
+    """Convert an Arrow column to text cells, or to numbers, booleans or timestamps."""
     array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     kind = array.type
     if pa.types.is_dictionary(kind):

@@ -1,4 +1,4 @@
-"""Bytes to text: chardet names the encoding, and Python decodes."""
+"""Decodes a file's bytes to text, in an encoding that chardet detects."""
 
 import codecs
 import io
@@ -24,13 +24,13 @@ _UNICODE = re.compile(r"(?i)ascii|utf[-_ ]?(8|16|32).*")
 
 @dataclass(frozen=True)
 class Encoding:
-    """A guessed encoding has a `sample`: cells of the file that another would read differently."""
+    """A text encoding. If it is a guess, `sample` has cells that another would read differently."""
 
     name: str
     sample: tuple[str, ...] | None = None
 
     def notes(self) -> list[Note]:
-        """They quote the file, so they are for the person who reads it, and never for a run."""
+        """Return the note on a guess. It quotes the file, so it must never be stored in a run."""
         if self.sample is None:
             return []
         fact = f"The file is not Unicode, so {self.name} is a guess."
@@ -41,7 +41,11 @@ class Encoding:
 
 
 def find_encoding(source: Source, remembered: str | None) -> Encoding:
-    """Unicode is certain. Other text is in the encoding that a run remembers, or chardet's."""
+    """Detect the encoding of a text file.
+
+    Unicode can be recognised for certain. Other text is taken to be in the encoding that a run has
+    `remembered`, or else in the one that chardet guesses.
+    """
     import chardet
 
     with source.unpacked() as file:
@@ -53,16 +57,16 @@ def find_encoding(source: Source, remembered: str | None) -> Encoding:
     earlier = remembered if remembered and not _UNICODE.fullmatch(remembered) else None
     # A run's encoding may be any, even one such as UTF-7 that would otherwise pass for ASCII.
     era = chardet.EncodingEra.ALL if earlier else chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(data, encoding_era=era, max_bytes=BLOCK_BYTES)["encoding"]
+    detected = chardet.detect(data, encoding_era=era, max_bytes=BLOCK_BYTES)["encoding"]
     # chardet calls text binary if one byte in a hundred is a control character, such as Ctrl-Z.
     # Binary data has many kinds of them.
-    if found is None and len(_CONTROLS.intersection(data)) <= _MOST_KINDS_OF_CONTROL:
+    if detected is None and len(_CONTROLS.intersection(data)) <= _MOST_KINDS_OF_CONTROL:
         text = data.translate(None, bytes(_CONTROLS))
-        found = chardet.detect(text, encoding_era=era, max_bytes=BLOCK_BYTES)["encoding"]
-    if found is None:
+        detected = chardet.detect(text, encoding_era=era, max_bytes=BLOCK_BYTES)["encoding"]
+    if detected is None:
         fact = f"{source.name} holds binary data, not a table. Save it as CSV, .xlsx or Parquet."
         raise refusal(fact, encoding="If it is text, set the encoding")
-    name = found.lower()
+    name = detected.lower()
     if _UNICODE.fullmatch(name):
         return Encoding("utf-8" if name == "ascii" else name)
     check_encoding(name := earlier or name)

@@ -1,4 +1,4 @@
-"""Times of a type that serves both for a time of day and for a duration, as MySQL's and SAS's do.
+"""Writes as text the times of a type that may be a time of day or a duration, as in MySQL and SAS.
 
 They are written as a CSV file would have them. The column's role then decides between the two, so
 new rows are read as the run's own were.
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 
 def clock_texts(seconds: pa.Array) -> pa.Array:
-    """30900 is "08:35:00", and 174600 is "48:30:00"."""
+    """Write seconds as on a clock, so that 30900 is "08:35:00" and 174600 is "48:30:00"."""
     encoded = pc.dictionary_encode(seconds)
     texts = pa.array(map(_clock_text, encoded.dictionary.to_pylist()), pa.string())
     return texts.take(encoded.indices)

@@ -1,7 +1,8 @@
-"""The formatting that changes what a sheet's cells mean, and that calamine does not give.
+"""Reads the formatting that changes what a sheet's cells mean, which calamine does not give.
 
-A cell shown as 5% is stored as 0.05, and a label that is merged down several rows is stored only
-in the first. Rows and columns count from 0.
+A cell shown as 5% is stored as 0.05, and a label that is merged down several rows is stored only in
+the first. Rows and columns count from 0. The readers of .ods and .xls are here, and those of .xlsx
+and .xlsb have modules of their own.
 """
 
 import io
@@ -20,16 +21,19 @@ from embedder.tables.reading.formats.sources import Source
 PERCENT_FORMAT = re.compile(r'(?:"[^"]*"|\\.|[^"\\%])*%')
 PADDED_FORMAT = re.compile("00+")
 
-# A column, and the first and last row.
+# A merged range is given by its column, its first row and its last row.
 Span = tuple[int, int, int]
-# By column, and then by row.
+# Number formats are keyed by column, and then by row.
 NumberFormats = defaultdict[int, dict[int, str]]
 
 
 @dataclass
 class Formatting:
-    """The number formats that matter, the cells that are merged down one column, and the places
-    of the formulas that have no saved value."""
+    """The formatting of one sheet.
+
+    It has the `number_formats` that matter, the cells that are `merged` down one column, and the
+    addresses of the formulas whose value is `unsaved`.
+    """
 
     number_formats: NumberFormats = field(default_factory=lambda: defaultdict(dict))
     merged: list[Span] = field(default_factory=list)
@@ -40,12 +44,15 @@ class Formatting:
             self.number_formats[column][row] = "0%"
 
 
-# From a sheet's title, so that a reader can pass over the sheets that nobody asks for.
+# It takes a sheet's title, so that a reader can skip the sheets that nobody asks for.
 FormattingOf = Callable[[str], Formatting]
 
 
 def ods_formatting(source: Source) -> FormattingOf:
-    """It also counts the cells: a file can repeat one a million times, and calamine makes all."""
+    """Read the formatting of an .ods workbook, and check its number of cells.
+
+    A small file can repeat one cell a million times, and calamine would create them all.
+    """
     by_title = defaultdict[str, Formatting](Formatting)
     sheet = Formatting()
     n_earlier = n_cells = top = height = width = column = 0
@@ -68,7 +75,7 @@ def ods_formatting(source: Source) -> FormattingOf:
                 check_cell_count(n_cells := n_earlier + height * width, source.name)
                 if number("rows-spanned") > 1 and number("columns-spanned") == 1:
                     bottom = top + number("rows-spanned") - 1
-                    sheet.merged += [(at, top, bottom) for at in range(left, column)]
+                    sheet.merged += [(position, top, bottom) for position in range(left, column)]
             if given.get("office:value-type") == "percentage":
                 sheet.add_percentages(product(range(top, height), range(left, column)))
 
@@ -80,9 +87,10 @@ def ods_formatting(source: Source) -> FormattingOf:
 
 
 def xls_formatting(source: Source) -> FormattingOf:
+    """Return a function that reads the formatting of an .xls sheet with xlrd."""
     import xlrd
 
-    # Not before a sheet is asked for, so that it is calamine that finds a password.
+    # The file is opened only once a sheet is asked for, so that calamine detects a password first.
     @cache
     def opened() -> xlrd.Book:
         with source.open() as file:
@@ -99,7 +107,9 @@ def xls_formatting(source: Source) -> FormattingOf:
         sheet = book.sheet_by_name(title)
         formats = (book.format_map.get(style.format_key) for style in book.xf_list)
         percent_styles = {
-            at for at, own in enumerate(formats) if own and PERCENT_FORMAT.match(own.format_str)
+            index
+            for index, entry in enumerate(formats)
+            if entry and PERCENT_FORMAT.match(entry.format_str)
         }
         percentages = {
             (row, column)

@@ -1,4 +1,4 @@
-"""What every format gives, and how its cells look before any column has been read."""
+"""The `Grid` that every format's reader gives, and rough tests of what a raw cell looks like."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -34,8 +34,9 @@ NOTE = re.compile(
 class Grid:
     """A source's cells, with notes on how they were read. Each block is a list of columns.
 
-    A format that stores its `header` has no other rows than the table's. One that is laid out for
-    people gives its `top` rows for the header to be found in, and the `lines` that they start on.
+    A format that stores its `header` has no other rows than the table's. A format that is laid out
+    for people gives its `top` rows, in which the header is then found, and the `lines` that they
+    start on.
     """
 
     name: str
@@ -49,15 +50,15 @@ class Grid:
     sheet: str | None = None
     origin: Origin | None = None
     is_xlsx: bool = False
-    # What a run is to remember, by its field of `Remembered` and the column.
+    # These are decisions for a run to remember, keyed by a field of `Remembered` and a column.
     settled: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Blocks:
-        """The rows from `top[first]` on, as wide as the header, in at least one block."""
+        """Return the rows from `top[first]` on, as wide as the header, in at least one block."""
         return self.blocks
 
     def finished(self, columns: Named) -> tuple[Named, Named]:
-        """The next batch's cleaned columns as they are read, and any that are stored otherwise."""
+        """Return a cleaned batch's columns as they are read, and any that are stored otherwise."""
         return columns, {}
 
 
@@ -70,15 +71,17 @@ def check_cell_count(n_cells: int, name: str) -> None:
 
 
 def is_value(cell: str) -> bool:
-    """Whether a trimmed cell has the look of a number or a date."""
+    """Return whether a trimmed cell looks like a number or a date."""
     return len(cell) < 40 and _VALUE.fullmatch(cell) is not None
 
 
 def is_word(cell: str) -> bool:
+    """Return whether a trimmed cell is text other than a number, a date or a missing marker."""
     return cell.lower() not in MISSING_MARKERS and not is_value(cell)
 
 
 def without_padding(row: Row) -> Row:
+    """Return the row without the blank cells at its end."""
     end = len(row)
     while end and not row[end - 1].strip():
         end -= 1
@@ -86,6 +89,7 @@ def without_padding(row: Row) -> Row:
 
 
 def text_columns(rows: list[Row], width: int) -> list[Cells]:
+    """Transpose rows into `width` columns, filling out short rows with blanks."""
     return [
         from_strings(pa.array([row[n] if n < len(row) else "" for row in rows], pa.string()))
         for n in range(width)

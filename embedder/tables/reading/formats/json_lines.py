@@ -1,4 +1,4 @@
-"""JSON Lines as a grid. The fields of a nested object become columns, such as `customer.city`."""
+"""Reads JSON Lines as a grid. A nested object's fields become columns, such as `customer.city`."""
 
 import json
 from collections import defaultdict
@@ -28,7 +28,7 @@ def json_lines_grid(source: Source, options: ReadOptions, remembered: Remembered
     fields, n_rows = _read_fields(source)
     named, notes = list(fields.items()), []
     if remembered.rules.nested_json:
-        named = [leaf for key in fields for leaf in _flattened(key, fields[key], remembered)]
+        named = [leaf for key in fields for leaf in _leaf_columns(key, fields[key], remembered)]
         check_column_count(len(named))
         if nested := [name for name, _ in named if name not in fields]:
             notes.append(f"The fields of nested objects became columns: {listed(nested)}.")
@@ -39,6 +39,7 @@ def json_lines_grid(source: Source, options: ReadOptions, remembered: Remembered
 
 
 def _read_fields(source: Source) -> tuple[dict[str, Field], int]:
+    """Return the values of each top-level key, and the number of records."""
     fields, n_rows = defaultdict[str, Field](dict), 0
     with source.unpacked() as file:
         for number, line in enumerate(file, start=1):
@@ -63,8 +64,11 @@ def _read_fields(source: Source) -> tuple[dict[str, Field], int]:
     return fields, n_rows
 
 
-def _flattened(name: str, field: Field, remembered: Remembered) -> Iterator[tuple[str, Field]]:
-    """The columns of one key. A run gets those that it knows, whatever these records hold."""
+def _leaf_columns(name: str, field: Field, remembered: Remembered) -> Iterator[tuple[str, Field]]:
+    """Yield the name and values of each column that one key gives.
+
+    A run gets the columns that it knows, whatever these records hold.
+    """
     if dict not in set(map(type, field.values())) and any(v is not None for v in field.values()):
         yield name, field
         return
@@ -81,7 +85,7 @@ def _flattened(name: str, field: Field, remembered: Remembered) -> Iterator[tupl
         return
     columns = [(name, others)] if others or name in remembered.columns else []
     for key, child in children.items():
-        columns += _flattened(f"{name}.{key}", child, remembered)
+        columns += _leaf_columns(f"{name}.{key}", child, remembered)
     names = {column for column, _ in columns}
     yield from columns
     yield from ((column, {}) for column in known if column not in names)

@@ -1,4 +1,4 @@
-"""The files of SPSS and Stata, whose numbers may have value labels.
+"""Reads the files of SPSS and Stata, whose numbers may have value labels.
 
 Labels that cover a column's values are its categories. A few labels, such as those at the ends of a
 scale or "89 or older", only describe some numbers, and the column stays numeric.
@@ -39,11 +39,17 @@ def spss_grid(source: Source, options: ReadOptions, remembered: Remembered) -> G
     if names := list(read(user_missing=True, metadataonly=True)[1].missing_ranges):
         as_written, _ = read(user_missing=True, usecols=names, disable_datetime_conversion=True)
         n_declared = (frame[names].isna() & as_written[names].notna()).sum().to_dict()
-    return _grid(source, frame, metadata.variable_value_labels, n_declared, options, remembered)
+    return _labelled_grid(
+        source, frame, metadata.variable_value_labels, n_declared, options, remembered
+    )
 
 
 def stata_grid(source: Source, options: ReadOptions, remembered: Remembered) -> Grid:
-    """pandas knows all of Stata's kinds of date, and pyreadstat which labels are whose."""
+    """Read a Stata file.
+
+    It takes two libraries: pandas knows all of Stata's kinds of date, and pyreadstat knows which
+    labels belong to which column.
+    """
     import pyreadstat
 
     def read(**how: Any) -> tuple[Any, Any]:
@@ -63,10 +69,10 @@ def stata_grid(source: Source, options: ReadOptions, remembered: Remembered) -> 
         for name, codes in metadata.missing_user_values.items()
     }
     labels = {names[name]: each for name, each in metadata.variable_value_labels.items()}
-    return _grid(source, frame, labels, n_declared, options, remembered)
+    return _labelled_grid(source, frame, labels, n_declared, options, remembered)
 
 
-def _grid(
+def _labelled_grid(
     source: Source,
     frame: pd.DataFrame,
     labels_by_column: dict[str, Labels],
@@ -74,6 +80,10 @@ def _grid(
     options: ReadOptions,
     remembered: Remembered,
 ) -> Grid:
+    """Apply the value labels to a frame, and return it as a grid.
+
+    `n_declared` counts each column's cells that the file declares missing.
+    """
     notes = [
         f"Column {quoted(name)}: {counted(count, 'cell')} that the file declares missing "
         "read as blank."
@@ -114,6 +124,7 @@ def _grid(
 
 
 def _is_no_answer(label: str, options: ReadOptions) -> bool:
+    """Return whether a value label, such as "Refused", means that the value is missing."""
     text = label.strip().lower()
     if name_key(label) in map(name_key, options.missing):
         return True
@@ -122,7 +133,7 @@ def _is_no_answer(label: str, options: ReadOptions) -> bool:
 
 
 def _are_categories(column: pd.Series, labels: Labels) -> bool:
-    """Whether most of the values have labels, and those are the values of nearly all rows."""
+    """Return whether most distinct values have labels, and those cover nearly all rows."""
     counts = column.value_counts()
     if counts.empty or not pd.api.types.is_numeric_dtype(column):
         return True

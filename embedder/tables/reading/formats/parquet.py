@@ -1,4 +1,4 @@
-"""A Parquet file, or a folder of them, as a grid."""
+"""Reads a Parquet file, or a folder of them, as a grid."""
 
 import os
 import re
@@ -33,7 +33,7 @@ _LOGGED_TABLES = {
 
 @dataclass(frozen=True)
 class Partition:
-    """Row groups of one file, or all of them, and the values that its path adds to each row."""
+    """Some or all row groups of one file, with the values that its path has `added` to each row."""
 
     file: Source
     added: dict[str, str | None]
@@ -42,6 +42,8 @@ class Partition:
 
 
 class ParquetGrid(Grid):
+    """The rows of a Parquet source, or of one `partition` of it, read in blocks."""
+
     def __init__(self, source: Source, batch_rows: int | None, partition: Partition | None) -> None:
         if batch_rows is None:
             # Parquet packs repeated values so well that its own count of bytes can be far too low.
@@ -65,20 +67,20 @@ class ParquetGrid(Grid):
                 yield [_cells(array) for array in arrays]
 
     def finished(self, columns: Named) -> tuple[Named, Named]:
-        """New rows keep their stored columns, to be written beside their predictions unchanged."""
+        """Also return new rows as stored, to be written unchanged beside their predictions."""
         n_rows = len(next(iter(columns.values()), ()))
         taken, self._unsent = _split(self._unsent, n_rows)
         stored = {}
-        for at, name in enumerate(columns if taken else ()):
+        for position, name in enumerate(columns if taken else ()):
             # The files of a folder may differ in a column's type.
             with suppress(pa.ArrowException):
-                parts = [table.select([at]) for table in taken]
+                parts = [table.select([position]) for table in taken]
                 stored[name] = pa.concat_tables(parts, promote_options="permissive")[0]
         return columns, stored
 
 
 def _cells(array: pa.Array) -> Cells:
-    """Parquet's dictionaries of text hold each value once, so they need no second hashing."""
+    """Convert a column to cells, reusing Parquet's dictionary of text to save hashing it again."""
     if pa.types.is_dictionary(array.type) and array.type.value_type == pa.string():
         codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
         return from_codes(codes, array.dictionary, ordered=array.type.ordered)
@@ -86,6 +88,7 @@ def _cells(array: pa.Array) -> Cells:
 
 
 def _split(tables: list[pa.Table], n_rows: int) -> tuple[list[pa.Table], list[pa.Table]]:
+    """Split a list of tables into the first `n_rows` rows and the rest."""
     taken, rest = [], []
     for table in tables:
         taken += [table[:n_rows]] if n_rows > 0 and len(table) else []
@@ -95,7 +98,7 @@ def _split(tables: list[pa.Table], n_rows: int) -> tuple[list[pa.Table], list[pa
 
 
 def _unpacked_bytes(array: pa.Array) -> int:
-    """What the values take once each row holds its own."""
+    """Return the size that the column would have without dictionary encoding."""
     kind = array.type
     if pa.types.is_dictionary(kind) and not pa.types.is_primitive(kind.value_type):
         with suppress(pa.ArrowNotImplementedError):
@@ -112,19 +115,23 @@ def parquet_size(source: Source) -> tuple[int, int]:
 
 
 def parquet_partitions(path: str | os.PathLike[str], n_rows: int) -> list[Partition]:
-    """Pieces of about `n_rows` that can be read apart, in order. None if `path` is not Parquet."""
+    """Split a Parquet source into pieces of about `n_rows` that can be read separately.
+
+    The pieces are in order. The list is empty if `path` is not Parquet.
+    """
     if (source := as_source(Path(path).absolute())).format != "parquet":
         return []
-    parts, found = _files(source), []
+    parts, partitions = _files(source), []
     header = _header(parts[0])
     for part in parts:
         piece = np.cumsum([0, *(group.num_rows for group in _row_groups(part))])[:-1] // n_rows
         for groups in np.split(np.arange(len(piece)), np.flatnonzero(np.diff(piece)) + 1):
-            found.append(Partition(part.file, part.added, groups.tolist(), header))
-    return found
+            partitions.append(Partition(part.file, part.added, groups.tolist(), header))
+    return partitions
 
 
 def _files(source: Source) -> list[Partition]:
+    """Return a partition for each data file, with the values of its Hive-style folder names."""
     from pyarrow import dataset
 
     if not isinstance(folder := source.content, Path) or not folder.is_dir():
@@ -137,18 +144,18 @@ def _files(source: Source) -> list[Partition]:
                 "replaced rows. Export the table as plain Parquet or CSV."
             )
     paths = sorted(map(Path, dataset.dataset(folder.absolute(), pa.schema([])).files))
-    found = [path for path in paths if Source(path.name, path).format == "parquet"]
-    if not found:
+    data_files = [path for path in paths if Source(path.name, path).format == "parquet"]
+    if not data_files:
         raise EmbedderError(
             f"{source.name} is a folder with no Parquet files. Name a file instead."
         )
     # A damaged file among them is refused when it is opened.
-    folders = {path.parent for path in found}
+    folders = {path.parent for path in data_files}
     in_table = (path for path in paths if path.parent in folders or "=" in path.parent.name)
-    suffixes = {".parquet", *(path.suffix for path in found)}
-    found = sorted({*found, *(path for path in in_table if path.suffix in suffixes)})
+    suffixes = {".parquet", *(path.suffix for path in data_files)}
+    data_files = sorted({*data_files, *(path for path in in_table if path.suffix in suffixes)})
     parts = []
-    for path in found:
+    for path in data_files:
         # As text, so that store=007 stays as it is.
         inner = f"/{path.relative_to(folder.absolute()).as_posix()}"
         names = [unquote(name) for name in re.findall("/([^/=]*)=[^/]*(?=/)", inner)]
@@ -195,22 +202,22 @@ def _blocks(
             arrays = [batch[n] for n, name in enumerate(schema.names) if name in names]
             added = (pa.scalar(part.added[name], pa.string()) for name in names[len(arrays) :])
             arrays += [pa.repeat(text, len(batch)) for text in added]
-            yield [arrays[at] for at in order], [types[at] for at in order]
+            yield [arrays[position] for position in order], [types[position] for position in order]
 
 
 def _dictionary_coded(file: Any) -> list[str]:
-    """The text columns to be read as codes, so that a long value is not held once for each row."""
+    """Return the text columns to read as codes, so that a long value is not held for each row."""
     metadata = file.metadata
     # Asking for these would lose the order of their categories.
     categories = {field.name for field in file.schema_arrow if pa.types.is_dictionary(field.type)}
     groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
     return [
         column.path
-        for at, column in enumerate(map(metadata.schema.column, range(metadata.num_columns)))
+        for index, column in enumerate(map(metadata.schema.column, range(metadata.num_columns)))
         if column.physical_type == "BYTE_ARRAY"
         and column.path not in categories
-        and not any("DELTA" in name for g in groups for name in g.column(at).encodings)
-        and all(group.column(at).has_dictionary_page for group in groups if group.num_rows)
+        and not any("DELTA" in name for g in groups for name in g.column(index).encodings)
+        and all(group.column(index).has_dictionary_page for group in groups if group.num_rows)
     ]
 
 

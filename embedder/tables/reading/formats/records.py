@@ -1,4 +1,7 @@
-"""Files that store their columns' names, and are read whole: JSON Lines, Stata, SPSS and SAS."""
+"""Recognises and reads JSON Lines, Stata, SPSS and SAS files.
+
+These formats store their columns' names, and are read whole.
+"""
 
 import re
 import warnings
@@ -11,7 +14,7 @@ from embedder.tables.reading.formats.sas import sas_grid, transport_grid
 from embedder.tables.reading.formats.sources import Source
 from embedder.tables.reading.options import ReadOptions, Remembered
 
-# Each kind's first bytes, and its reader.
+# Each format has a pattern for its first bytes, and a reader.
 _KINDS = {
     "JSON Lines": (rb'(\xef\xbb\xbf)?\s*\{ *"[^"\n]*" *:', json_lines_grid),
     "Stata": (rb"<stata_dta>|[\x6e-\x73][\x01\x02]\x01\x00", stata_grid),
@@ -22,6 +25,7 @@ _KINDS = {
 
 
 def record_kind(source: Source) -> str | None:
+    """Return the name of the format that the file's first bytes show, or None for any other."""
     with source.unpacked() as file:
         head = file.read(1024)
     return next((kind for kind, (start, _) in _KINDS.items() if re.match(start, head)), None)

@@ -1,4 +1,4 @@
-"""SAS data sets and transport files, read by pyreadstat, which leaves out deleted rows.
+"""Reads SAS data sets and transport files with pyreadstat, which leaves out deleted rows.
 
 SAS stores dates and times as numbers, and only a column's format tells them from other numbers.
 pyreadstat knows few such formats and takes 48 hours for midnight, so they are converted here.
@@ -32,7 +32,7 @@ _SECONDS_IN_A_DAY = 86_400
 # The years 1 and 9999, in seconds from SAS's first day.
 _FIRST_SECOND, _LAST_SECOND = -61_819_977_600, 253_717_919_999
 _SECONDS_BEFORE_1970 = 315_619_200
-# It gives each byte a character, so the text can be decoded again.
+# This encoding gives each byte a character, so the text can be decoded again.
 _LOSSLESS = "ISO-8859-1"
 # In these, pyreadstat holds back each text's last letter for an accent that may follow it.
 _LOSES_LAST_LETTER = ("WINDOWS-1255", "WINDOWS-1258")
@@ -66,7 +66,11 @@ def _read_by_pandas(source: Source) -> Grid:
 
 
 def transport_grid(source: Source, options: ReadOptions, remembered: Remembered) -> Grid:
-    """The format does not name its encoding. Text that is not UTF-8 is in SAS's usual one."""
+    """Read a SAS transport file.
+
+    The format does not name its encoding. Text that is not UTF-8 is taken to be in the run's
+    encoding, or else in SAS's usual one.
+    """
     import pyreadstat
 
     converts_dates = remembered.rules.sas_transport_dates
@@ -94,7 +98,7 @@ def transport_grid(source: Source, options: ReadOptions, remembered: Remembered)
 
 
 def _decoded(frame: Any, encoding: str) -> tuple[Any, tuple[str, ...]]:
-    """A frame that was read losslessly, in its true encoding, and its texts that are not ASCII."""
+    """Decode a losslessly read frame in its true encoding, and also return its non-ASCII texts."""
     columns = [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name])]
     values = [*frame, *(value for name in columns for value in frame[name].unique())]
     accented = (text for text in values if isinstance(text, str) and not text.isascii())
@@ -105,6 +109,7 @@ def _decoded(frame: Any, encoding: str) -> tuple[Any, tuple[str, ...]]:
 
 
 def _with_dates(frame: Any, metadata: Any) -> pd.DataFrame:
+    """Convert the columns whose SAS format is that of a date or a time."""
     for name, written in metadata.original_variable_types.items():
         if metadata.readstat_variable_types[name] == "string":
             continue
@@ -122,7 +127,7 @@ def _with_dates(frame: Any, metadata: Any) -> pd.DataFrame:
 
 
 def _moments(numbers: pd.Series, seconds_in_unit: int = 1) -> pd.Series:
-    """A column with a number that no calendar holds stays as numbers."""
+    """Convert days or seconds since 1960 to timestamps, if all are in the years 1 to 9999."""
     seconds = numbers.astype(float) * seconds_in_unit
     if not seconds.dropna().between(_FIRST_SECOND, _LAST_SECOND).all():
         return numbers

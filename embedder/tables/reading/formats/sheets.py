@@ -1,4 +1,4 @@
-"""A workbook's sheets. calamine reads the values, and openpyxl those of an unusual .xlsx sheet."""
+"""Opens a workbook's sheets. calamine reads them, except that openpyxl reads unusual .xlsx."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,7 @@ from embedder.tables.reading.formats.xlsb import xlsb_formatting
 from embedder.tables.reading.formats.xlsx import Survey, survey_sheet
 from embedder.tables.reading.names import check_column_count
 
-# From the sheet's first row and column on. An empty cell is "", and rows may differ in length.
+# These start at the sheet's first cell. An empty cell is "", and rows may differ in length.
 Rows = list[Sequence[Any]]
 
 _EXCEL_ROWS = 2**20
@@ -31,7 +31,7 @@ _FORMATTING_READERS = {"ods": ods_formatting, "xls": xls_formatting, "xlsb": xls
 
 
 class Sheet:
-    """calamine has the values, and `formatting_of` what it leaves out."""
+    """One sheet, whose values come from calamine and whose formatting from `formatting_of`."""
 
     def __init__(self, workbook: Any, metadata: Any, formatting_of: FormattingOf) -> None:
         self.title, self._workbook, self._formatting_of = metadata.name, workbook, formatting_of
@@ -59,7 +59,10 @@ class Sheet:
 
 
 class XlsxSheet(Sheet):
-    """openpyxl is ten times slower than calamine, but reads any sheet, and a row at a time."""
+    """An .xlsx sheet, which is streamed with openpyxl where calamine does not suit it.
+
+    openpyxl is ten times slower, but reads any sheet, and a row at a time.
+    """
 
     def __init__(
         self,
@@ -111,7 +114,7 @@ class XlsxSheet(Sheet):
 
 
 def _values_of(cells: Sequence[Any]) -> list[Any]:
-    """Without the empty cells at the end, which may be only coloured."""
+    """Return a row's values without the empty cells at its end, which may be only coloured."""
     values = ["" if cell.value is None else cell.value for cell in cells]
     while values and isinstance(values[-1], str) and not values[-1].strip():
         values.pop()
@@ -119,8 +122,11 @@ def _values_of(cells: Sequence[Any]) -> list[Any]:
 
 
 def _check_sizes(source: Source) -> None:
-    """Before minutes are spent on a large sheet. The size that a sheet declares may count cells
-    that are only coloured, so where the file is large enough to matter, its values are counted."""
+    """Refuse a workbook with too large a sheet, before minutes are spent on reading it.
+
+    The size that a sheet declares may count cells that are only coloured, so where the file is
+    large enough to matter, its values are counted.
+    """
     with source.archive() as archive:
         for member in archive.filelist:
             is_large = member.file_size > _LEAST_BYTES_IN_A_CELL * limits.MAX_SHEET_CELLS
@@ -136,6 +142,7 @@ def _check_sizes(source: Source) -> None:
 def open_sheets(
     source: Source, *, xlsx_by_calamine: bool = True, check_all: bool = False
 ) -> Iterator[list[Sheet]]:
+    """Open a workbook and give its sheets. `check_all` first checks each .xlsx sheet's size."""
     import openpyxl
     import python_calamine as calamine
 

@@ -1,4 +1,4 @@
-"""Where the bytes are, how they are packed, and which format their first bytes show."""
+"""Opens and unpacks the bytes of a source, and recognises its format by its first bytes."""
 
 import bz2
 import gzip
@@ -67,6 +67,7 @@ class Source:
             raise self.unreadable(error) from None
 
     def unreadable(self, error: BaseException) -> EmbedderError:
+        """Return the error to show for a library's failure to read this file."""
         if isinstance(error, PermissionError):
             return EmbedderError(f"There is no permission to read {self.name}.")
         return EmbedderError(
@@ -76,16 +77,19 @@ class Source:
 
     @cached_property
     def format(self) -> str:
-        """One of text, parquet, zip, gzip, bzip2, xz and WORKBOOKS. A folder is Parquet."""
+        """The format: text, parquet, zip, gzip, bzip2, xz or one of `WORKBOOKS`.
+
+        A folder is taken for Parquet.
+        """
         if isinstance(self.content, Path) and self.content.is_dir():
             return "parquet"
         with self.open() as file:
             head = file.read(16)
-        found = next((name for start, name in _FORMATS.items() if re.match(start, head)), "text")
-        if found == "zip":
+        kind = next((name for start, name in _FORMATS.items() if re.match(start, head)), "text")
+        if kind == "zip":
             with self.archive() as archive:
                 return next(filter(None, map(_ZIPPED_WORKBOOKS.get, archive.namelist())), "zip")
-        return found
+        return kind
 
     @contextmanager
     def archive(self) -> Iterator[zipfile.ZipFile]:
@@ -94,6 +98,7 @@ class Source:
 
     @contextmanager
     def unpacked(self) -> Iterator[IO[bytes]]:
+        """Open the file, decompressing it if it is compressed."""
         if self.format == "zip":
             with self.archive() as archive, archive.open(self._only_table(archive)) as member:
                 yield member
@@ -102,7 +107,7 @@ class Source:
                 yield unpacked
 
     def in_memory(self) -> io.BytesIO:
-        """The unpacked bytes, for a library that moves about in them."""
+        """Return the unpacked bytes, for a library that needs to seek in them."""
         with self.unpacked() as file:
             return io.BytesIO(file.read())
 
@@ -127,9 +132,9 @@ class Source:
         tables = [file for file in files if file.filename.lower().endswith((".csv", ".tsv"))]
         tables = tables or files
         if len(tables) != 1:
-            found = listed([table.filename for table in tables]) or "nothing"
+            contents = listed([table.filename for table in tables]) or "nothing"
             raise EmbedderError(
-                f"A zip file must hold one table, and {self.name} holds {found}. "
+                f"A zip file must hold one table, and {self.name} holds {contents}. "
                 "Unpack it and choose one file."
             )
         if tables[0].flag_bits & 1:
@@ -137,6 +142,7 @@ class Source:
         return tables[0]
 
     def check_is_text(self, head: bytes) -> None:
+        """Refuse a file whose first bytes show that it is no CSV, and say what it is."""
         for start, kind in _NOT_TABLES.items():
             if re.match(start, head, re.DOTALL):
                 raise self.not_a_table(kind)
@@ -151,6 +157,7 @@ class Source:
 
 
 def as_source(source: Any, name: str | None = None) -> Source:
+    """Wrap a path, bytes or an open file as a `Source`. A pipe is read into memory."""
     if isinstance(source, str | os.PathLike):
         path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser can raise)
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a very long name)

@@ -1,4 +1,4 @@
-"""One sheet of a workbook as a grid."""
+"""Reads one sheet of a workbook as a grid, with its cells as the spreadsheet shows them."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
 
 
 def sheet_names(source: Any) -> list[str]:
-    """The sheets of a file that is a workbook; none for any other."""
+    """Return the titles of a workbook's sheets, or an empty list for any other file."""
     if (file := as_source(source)).format not in WORKBOOKS:
         return []
     file.check_size()
@@ -38,8 +38,10 @@ def sheet_names(source: Any) -> list[str]:
 
 
 class SheetGrid(Grid):
+    """One sheet as text, so that its header and totals are found as in a CSV file."""
+
     def __init__(self, source: Source, options: ReadOptions, remembered: Remembered) -> None:
-        # By a cell's text: its fractional number or duration, and what is stored if that differs.
+        # These map a cell's text to its fraction or duration, and to what is stored if different.
         self._numbers: dict[str, float] = {}
         self._stored: dict[str, str] = {}
         self._is_ods = source.format == "ods"
@@ -49,7 +51,7 @@ class SheetGrid(Grid):
         with open_sheets(
             source, xlsx_by_calamine=rules.xlsx_by_calamine, check_all=options.sheet is None
         ) as sheets:
-            sheet = _choose(sheets, options.sheet, remembered.sheet)
+            sheet = _choose_sheet(sheets, options.sheet, remembered.sheet)
             others = [other.title for other in sheets if other is not sheet]
             rows, formatting = sheet.read()
         self._cells = self._texts(rows, formatting.number_formats)
@@ -71,7 +73,7 @@ class SheetGrid(Grid):
         self.top, self.is_xlsx = top, is_xlsx
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Blocks:
-        """A label that is written once beside several rows belongs to each."""
+        """Return the rows under the header, with a merged label repeated in each of its rows."""
         cells, n_spread, done = self._cells, 0, (-1, -1)
         for column, top, bottom in self._merged:
             is_inside = first <= top < len(cells) and column < cells.shape[1]
@@ -98,7 +100,10 @@ class SheetGrid(Grid):
         return read, stored
 
     def _on_one_scale(self, name: str, column: TextCells, texts: list[str]) -> TextCells:
-        """A column's cells may differ in format, but 0.05 beside a 10% is 5%. Most cells decide."""
+        """Put a column that mixes percentages and plain numbers on the scale of most cells.
+
+        A column's cells may differ in format, but 0.05 beside a 10% is 5%.
+        """
         is_percent = [text.endswith("%") and text in self._stored for text in texts]
         if not any(is_percent):
             return column
@@ -114,7 +119,7 @@ class SheetGrid(Grid):
         return _respelled(column, scaled)
 
     def _native(self, column: TextCells) -> Cells:
-        """Cells that the sheet stores as numbers are read the same under either decimal mark."""
+        """Convert a column that the sheet stores as numbers, so that no decimal mark applies."""
         texts = pc.if_else(is_missing_marker(column.values), None, column.values).to_pylist()
         values = set(filter(None, texts))
         others = values - self._numbers.keys()
@@ -124,7 +129,7 @@ class SheetGrid(Grid):
         return replace(column, values=pa.array(numbers, pa.float64())).to_arrow()
 
     def _texts(self, rows: Rows, number_formats: NumberFormats) -> np.ndarray:
-        """The sheet as an array of strings, without the blank rows and columns at its ends."""
+        """Return the sheet as an array of strings, without blank rows and columns at its ends."""
         cells = np.empty((len(rows), max(map(len, rows), default=0)), object, order="F")
         for column, values in enumerate(zip_longest(*rows, fillvalue="")):
             cells[:, column] = self._column_texts(values, number_formats[column])
@@ -136,7 +141,7 @@ class SheetGrid(Grid):
         return cells
 
     def _column_texts(self, values: Sequence[Any], number_formats: dict[int, str]) -> list[str]:
-        """Each distinct cell is written once."""
+        """Return a column's cells as text, formatting each distinct cell only once."""
         from python_calamine import CellError
 
         if CellError in (types := set(map(type, values))):
@@ -155,16 +160,15 @@ class SheetGrid(Grid):
         return list(map(texts.__getitem__, values))
 
     def _shown(self, value: Any, number_format: str) -> str:
-        """A cell as a CSV file of the sheet would have it, but with all its digits."""
+        """Return a cell as a CSV file of the sheet would have it, but with all its digits."""
         # calamine gives a float for each number, but whole ones may be codes, and so stay text.
         if self._restores_integers and type(value) is float and value.is_integer():
             value = int(value) if abs(value) < 1e15 else value
         shown = stored = _text(value, number_format)
         if self._is_ods and (span := _ODS_DURATION.fullmatch(stored)):
             hours, minutes, seconds = map(float, span.groups()[1:])
-            value = timedelta(hours=hours, minutes=minutes, seconds=seconds) * (
-                -1 if span[1] else 1
-            )
+            duration = timedelta(hours=hours, minutes=minutes, seconds=seconds)
+            value = -duration if span[1] else duration
         if isinstance(value, float):
             self._numbers[stored] = value
         if (
@@ -176,10 +180,11 @@ class SheetGrid(Grid):
         elif isinstance(value, timedelta):
             # The fraction tells it from a time of day.
             minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-            shown = f"{'-' * (value.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}.0"
+            sign = "-" if value.days < 0 else ""
+            shown = f"{sign}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}.0"
             self._numbers[shown] = value.total_seconds()
         elif "_x00" in stored or ("\r" in stored and self._unifies_line_breaks):
-            shown = _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), stored)
+            shown = _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), stored)
             shown = re.sub("\r\n?", "\n", shown)
         if shown != stored:
             self._stored[shown] = stored
@@ -199,7 +204,8 @@ def _respelled(column: TextCells, spellings: dict[str, str]) -> TextCells:
     return from_strings(replace(column, values=values).to_arrow())
 
 
-def _choose(sheets: list[Sheet], wanted: str | None, remembered: str | None) -> Sheet:
+def _choose_sheet(sheets: list[Sheet], wanted: str | None, remembered: str | None) -> Sheet:
+    """Return the `wanted` sheet, or the run's, or else the first visible one with a table."""
     by_title = {sheet.title: sheet for sheet in sheets}
     if wanted is not None:
         alike = [sheet for sheet in sheets if name_key(sheet.title) == name_key(wanted)]
@@ -214,7 +220,7 @@ def _choose(sheets: list[Sheet], wanted: str | None, remembered: str | None) -> 
 
 
 def _holds_a_table(sheet: Sheet) -> bool:
-    """A cover sheet has a few lines of text, mostly in one column."""
+    """Return whether the sheet is more than a cover, which has a few lines mostly in one column."""
     n_filled = [n for row in sheet.top(50) if (n := sum(value != "" for value in row))]
     n_wide = sum(n > 1 for n in n_filled)
     return n_wide > 1 and 2 * n_wide >= len(n_filled)

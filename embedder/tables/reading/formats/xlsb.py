@@ -1,7 +1,7 @@
-"""The formatting of an .xlsb workbook, for which no maintained library gives number formats.
+"""Reads the formatting of an .xlsb workbook, for which no maintained library gives number formats.
 
-Its parts are streams of records, each a type, a size and a body. The types and the layouts of the
-bodies are those of Microsoft's specification, [MS-XLSB].
+Its parts are streams of records, each with a type, a size and a body. The types and the layouts of
+the bodies are those of Microsoft's specification, [MS-XLSB].
 """
 
 import struct
@@ -13,15 +13,15 @@ from embedder.tables.reading.formats.formatting import PERCENT_FORMAT, Formattin
 from embedder.tables.reading.formats.sources import Source
 
 _ROW, _NUMBER_FORMAT, _STYLE, _SHEET, _MERGED_CELLS, _CELL_STYLES_BEGIN = 0, 44, 47, 156, 176, 617
-# A short number, a full one, and a formula's.
+# These records hold a short number, a full one, and the result of a formula.
 _NUMBER_CELLS = (2, 5, 9)
-# "0%" and "0.00%", which a file need not spell out.
+# These are "0%" and "0.00%", which a file need not spell out.
 _BUILT_IN_PERCENT_FORMATS = (9, 10)
 
 
 def xlsb_formatting(source: Source) -> FormattingOf:
     def formatting_of(title: str) -> Formatting:
-        found, row = Formatting(), 0
+        formatting, row = Formatting(), 0
         with source.archive() as archive:
             percent_styles = _percent_styles(archive)
             for kind, body in _records(archive, _sheet_parts(archive)[title]):
@@ -30,18 +30,21 @@ def xlsb_formatting(source: Source) -> FormattingOf:
                 elif kind in _NUMBER_CELLS:
                     column, style = struct.unpack_from("<IH", body)
                     if style in percent_styles:
-                        found.add_percentages([(row, column)])
+                        formatting.add_percentages([(row, column)])
                 elif kind == _MERGED_CELLS:
                     top, bottom, left, right = struct.unpack_from("<4I", body)
                     if left == right:
-                        found.merged.append((left, top, bottom))
-        return found
+                        formatting.merged.append((left, top, bottom))
+        return formatting
 
     return formatting_of
 
 
 def _percent_styles(archive: ZipFile) -> set[int]:
-    """A cell names its style by position, and a style names its number format by an id."""
+    """Return the styles that show a percentage.
+
+    A cell names its style by position, and a style names its number format by an id.
+    """
     is_percent = dict.fromkeys(_BUILT_IN_PERCENT_FORMATS, True)
     format_ids: list[int] = []
     for kind, body in _records(archive, "xl/styles.bin"):
@@ -53,11 +56,11 @@ def _percent_styles(archive: ZipFile) -> set[int]:
             format_ids.clear()
         elif kind == _STYLE:
             format_ids += struct.unpack_from("<H", body, 2)
-    return {at for at, format_id in enumerate(format_ids) if is_percent.get(format_id)}
+    return {style for style, format_id in enumerate(format_ids) if is_percent.get(format_id)}
 
 
 def _sheet_parts(archive: ZipFile) -> dict[str, str]:
-    """Where each sheet lies in the archive, by its title."""
+    """Return the path of each sheet in the archive, by its title."""
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.bin.rels"))
     targets = {link.get("Id"): link.get("Target", "") for link in links}
     parts = {}
@@ -70,30 +73,36 @@ def _sheet_parts(archive: ZipFile) -> dict[str, str]:
 
 
 def _records(archive: ZipFile, part: str) -> Iterator[tuple[int, bytes]]:
-    """A part may be absent, as the styles may, and its name may be in any letter case."""
+    """Yield the type and body of each record in a part of the archive.
+
+    A part may be absent, as the styles may, and its name may be in any letter case.
+    """
     names = {name.casefold(): name for name in archive.namelist()}
     data = archive.read(names[part.casefold()]) if part.casefold() in names else b""
-    at = 0
-    while at < len(data):
-        kind, at = _whole_number(data, at)
-        size, at = _whole_number(data, at)
-        yield kind, data[at : at + size]
-        at += size
+    offset = 0
+    while offset < len(data):
+        kind, offset = _whole_number(data, offset)
+        size, offset = _whole_number(data, offset)
+        yield kind, data[offset : offset + size]
+        offset += size
 
 
-def _whole_number(data: bytes, at: int) -> tuple[int, int]:
-    """The number at `at`, and where it ends. A byte gives seven bits; its eighth says "more"."""
+def _whole_number(data: bytes, offset: int) -> tuple[int, int]:
+    """Return the variable-length integer at `offset`, and where it ends.
+
+    Each byte gives seven bits, and its eighth says that another byte follows.
+    """
     number = 0
     for shift in (0, 7, 14, 21):
-        number |= (data[at] & 0x7F) << shift
-        at += 1
-        if data[at - 1] < 0x80:
+        number |= (data[offset] & 0x7F) << shift
+        offset += 1
+        if data[offset - 1] < 0x80:
             break
-    return number, at
+    return number, offset
 
 
-def _text(body: bytes, at: int) -> tuple[str, int]:
-    """The text at `at`, and where it ends. A length of -1 stands for none."""
-    (length,) = struct.unpack_from("<i", body, at)
-    end = at + 4 + 2 * max(length, 0)
-    return body[at + 4 : end].decode("utf-16-le", "replace"), end
+def _text(body: bytes, offset: int) -> tuple[str, int]:
+    """Return the text at `offset`, and where it ends. A length of -1 stands for no text."""
+    (length,) = struct.unpack_from("<i", body, offset)
+    end = offset + 4 + 2 * max(length, 0)
+    return body[offset + 4 : end].decode("utf-16-le", "replace"), end

@@ -1,4 +1,4 @@
-"""What calamine leaves out of an .xlsx workbook, found by searching its XML.
+"""Finds what calamine leaves out of an .xlsx workbook, by searching its XML.
 
 Parsing each cell in Python takes ten times as long as calamine does. Nearly every program writes a
 cell as `<c r="B7" s="3">`, its place and then its style, so patterns can find the few that matter.
@@ -40,9 +40,10 @@ _UNSAVED_FORMULA = re.compile(
 
 @dataclass
 class Survey:
-    """`suits_calamine` if the patterns see every cell, and the sheet's span is within the limits.
+    """A sheet's formatting, and whether calamine can read the sheet.
 
-    calamine makes every cell of that span at once, the empty ones too.
+    `suits_calamine` is true if the patterns see every cell and the sheet's span is within the
+    limits. calamine creates every cell of that span at once, the empty ones too.
     """
 
     formatting: Formatting = field(default_factory=Formatting)
@@ -50,6 +51,7 @@ class Survey:
 
 
 def survey_sheet(source: Source, title: str) -> Survey:
+    """Scan a sheet's XML for number formats, merged cells and formulas with no saved value."""
     from openpyxl.styles.numbers import is_date_format
     from openpyxl.utils import column_index_from_string
 
@@ -90,7 +92,7 @@ def survey_sheet(source: Source, title: str) -> Survey:
 
 
 def _span(places: list[bytes]) -> tuple[int, list[bytes]]:
-    """The last row of these places, and their columns' letters."""
+    """Return the last row of these cell addresses, and their columns' letters."""
     texts = pa.array(places, pa.string())
     rows = pc.ascii_ltrim(texts, "ABCDEFGHIJKLMNOPQRSTUVWXYZ").cast(pa.int32())
     columns = pc.ascii_rtrim(texts, "0123456789").unique().cast(pa.binary())
@@ -98,7 +100,7 @@ def _span(places: list[bytes]) -> tuple[int, list[bytes]]:
 
 
 def _whole_rows(archive: ZipFile, part: str) -> Iterator[bytes]:
-    """The sheet's XML in pieces, each of which ends with a row if it can."""
+    """Yield the sheet's XML in pieces, each of which ends with a row if it can."""
     rest = b""
     with archive.open(part) as file:
         while chunk := file.read(_CHUNK_BYTES):
@@ -112,7 +114,7 @@ def _whole_rows(archive: ZipFile, part: str) -> Iterator[bytes]:
 
 
 def _number_formats(archive: ZipFile) -> dict[bytes, str]:
-    """Each style's number format, by the style's position as a cell writes it."""
+    """Return each style's number format, keyed by the style's position as a cell writes it."""
     from openpyxl.styles.numbers import BUILTIN_FORMATS
 
     if (part := _part_named(archive, "xl/styles.xml")) is None:
@@ -127,6 +129,7 @@ def _number_formats(archive: ZipFile) -> dict[bytes, str]:
 
 
 def _sheet_part(archive: ZipFile, title: str) -> str:
+    """Return the path in the archive of the sheet with this title."""
     sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet")
     sheet = next(sheet for sheet in sheets if sheet.get("name") == title)
     link_id = next(value for key, value in sheet.items() if key.endswith("}id"))

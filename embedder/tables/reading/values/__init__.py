@@ -1,1 +1,1 @@
-"""A column to numbers, dates or labels, when a role asks."""
+"""Converts a column's cells to numbers, dates or labels, as its role requires."""

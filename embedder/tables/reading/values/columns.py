@@ -1,6 +1,7 @@
-"""A whole column in its role, with notes, or an error that names the cells which do not fit.
+"""Converts a whole column for its role, with notes, or raises an error that names the bad cells.
 
-All the cells of a column are read in one form: one decimal mark, date order and century.
+All the cells of a column are read in one form, which means one decimal mark, date order and
+century. New rows are also converted to the units and the time zone of the run's own table.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -75,7 +76,7 @@ class AmbiguousColumn(EmbedderError):
 
 @dataclass(frozen=True)
 class Conversion:
-    """What `n_rows` rows have that the run's own table wrote otherwise, and how it was read."""
+    """A note that `n_rows` rows are written unlike the run's table, and how they were read."""
 
     n_rows: int
     description: str
@@ -87,7 +88,10 @@ class Conversion:
 
 @dataclass
 class Forms:
-    """The decisions for one file. Its batches share them, so no form changes half-way."""
+    """The decisions on how to read one file. Its batches share them, so none changes half-way.
+
+    `settled` maps a kind of decision and a column to its form, as ("decimal", "price") to ",".
+    """
 
     options: ReadOptions
     remembered: Remembered
@@ -99,10 +103,9 @@ class Forms:
     _proven: dict[str, dict[str, bool]] = field(default_factory=dict)
 
     def century(self, column: str, moments: np.ndarray) -> str:
-        """How far ahead the column's years of two digits may lie."""
-        earlier = (
-            self._earlier("century", column) if self.remembered.rules.infer_century else "ahead"
-        )
+        """Return how far ahead the column's two-digit years may lie: past, near or ahead."""
+        is_inferred = self.remembered.rules.infer_century
+        earlier = self._recall("century", column) if is_inferred else "ahead"
         return self.settled.setdefault(
             ("century", column), earlier or likely_century(column, moments)
         )
@@ -110,16 +113,17 @@ class Forms:
     def on_its_clock(
         self, column: str, written: np.ndarray, offsets: np.ndarray, zone: str | None = None
     ) -> np.ndarray:
-        """Times stay as `written`, unless a run knows them on another place's clock.
+        """Return the times as `written`, or moved to the run's time zone if that is another.
 
-        `zone` is the one that the file itself gives, if it gives more than offsets.
+        `offsets` are in seconds east of UTC. `zone` is the time zone that the file itself gives, if
+        it gives more than offsets.
         """
         is_named = zone is not None and not is_offset(zone)
         zone = zone or zone_of(written, offsets)
-        clock = self._earlier("zone", column)
+        clock = self._recall("zone", column)
         if clock is not None and clock != zone:
             knows_summer_time = self.remembered.rules.summer_time
-            places = self._earlier("local_zones", column) if knows_summer_time else ()
+            places = self._recall("local_zones", column) if knows_summer_time else ()
             places = zones_with_offset(clock) if places is None else places
             stays = ~np.isfinite(offsets) | is_local(places, written, offsets)
             moved = np.where(stays, written, on_clock_of(clock, in_utc(written, offsets)))
@@ -133,6 +137,7 @@ class Forms:
         return written
 
     def moves(self, column: str, is_moved: np.ndarray) -> list[Conversion]:
+        """Return the note on the rows that were moved to the run's time zone, if any were."""
         if not is_moved.any():
             return []
         clock = self.settled["zone", column]
@@ -140,13 +145,14 @@ class Forms:
         return [Conversion(int(is_moved.sum()), description)]
 
     def magnitude(self, column: str) -> Magnitude | None:
-        """That of the run's own column."""
-        return self._earlier("magnitude", column)
+        """Return the magnitude that the column had in the run's own table."""
+        return self._recall("magnitude", column)
 
     def has_dotted_codes(self, column: str) -> bool:
         return name_key(column) in map(name_key, self.remembered.dotted_codes)
 
-    def _earlier(self, kind: str, column: str) -> Any:
+    def _recall(self, kind: str, column: str) -> Any:
+        """Return the column's entry in the field `kind` of `remembered`, or None."""
         earlier = getattr(self.remembered, kind)
         alike = (form for name, form in earlier.items() if name_key(name) == name_key(column))
         return earlier[column] if column in earlier else next(alike, None)
@@ -159,7 +165,7 @@ class Forms:
         best = [form for form, count in n_fitting.items() if count == max(n_fitting.values())]
         matters = len(best) < len(readings.fits) or _first_difference(readings, best) is not None
         form = self.settled.get((kind, column)) or getattr(self.options, kind)
-        remembered = self._earlier(kind, column)
+        remembered = self._recall(kind, column)
         if readings.unlikely_form != remembered:
             best = [other for other in best if other != readings.unlikely_form] or best
         differing = _first_difference(readings, best)
@@ -210,13 +216,17 @@ class Forms:
 
 
 def readable_share(kind: str, values: pa.Array) -> float:
-    """The share of a sample of distinct values, missing markers aside, that is of this kind."""
+    """Return the share of a sample of the values that can be read as numbers or as dates.
+
+    `kind` is a key of `READERS`. Missing markers do not count.
+    """
     readings = READERS[kind](spaced_sample(values, 200))
     readable = np.logical_or.reduce(list(readings.fits.values()))[~readings.missing]
     return float(readable.mean()) if len(readable) else 0.0
 
 
 def _first_difference(readings: Readings, forms: list[str]) -> int | None:
+    """Return the index of a value that two of the forms read differently, or None."""
     first, *others = (readings.values[form] for form in forms)
     for other in others:
         differs = (first != other) & ~np.isnan(first) & ~np.isnan(other)
@@ -226,7 +236,7 @@ def _first_difference(readings: Readings, forms: list[str]) -> int | None:
 
 
 def _proven_forms(kind: str, table: Mapping[str, Cells]) -> dict[str, bool]:
-    """The forms that some column needs, and whether that column can be nothing but numbers."""
+    """Return each form that some column needs, and whether that column can only be numbers."""
     proven: dict[str, bool] = {}
     for cells in table.values():
         if isinstance(cells, TextCells) and readable_share(kind, cells.values) == 1:
@@ -241,10 +251,11 @@ def _proven_forms(kind: str, table: Mapping[str, Cells]) -> dict[str, bool]:
 
 
 class BadCells(EmbedderError):
-    """Cells among numbers or dates that are neither, and no marker of a missing value."""
+    """Some cells among numbers or dates are neither, and are no marker of a missing value."""
 
     @classmethod
     def together(cls, errors: Sequence["BadCells"]) -> Self:
+        """Combine the errors of several columns into one."""
         remedies = dict.fromkeys(remedy for error in errors for remedy in error.note.remedies)
         return cls(Note(" ".join(error.note.fact for error in errors), "bad-cells", *remedies))
 
@@ -252,13 +263,16 @@ class BadCells(EmbedderError):
 def read_column(
     name: str, role: str, table: Mapping[str, Cells], forms: Forms, rows: range | np.ndarray
 ) -> tuple[Any, list[str | Conversion]]:
-    """As "numeric" or "date". `rows` are the positions in the file, which errors name."""
+    """Return the column in the role "numeric" or "date", with notes on how it was read.
+
+    `rows` are the positions in the file, which errors name.
+    """
     cells = table[name]
     is_time = not isinstance(cells, TextCells) and pa.types.is_timestamp(cells.type)
     if role == "date" and is_time and not isinstance(cells, TextCells):
         written, instants = (
-            own.to_numpy(zero_copy_only=False).astype("datetime64[s]")
-            for own in (pc.local_timestamp(cells), cells)
+            times.to_numpy(zero_copy_only=False).astype("datetime64[s]")
+            for times in (pc.local_timestamp(cells), cells)
         )
         if cells.type.tz is None:
             return written, []
@@ -281,7 +295,7 @@ def read_column(
 def _written_numbers(
     name: str, table: Mapping[str, Cells], forms: Forms
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The column's values as numbers, the rows that have each, and which have a percent sign."""
+    """Return the column's values as numbers, their row counts, and which have a percent sign."""
     cells = table[name]
     if isinstance(cells, TextCells) and readable_share("decimal", cells.values) > 0.5:
         readings = number_readings(cells.values)
@@ -303,12 +317,16 @@ def _written_numbers(
 
 
 def _percent_signs(cells: Cells) -> pa.Array:
+    """Return the distinct values that have a percent sign."""
     values = cells.values if isinstance(cells, TextCells) else pa.array([], pa.string())
     return values.filter(has_percent_sign(values))
 
 
 def column_magnitude(name: str, table: Mapping[str, Cells], forms: Forms) -> Magnitude | None:
-    """What a run should remember of the column. One that was put into a run's units keeps them."""
+    """Return the magnitude that a run should remember of the column.
+
+    A column that was converted to an earlier run's units keeps that run's magnitude.
+    """
     signed, known = _percent_signs(table[name]), forms.magnitude(name)
     if known and (_scaling(name, table, forms).power or (known.in_percent and not len(signed))):
         return known
@@ -316,7 +334,7 @@ def column_magnitude(name: str, table: Mapping[str, Cells], forms: Forms) -> Mag
 
 
 def _scaling(name: str, table: Mapping[str, Cells], forms: Forms) -> Scaling:
-    """How to read the cells that have a percent sign where the run's had none, or the reverse."""
+    """Decide how to scale cells with a percent sign where the run's had none, or the reverse."""
     known = forms.magnitude(name)
     if known is None or not (known.in_percent or len(_percent_signs(table[name]))):
         return Scaling()
@@ -335,7 +353,7 @@ def _scaling(name: str, table: Mapping[str, Cells], forms: Forms) -> Scaling:
 def _in_run_units(
     name: str, table: Mapping[str, Cells], forms: Forms, numbers: np.ndarray
 ) -> tuple[np.ndarray, list[Conversion]]:
-    """`numbers` has one for each row."""
+    """Convert `numbers`, one for each row, to percentages or fractions as the run had them."""
     cells, known, scaling = table[name], forms.magnitude(name), _scaling(name, table, forms)
     if known is None or scaling == Scaling():
         return numbers, []
@@ -369,7 +387,7 @@ def _in_run_units(
 def label_cells(
     name: str, table: Mapping[str, Cells], forms: Forms
 ) -> tuple[TextCells, list[Conversion]]:
-    """The column as text, in which percentages are spelled as the run's own labels are."""
+    """Return the column as text, with percentages spelled as the run's own labels are."""
     cells, known = as_text(table[name]), forms.magnitude(name)
     if known is None or not (known.in_percent or _scaling(name, table, forms).power):
         return cells, []
@@ -397,17 +415,17 @@ def without_markers(cells: Cells, markers: Sequence[str]) -> tuple[Cells, list[s
     is_marker = flags(pc.is_in(pc.utf8_lower(pc.utf8_normalize(written, "NFKC")), keys))
     if not is_marker.any():
         return cells, []
-    blank, found = text.spread(is_marker, False), text.values.filter(is_marker).to_pylist()
+    blank, spellings = text.spread(is_marker, False), text.values.filter(is_marker).to_pylist()
     if isinstance(cells, TextCells):
-        return from_codes(
-            np.where(blank, -1, cells.codes), cells.values, ordered=cells.ordered
-        ), found
-    return pc.if_else(blank, None, cells), found
+        codes = np.where(blank, -1, cells.codes)
+        return from_codes(codes, cells.values, ordered=cells.ordered), spellings
+    return pc.if_else(blank, None, cells), spellings
 
 
 def _read_text(
     kind: str, name: str, table: Mapping[str, Cells], forms: Forms, rows: range | np.ndarray
 ) -> tuple[np.ndarray, list[str | Conversion]]:
+    """Parse a column's text as numbers or dates in one form, and deal with the bad cells."""
     cells = as_text(table[name])
     readings = READERS[kind](cells.values)
     form, matters = forms.decide(kind, name, readings, {**table, name: cells})
@@ -435,7 +453,9 @@ def _read_text(
             how = f" {FORM_NAMES[form]}, as the column is read" if fits_another else ""
             others = f" The same goes for {', '.join(places[1:])}{more}." if places[1:] else ""
             fact = f"Column {quoted(name)}, {places[0]} is not a {_NOUNS[kind]}{how}.{others}"
-            remedies = [Remedy(ACTIONS[kind], kind)] * fits_another + [_BLANK_THEM] * are_strays
+            remedies = [Remedy(ACTIONS[kind], kind)] if fits_another else []
+            if are_strays:
+                remedies.append(_BLANK_THEM)
             way_on = "" if are_strays else " Correct the cells, or give the column another role."
             raise BadCells(Note(fact + way_on, "bad-cells", *remedies))
         fact = f"{counted(len(bad), 'bad cell')} read as blank ({', '.join(places)}{more})"

@@ -1,4 +1,8 @@
-"""Text as dates. The time is split off for all values at once; each distinct day is read once."""
+"""Parses text as dates, under each possible order of day, month and year.
+
+The time of day is split off for all values at once. Each distinct day is then parsed once in
+Python.
+"""
 
 import re
 import unicodedata
@@ -86,6 +90,7 @@ _LAST_SHORT_YEAR_OF_THIS_CENTURY = 68
 
 
 def date_readings(written: pa.Array) -> Readings:
+    """Parse distinct texts as dates under each of `ORDERS`."""
     texts = trimmed(written)
     missing = is_missing_marker(texts) | matches(texts, _NO_DATE)
     if (matches(texts, _ISO) | missing).all():
@@ -93,13 +98,13 @@ def date_readings(written: pa.Array) -> Readings:
             moments = pc.if_else(missing, None, texts).cast(pa.timestamp("s"))
             return _in_every_order(moments.to_numpy(zero_copy_only=False), missing, [])
     texts = pc.replace_substring_regex(texts, r"^([0-9]{6,})\.0+$", r"\1")
-    if are_most(found := matches(texts, _DAY_COUNT), missing):
+    if are_most(is_count := matches(texts, _DAY_COUNT), missing):
         note = "numbers were read as a spreadsheet's count of days, where 45292 is 2024-01-01"
-        seconds = np.round(_counts(texts, found) * 86_400).astype("timedelta64[s]")
+        seconds = np.round(_parse_counts(texts, is_count) * 86_400).astype("timedelta64[s]")
         return _in_every_order(_SPREADSHEET_EPOCH + seconds, missing, [note])
     is_compact = are_most(matches(texts, f"^{_COMPACT_DAY}([0-9]{{2}}){{1,3}}$"), missing)
-    if not is_compact and are_most(found := matches(texts, _EPOCH_COUNT), missing):
-        counts = _counts(texts, found)
+    if not is_compact and are_most(is_count := matches(texts, _EPOCH_COUNT), missing):
+        counts = _parse_counts(texts, is_count)
         seconds = np.floor(counts / 1000 ** ((np.log10(counts) - 8) // 3)).astype("timedelta64[s]")
         note = "numbers were read as a count of time since 1970, in UTC"
         return _in_every_order(np.datetime64(0, "s") + seconds, missing, [note])
@@ -130,13 +135,14 @@ def date_readings(written: pa.Array) -> Readings:
 
 
 def are_clock_times(values: pa.Array) -> bool:
+    """Return whether most of the values are times of day with no date."""
     return are_most(matches(trimmed(values), _CLOCK), is_missing_marker(values))
 
 
 def likely_century(column: str, moments: np.ndarray) -> str:
-    """For dates whose years had two digits, and were read as lying between 1969 and 2068.
+    """Return "past", "near" or "ahead" for dates whose two-digit years were read as 1969 to 2068.
 
-    Births are in the past. Others reach far ahead only if they run on from the present, as the
+    Births are in the past. Other dates reach far ahead only if they run on from the present, as the
     ends of loans do, and are otherwise in the past or the near future.
     """
     if _BIRTH.search(column):
@@ -147,6 +153,7 @@ def likely_century(column: str, moments: np.ndarray) -> str:
 
 
 def in_century(moments: np.ndarray, century: str) -> np.ndarray:
+    """Move back by 100 years the dates that lie further ahead than `century` allows."""
     if century == "ahead":
         return moments
     last_year = np.datetime64("today", "Y") + _YEARS_IN_THE_NEAR_FUTURE * (century == "near")
@@ -155,18 +162,22 @@ def in_century(moments: np.ndarray, century: str) -> np.ndarray:
     return np.where(moments.astype("datetime64[Y]") > last_year, earlier, moments)
 
 
-def _counts(texts: pa.Array, found: np.ndarray) -> np.ndarray:
+def _parse_counts(texts: pa.Array, is_count: np.ndarray) -> np.ndarray:
     return (
-        pc.replace_substring(pc.if_else(found, texts, "nan"), ",", ".").cast("float64").to_numpy()
+        pc.replace_substring(pc.if_else(is_count, texts, "nan"), ",", ".")
+        .cast("float64")
+        .to_numpy()
     )
 
 
 def _in_every_order(moments: np.ndarray, missing: np.ndarray, notes: list[str]) -> Readings:
+    """Return the readings of dates that are the same under every order."""
     fits = ~np.isnat(moments) | missing
     return Readings(dict.fromkeys(ORDERS, moments), dict.fromkeys(ORDERS, fits), missing, notes)
 
 
 def _time_of_day(half: pa.Array, *digits: pa.Array) -> np.ndarray:
+    """Return the time since midnight from AM or PM, hour, minute and second, or NaT if invalid."""
     filled = (pc.if_else(matches(part, "."), part, "0") for part in digits)
     hour, minute, second = (part.cast(pa.int64()).to_numpy() for part in filled)
     hour = np.where(matches(half, "^[aA]") & (hour == 12), 0, hour)
@@ -177,7 +188,11 @@ def _time_of_day(half: pa.Array, *digits: pa.Array) -> np.ndarray:
 
 
 def _year_first_is_far_fetched(values: dict[str, np.ndarray], fits: dict[str, np.ndarray]) -> bool:
-    """13/02/23 could be in 2013. That counts only if the dates then span under a third as long."""
+    """Return whether reading the year first is possible but unlikely.
+
+    13/02/23 could be in 2013. That reading counts only if the dates then span under a third as long
+    as in another order.
+    """
     if not fits["ymd"].all():
         return False
     spans = {}
@@ -195,43 +210,45 @@ def _day_readings(written: str) -> tuple[date | None, ...]:
         return (None,) * len(ORDERS)
     unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", written.lower()))
     text = _WEEKDAY.sub("", unicodedata.normalize("NFC", unaccented)).strip(" ,")
-    if found := _THREE_NUMBERS.fullmatch(text):
-        first, _, second, third = found.groups()
+    if parts := _THREE_NUMBERS.fullmatch(text):
+        first, _, second, third = parts.groups()
         if len(first) == 4:
-            return (_day(first, second, third),) * len(ORDERS)
-        return _day(third, second, first), _day(third, first, second), _day(first, second, third)
+            return (_date(first, second, third),) * len(ORDERS)
+        return _date(third, second, first), _date(third, first, second), _date(first, second, third)
     return (_day_in_any_order(text),) * len(ORDERS)
 
 
 def _day_in_any_order(text: str) -> date | None:
-    if found := _ERA_YEAR.match(text):
-        year = _YEAR_BEFORE_ERA[found[1]] + int(found[2].replace("元", "1"))
-        text = f"{year}{text[found.end() :]}"
-    if found := _WEEK.fullmatch(text):
+    """Parse a date whose order is not in doubt, such as 3 May 2024, 2024-W05 or Q1 2024."""
+    if parts := _ERA_YEAR.match(text):
+        year = _YEAR_BEFORE_ERA[parts[1]] + int(parts[2].replace("元", "1"))
+        text = f"{year}{text[parts.end() :]}"
+    if parts := _WEEK.fullmatch(text):
         with suppress(ValueError):
-            return date.fromisocalendar(int(found[1]), int(found[2]), int(found[3] or 1))
+            return date.fromisocalendar(int(parts[1]), int(parts[2]), int(parts[3] or 1))
     for pattern in _YEAR_FIRST:
-        if found := pattern.fullmatch(text):
-            return _day(found[1], found[2] or "1", found[3] or "1")
-    if found := _MONTH_AND_YEAR.fullmatch(text):
-        return _day(found[2], found[1], "1")
-    if found := _QUARTER.fullmatch(text):
-        return _day(found[1] or found[4], str(3 * int(found[2] or found[3]) - 2), "1")
+        if parts := pattern.fullmatch(text):
+            return _date(parts[1], parts[2] or "1", parts[3] or "1")
+    if parts := _MONTH_AND_YEAR.fullmatch(text):
+        return _date(parts[2], parts[1], "1")
+    if parts := _QUARTER.fullmatch(text):
+        return _date(parts[1] or parts[4], str(3 * int(parts[2] or parts[3]) - 2), "1")
     words = re.findall(r"[^\W\d]+", _FILLERS.sub(" ", text))
     if len(words) != 1 or words[0] not in _MONTH_OF:
         return None
     month = str(_MONTH_OF[words[0]])
     match re.findall(r"\d+", text):
         case [year] if len(year) == 4 or re.fullmatch(r"[a-z]+(-| ?')\d\d", text):
-            return _day(year, month, "1")
+            return _date(year, month, "1")
         case [year, day] if len(year) == 4:
-            return _day(year, month, day)
+            return _date(year, month, day)
         case [day, year]:
-            return _day(year, month, day)
+            return _date(year, month, day)
     return None
 
 
-def _day(year: str, month: str, day: str) -> date | None:
+def _date(year: str, month: str, day: str) -> date | None:
+    """Return the date with these digits, or None if there is no such date."""
     if len(year) not in (2, 4) or len(day) > 2:
         return None
     number = int(year)

@@ -1,4 +1,4 @@
-"""Text as categories: which spellings are one label, and the order that labels come in."""
+"""Reads text as categories, deciding which spellings are one label and how labels are ordered."""
 
 import re
 import unicodedata
@@ -44,7 +44,7 @@ _MONTHS = "january february march april may june july august september october n
 
 
 def label_key(label: str, keep_case: bool, keep_zeros: bool = False) -> str:
-    """The identity under which two spellings are one category."""
+    """Return the key under which two spellings are one category."""
     key = unicodedata.normalize("NFKC", label).strip(SPACES)
     if not keep_zeros and key.endswith("0") and "." in key:
         key = re.sub(_WHOLE_FLOAT, r"\1", key)
@@ -57,26 +57,33 @@ def label_finder(
     merge_punctuation: bool,
     keep_zeros: bool = False,
 ) -> Callable[[str], int | None]:
-    """Finds a label of new rows among a run's, which are given by their `label_key`."""
+    """Return a function that looks up a new row's label among a run's categories.
+
+    `code_by_key` has the categories by their `label_key`. An unknown label gives None.
+    """
     by_bare_key = (
-        {_bare(key): code for key, code in code_by_key.items()} if merge_punctuation else {}
+        {_without_punctuation(key): code for key, code in code_by_key.items()}
+        if merge_punctuation
+        else {}
     )
 
     def find(label: str) -> int | None:
         key = label_key(label, keep_case, keep_zeros)
         if key not in code_by_key:
             key = without_guard(key)
-        return code_by_key.get(key, by_bare_key.get(_bare(key)) if by_bare_key else None)
+        return code_by_key.get(
+            key, by_bare_key.get(_without_punctuation(key)) if by_bare_key else None
+        )
 
     return find
 
 
-def _bare(key: str) -> str:
+def _without_punctuation(key: str) -> str:
     return " ".join(_JOINER.sub(" ", _PUNCTUATION.sub("", key)).split()) or key
 
 
 def key_replacements(keep_zeros: bool, merge_punctuation: bool) -> list[tuple[str, str]]:
-    """The regular expressions that lead from a spelling to its key, for other programs."""
+    """Return the regular expression replacements that give a label's key, for other programs."""
     steps = [(f"^[\\s{INVISIBLE}]+|[\\s{INVISIBLE}]+$", ""), (_GUARDED_CODE, r"\1")]
     if not keep_zeros:
         steps.append((_WHOLE_FLOAT, r"\1"))
@@ -86,12 +93,15 @@ def key_replacements(keep_zeros: bool, merge_punctuation: bool) -> list[tuple[st
 
 
 def are_dotted_codes(values: pa.Array) -> bool:
-    """Whether 250 and 250.0 are different codes here, and not one number."""
+    """Return whether the column has codes such as V58.61, so that 250 and 250.0 differ."""
     return bool(matches(trimmed(values), _DOTTED_CODE).any())
 
 
 def are_cased_codes(values: pa.Array) -> bool:
-    """Whether these are ids in which letter case counts. Not every such id shows it."""
+    """Return whether these are ids in which letter case counts.
+
+    Not every such id shows it, so a quarter of them is enough.
+    """
     texts = trimmed(spaced_sample(values, 2_000))
     shows_it = matches(texts, _CODE) & matches(texts, _LONE_SMALL_LETTER) & matches(texts, "[A-Z]")
     return bool(shows_it.any() and shows_it.mean() >= 0.25)
@@ -100,14 +110,18 @@ def are_cased_codes(values: pa.Array) -> bool:
 def read_labels(
     cells: TextCells, options: ReadOptions, keep_case: bool, keep_zeros: bool
 ) -> tuple[pd.Categorical, list[str]]:
+    """Return the column as sorted categories, with notes on the spellings that were merged.
+
+    Each category is named by its commonest spelling.
+    """
     spellings = _spellings(cells.values, keep_zeros)
     keys = _keys(spellings, keep_case, keep_zeros)
     group, leaders = _merge(spellings, keys, cells.counts)
-    notes = _notes(cells.values, spellings, spellings.take(leaders).take(group))
+    notes = _merge_notes(cells.values, spellings, spellings.take(leaders).take(group))
     if keep_case and not options.keep_case and len(pc.unique(pc.utf8_lower(keys))) < len(leaders):
         notes.append("codes that differ only in letter case were kept apart")
     if len(leaders) <= MAX_CATEGORIES and matches(keys, r"\p{P}").any():
-        bare_keys = pa.array(map(_bare, keys.to_pylist()), keys.type)
+        bare_keys = pa.array(map(_without_punctuation, keys.to_pylist()), keys.type)
         bare_group, bare_leaders = _merge(spellings, bare_keys, cells.counts)
         strays = leaders[group[bare_leaders[bare_group[leaders]]] != np.arange(len(leaders))]
         if len(strays):
@@ -128,6 +142,7 @@ def read_labels(
 
 
 def _spellings(values: pa.Array, keep_zeros: bool) -> pa.Array:
+    """Return the values as they are shown: trimmed, in composed Unicode, and 7.0 as 7."""
     spellings = trimmed(values)
     if matches(spellings, _GUARDED_CODE).all():
         spellings = pc.replace_substring_regex(spellings, _GUARDED_CODE, r"\1")
@@ -140,6 +155,7 @@ def _spellings(values: pa.Array, keep_zeros: bool) -> pa.Array:
 
 
 def _keys(spellings: pa.Array, keep_case: bool, keep_zeros: bool) -> pa.Array:
+    """Return each spelling's `label_key`, with a fast path for ASCII."""
     if not flags(pc.string_is_ascii(spellings)).all():
         return pa.array([label_key(text, keep_case, keep_zeros) for text in spellings.to_pylist()])
     keys = spellings if keep_zeros else pc.replace_substring_regex(spellings, _WHOLE_FLOAT, r"\1")
@@ -184,6 +200,7 @@ def _sorted_by(keys: pa.Array, labels: pa.Array) -> np.ndarray:
 
 
 def _calendar_places(lower: pa.Array, markers: np.ndarray, names: list[str]) -> list[int] | None:
+    """Return each label's position among the weekday or month `names`, or None if one is not."""
     if len(lower) > 3 * len(names):
         return None
     place_of = {name[:n]: place for place, name in enumerate(names) for n in range(3, 10)}
@@ -194,7 +211,7 @@ def _calendar_places(lower: pa.Array, markers: np.ndarray, names: list[str]) -> 
     return None if -1 in places else places
 
 
-def _notes(written: pa.Array, spellings: pa.Array, labels: pa.Array) -> list[str]:
+def _merge_notes(written: pa.Array, spellings: pa.Array, labels: pa.Array) -> list[str]:
     notes = []
     if n_padded := int(flags(pc.not_equal(written, trimmed(written))).sum()):
         notes.append(f"trimmed the spaces around {counted(n_padded, 'label')}")

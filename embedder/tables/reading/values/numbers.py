@@ -1,4 +1,8 @@
-"""Text as numbers: decimal and thousands marks, currency, percentages, brackets, K and M."""
+"""Parses text as numbers, under both decimal marks.
+
+It understands thousands marks, currencies, percentages, units, brackets, and endings such as K and
+M.
+"""
 
 from dataclasses import dataclass
 
@@ -18,7 +22,7 @@ _SCALES |= {"Mrd": 9, "Mrd.": 9, "千": 3, "万": 4, "億": 8, "亿": 8, "m": 6,
 # Without a currency sign, 5m is more likely metres or minutes.
 _MONEY_ONLY_SCALES = ["m", "b", "T", "MM"]
 _SCALE = "|".join(sorted(_SCALES, key=len, reverse=True)).replace(".", r"\.")
-_DRESSED = (
+_DECORATED = (
     rf"^(?P<before>[-+(▲△ ]*(?:{_CURRENCY}[-+( ]*)?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?:[eE](?P<exponent>[-+]?[0-9]{1,3}))?"
     rf" ?(?P<scale>{_SCALE})?(?P<after>[-) ]*(?:{_CURRENCY}|%)?[) ]*)$"
@@ -42,6 +46,7 @@ _LOOKALIKES = str.maketrans("−–‐’０１２３４５６７８９，．％
 
 
 def _digits_pattern(decimal: str, thousands: str) -> str:
+    """Return the pattern of a number's digits, with or without groups of thousands."""
     grouped = [rf"[1-9][0-9]{{0,2}}(?:[{mark}][0-9]{{3}})+" for mark in (thousands, " ", "'")]
     indian = [r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"] if thousands == "," else []
     return rf"^(?:{'|'.join([*grouped, *indian, '[0-9]*'])})(?:[{decimal}][0-9]*)?$"
@@ -52,9 +57,12 @@ _DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
 
 @dataclass(frozen=True)
 class Readings:
-    """What each distinct value of a column is under each form that the column might have.
+    """The distinct values of a column, parsed under each form that the column might have.
 
-    `values[form]` is NaN or NaT where `fits[form]` is false, and for a missing marker, which fits.
+    A form is a decimal mark or a date order. `values[form]` is NaN or NaT where `fits[form]` is
+    false, and for a missing marker, which fits. `customary_form` and `unlikely_form` help to break
+    a tie. For dates, `short_years` marks the two-digit years, and `offsets` are in seconds east of
+    UTC.
     """
 
     values: dict[str, np.ndarray]
@@ -68,6 +76,7 @@ class Readings:
 
 
 def number_readings(written: pa.Array) -> Readings:
+    """Parse distinct texts as numbers, with a decimal point and with a decimal comma."""
     texts = trimmed(written)
     missing = is_missing_marker(texts)
     plain = matches(texts, _PLAIN)
@@ -79,16 +88,16 @@ def number_readings(written: pa.Array) -> Readings:
     texts, suffix_notes = _without_suffixes(texts, missing)
     texts = pc.replace_substring_regex(texts, _WHOLE_AMOUNT, r"\1\200")
     infinite = matches(texts, _INFINITY)
-    before, digits, exponent, scale, after = pc.extract_regex(texts, _DRESSED).flatten()
-    dressing = pc.binary_join_element_wise(before, after, pa.scalar("", before.type))
+    before, digits, exponent, scale, after = pc.extract_regex(texts, _DECORATED).flatten()
+    decoration = pc.binary_join_element_wise(before, after, pa.scalar("", before.type))
     bracketed = matches(before, r"\(")
-    money = matches(dressing, _CURRENCY)
+    money = matches(decoration, _CURRENCY)
     well_formed = (
         (bracketed == matches(after, r"\)"))
-        & ~matches(dressing, r"[-+▲△(].*[-+▲△(]")
+        & ~matches(decoration, r"[-+▲△(].*[-+▲△(]")
         & (money | ~flags(pc.is_in(scale, pa.array(_MONEY_ONLY_SCALES))))
     )
-    sign = np.where(matches(dressing, "[-(▲△]"), -1.0, 1.0)
+    sign = np.where(matches(decoration, "[-(▲△]"), -1.0, 1.0)
     scale_index = pc.index_in(scale, pa.array(list(_SCALES))).fill_null(-1).to_numpy()
     power = np.nan_to_num(_floats(exponent, matches(exponent, "[0-9]"))).astype(np.int64)
     power += np.array([*_SCALES.values(), 0])[scale_index]
@@ -108,29 +117,31 @@ def number_readings(written: pa.Array) -> Readings:
         "numbers in brackets are negative": bracketed,
         "endings such as K and M were multiplied out": scale_index >= 0,
     }
-    notes = [note for note, found in seen.items() if found.any()] + suffix_notes + side_notes
-    dressings = pc.unique(dressing).drop_null().to_pylist()
-    if len(signs := sorted({text.strip("-+()▲△% ") for text in dressings} - {""})) > 1:
+    notes = [note for note, applies in seen.items() if applies.any()] + suffix_notes + side_notes
+    decorations = pc.unique(decoration).drop_null().to_pylist()
+    if len(signs := sorted({text.strip("-+()▲△% ") for text in decorations} - {""})) > 1:
         notes.append(f"it mixes currencies ({', '.join(signs)}), which were not converted")
     customary = "." if signs and set(signs) <= set("$£¥￥円元₹") else _mark_by_padding(digits)
     return Readings(values, fits, missing, notes, customary)
 
 
-def are_most(found: np.ndarray, missing: np.ndarray) -> bool:
-    """Whether a way of writing is the column's, so that the other cells are the strays."""
-    return bool(2 * found.sum() > (~missing).sum())
+def are_most(fits: np.ndarray, missing: np.ndarray) -> bool:
+    """Return whether over half of the values that are not missing fit a way of writing."""
+    return bool(2 * fits.sum() > (~missing).sum())
 
 
-def _duration_readings(texts: pa.Array, found: np.ndarray, missing: np.ndarray) -> Readings:
+def _duration_readings(texts: pa.Array, is_duration: np.ndarray, missing: np.ndarray) -> Readings:
+    """Parse texts such as 1:30 as numbers of seconds."""
     sign, *parts = pc.extract_regex(texts, _DURATION).flatten()
     hours, minutes, seconds = (np.nan_to_num(_floats(part, matches(part, "."))) for part in parts)
     total = np.where(matches(sign, "-"), -1, 1) * (3600 * hours + 60 * minutes + seconds)
-    values, fits = np.where(found, total, np.nan), found | missing
+    values, fits = np.where(is_duration, total, np.nan), is_duration | missing
     note = "hours and minutes were read as a number of seconds, so 1:30 is 5400"
     return Readings(dict.fromkeys(".,", values), dict.fromkeys(".,", fits), missing, [note])
 
 
 def _plain_readings(texts: pa.Array, plain: np.ndarray, missing: np.ndarray) -> Readings:
+    """Parse a column with only plain numbers, in which a point may still mark thousands."""
     numbers = _floats(texts, plain)
     dotted = plain & flags(pc.match_substring(texts, "."))
     grouped = matches(texts, _COULD_BE_THOUSANDS)
@@ -142,7 +153,7 @@ def _plain_readings(texts: pa.Array, plain: np.ndarray, missing: np.ndarray) -> 
 
 
 def _with_signed_sides(texts: pa.Array, missing: np.ndarray) -> tuple[pa.Array, list[str]]:
-    """A ledger's debits and credits. Where it marks only one side, that is the negative one."""
+    """Replace a ledger's Dr and Cr by signs. If it marks only one side, that side is negative."""
     if not (marked := matches(texts, _WITH_SIDE)).any():
         return texts, []
     number, side = pc.extract_regex(texts, _WITH_SIDE).flatten()
@@ -172,7 +183,11 @@ def _without_suffixes(texts: pa.Array, missing: np.ndarray) -> tuple[pa.Array, l
 
 
 def _mark_by_padding(digits: pa.Array) -> str | None:
-    """Whoever pads decimals to 2.310 would also write 987.000, so beside 987 it is thousands."""
+    """Infer the decimal mark from trailing zeros, or return None.
+
+    Whoever pads decimals to 2.310 would also write 987.000, so beside 987 the point marks
+    thousands.
+    """
     if matches(digits, r"^-?[1-9][0-9]{0,2}$").any():
         for thousands, decimal in (".,", ",."):
             if matches(digits, f"[{thousands}][0-9][0-9]0$").any():

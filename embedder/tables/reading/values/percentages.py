@@ -1,8 +1,9 @@
-"""Percentages. One workbook cell is 30% here, 0.3 in pandas and 30 when someone types it.
+"""Decides whether new rows give a column as percentages or as fractions.
 
-A run remembers whether a column had percent signs, and how large its numbers were. New rows that
-are written the other way have two readings, a factor of 100 apart. The logarithms of the run's
-numbers are taken as normal, and the rows are rescaled only if that is far the likelier reading.
+One workbook cell is 30% here, 0.3 in pandas and 30 when someone types it. A run remembers whether a
+column had percent signs, and how large its numbers were. New rows that are written the other way
+have two readings, a factor of 100 apart. The logarithms of the run's numbers are taken as normally
+distributed, and the rows are rescaled only if that reading is far more likely.
 """
 
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ _LARGEST_FRACTION = 10
 
 @dataclass(frozen=True)
 class Scaling:
-    """New rows are multiplied by ten to the `power`. If `is_doubtful`, another power would fit."""
+    """The power of ten to multiply new rows by. If `is_doubtful`, another power would fit too."""
 
     power: int = 0
     is_doubtful: bool = False
@@ -38,12 +39,16 @@ def has_percent_sign(values: pa.Array) -> np.ndarray:
 
 
 def _logs(numbers: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the log10 of the finite, non-zero numbers' sizes, and their counts."""
     has_size = np.isfinite(numbers) & (numbers != 0)
     return np.log10(np.abs(numbers[has_size])), counts[has_size]
 
 
 def magnitude_of(numbers: np.ndarray, counts: np.ndarray, signed: pa.Array) -> Magnitude | None:
-    """None if percentages could not be misread here. `signed` are the texts with a percent sign."""
+    """Summarise a column's size, or return None if percentages could not be misread in it.
+
+    `signed` are the texts that have a percent sign.
+    """
     logs, counts = _logs(numbers, counts)
     if not len(logs):
         return None
@@ -62,7 +67,12 @@ def magnitude_of(numbers: np.ndarray, counts: np.ndarray, signed: pa.Array) -> M
 
 
 def likely_scaling(known: Magnitude, numbers: np.ndarray, counts: np.ndarray) -> Scaling | None:
-    """For numbers that are not written as the run's were. None if all are zero or blank."""
+    """Choose the scaling of numbers that are not written as the run's were, by a likelihood ratio.
+
+    Let d be their mean log10 minus the run's, s the run's deviation, and p the power, 2 or -2.
+    Under a normal model, the log likelihood ratio of n distinct values in favour of rescaling is n
+    * (d**2 - (d + p)**2) / (2 * s**2). The result is None if all are zero or blank.
+    """
     logs, counts = _logs(numbers, counts)
     if not len(logs):
         return None
@@ -82,13 +92,16 @@ def likely_scaling(known: Magnitude, numbers: np.ndarray, counts: np.ndarray) ->
 
 
 def rescaled(numbers: np.ndarray, power: int, *, is_single: bool = False) -> np.ndarray:
-    """0.07 times 100 is not 7 in floating point, which a filter would notice."""
+    """Multiply by 10**power in decimal arithmetic.
+
+    In floating point, 0.07 times 100 is not 7, which a filter would notice.
+    """
     distinct, places = np.unique(numbers, return_inverse=True)
     texts = (str(np.float32(n)) if is_single else f"{n:.15g}" for n in distinct.tolist())
     return np.array([float(Decimal(text).scaleb(power)) for text in texts])[places]
 
 
 def as_label(number: float, known: Magnitude) -> str:
-    """The number as the run's table would have written it."""
+    """Write the number as the run's table would have written it."""
     text = np.format_float_positional(number, min_digits=known.decimals or None, trim="k")
     return text.removesuffix(".") + ("%" if known.in_percent else "")

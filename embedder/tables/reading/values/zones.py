@@ -1,6 +1,8 @@
-"""Time zones. A run learns hours and days on its own table's clock, so new rows are set to that.
+"""Detects a column's time zone, and converts times between zones.
 
-An offset is not a clock: a table of winter days has only +01:00, and its place goes on to +02:00.
+A run learns hours and days on its own table's clock, so new rows are converted to that clock. An
+offset from UTC does not identify one: a table of winter days has only +01:00, and its place goes on
+to +02:00 in summer.
 """
 
 from collections.abc import Iterable
@@ -17,7 +19,7 @@ from embedder.base.text import quoted
 from embedder.errors import EmbedderError
 from embedder.tables.reading.cells import matches
 
-# One for each common rule of summer time. Text gives only offsets, from which the rule is told.
+# One for each common rule of summer time. Text gives only offsets, from which the rule is inferred.
 _WITH_SUMMER_TIME = """
 Europe/London Europe/Paris Europe/Athens America/St_Johns America/Halifax America/New_York
 America/Chicago America/Denver America/Los_Angeles America/Anchorage America/Mexico_City
@@ -28,14 +30,14 @@ _OFFSET = r"(?P<sign>[-+])(?P<hours>[0-9]{1,2}):?(?P<minutes>[0-9]{2})?(?:[^0-9]
 
 
 def written_offsets(zones: pa.Array) -> np.ndarray:
-    """Seconds east of UTC, from what follows each time. NaN where it says none."""
+    """Return the seconds east of UTC that the text after each time gives, or NaN for none."""
     sign, *parts = pc.extract_regex(zones, _OFFSET).flatten()
     hours, minutes = (pc.if_else(matches(p, "."), p, "0").cast("int64").to_numpy() for p in parts)
     seconds = np.where(matches(sign, "-"), -60, 60) * (60 * hours + minutes)
     return np.where(matches(sign, ".") | matches(zones, r"^ ?(Z|UTC|GMT)$"), seconds, np.nan)
 
 
-def _rules(zone: str) -> tzinfo:
+def _tzinfo(zone: str) -> tzinfo:
     with suppress(ValueError, KeyError, OSError):
         if np.isfinite(offset := written_offsets(pa.array([zone]))[0]) and "/" not in zone:
             return timezone(timedelta(seconds=offset))
@@ -44,8 +46,8 @@ def _rules(zone: str) -> tzinfo:
 
 
 def on_clock_of(zone: str, instants: np.ndarray) -> np.ndarray:
-    """From UTC to wall-clock time."""
-    moments = pd.DatetimeIndex(instants).tz_localize("UTC").tz_convert(_rules(zone))
+    """Convert times in UTC to wall-clock time in the zone."""
+    moments = pd.DatetimeIndex(instants).tz_localize("UTC").tz_convert(_tzinfo(zone))
     return moments.tz_localize(None).to_numpy().astype("datetime64[s]")
 
 
@@ -54,7 +56,7 @@ def in_utc(moments: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def is_local(zones: Iterable[str], moments: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Whether each time is written as a clock in one of the zones showed it."""
+    """Return whether each time is written as a clock in one of the zones showed it."""
     instants, local = in_utc(moments, offsets), np.zeros(len(moments), bool)
     for zone in zones:
         local |= on_clock_of(zone, instants) == moments
@@ -62,7 +64,7 @@ def is_local(zones: Iterable[str], moments: np.ndarray, offsets: np.ndarray) -> 
 
 
 def fitting_zones(moments: np.ndarray, offsets: np.ndarray) -> tuple[str, ...]:
-    """The zones with summer time in which all these times are local."""
+    """Return the zones with summer time in which all these times are local."""
     known = np.isfinite(offsets) & ~np.isnat(moments)
     moments, offsets = moments[known], offsets[known]
     return tuple(
@@ -74,7 +76,7 @@ def fitting_zones(moments: np.ndarray, offsets: np.ndarray) -> tuple[str, ...]:
 
 
 def zones_with_offset(clock: str) -> tuple[str, ...]:
-    """The zones that have this offset for part of a year, for a run that did not note its own."""
+    """Return the zones that have this offset for part of a year, for a run that recorded none."""
     if not is_offset(clock):
         return ()
     seasons = np.array(["2020-01-15", "2020-07-15"], "datetime64[s]")
@@ -92,7 +94,7 @@ def is_offset(zone: str) -> bool:
 
 
 def zone_of(moments: np.ndarray, offsets: np.ndarray) -> str | None:
-    """The one clock that these times are written on. None if they are of several places."""
+    """Return the one offset or zone that these times are in, or None if they are in several."""
     known = np.isfinite(offsets) & ~np.isnat(moments)
     moments, offsets = moments[known], offsets[known]
     if len(distinct := np.unique(offsets)) == 1:
