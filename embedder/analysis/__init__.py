@@ -1,1 +1,4 @@
-"""A run in; maps, neighbours, groups and plain words about them out."""
+"""Reads a stored run, and works out its neighbours, groups, segments and findings in plain words.
+
+Start at `explain.py`. `evaluation` is the one part that needs the table itself.
+"""

@@ -1,4 +1,4 @@
-"""What is known of each category, to colour and size its point by."""
+"""Gathers what is known of each category, for the colour, size and label of its point on a map."""
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,16 @@ from embedder.runs.annotations import SavedSegments
 from embedder.runs.display_names import name_sources, usual_source
 
 
-def _segmentations(run: StoredRun, column: Column) -> dict[str, SavedSegments]:
+def _saved_segments(run: StoredRun, column: Column) -> dict[str, SavedSegments]:
     return {s.name: s for s in run.annotations.segmentations if s.column == column.name}
 
 
 def attribute_titles(run: StoredRun, column: Column) -> dict[str, str]:
-    """Each attribute's key, as a link carries it, and its title."""
+    """Return each attribute's title, by the key that a link carries."""
     titles = {key: str(values.name) for key, values in explain(column).colourings().items()}
     titles |= {"rows": "row count", "group": "group"}
     titles |= {f"lookup:{name}": name for name in run.annotations.lookups.get(column.name, {})}
-    titles |= {f"segments:{name}": name for name in _segmentations(run, column)}
+    titles |= {f"segments:{name}": name for name in _saved_segments(run, column)}
     for name in column.facts.companions:
         kind = "commonest" if name in run.embedded else "mean"
         is_fixed = name in (*column.facts.determines, *column.facts.same_as, column.facts.parent)
@@ -29,7 +29,7 @@ def attribute_titles(run: StoredRun, column: Column) -> dict[str, str]:
 
 
 def companion(run: StoredRun, column: Column, name: str) -> pd.Series:
-    """Each category's commonest label, or its mean, in another column."""
+    """Return each category's commonest label, or its mean, in another column."""
     values = pd.Series(column.arrays.companions[:, column.facts.companions.index(name)])
     if name not in run.embedded:
         return values.astype(float)
@@ -37,7 +37,10 @@ def companion(run: StoredRun, column: Column, name: str) -> pd.Series:
 
 
 def attribute(run: StoredRun, column: Column, view: View, key: str) -> pd.Series:
-    """Numbers or text, indexed by code and named by its title. Missing where unknown."""
+    """Return one attribute's numbers or text, indexed by code and named by its title.
+
+    A value is missing where it is unknown.
+    """
     kind, _, name = key.partition(":")
     if key in (figures := explain(column).colourings()):
         values = figures[key]
@@ -48,7 +51,7 @@ def attribute(run: StoredRun, column: Column, view: View, key: str) -> pd.Series
         names = np.char.add("Group ", (groups + 1).astype(str))
         values = pd.Series(names, dtype="str").mask(groups == NO_GROUP)
     elif kind == "segments":
-        saved = _segmentations(run, column)[name]
+        saved = _saved_segments(run, column)[name]
         values = pd.Series(pd.Categorical(list(map(saved.name_of, column.labels)), saved.names))
     elif kind == "column":
         values = companion(run, column, name)
@@ -60,23 +63,27 @@ def attribute(run: StoredRun, column: Column, view: View, key: str) -> pd.Series
 
 
 def name_keys(run: StoredRun, column: Column) -> list[str]:
-    """The attributes that can label the points."""
+    """Return the keys of the attributes that can label the points."""
     return list(name_sources(column, run.embedded, run.annotations))
 
 
 def usual_label(run: StoredRun, column: Column) -> str:
-    """Codes give way to a look-up's names, or to those of a twin, where these say more."""
+    """Return the key of the attribute that labels the points by default.
+
+    Names from a look-up, or from a one-to-one column, are preferred where they say more than codes.
+    """
     return usual_source(column, name_sources(column, run.embedded, run.annotations)) or "none"
 
 
 def category_table(
     run: StoredRun, column: Column, view: View, *, as_text: bool = False
 ) -> pd.DataFrame:
-    """A row for each category, indexed by code. `as_text` rounds figures to their errors."""
-    table, names = (
-        pd.DataFrame({"category": column.labels, "rows": column.counts}),
-        name_keys(run, column),
-    )
+    """Return a table with a row for each category, indexed by code.
+
+    With `as_text`, figures are text that is rounded according to their errors.
+    """
+    table = pd.DataFrame({"category": column.labels, "rows": column.counts})
+    names = name_keys(run, column)
     added = [values for _, values in explain(column).figure_table(as_text=as_text).items()]
     for key in attribute_titles(run, column):
         kind, _, name = key.partition(":")

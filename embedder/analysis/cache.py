@@ -1,4 +1,4 @@
-"""Remembers slow results by the content of the arrays that they came from."""
+"""Caches slow results by the content of the arrays that they were computed from."""
 
 import hashlib
 import threading
@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 MAX_RESULTS = 256
 
 
-def _key(*parts: Any, **unkeyed: Any) -> tuple[Any, ...]:
+def _content_key(*parts: Any, **unkeyed: Any) -> tuple[Any, ...]:
     return tuple(
         (part.shape, hashlib.sha256(part.tobytes()).digest())
         if isinstance(part, np.ndarray)
@@ -21,12 +21,15 @@ def _key(*parts: Any, **unkeyed: Any) -> tuple[Any, ...]:
     )
 
 
-# With a condition, a second visitor waits for the first one's result and does not work it out too.
-@cached(LRUCache(MAX_RESULTS), _key, condition=threading.Condition())
-def _call(function: Callable[..., Any], *arguments: Any, **unkeyed: Any) -> Any:
+# With a condition, a second thread waits for the first one's result instead of repeating the work.
+@cached(LRUCache(MAX_RESULTS), _content_key, condition=threading.Condition())
+def _cached_call(function: Callable[..., Any], *arguments: Any, **unkeyed: Any) -> Any:
     return function(*arguments, **unkeyed)
 
 
 def remembered(function: Callable[..., Result], *arguments: Any, **unkeyed: Any) -> Result:
-    """Call `function`, unless it was called with these arguments. Keywords must not change it."""
-    return _call(function, *arguments, **unkeyed)
+    """Return `function(*arguments, **unkeyed)`, from the cache if it is there.
+
+    The keyword arguments are not part of the key, so they must not affect the result.
+    """
+    return _cached_call(function, *arguments, **unkeyed)

@@ -1,4 +1,4 @@
-"""Claims in words, and the plain figures behind each."""
+"""Puts the claims of `claims.py` into words, and tabulates the plain figures behind each."""
 
 import math
 from collections.abc import Callable
@@ -20,7 +20,10 @@ from embedder.stats import significance
 
 @dataclass(frozen=True)
 class Finding:
-    """A claim, and how to `word` it. A summary takes one of each `topic`."""
+    """A claim together with `word`, the function that puts it into words.
+
+    A run's summary takes one finding of each `topic`.
+    """
 
     word: Callable[[Claim], str]
     claim: Claim
@@ -31,13 +34,18 @@ class Finding:
         return self.word(self.claim)
 
     def after(self, lead: str) -> "Finding":
+        """Return the same finding with `lead` in front of its text."""
         return replace(self, word=lambda claim: f"{lead} {self.word(claim)}".strip())
 
     def restated(self, column: Any, first: Codes, second: Codes, levels: Codes) -> "Finding | None":
+        """Return the finding with the figures of a copy to share, or None if they do
+        not show it.
+        """
         claim = restated(self.claim, Sides(column, self.claim.output, first, second), levels)
         return None if claim is None else replace(self, claim=claim)
 
     def evidence(self) -> tuple[pd.DataFrame, str]:
+        """Return the table of figures behind the finding, and a note on what they are."""
         return evidence_table(self.claim), evidence_note(self.claim)
 
     def as_json(self) -> dict[str, Any]:
@@ -50,7 +58,7 @@ class Finding:
             "against": [labels[code] for code in claim.second],
             "class": next(iter(claim.column.target.output_labels[claim.output :]), None),
             "across": claim.across,
-            "levels": [claim.breakdown.levels[at] for at in claim.levels],
+            "levels": [claim.breakdown.levels[level] for level in claim.levels],
             "estimate": claim.estimate,
             "low": low,
             "high": high,
@@ -59,94 +67,111 @@ class Finding:
 
 
 def members(column: Column, codes: Codes) -> str:
-    """Such as "Sat and Sun", "hour 7 to 9", or "A, B, C and 12 more", the largest first."""
+    """Name some categories, the largest first: "Sat and Sun", "hour 7 to 9" or "A, B, C and 12
+    more".
+    """
     by_size = sorted(codes, key=lambda code: -column.counts[code])
     text = figure_text.listed(column.names, by_size, ordered=column.categories.ordered)
     return f"{column.name} {text}" if figure_text.is_bare(column.names[by_size[0]]) else text
 
 
-def level_list(column: Column, about: Breakdown, levels: Codes, conjunction: str = "or") -> str:
-    """Ranges that touch are joined into one."""
-    if not about.spans:
-        names = column.level_names(about)
-        return figure_text.listed(names, levels, ordered=about.ordered, conjunction=conjunction)
+def level_list(column: Column, breakdown: Breakdown, levels: Codes, conjunction: str = "or") -> str:
+    """Name some levels of another column. Adjacent ranges of a number are joined into one."""
+    if not breakdown.spans:
+        names = column.level_names(breakdown)
+        return figure_text.listed(names, levels, ordered=breakdown.ordered, conjunction=conjunction)
     stretches = np.split(levels, np.flatnonzero(np.diff(levels) > 1) + 1)
-    labels = [range_label(about.spans[own[0]][0], about.spans[own[-1]][1]) for own in stretches]
+    labels = [
+        range_label(breakdown.spans[stretch[0]][0], breakdown.spans[stretch[-1]][1])
+        for stretch in stretches
+    ]
     return figure_text.joined(labels, conjunction)
 
 
-def _levels(claim: Claim, conjunction: str = "or") -> str:
+def _levels_text(claim: Claim, conjunction: str = "or") -> str:
     return level_list(claim.column, claim.breakdown, claim.levels, conjunction)
 
 
 def occasion(claim: Claim) -> str:
-    """Such as "hour is 7 to 9"."""
-    return f"{claim.across} is {_levels(claim)}"
+    """Return the condition under which a response is seen, such as "hour is 7 to 9"."""
+    return f"{claim.across} is {_levels_text(claim)}"
 
 
 def trait(claim: Claim) -> str:
-    """A response as a part of a name, such as "strong on promotion"."""
-    labels = [claim.breakdown.levels[at] for at in claim.levels]
-    word, column = (
-        "strong" if claim.estimate > 0 else "weak",
-        figure_text.shortened(str(claim.across)),
-    )
+    """Return a response as a part of a segment's name, such as "strong on promotion"."""
+    labels = [claim.breakdown.levels[level] for level in claim.levels]
+    column = figure_text.shortened(str(claim.across))
+    word = "strong" if claim.estimate > 0 else "weak"
     word += of_class(claim.column, claim.output, " in {}")
     if len(claim.breakdown.levels) == 2 and labels[0].lower() in YES:
         return f"{word} on {column}"
     is_unclear = any(
         len(label) < 3 or figure_text.is_bare(label) or " to " in label for label in labels
     )
-    return f"{word} on {f'{column} ' * is_unclear}{_levels(claim, 'and')}"
+    levels = _levels_text(claim, "and")
+    return f"{word} on {column} {levels}" if is_unclear else f"{word} on {levels}"
 
 
 def of_class(column: TargetColumn, output: int, form: str) -> str:
-    """Of several classes, "high" means nothing until it names one."""
+    """Return `form` filled with the class's label, or nothing unless the target is multiclass.
+
+    With several classes, a word such as "high" means nothing until it names one.
+    """
     return form.format(column.target.output_labels[output]) if column.family.n_outputs > 1 else ""
 
 
 def gap_text(column: TargetColumn, gap: float, *, signed: bool = True) -> str:
-    """A gap on the scale of the column's link: "+21%", "odds ×1.4" or "+3.5"."""
+    """Format a gap that is on the scale of the column's link: "+21%", "odds ×1.4" or "+3.5"."""
     link = column.facts.evidence.link
-    sign = "+" * (signed and gap > 0)
+    sign = "+" if signed and gap > 0 else ""
     if link == "logit":
         return f"odds ×{figure_text.number(float(f'{np.exp(min(gap, 30)):.2g}'))}"
     if link == "log":
         return f"{sign}{np.expm1(min(gap, 30)):,.0%}"
     size = figure_text.number(float(f"{gap * (100 if column.family.is_share else 1):.2g}"))
-    return f"{sign}{size}{' points' * column.family.is_share}"
+    return f"{sign}{size} points" if column.family.is_share else f"{sign}{size}"
 
 
 def plain(column: TargetColumn, figure: Figure) -> str:
+    """Format a plain mean, rounded according to its error."""
     return figure_text.plain_figure(
         column.target, figure.value, significance.INTERVAL * figure.error
     )
 
 
 def rough(column: TargetColumn, figure: Figure) -> str:
+    """Format an adjusted figure, which may have a digit fewer than a plain one."""
     return figure_text.figure(column.target, figure.value, significance.INTERVAL * figure.error)
 
 
 def with_rows(column: TargetColumn, figure: Figure) -> str:
+    """Format a plain mean with its count, such as "350 in 365 rows"."""
     return f"{plain(column, figure)} in {counted(figure.rows, 'row')}"
 
 
 def adjusted_pair(claim: Claim, first: str, second: str) -> str:
+    """Return a sentence with the adjusted figures of the sides named `first` and `second`."""
     one, other = (rough(claim.column, figure) for figure in claim.adjusted)
     subject = figure_text.adjusted_subject(claim.column, claim.output)
     return f"{subject} is {one} for {first} and {other} for {second}."
 
 
 def response_sentence(claim: Claim, subject: str, other: str | None = None) -> str:
-    """Such as "Against Mon, Sat has relatively high bikers when hour is 0 to 3."."""
+    """Return a sentence such as "Against Mon, Sat has relatively high bikers when hour
+    is 0 to 3".
+    """
     target, verb = claim.column.target, "has" if len(claim.first) == 1 else "have"
     what = f"relatively {'high' if claim.estimate > 0 else 'low'}"
-    what = f"{'a ' * target.family.is_share}{what} {figure_text.figure_name(target, claim.output)}"
+    article = "a " if target.family.is_share else ""
+    what = f"{article}{what} {figure_text.figure_name(target, claim.output)}"
     return f"{f'Against {other}, ' if other else ''}{subject} {verb} {what} when {occasion(claim)}."
 
 
 def cause_sentence(claim: Claim) -> str:
-    """It says what goes with the gap. That is no cause, and does not make the gap fair."""
+    """Return a sentence on how adjusting changes the gap, and which column goes with that.
+
+    It must not suggest that the column causes the gap, or that the gap is fair.
+    """
     before = claim.actual[0].value - claim.actual[1].value
     after = before - claim.estimate
     if abs(after) <= significance.INTERVAL * math.hypot(
@@ -163,26 +188,28 @@ def cause_sentence(claim: Claim) -> str:
 
 
 def evidence_table(claim: Claim) -> pd.DataFrame:
-    """The figures behind a claim, as text, which a pivot table of the rows would reproduce."""
+    """Return the figures behind a claim, as text. A pivot table of the rows would
+    reproduce them.
+    """
     column, target = claim.column, claim.column.target
     sides = [members(column, codes) for codes in (claim.first, claim.second)]
     table = pd.DataFrame({column.name: np.repeat(sides, len(claim.actual) // 2)})
     added: dict[str, list[str]] = {}
     if claim.kind == "response":
-        table[str(claim.across)] = [_levels(claim), "any other"] * 2
+        table[str(claim.across)] = [_levels_text(claim), "any other"] * 2
     added["rows"] = [f"{figure.rows:,}" for figure in claim.actual]
     for title, figures in (
         (figure_text.plain_name(target), claim.actual),
         ("adjusted", claim.adjusted),
     ):
         if figures:
-            added[title] = [_with_range(column, figure) for figure in figures]
+            added[title] = [_text_with_interval(column, figure) for figure in figures]
     for title, texts in added.items():
         table[unused_name(title, table)] = texts
     return table
 
 
-def _with_range(column: TargetColumn, figure: Figure) -> str:
+def _text_with_interval(column: TargetColumn, figure: Figure) -> str:
     reach, text = significance.INTERVAL * figure.error, plain(column, figure)
     ends = np.array([figure.value - reach, figure.value + reach])
     if column.family.is_share or column.target.never_negative:
@@ -192,12 +219,12 @@ def _with_range(column: TargetColumn, figure: Figure) -> str:
 
 
 def evidence_note(claim: Claim) -> str:
+    """Return the caption of `evidence_table`, which also counts any rows that it leaves out."""
     column = claim.column
     is_known, n_all = np.isfinite(claim.error), column.counts[[*claim.first, *claim.second]].sum()
     subject = figure_text.plain_subject(column.target, claim.output)
-    text = (
-        f"{subject}{', with a range that holds the true figure 19 times in 20' * bool(is_known)}."
-    )
+    ranges = ", with a range that holds the true figure 19 times in 20" if is_known else ""
+    text = f"{subject}{ranges}."
     if n_left_out := int(n_all) - claim.rows:
         text += (
             f" Left out: {counted(n_left_out, 'row')} in cells of under {MIN_CELL_ROWS}, or at a "

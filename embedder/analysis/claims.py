@@ -1,6 +1,8 @@
-"""What may be said of two sets of categories, as typed facts that have passed the gate.
+"""Tests what may be said about two sets of a column's categories.
 
-Each function here gives a claim or nothing. `telling.py` words them.
+A claim is typed data, and `claim_text.py` puts it into words. The functions `level`,
+`adjusted_level`, `cause` and `responses` return a claim only if it passes the significance test of
+`embedder.stats.significance`. They work from the summaries that a run stores, not from rows.
 """
 
 from collections.abc import Sequence
@@ -28,7 +30,7 @@ NO = ("no", "false", "0", "n")
 
 @dataclass(frozen=True)
 class Figure:
-    """A mean over some rows, in the target's units or as a share."""
+    """A mean over some rows, in the target's units or as a share, with its standard error."""
 
     rows: int
     value: float
@@ -37,7 +39,10 @@ class Figure:
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """`estimate` is in the target's units, and is for the `first` categories less the `second`:
+    """A statement about two sets of categories, as data.
+
+    `estimate` is in the target's units, and is for the `first` categories less the `second`.
+    What it compares depends on `kind`:
 
     - level, no difference: their plain means.
     - adjusted: their figures with the other inputs held equal.
@@ -67,15 +72,20 @@ class Claim:
 
     @property
     def interval(self) -> tuple[float, float]:
+        """The 95% confidence interval of the estimate."""
         reach = significance.INTERVAL * self.error
         return self.estimate - reach, self.estimate + reach
 
     @property
     def breakdown(self) -> Breakdown:
+        """The description of the column `across` and of its levels."""
         return next(b for b in self.column.facts.breakdowns if b.column == self.across)
 
 
-def _mean(values: np.ndarray, errors: np.ndarray, weights: np.ndarray, rows: float) -> Figure:
+def _weighted_mean(
+    values: np.ndarray, errors: np.ndarray, weights: np.ndarray, rows: float
+) -> Figure:
+    """Return the weighted mean of independent values, whose error is √Σ(w·e)² / Σw."""
     total = weights.sum() or np.nan
     error = np.linalg.norm(weights * errors) / total
     return Figure(int(rows), float(weights @ values / total), float(error))
@@ -83,8 +93,11 @@ def _mean(values: np.ndarray, errors: np.ndarray, weights: np.ndarray, rows: flo
 
 @dataclass(frozen=True)
 class Sides:
-    """Two sets of one column's categories. `log_n_picked` is the log of how many such pairs were
-    looked at to pick this one: 0 where a person chose it."""
+    """Two sets of one column's categories that are compared with each other.
+
+    `log_n_picked` is the log of the number of such pairs that were searched to pick this one, for
+    the Bonferroni correction. It is 0 where a person chose the pair.
+    """
 
     column: TargetColumn
     output: int
@@ -96,13 +109,17 @@ class Sides:
     def chosen(
         cls, column: TargetColumn, output: int, first: Sequence[int], second: Sequence[int]
     ) -> "Sides":
+        """Return sides that a person chose, which need no correction for a search."""
         return cls(column, output, tuple(map(int, first)), tuple(map(int, second)))
 
     @classmethod
     def picked(
         cls, column: TargetColumn, output: int, first: Sequence[int], second: Sequence[int]
     ) -> "Sides":
-        """For sets that the same rows suggested, as groups, segments and extremes are."""
+        """Return sides that the rows themselves suggested, such as groups, segments or extremes.
+
+        They count as picked from all the sets of their size.
+        """
         n, n_smaller = int(np.sum(~column.rare)), min(len(first), len(second))
         log_n = significance.log_n_sets(max(n, 2 * n_smaller), n_smaller)
         if len(first) == len(second) == 1 and n > 2:
@@ -114,35 +131,45 @@ class Sides:
         return list(self.first), list(self.second)
 
     def figures(self, values: np.ndarray, errors: np.ndarray) -> tuple[Figure, ...]:
-        """Each side's mean of the categories' `values` that are known."""
+        """Return each side's weighted mean of the categories' `values`, skipping unknown ones."""
         weights = np.where(np.isfinite(values), self.column.weights, 0)
         errors = np.where(weights > 0, errors, 0)
         return tuple(
-            _mean(np.nan_to_num(values[s]), errors[s], weights[s], self.column.counts[s].sum())
+            _weighted_mean(
+                np.nan_to_num(values[s]), errors[s], weights[s], self.column.counts[s].sum()
+            )
             for s in self.both
         )
 
     def actual(self) -> tuple[Figure, ...]:
+        """Return each side's plain mean of the target."""
         errors = self.column.arrays.mean_errors[:, self.output].astype(float)
-        # A category that the tests' rows missed is too small to move a mean of others.
+        # A category that is absent from the tests' sample is too small to affect a side's mean.
         errors = np.where(
             np.isnan(errors) & self.column.rare & np.isfinite(errors).any(), 0, errors
         )
         return self.figures(self.column.means[:, self.output].astype(float), errors)
 
     def adjusted(self) -> tuple[Figure, ...]:
-        own = profile(self.column, self.output)
-        return self.figures(own.adjusted, own.margin / significance.INTERVAL)
+        """Return the model's figure for each side, with the other inputs held equal."""
+        by_category = profile(self.column, self.output)
+        return self.figures(by_category.adjusted, by_category.margin / significance.INTERVAL)
 
     def measured(self) -> tuple[Figure, ...]:
-        """Adjusted figures that the network has not shrunk, so that their errors are known."""
+        """Return adjusted figures that the network has not shrunk, so that their errors
+        are known.
+        """
         arrays, family = self.column.arrays, self.column.family
         level, error = (a[:, 0, self.output] for a in (arrays.measured, arrays.measured_error))
         values = family.in_units(level)
         return self.figures(values, family.in_units(level + error) - values)
 
     def claim(self, kind: Kind, figures: Sequence[Figure], **more: object) -> Claim:
-        """`figures` are two sides, or two sides each at some levels and at the others."""
+        """Build a claim from a contrast of `figures`, without testing it.
+
+        Two figures give a difference. Four figures, which are each side at some levels and at the
+        others, give a difference of differences. `more` overrides fields of the claim.
+        """
         signs = np.array([1, -1] if len(figures) == 2 else [1, -1, -1, 1])
         values = np.array([figure.value for figure in figures])
         facts = {
@@ -154,6 +181,11 @@ class Sides:
         return Claim(kind, self.column, self.output, self.first, self.second, **facts | more)  # type: ignore[arg-type]
 
     def passes(self, claim: Claim, z: float, *n_looked_at: float, log_n: float = 0.0) -> bool:
+        """Return whether a claim is significant, large enough to matter and based on enough rows.
+
+        The test of `z` is two-sided. `n_looked_at` and `log_n` count any further comparisons that
+        were searched, beyond the choice of the sides.
+        """
         return (
             not self.column.facts.is_untested
             and significance.is_beyond_chance(
@@ -163,45 +195,60 @@ class Sides:
             and min(figure.rows for figure in claim.actual) >= significance.FEWEST_ROWS
         )
 
-    def holds_for_most(self, own_gaps: np.ndarray) -> bool:
-        """Whether most of the first side's categories have a gap above zero. One of a few rows
-        has no say, and one whose gap is unknown counts against."""
+    def holds_for_most(self, category_gaps: np.ndarray) -> bool:
+        """Return whether most of the first side's categories have a gap above zero.
+
+        Rare categories are not counted unless all are rare. An unknown gap counts against.
+        """
         first = np.array(self.first)
         counted = first[~self.column.rare[first]] if not self.column.rare[first].all() else first
-        return bool(np.mean(own_gaps[counted] > 0) >= significance.MOST_MEMBERS)
+        return bool(np.mean(category_gaps[counted] > 0) >= significance.MOST_MEMBERS)
 
 
-def _z(claim: Claim) -> float:
+def _z_score(claim: Claim) -> float:
     return claim.estimate / claim.error if claim.error else np.sign(claim.estimate) * np.inf
 
 
 def level(sides: Sides) -> Claim | None:
+    """Return the claim that the sides' plain means differ, or None if it fails the test."""
     claim = sides.claim("level", sides.actual())
-    own = np.sign(claim.estimate) * (sides.column.means[:, sides.output] - claim.actual[1].value)
-    return claim if sides.passes(claim, _z(claim)) and sides.holds_for_most(own) else None
+    category_gaps = np.sign(claim.estimate) * (
+        sides.column.means[:, sides.output] - claim.actual[1].value
+    )
+    return (
+        claim
+        if sides.passes(claim, _z_score(claim)) and sides.holds_for_most(category_gaps)
+        else None
+    )
 
 
 def adjusted_level(sides: Sides) -> Claim | None:
-    """The rows must bear out the model's figures, which are the ones that are shown."""
+    """Return the claim that the sides differ with the other inputs held equal, or None.
+
+    The model's figures are the ones that are shown, so the measured figures must confirm them.
+    """
     if not (sides.column.is_readable and sides.column.facts.held_equal):
         return None
     actual, adjusted = sides.actual(), sides.adjusted()
     claim = sides.claim("adjusted", adjusted, actual=actual, adjusted=adjusted)
     measured = sides.claim("adjusted", sides.measured())
-    own = profile(sides.column, sides.output).adjusted - adjusted[1].value
-    agrees = claim.estimate * measured.estimate > 0 and abs(_z(claim)) > significance.INTERVAL
-    holds = agrees and sides.holds_for_most(np.sign(claim.estimate) * own)
-    return claim if holds and sides.passes(claim, _z(measured)) else None
+    category_gaps = profile(sides.column, sides.output).adjusted - adjusted[1].value
+    agrees = claim.estimate * measured.estimate > 0 and abs(_z_score(claim)) > significance.INTERVAL
+    holds = agrees and sides.holds_for_most(np.sign(claim.estimate) * category_gaps)
+    return claim if holds and sides.passes(claim, _z_score(measured)) else None
 
 
 def cause(sides: Sides) -> Claim | None:
-    """A plain gap of which a good part goes with the sides' mix of one other column."""
+    """Return the claim that much of the plain gap goes with one other column, or None.
+
+    The sides have different mixes of that column's values, so it confounds their comparison.
+    """
     column, actual, adjusted = sides.column, sides.actual(), sides.adjusted()
     if not column.facts.explaining or column.facts.is_untested:
         return None
     plain, model, measured = (sides.claim("cause", f) for f in (actual, adjusted, sides.measured()))
     change = plain.estimate - model.estimate
-    # The lesser of two readings: a gap that the network only shrank has not changed.
+    # Take the smaller change, because a gap that the network merely shrank has not changed.
     gap = min(plain.gap - model.gap, plain.gap - measured.gap, key=abs)
     if not (
         np.isfinite(gap) and change * gap > 0 and abs(gap) > max(abs(plain.gap), abs(model.gap)) / 3
@@ -228,23 +275,31 @@ def cause(sides: Sides) -> Claim | None:
     return claim if is_named and sides.passes(claim, z, len(parts)) else None
 
 
-class _Cells:
-    """One pair of columns' residuals, and its plain figures: (n_categories, n_levels)."""
+class _ResidualCells:
+    """The residuals and plain figures of the cross-table of two columns.
 
-    def __init__(self, column: TargetColumn, output: int, about: Breakdown) -> None:
-        arrays, places = column.arrays, column.facts.level_places[about.column]
+    Each array has the shape (n_categories, n_levels), and is zero where a cell is unknown.
+    """
+
+    def __init__(self, column: TargetColumn, output: int, breakdown: Breakdown) -> None:
+        arrays, places = column.arrays, column.facts.level_places[breakdown.column]
         stored = (arrays.cell_excess, arrays.cell_information, arrays.cell_error, arrays.cell_means)
         parts = np.array([array[:, places, output] for array in stored], float)
         self.known = np.isfinite(parts).all(axis=0)
         self.excess, self.information, self.error, self.means = np.where(self.known, parts, 0)
         self.rows, self.weights = (
-            np.where(self.known, own[:, places], 0)
-            for own in (arrays.cell_rows, column.cell_weights)
+            np.where(self.known, totals[:, places], 0)
+            for totals in (arrays.cell_rows, column.cell_weights)
         )
 
     def contrasts(self, at_levels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(n, n_sets) each: a category's residual at each set of levels less that at the others,
-        its weight among the categories, and its variance. `at_levels` is (n_levels, n_sets)."""
+        """Return each category's mean residual at each set of levels, less that at the other
+        levels.
+
+        `at_levels` marks the sets, and has the shape (n_levels, n_sets). The results are the
+        contrasts, their weights among the categories and their variances, each of the shape
+        (n_categories, n_sets). Cells are weighted by their Fisher information.
+        """
         parts = (
             self.information * self.excess,
             self.information,
@@ -259,7 +314,10 @@ class _Cells:
         return gaps, np.nan_to_num(1 / (1 / weight + 1 / other_weight)), variances
 
     def between(self, sides: Sides, at_levels: np.ndarray) -> tuple[np.ndarray, ...]:
-        """(n_sets,) each: the first side's mean contrast, the second's, and their gap's error."""
+        """Return each side's mean contrast, and the standard error of the gap between the two.
+
+        Each of the three arrays has the shape (n_sets,).
+        """
         gaps, weights, variances = map(np.nan_to_num, self.contrasts(at_levels))
         means, variance = [], np.zeros(at_levels.shape[1])
         for side in sides.both:
@@ -269,6 +327,7 @@ class _Cells:
         return means[0], means[1], np.sqrt(variance)
 
     def figure(self, link: links.Link, side: list[int], marks: np.ndarray) -> Figure:
+        """Return the plain mean of one side's rows at the marked levels."""
         means, error, weights, rows, excess = (
             part[side][:, marks].ravel()
             for part in (self.means, self.error, self.weights, self.rows, self.excess)
@@ -278,19 +337,22 @@ class _Cells:
         expected = means / (1 + excess).clip(0.05) if link == "log" else np.full_like(means, mean)
         floor = 0.5 / max(rows.sum(), 1) if link == "logit" else 0.0
         errors = error * np.maximum(links.slope(link, expected), floor)
-        return _mean(means, errors, weights, rows.sum())
+        return _weighted_mean(means, errors, weights, rows.sum())
 
     def figures(self, sides: Sides, marks: np.ndarray) -> list[Figure]:
-        """Each side at the marked levels, and at the others."""
+        """Return each side's plain mean at the marked levels, and at the other levels."""
         link = sides.column.facts.evidence.link
         return [self.figure(link, side, m) for side in sides.both for m in (marks, ~marks)]
 
 
-def _response(sides: Sides, cells: _Cells, about: Breakdown, marks: np.ndarray) -> Claim | None:
+def _tested_response(
+    sides: Sides, cells: _ResidualCells, breakdown: Breakdown, marks: np.ndarray
+) -> Claim | None:
+    """Return the claim that the sides' gap is different at the marked levels, or None."""
     evidence, at_levels = sides.column.facts.evidence, marks[:, None].astype(float)
     figures = cells.figures(sides, marks)
     levels = tuple(np.flatnonzero(marks).tolist())
-    claim = sides.claim("response", figures, across=about.column, levels=levels)
+    claim = sides.claim("response", figures, across=breakdown.column, levels=levels)
     first, second, error = (float(part[0]) for part in cells.between(sides, at_levels))
     sign, values = np.sign(first - second), np.array([figure.value for figure in figures])
     if not np.isfinite([*values, sign]).all():
@@ -299,19 +361,22 @@ def _response(sides: Sides, cells: _Cells, about: Breakdown, marks: np.ndarray) 
     ratios = links.apply_link(
         "logit" if sides.column.family.is_share else "log", values.clip(1e-300)
     )
-    is_plain = sign * _z(claim) > significance.INTERVAL and (
+    is_plain = sign * _z_score(claim) > significance.INTERVAL and (
         values.min() < 0 or sign * (ratios @ [1, -1, -1, 1]) > 0
     )
     # The other side must have these levels too, and not just through a few of its members.
-    own_gaps = cells.contrasts(at_levels)[0][:, 0]
+    category_gaps = cells.contrasts(at_levels)[0][:, 0]
     weights = sides.column.weights[list(sides.second)]
-    is_shared = np.average(np.isfinite(own_gaps[list(sides.second)]), weights=weights) >= 0.5
+    is_shared = np.average(np.isfinite(category_gaps[list(sides.second)]), weights=weights) >= 0.5
     n_pairs = sum(bool(other.interacts) for other in sides.column.facts.breakdowns)
     log_n = significance.log_n_sets(len(marks), len(levels))
-    # Pooled figures can show a gap that is only the members' mix, and that none of them has.
+    # Pooling can show a gap that no single member has (Simpson's paradox).
     is_within = abs(first - second) >= evidence.least_gap
     holds = (
-        is_plain and is_within and is_shared and sides.holds_for_most(sign * (own_gaps - second))
+        is_plain
+        and is_within
+        and is_shared
+        and sides.holds_for_most(sign * (category_gaps - second))
     )
     return (
         claim
@@ -320,10 +385,13 @@ def _response(sides: Sides, cells: _Cells, about: Breakdown, marks: np.ndarray) 
     )
 
 
-def _level_sets(about: Breakdown, gaps: np.ndarray, is_clear: np.ndarray) -> list[np.ndarray]:
-    """Where the first side is well above its usual gap, and where well below. The rarer occasion
-    comes first: "strong at weekends", not "weak on weekdays". Of a yes and a no, the yes does."""
-    lowered = [label.lower() for label in about.levels]
+def _level_sets(breakdown: Breakdown, gaps: np.ndarray, is_clear: np.ndarray) -> list[np.ndarray]:
+    """Return the levels at which the first side is well above its usual gap, and those well below.
+
+    Where the two sets mirror each other, the smaller is kept: "strong at weekends" rather than
+    "weak on weekdays". Of a yes and a no, the yes is kept.
+    """
+    lowered = [label.lower() for label in breakdown.levels]
     if len(lowered) == 2:
         return [np.arange(2) == (0 if lowered[0] in YES or lowered[1] in NO else 1)]
     clear = np.where(is_clear, gaps, 0)
@@ -332,7 +400,7 @@ def _level_sets(about: Breakdown, gaps: np.ndarray, is_clear: np.ndarray) -> lis
     for peak in filter(None, peaks):
         marks = clear / peak >= NEAR_PEAK
         # Of a number's ranges, only those that adjoin the peak are named.
-        stretch = np.cumsum(~marks) if about.spans else np.zeros(len(marks))
+        stretch = np.cumsum(~marks) if breakdown.spans else np.zeros(len(marks))
         sets.append(marks & (stretch == stretch[np.argmax(clear == peak)]))
     # Where the two cover nearly all levels, one only mirrors the other.
     if len(sets) == 2 and (sets[0] | sets[1]).mean() > significance.MOST_MEMBERS:
@@ -341,30 +409,41 @@ def _level_sets(about: Breakdown, gaps: np.ndarray, is_clear: np.ndarray) -> lis
 
 
 def responses(sides: Sides, only: Breakdown | None = None) -> list[Claim]:
-    """Up to two for each column that interacts with this one, the widest column's first."""
-    found = []
-    for about in (b for b in sides.column.facts.breakdowns if b.interacts and only in (None, b)):
-        cells = _Cells(sides.column, sides.output, about)
-        first, second, errors = cells.between(sides, np.eye(len(about.levels)))
+    """Return the claims that the two sides respond differently to another column (interactions).
+
+    There are up to two for each column that interacts with this one. The column with the most
+    important claim comes first. `only` limits the search to one column.
+    """
+    by_column = []
+    for breakdown in (
+        b for b in sides.column.facts.breakdowns if b.interacts and only in (None, b)
+    ):
+        cells = _ResidualCells(sides.column, sides.output, breakdown)
+        first, second, errors = cells.between(sides, np.eye(len(breakdown.levels)))
         is_clear = np.abs(first - second) > significance.INTERVAL * errors
         if sides.column.facts.evidence.link == "log":
-            # Half as much stands out as far as twice as much.
-            first, second = (np.log1p(np.maximum(own, -0.9)) for own in (first, second))
-        sets = _level_sets(about, first - second, is_clear)
-        if claims := [c for marks in sets if (c := _response(sides, cells, about, marks))]:
-            found.append(claims)
-    found.sort(key=lambda claims: -max(map(weight_of, claims)))
-    return [claim for claims in found for claim in claims]
+            # Take logs, so that a halving counts as much as a doubling.
+            first, second = (np.log1p(np.maximum(contrast, -0.9)) for contrast in (first, second))
+        sets = _level_sets(breakdown, first - second, is_clear)
+        if claims := [
+            c for marks in sets if (c := _tested_response(sides, cells, breakdown, marks))
+        ]:
+            by_column.append(claims)
+    by_column.sort(key=lambda claims: -max(map(weight_of, claims)))
+    return [claim for claims in by_column for claim in claims]
 
 
 def restated(claim: Claim, sides: Sides, levels: Codes) -> Claim | None:
-    """The same claim with the figures of another column, which is its own in a copy to share.
+    """Return the same claim with the figures that `sides` has in a copy to share.
 
-    It is not tested again. But it goes if the figures that are left do not show it.
+    The claim is not tested again, but None is returned if the remaining figures do not show it.
     """
     if claim.kind == "response":
-        about = next(b for b in sides.column.facts.breakdowns if b.column == claim.across)
-        cells, marks = _Cells(sides.column, sides.output, about), np.zeros(len(about.levels), bool)
+        breakdown = next(b for b in sides.column.facts.breakdowns if b.column == claim.across)
+        cells, marks = (
+            _ResidualCells(sides.column, sides.output, breakdown),
+            np.zeros(len(breakdown.levels), bool),
+        )
         marks[list(levels)] = True
         same = sides.claim("response", cells.figures(sides, marks), levels=levels)
     else:
@@ -378,17 +457,24 @@ def restated(claim: Claim, sides: Sides, levels: Codes) -> Claim | None:
 
 
 def weight_of(claim: Claim) -> float:
-    """How much a claim matters: the standard deviation that its gap gives all the table's rows,
-    in least gaps."""
+    """Return how much a claim matters, for ranking.
+
+    This is the standard deviation that its gap adds over all the table's rows, in units of the
+    least gap that matters.
+    """
     evidence, rows = claim.column.facts.evidence, [figure.rows for figure in claim.actual]
     harmonic = 1 / np.sum(1 / np.maximum(rows, 1))
     spread = abs(claim.gap) * np.sqrt(harmonic / claim.column.counts.sum())
     return float(spread / evidence.least_gap)
 
 
-def responding_most(column: TargetColumn, output: int, about: Breakdown) -> Sides | None:
-    """The categories that follow the leading pattern of a pair's residuals, against the rest."""
-    cells = _Cells(column, output, about)
+def responding_most(column: TargetColumn, output: int, breakdown: Breakdown) -> Sides | None:
+    """Return the categories that interact most with another column, against the rest.
+
+    They are those that follow the first principal component of the standardised residuals. The
+    result is None if no category does so clearly, or if all do.
+    """
+    cells = _ResidualCells(column, output, breakdown)
     deviates = np.divide(cells.excess, cells.error, where=cells.error > 0, out=0 * cells.error)
     pattern = principal_components(deviates, all_axes=True)[1][:, 0]
     pattern = pattern / np.sqrt(np.maximum(cells.information.sum(axis=0), 1e-300))
@@ -397,7 +483,9 @@ def responding_most(column: TargetColumn, output: int, about: Breakdown) -> Side
     slopes = (shares * cells.excess).sum(axis=1) / total
     errors = np.linalg.norm(shares * cells.error, axis=1) / total
     clear = np.where((np.abs(slopes) > significance.INTERVAL * errors) & ~column.rare, slopes, 0)
-    peaks = [np.quantile(own, 0.75) * s for s in (1, -1) if len(own := s * clear[s * clear > 0])]
+    peaks = [
+        np.quantile(sizes, 0.75) * s for s in (1, -1) if len(sizes := s * clear[s * clear > 0])
+    ]
     if not peaks:
         return None
     is_first = clear / max(peaks, key=abs) >= NEAR_PEAK
@@ -406,10 +494,14 @@ def responding_most(column: TargetColumn, output: int, about: Breakdown) -> Side
 
 
 def unseen_response(sides: Sides) -> float | None:
-    """How large a difference in response, under the link, the rows could have failed to show."""
+    """Return how large a difference in response the rows could have failed to show.
+
+    This is the median width of the 95% intervals for a contrast of alternate levels, on the scale
+    of the link. It is None if no contrast can be estimated.
+    """
     errors = []
-    for about in sides.column.facts.breakdowns:
-        cells = _Cells(sides.column, sides.output, about)
-        halves = (np.arange(len(about.levels)) % 2)[:, None].astype(float)
+    for breakdown in sides.column.facts.breakdowns:
+        cells = _ResidualCells(sides.column, sides.output, breakdown)
+        halves = (np.arange(len(breakdown.levels)) % 2)[:, None].astype(float)
         errors += [error for error in cells.between(sides, halves)[2] if np.isfinite(error)]
     return 2 * significance.INTERVAL * float(np.median(errors)) if errors else None

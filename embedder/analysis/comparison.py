@@ -1,8 +1,8 @@
-"""Which categories of a column changed from one run to another, by more than other rows would.
+"""Tests which categories of a column changed between two runs, beyond sampling error.
 
-The test does not use the maps, whose axes differ from run to run. It sets each category's measured
-figures, overall and at each level of the other columns, against their standard errors.
-Runs with different targets or units have no size in common, so only their ranks are compared.
+The test does not use the maps, whose axes differ from run to run. It compares each category's
+measured figures, overall and at each level of the other columns, allowing for their standard
+errors. Runs with different targets or units have no common scale, so only their ranks are compared.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,8 @@ from embedder.stats import significance
 from embedder.stats.pca import procrustes
 from embedder.tables.reading import label_key, name_key
 
-# In the target's standard deviations, or in shares: what two models differ by, however many rows.
+# Two models differ by this much however many rows they have. It is in the target's standard
+# deviations, or in shares.
 MODEL_ERROR = 0.01
 LEAST_MOVED = 0.2
 N_CLIMBS = 20
@@ -33,10 +34,11 @@ UNIT_FACTOR = 5
 
 @dataclass(frozen=True)
 class Changes:
-    """`table` has category, rows, distance, changed and how, for each shared category.
+    """The result of comparing one column in two runs.
 
-    If it `is_by_rank`, it also has rank before and rank after, and distance is the places moved.
-    `codes` is (2, n_shared): their codes in each run.
+    `table` has the columns category, rows, distance, changed and how, and a row for each shared
+    category. With `is_by_rank`, it also has rank before and rank after, and distance is the number
+    of places moved. `codes` has the categories' codes in each run, in the shape (2, n_shared).
     """
 
     codes: np.ndarray
@@ -47,17 +49,21 @@ class Changes:
 
 @dataclass(frozen=True)
 class _Gaps:
-    """The second run less the first, and the variance of that: (n, n_levels, n_outputs)."""
+    """The second run's figures less the first's, and the variances of those differences.
+
+    Both arrays have the shape (n_categories, n_levels, n_outputs).
+    """
 
     values: np.ndarray
     variances: np.ndarray
 
     @property
     def common(self) -> np.ndarray:
-        """The change that all categories share, which is the least that a good part of them has.
+        """The change that all categories share, taken as the smallest that many of them have.
 
-        A median would not do: where half of them moved further, it lies between the two kinds.
-        So this starts from the fifth that moved least, and climbs to the nearest peak (mean shift).
+        A median would not do: if half of the categories moved further, it would lie between the two
+        kinds. So this starts from the fifth that moved least, and climbs to the nearest mode by
+        mean shift.
         """
         known = np.isfinite(self.values + self.variances)
         variances = np.where(known, self.variances, 1e24)
@@ -78,14 +84,20 @@ class _Gaps:
             )
         return np.asarray(peak)
 
-    def own(self) -> "_Gaps":
+    def less_common(self) -> "_Gaps":
+        """Return the gaps less the common change, with its variance taken as that of a median."""
         precision = np.nansum(self.variances**-0.5, axis=0)
         n_known = np.isfinite(self.variances).sum(axis=0)
         median_variance = np.pi / 2 * n_known / np.maximum(precision, 1e-12) ** 2
         return _Gaps(self.values - self.common, self.variances + median_variance)
 
     def deviates(self, *, apart_from_level: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The gaps, and for each category how far they are beyond chance, as a normal deviate."""
+        """Return the gaps, and each category's chi-squared statistic as a normal deviate.
+
+        The statistic is Σ gap² / variance over the levels, for the output where it is least likely.
+        With `apart_from_level`, a category's mean gap is removed first, at the cost of a degree of
+        freedom.
+        """
         weights = np.where(np.isfinite(self.values + self.variances), 1 / self.variances, 0)
         values, freedom = np.where(weights > 0, self.values, 0), np.sum(weights > 0, axis=1)
         if apart_from_level:
@@ -102,7 +114,7 @@ class _Gaps:
 
 @dataclass(frozen=True)
 class Change:
-    """How a category moved: overall, or at the `levels` of `across` against its other levels.
+    """How a category moved, either overall or at the `levels` of `across` against its other levels.
 
     `gap` is on the scale of the first run's positions.
     """
@@ -114,42 +126,49 @@ class Change:
 
 
 def shared_codes(one: TargetColumn, other: TargetColumn) -> np.ndarray:
-    """(2, n_shared): the codes of the same categories in each."""
-    return _pairs(one.labels, other.labels, one.categories.keep_case or other.categories.keep_case)
+    """Return the codes that the shared categories have in each column, in the shape (2,
+    n_shared).
+    """
+    return _paired_labels(
+        one.labels, other.labels, one.categories.keep_case or other.categories.keep_case
+    )
 
 
-def _pairs(ours: tuple[str, ...], theirs: tuple[str, ...], keep_case: bool) -> np.ndarray:
-    places = {label_key(label, keep_case): at for at, label in enumerate(theirs)}
+def _paired_labels(ours: tuple[str, ...], theirs: tuple[str, ...], keep_case: bool) -> np.ndarray:
+    """Return the positions of the labels that both lists have, in the shape (2, n_shared)."""
+    places = {label_key(label, keep_case): position for position, label in enumerate(theirs)}
     # Codes such as 250 and 250.0 share a key, so a label that both have is paired with itself.
-    exact, ours_too = {label: at for at, label in enumerate(theirs)}, set(ours)
-    places = {key: at for key, at in places.items() if theirs[at] not in ours_too}
+    exact, ours_too = {label: position for position, label in enumerate(theirs)}, set(ours)
+    places = {key: position for key, position in places.items() if theirs[position] not in ours_too}
     pairs = [
-        (at, exact.get(label, places.get(label_key(label, keep_case))))
-        for at, label in enumerate(ours)
+        (position, exact.get(label, places.get(label_key(label, keep_case))))
+        for position, label in enumerate(ours)
     ]
     return np.array([pair for pair in pairs if pair[1] is not None], int).reshape(-1, 2).T
 
 
 def _shared_levels(first: TargetColumn, second: TargetColumn) -> dict[str, np.ndarray]:
-    """For each other column of both runs, the places of the levels that both have."""
-    theirs, found = {b.column: b for b in second.facts.breakdowns}, {}
+    """Return, for each other column of both runs, the positions of the levels that both have."""
+    theirs, shared = {b.column: b for b in second.facts.breakdowns}, {}
     for ours in first.facts.breakdowns:
         if other := theirs.get(ours.column):
-            pairs = _pairs(ours.levels, other.levels, keep_case=False)
+            pairs = _paired_labels(ours.levels, other.levels, keep_case=False)
             if pairs.shape[1] > 1:
-                found[ours.column] = pairs
-    return found
+                shared[ours.column] = pairs
+    return shared
 
 
-def _outputs(first: TargetColumn, second: TargetColumn) -> np.ndarray:
-    """(2, n): the outputs to set against each other."""
+def _paired_outputs(first: TargetColumn, second: TargetColumn) -> np.ndarray:
+    """Return the outputs of each run that are compared with each other, in the shape (2, n)."""
     if first.family.n_outputs > 1 and second.family.n_outputs > 1:
-        return _pairs(first.target.class_labels, second.target.class_labels, keep_case=False)
+        return _paired_labels(
+            first.target.class_labels, second.target.class_labels, keep_case=False
+        )
     return np.zeros((2, 1), int)
 
 
 def _on_first_scale(first: TargetColumn, second: TargetColumn, levels: np.ndarray) -> np.ndarray:
-    """The second's levels as positions on the first's scale."""
+    """Convert levels of the second run to positions on the first run's scale."""
     one, other = first.family, second.family
     if one.is_share:
         return other.positions(levels)
@@ -158,15 +177,21 @@ def _on_first_scale(first: TargetColumn, second: TargetColumn, levels: np.ndarra
 
 
 def _have_one_target(first: TargetColumn, second: TargetColumn) -> bool:
-    """A rate and a plain count of one column are two targets, as are shares of other classes."""
+    """Return whether both runs predict the same thing.
+
+    A rate and a plain count of one column are different targets, as are shares of different
+    classes.
+    """
     one, other = first.target, second.target
     kinds = {(name_key(t.name), t.task, name_key(t.exposure or "")) for t in (one, other)}
-    shared_classes = _pairs(one.output_labels, other.output_labels, keep_case=False)
+    shared_classes = _paired_labels(one.output_labels, other.output_labels, keep_case=False)
     return len(kinds) == 1 and (not one.output_labels or shared_classes.size > 0)
 
 
 def _have_one_unit(columns: list[TargetColumn], codes: np.ndarray) -> bool:
-    """A table does not state its units, so they are judged by a typical category's mean."""
+    """Return whether the targets seem to have the same unit, judged by a typical
+    category's mean.
+    """
     if columns[0].family.is_share:
         return True
     smaller, larger = sorted(
@@ -176,55 +201,66 @@ def _have_one_unit(columns: list[TargetColumn], codes: np.ndarray) -> bool:
     return smaller == 0 or larger < UNIT_FACTOR * smaller
 
 
-def _measured(columns: list[TargetColumn], codes: np.ndarray, places: np.ndarray) -> _Gaps:
+def _measured_gaps(columns: list[TargetColumn], codes: np.ndarray, places: np.ndarray) -> _Gaps:
+    """Return the changes in the measured figures at `places`, where place 0 is the
+    overall figure.
+    """
     values, errors = (
         [
             getattr(column.arrays, name)[np.ix_(*picks)].astype(float)
-            for column, *picks in zip(columns, codes, places, _outputs(*columns), strict=True)
+            for column, *picks in zip(
+                columns, codes, places, _paired_outputs(*columns), strict=True
+            )
         ]
         for name in ("measured", "measured_error")
     )
-    for at, column in enumerate(columns):
+    for side, column in enumerate(columns):
         # In logs, a cell with no events would lie far from any other. It is known to its error.
         if column.family.has_log_link:
-            values[at] = np.maximum(values[at], errors[at])
+            values[side] = np.maximum(values[side], errors[side])
     later, above = (_on_first_scale(columns[0], columns[1], values[1] + e) for e in (0, errors[1]))
     earlier, higher = (columns[0].family.positions(values[0] + e) for e in (0, errors[0]))
     return _Gaps(later - earlier, (higher - earlier) ** 2 + (above - later) ** 2 + MODEL_ERROR**2)
 
 
-def _moves(columns: list[TargetColumn], codes: np.ndarray, view: View) -> list[list[Change]]:
-    """For each of these categories, the changes that pass the gate."""
-    shared, outputs = _shared_levels(*columns), _outputs(*columns)[0]
+def _significant_changes(
+    columns: list[TargetColumn], codes: np.ndarray, view: View
+) -> list[list[Change]]:
+    """Return, for each of these categories, the changes that pass the significance test."""
+    shared, outputs = _shared_levels(*columns), _paired_outputs(*columns)[0]
     n_tests = codes.shape[1] * len(outputs) * ((view != "pattern") + bool(shared))
-    found: list[list[Change]] = [[] for _ in codes[0]]
+    by_category: list[list[Change]] = [[] for _ in codes[0]]
     if view != "pattern":
-        gaps = _measured(columns, codes, np.zeros((2, 1), int)).own()
-        for own, values, z in zip(found, *gaps.deviates(apart_from_level=False), strict=True):
+        gaps = _measured_gaps(columns, codes, np.zeros((2, 1), int)).less_common()
+        for moves, values, z in zip(
+            by_category, *gaps.deviates(apart_from_level=False), strict=True
+        ):
             if significance.is_beyond_chance(z, n_tests):
-                at = int(np.abs(values[0]).argmax())
-                own.append(Change(float(values[0, at]), int(outputs[at])))
-    for about in (b for b in columns[0].facts.breakdowns if b.column in shared):
-        pairs = shared[about.column]
-        starts = [[1 + column.facts.level_places[about.column].start] for column in columns]
-        gaps = _measured(columns, codes, pairs + starts).own()
+                output = int(np.abs(values[0]).argmax())
+                moves.append(Change(float(values[0, output]), int(outputs[output])))
+    for breakdown in (b for b in columns[0].facts.breakdowns if b.column in shared):
+        pairs = shared[breakdown.column]
+        starts = [[1 + column.facts.level_places[breakdown.column].start] for column in columns]
+        gaps = _measured_gaps(columns, codes, pairs + starts).less_common()
         for code, (values, z) in enumerate(zip(*gaps.deviates(apart_from_level=True), strict=True)):
             if significance.is_beyond_chance(z, n_tests, len(shared)):
                 sureness = np.nan_to_num(values / np.sqrt(gaps.variances[code]))
-                peak, at = np.unravel_index(np.abs(sureness).argmax(), sureness.shape)
-                own_gaps, is_known = values[:, at], sureness[:, at] != 0
-                is_named = own_gaps / own_gaps[peak] >= NEAR_PEAK
-                is_named &= np.abs(sureness[:, at]) >= min(
-                    significance.INTERVAL, abs(sureness[peak, at])
+                peak, output = np.unravel_index(np.abs(sureness).argmax(), sureness.shape)
+                level_gaps, is_known = values[:, output], sureness[:, output] != 0
+                is_named = level_gaps / level_gaps[peak] >= NEAR_PEAK
+                is_named &= np.abs(sureness[:, output]) >= min(
+                    significance.INTERVAL, abs(sureness[peak, output])
                 )
-                gap = own_gaps[is_named].mean() - own_gaps[is_known & ~is_named].mean()
+                gap = level_gaps[is_named].mean() - level_gaps[is_known & ~is_named].mean()
                 levels = tuple(pairs[0][is_named].tolist())
-                found[code].append(Change(float(gap), int(outputs[at]), about, levels))
-    return found
+                by_category[code].append(
+                    Change(float(gap), int(outputs[output]), breakdown, levels)
+                )
+    return by_category
 
 
-def _worded(column: TargetColumn, change: Change) -> str:
-    """Such as "up 23%", or "down 40% when weekday is Sat or Sun"."""
+def _change_text(column: TargetColumn, change: Change) -> str:
+    """Return a text such as "up 23%" or "down 40% when weekday is Sat or Sun"."""
     target, gap = column.target, change.gap * column.target.spread
     if target.family.is_share:
         size = f"{figure_text.number(float(f'{abs(100 * gap):.2g}'))} points"
@@ -235,24 +271,24 @@ def _worded(column: TargetColumn, change: Change) -> str:
             else figure_text.figure(target, abs(gap), np.inf)
         )
     text = f"{'up' if gap > 0 else 'down'} {size}{of_class(column, change.output, ' in {}')}"
-    if (about := change.across) is None:
+    if (breakdown := change.across) is None:
         return text
-    return f"{text} when {about.column} is {level_list(column, about, change.levels)}"
+    return f"{text} when {breakdown.column} is {level_list(column, breakdown, change.levels)}"
 
 
 def _distances(columns: list[TargetColumn], codes: np.ndarray, view: View) -> np.ndarray:
-    """How far each moved apart from what all share, in the units of the view's vectors."""
+    """Return how far each category moved beyond the common change, in the units of the view."""
     first, second = columns
     if view == "weights":
         vectors = [
-            c.vectors(view)[own].astype(float) for c, own in zip(columns, codes, strict=True)
+            c.vectors(view)[shared].astype(float) for c, shared in zip(columns, codes, strict=True)
         ]
         width = max(each.shape[1] for each in vectors)
         one, other = (
             np.pad(v - v.mean(axis=0), [(0, 0), (0, width - v.shape[1])]) for v in vectors
         )
         return np.linalg.norm(procrustes(other, one) - one, axis=1)
-    outputs = _outputs(first, second)[:, 0]
+    outputs = _paired_outputs(first, second)[:, 0]
 
     def gaps(one: np.ndarray, other: np.ndarray) -> np.ndarray:
         values = _on_first_scale(first, second, other[codes[1]]) - first.family.positions(
@@ -266,21 +302,21 @@ def _distances(columns: list[TargetColumn], codes: np.ndarray, view: View) -> np
     squares = np.nan_to_num(gaps(*levels)) ** 2 * (view != "pattern")
     for name, pairs in _shared_levels(first, second).items():
         grids = [
-            cells(c, name, o).level[:, own]
-            for c, o, own in zip(columns, outputs, pairs, strict=True)
+            cells(c, name, o).level[:, shared]
+            for c, o, shared in zip(columns, outputs, pairs, strict=True)
         ]
         squares += pd.DataFrame(gaps(*grids)).var(axis=1, ddof=0).fillna(0).to_numpy()
     return np.sqrt(squares) * first.target.spread
 
 
-def _common_shift(columns: list[TargetColumn], codes: np.ndarray) -> str:
+def _common_shift_sentence(columns: list[TargetColumn], codes: np.ndarray) -> str:
     first, second = columns
-    outputs = _outputs(first, second)[:, 0]
+    outputs = _paired_outputs(first, second)[:, 0]
     means = [
         figure_text.amount(
-            column.target, np.average(column.means[own, output], weights=column.weights[own])
+            column.target, np.average(column.means[shared, output], weights=column.weights[shared])
         )
-        for column, own, output in zip(columns, codes, outputs, strict=True)
+        for column, shared, output in zip(columns, codes, outputs, strict=True)
     ]
     return (
         f"{figure_text.plain_subject(first.target, outputs[0])} goes from {means[0]} to "
@@ -298,19 +334,22 @@ def _count_sentence(how: pd.Series, n_tested: int, verb: str) -> str:
     )
 
 
-def _by_size(
+def _compare_by_size(
     columns: list[TargetColumn], codes: np.ndarray, tested: np.ndarray, view: View
 ) -> tuple[pd.DataFrame, list[str]]:
+    """Return the table's columns and the summary's sentences, for runs that have a common scale."""
     first, second = columns
     how = pd.Series("", range(codes.shape[1]), dtype="str")
     if any(np.isnan(column.arrays.measured_error).all() for column in columns):
         lead = TRAIN_AGAIN["test of changes"]
     else:
         if len(tested) > 1:
-            for row, moves in zip(tested, _moves(columns, codes[:, tested], view), strict=True):
-                how[row] = "; ".join(_worded(first, change) for change in moves)
+            for row, moves in zip(
+                tested, _significant_changes(columns, codes[:, tested], view), strict=True
+            ):
+                how[row] = "; ".join(_change_text(first, change) for change in moves)
         lead = _count_sentence(how, len(tested), "changed")
-    sentences = [lead, _common_shift(columns, codes)]
+    sentences = [lead, _common_shift_sentence(columns, codes)]
     if unlike := sorted(set(first.facts.held_equal) ^ set(second.facts.held_equal)):
         sentences.append(
             f"Only one run holds {figure_text.some(unlike)} equal, which can move them."
@@ -320,7 +359,9 @@ def _by_size(
 
 
 def _rank_interval(column: TargetColumn, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The best and worst rank that each could have, from simultaneous intervals of the means."""
+    """Return each category's best and worst possible rank, from simultaneous intervals of the
+    means.
+    """
     output = main_output(column)
     errors = np.nan_to_num(column.arrays.mean_errors[codes, output].astype(float), nan=np.inf)
     means, reach = column.means[codes, output], significance.least_z(2 * len(codes)) * errors
@@ -330,10 +371,13 @@ def _rank_interval(column: TargetColumn, codes: np.ndarray) -> tuple[np.ndarray,
     return 1 + n_surely_above, len(codes) - n_surely_below
 
 
-def _by_rank(
+def _compare_by_rank(
     columns: list[TargetColumn], codes: np.ndarray, tested: np.ndarray
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Ranks are of the plain figures, so that a pivot table gives the same ones."""
+    """Return the table's columns and the summary's sentences, for runs with no common scale.
+
+    The ranks are of the plain figures, so that a pivot table gives the same ones.
+    """
     before, after = (
         rankdata(-column.means[shared, main_output(column)], method="min")
         for column, shared in zip(columns, codes, strict=True)
@@ -369,7 +413,7 @@ def _by_rank(
 
 
 def changes(first: TargetColumn, second: TargetColumn, view: View) -> Changes:
-    """What changed from `first` to `second`."""
+    """Return which categories changed from `first` to `second`, and how."""
     columns, codes = [first, second], shared_codes(first, second)
     if codes.shape[1] < 2:
         raise EmbedderError(
@@ -379,7 +423,9 @@ def changes(first: TargetColumn, second: TargetColumn, view: View) -> Changes:
     tested = np.flatnonzero(~first.rare[codes[0]] & ~second.rare[codes[1]])
     is_by_rank = not (_have_one_target(first, second) and _have_one_unit(columns, codes))
     table, sentences = (
-        _by_rank(columns, codes, tested) if is_by_rank else _by_size(columns, codes, tested, view)
+        _compare_by_rank(columns, codes, tested)
+        if is_by_rank
+        else _compare_by_size(columns, codes, tested, view)
     )
     if lone := len(first) + len(second) - 2 * codes.shape[1]:
         sentences.append(f"Categories found in one run only are left out: {lone:,}.")

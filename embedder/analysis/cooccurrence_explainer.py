@@ -1,4 +1,4 @@
-"""The explainers of a run that has no target."""
+"""Implements the interface of `explainer.py` for a run that has no target."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from embedder.analysis import cooccurrence_claims as claims
 from embedder.analysis import figure_text, verdicts
 from embedder.analysis.claim_text import members
 from embedder.analysis.claims import Codes
-from embedder.analysis.cooccurrence_claims import ShareClaim, ShareFinding, told
+from embedder.analysis.cooccurrence_claims import ShareClaim, ShareFinding, finding_of
 from embedder.analysis.explainer import ColumnExplainer, Group, RunExplainer
 from embedder.analysis.findings import grouping_sentence
 from embedder.analysis.groups import column_groups
@@ -29,32 +29,38 @@ N_FREQUENT = 200
 
 @dataclass(frozen=True)
 class CooccurrenceExplainer(ColumnExplainer):
+    """Describes a column by what its categories occur with."""
+
     column: CooccurrenceColumn
 
     @abstractmethod
     def apart(self, first: Codes, second: Codes) -> list[ShareClaim]:
-        """What sets the first categories apart from the second, the clearest first."""
+        """Return the claims that set the first categories apart from the second, the clearest
+        first.
+        """
 
     @abstractmethod
     def singled_out(self) -> list[ShareFinding]:
-        """What there is to say of single categories and pairs."""
+        """Return the findings on single categories and on pairs."""
 
     @abstractmethod
     def compared(self, first: int, second: int) -> list[ShareFinding]:
-        """Two categories that a person chose."""
+        """Return the findings on two categories that a person chose."""
 
     @abstractmethod
     def name_for(self, codes: Codes) -> str:
-        """Of a segment. Empty if nothing sets it apart."""
+        """Return a name for a segment of these categories, or nothing if nothing sets it apart."""
 
     @abstractmethod
     def alike(self) -> str:
-        """What alike categories have in common."""
+        """Return a phrase for what similar categories have in common."""
 
     @abstractmethod
-    def what_it_shows(self) -> str: ...
+    def what_it_shows(self) -> str:
+        """Return the clause of the verdict that says what structure the column has."""
 
     def rest(self, codes: Sequence[int]) -> Codes:
+        """Return the codes of all the other categories."""
         return tuple(np.setdiff1d(np.arange(len(self.column)), codes).tolist())
 
     def verdict(self, view: View) -> Verdict:
@@ -66,7 +72,8 @@ class CooccurrenceExplainer(ColumnExplainer):
             does = f"{column.name} shows no more structure than shuffled {cases} would."
             return Verdict("bad", does, "Do not read this map.", figures)
         is_firm, is_pair = column.facts.signal == "strong", len(column) < 3
-        does = f"{self.what_it_shows()}{', though the evidence is thin' * (not is_firm)}."
+        doubt = "" if is_firm else ", though the evidence is thin"
+        does = f"{self.what_it_shows()}{doubt}."
         is_good = is_firm and (is_pair or (kept or 0) >= verdicts.STABLE)
         trust = "" if is_pair else verdicts.trust_in(kept, cases)
         return Verdict("good" if is_good else "caution", does, trust, figures)
@@ -90,10 +97,12 @@ class CooccurrenceExplainer(ColumnExplainer):
     def meaning(self, view: View) -> str:
         return f"Close means {self.alike()}. Distances have no unit."
 
-    def _groups(self) -> list[Codes]:
-        """None unless the rows tell every two apart."""
+    def _distinct_groups(self) -> list[Codes]:
+        """Return the map's groups, or an empty list unless every two differ significantly."""
         groups = column_groups(self.column, DEFAULT_VIEW)
-        sets = [tuple(np.flatnonzero(groups == at).tolist()) for at in range(groups.max() + 1)]
+        sets = [
+            tuple(np.flatnonzero(groups == group).tolist()) for group in range(groups.max() + 1)
+        ]
         differ = all(self.apart(a, b) or self.apart(b, a) for a, b in combinations(sets, 2))
         return sets if differ else []
 
@@ -101,11 +110,14 @@ class CooccurrenceExplainer(ColumnExplainer):
         return [
             Group(
                 f"Group {number}",
-                len(own),
-                members(self.column, own),
-                [told(claim, claims.THESE) for claim in self.apart(own, self.rest(own))[:3]],
+                len(codes),
+                members(self.column, codes),
+                [
+                    finding_of(claim, claims.THESE)
+                    for claim in self.apart(codes, self.rest(codes))[:3]
+                ],
             )
-            for number, own in enumerate(self._groups(), start=1)
+            for number, codes in enumerate(self._distinct_groups(), start=1)
         ]
 
     def no_groups(self) -> str:
@@ -115,15 +127,19 @@ class CooccurrenceExplainer(ColumnExplainer):
         if not self.column.is_readable:
             return []
         # Blanks that stand apart from the answers are no finding.
-        groups = [own for own in self._groups() if own != (self.column.categories.blank,)]
+        groups = [
+            codes for codes in self._distinct_groups() if codes != (self.column.categories.blank,)
+        ]
         groups = groups if len(groups) > 1 else []
-        best = (claim for own in groups for claim in self.apart(own, self.rest(own))[:1])
-        found = [told(c) for c in sorted(best, key=lambda claim: -claim.estimate)[:N_SINGLED_OUT]]
-        if found:
+        best = (claim for codes in groups for claim in self.apart(codes, self.rest(codes))[:1])
+        findings = [
+            finding_of(c) for c in sorted(best, key=lambda claim: -claim.estimate)[:N_SINGLED_OUT]
+        ]
+        if findings:
             lead = grouping_sentence(self.column, groups)
-            found[0] = found[0].after(lead)
-        said = {own.claim.first for own in found}
-        return found + [own for own in self.singled_out() if own.claim.first not in said]
+            findings[0] = findings[0].after(lead)
+        covered = {each.claim.first for each in findings}
+        return findings + [each for each in self.singled_out() if each.claim.first not in covered]
 
     def distance_unit(self, view: View) -> str:
         return ""
@@ -158,49 +174,56 @@ class CooccurrenceExplainer(ColumnExplainer):
 
 
 class RowsExplainer(CooccurrenceExplainer):
+    """Describes a column by the values that the other columns have in its categories' rows."""
+
     def apart(self, first: Codes, second: Codes) -> list[ShareClaim]:
         return claims.shares(self.column, first, second)
 
     def singled_out(self) -> list[ShareFinding]:
-        """The categories that account for most of the map's spread."""
+        """Return findings on the categories that account for most of the map's spread."""
         column, vectors = self.column, self.column.vectors_with_neutral(DEFAULT_VIEW)
         spread = column.counts * np.sum((vectors[:-1] - vectors[-1]) ** 2, axis=1)
         ranked = [c for c in np.argsort(-spread).tolist() if c != column.categories.blank]
         codes = ranked[: min(N_TRIED, len(column) - 1)]
-        found = [told(c) for code in codes for c in self.apart((code,), self.rest([code]))[:1]]
-        return found[:N_SINGLED_OUT]
+        findings = [
+            finding_of(c) for code in codes for c in self.apart((code,), self.rest([code]))[:1]
+        ]
+        return findings[:N_SINGLED_OUT]
 
     def name_for(self, codes: Codes) -> str:
-        found = self.apart(codes, self.rest(codes))[:2]
-        occasions = ", ".join(figure_text.shortened(claim.occasion, 45) for claim in found)
-        return f"more often: {occasions}" if found else ""
+        clearest = self.apart(codes, self.rest(codes))[:2]
+        occasions = ", ".join(figure_text.shortened(claim.occasion, 45) for claim in clearest)
+        return f"more often: {occasions}" if clearest else ""
 
     def compared(self, first: int, second: int) -> list[ShareFinding]:
         claims_of = (
             self.apart((one,), (other,))[:2] for one, other in permutations((first, second))
         )
         return [
-            told(claim, against=members(self.column, claim.second))
-            for own in claims_of
-            for claim in own
+            finding_of(claim, against=members(self.column, claim.second))
+            for one_way in claims_of
+            for claim in one_way
         ]
 
-    def _others(self) -> str:
-        return figure_text.some([about.column for about in self.column.facts.breakdowns])
+    def _other_columns_text(self) -> str:
+        return figure_text.some([breakdown.column for breakdown in self.column.facts.breakdowns])
 
     def alike(self) -> str:
-        return f"that their rows look alike in {self._others() or 'the other columns'}"
+        return f"that their rows look alike in {self._other_columns_text() or 'the other columns'}"
 
     def what_it_shows(self) -> str:
-        return f"{self.column.name} goes with {self._others() or 'other columns'}, beyond chance"
+        others = self._other_columns_text() or "other columns"
+        return f"{self.column.name} goes with {others}, beyond chance"
 
 
 @dataclass(frozen=True)
 class BasketExplainer(CooccurrenceExplainer):
+    """Describes items by the other items in their baskets."""
+
     column: BasketColumn
 
     def apart(self, first: Codes, second: Codes) -> list[ShareClaim]:
-        return claims.company(self.column, first, second)
+        return claims.common_partner(self.column, first, second)
 
     def singled_out(self) -> list[ShareFinding]:
         frequent = np.argsort(-self.column.cases, kind="stable")[:N_FREQUENT]
@@ -208,42 +231,53 @@ class BasketExplainer(CooccurrenceExplainer):
         return [*self._most_alike(frequent), *self._most_together(frequent)]
 
     def compared(self, first: int, second: int) -> list[ShareFinding]:
-        """The surest partners of each that are none of the other's."""
-        found = []
+        """Return findings on the surest partners of each item that the other item lacks."""
+        distinct = []
         for one, other in permutations((first, second)):
             theirs = self.column.partners(other)
-            found += [c for c in claims.together(self.column, one) if c.second[0] not in theirs][:2]
-        return list(map(told, found))
+            distinct += [c for c in claims.together(self.column, one) if c.second[0] not in theirs][
+                :2
+            ]
+        return list(map(finding_of, distinct))
 
     def _most_alike(self, codes: np.ndarray) -> list[ShareFinding]:
-        """The nearest two that do not go together, since those that do need no map."""
+        """Return a finding on the nearest two items that are not partners, since partners need no
+        map.
+        """
         from scipy.spatial.distance import pdist
 
         column, pairs = self.column, list(combinations(codes.tolist(), 2))
-        for at in np.argsort(pdist(column.vectors(DEFAULT_VIEW)[codes]), kind="stable")[
-            :N_FREQUENT
-        ]:
-            one, other = pair = pairs[at]
+        distances = pdist(column.vectors(DEFAULT_VIEW)[codes])
+        for position in np.argsort(distances, kind="stable")[:N_FREQUENT]:
+            one, other = pair = pairs[position]
             if other not in column.partners(one) and one not in column.partners(other):
                 for claim in self.apart(pair, self.rest(pair)):
-                    return [told(claim, f"{members(column, pair)} keep the same company")]
+                    return [finding_of(claim, f"{members(column, pair)} keep the same company")]
         return []
 
     def _most_together(self, codes: np.ndarray) -> list[ShareFinding]:
+        """Return findings on the pairs that most clearly share baskets, with no item
+        named twice.
+        """
         every = [
             claim for code in codes.tolist() for claim in claims.together(self.column, code)[:1]
         ]
-        found: list[ShareFinding] = []
+        findings: list[ShareFinding] = []
         for claim in sorted(every, key=lambda claim: -claim.estimate / claim.error):
-            named = {code for own in found for code in own.claim.first + own.claim.second}
-            if len(found) < N_SINGLED_OUT and named.isdisjoint(claim.first + claim.second):
-                found.append(told(claim))
-        return found
+            named = {
+                code for finding in findings for code in finding.claim.first + finding.claim.second
+            }
+            if len(findings) < N_SINGLED_OUT and named.isdisjoint(claim.first + claim.second):
+                findings.append(finding_of(claim))
+        return findings
 
     def name_for(self, codes: Codes) -> str:
-        """Its most frequent items, which claim nothing."""
+        """Name a segment after its most frequent items. That claims nothing, so it
+        needs no test.
+        """
         largest = sorted(codes, key=lambda code: -self.column.cases[code])[:2]
-        return f"{'like ' * (len(codes) > 2)}{members(self.column, tuple(largest))}"
+        names = members(self.column, tuple(largest))
+        return f"like {names}" if len(codes) > 2 else names
 
     def alike(self) -> str:
         return "being found with the same other items, whether or not with each other"
@@ -262,29 +296,35 @@ def cooccurrence_explainer_for(column: CooccurrenceColumn) -> CooccurrenceExplai
 
 @dataclass(frozen=True)
 class CooccurrenceRunExplainer(RunExplainer):
+    """Describes a run that has no target, and so no score."""
+
     run: CooccurrenceRun
 
     def summary_of(self, names: list[str]) -> list[ShareFinding]:
-        """Each column's first finding, then its others. No subject or pair of columns is twice."""
+        """Return each column's first finding and then its others, repeating no subject or pair of
+        columns.
+        """
         names = names[:MAX_COLUMNS]
         every = [
             cooccurrence_explainer_for(self.run.embedded[name]).tested_findings(DEFAULT_VIEW)
             for name in names
         ]
         ranked = sorted(
-            (at, place, found) for place, own in enumerate(every) for at, found in enumerate(own)
+            (rank, place, finding)
+            for place, findings in enumerate(every)
+            for rank, finding in enumerate(findings)
         )
         chosen: list[ShareFinding] = []
-        said: set[object] = set()
-        for *_, found in ranked:
-            claim, name = found.claim, found.claim.column.name
+        covered: set[object] = set()
+        for *_, finding in ranked:
+            claim, name = finding.claim, finding.claim.column.name
             topics: set[object] = {(claim.kind, members(claim.column, claim.first))}
             if claim.across is not None:
                 topics.add((min(name, claim.across.column), max(name, claim.across.column)))
-            if said.isdisjoint(topics):
-                is_clear = len(names) == 1 or found.text.startswith((name, f"For {name} "))
-                chosen.append(found if is_clear else found.after(f"{name}:"))
-            said |= topics
+            if covered.isdisjoint(topics):
+                is_clear = len(names) == 1 or finding.text.startswith((name, f"For {name} "))
+                chosen.append(finding if is_clear else finding.after(f"{name}:"))
+            covered |= topics
         return within_limits(chosen)
 
     def silence(self) -> str:

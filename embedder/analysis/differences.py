@@ -1,4 +1,4 @@
-"""Why do these differ? Two sets of categories, overall and across the other columns."""
+"""Compares two sets of categories, overall and at each level of the other columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,15 +17,16 @@ from embedder.runs.manifest import Breakdown
 from embedder.runs.train_again import TRAIN_AGAIN
 
 MAX_RESPONSES = 3
-# In least gaps that matter: a response that could have been missed is then a slight one.
+# A response that could have been missed is slight if it is at most this many least gaps.
 SLIGHT = 3
 
 
 @dataclass(frozen=True)
 class Across:
-    """Both sides at each level of another column: (2, n_levels), NaN where a side has no rows.
+    """The figures of both sides at each level of another column.
 
-    `variation` is how far the adjusted gap moves over the levels, on the network's own scale.
+    Each array has the shape (2, n_levels), with NaN where a side has no rows. `variation` is the
+    standard deviation of the adjusted gap over the levels, on the network's own scale.
     """
 
     breakdown: Breakdown
@@ -37,9 +38,9 @@ class Across:
 
 @dataclass(frozen=True)
 class Difference:
-    """The figures of two sides, to chart and to list. `claims.py` decides what they show.
+    """The figures of two sides, for charts and tables. `claims.py` decides what they show.
 
-    `across` starts with the columns that interact with this one, the widest first.
+    `across` starts with the columns that interact with this one, the largest `variation` first.
     """
 
     sides: Sides
@@ -52,8 +53,8 @@ class Difference:
         return figure_text.outcome(self.sides.column.target, self.sides.output)
 
 
-def _pooled(values: np.ndarray, weights: np.ndarray, sides: Sequence[list[int]]) -> np.ndarray:
-    """(2, ...): each side's mean of the values that are known."""
+def _side_means(values: np.ndarray, weights: np.ndarray, sides: Sequence[list[int]]) -> np.ndarray:
+    """Return each side's weighted mean of the known values, with the shape (2, ...)."""
     weights = np.where(np.isfinite(values), weights, 0)
     sums, totals = (
         np.array([part[side].sum(axis=0) for side in sides])
@@ -63,23 +64,30 @@ def _pooled(values: np.ndarray, weights: np.ndarray, sides: Sequence[list[int]])
 
 
 def _across(
-    column: TargetColumn, found: Cells, own: np.ndarray, sides: Sequence[list[int]]
+    column: TargetColumn, grid: Cells, overall: np.ndarray, sides: Sequence[list[int]]
 ) -> Across:
+    """Pool the cells of each side. `overall` has each category's adjusted level."""
     family, weights = column.family, column.weights[:, None]
     # Where some members have no cell, the rest are moved to the whole side's level, so that a
     # missing member adds no gap.
-    levels, whole = _pooled(found.level, weights, sides), _pooled(own[:, None], weights, sides)
-    present = _pooled(np.where(np.isfinite(found.level), own[:, None], np.nan), weights, sides)
+    levels, whole = (
+        _side_means(grid.level, weights, sides),
+        _side_means(overall[:, None], weights, sides),
+    )
+    present = _side_means(
+        np.where(np.isfinite(grid.level), overall[:, None], np.nan), weights, sides
+    )
     levels += np.nan_to_num((whole - present) * family.slope(levels) / family.slope(present))
-    rows = np.array([found.rows[side].sum(axis=0) for side in sides])
+    rows = np.array([grid.rows[side].sum(axis=0) for side in sides])
     gaps = np.subtract(*family.linked(levels))
     gaps = gaps[np.isfinite(gaps) & ~(rows < MIN_CELL_ROWS).any(axis=0)]
-    actual = _pooled(found.actual, np.nan_to_num(found.weight), sides)
+    actual = _side_means(grid.actual, np.nan_to_num(grid.weight), sides)
     variation = float(gaps.std()) if len(gaps) else 0.0
-    return Across(found.breakdown, family.in_units(levels), actual, rows, variation)
+    return Across(grid.breakdown, family.in_units(levels), actual, rows, variation)
 
 
 def difference(sides: Sides) -> Difference:
+    """Return the figures of both sides, overall and across each other column."""
     column, output = sides.column, sides.output
     level = profile(column, output).level
     across = [
@@ -92,14 +100,17 @@ def difference(sides: Sides) -> Difference:
 
 
 def pair(column: TargetColumn, first: str, second: str) -> Sides:
-    """Of several classes, the one whose share differs most is taken."""
+    """Return two categories, given by their labels, as sides to compare.
+
+    For a multiclass target, the comparison is of the class whose share differs most.
+    """
     codes = column.code(first), column.code(second)
     output = int(np.abs(np.subtract(*column.means[list(codes)])).argmax())
     return Sides.chosen(column, output, codes[:1], codes[1:])
 
 
 def plain_sentence(sides: Sides, first: str, second: str) -> str:
-    """A group-by's figures, which claim nothing."""
+    """Return a sentence with the sides' plain means. It claims nothing, so it needs no test."""
     column = sides.column
     one, other = (
         f"{claim_text.plain(column, figure)} for {name} ({counted(figure.rows, 'row')})"
@@ -109,17 +120,17 @@ def plain_sentence(sides: Sides, first: str, second: str) -> str:
 
 
 def held_equal(sides: Sides, first: str, second: str) -> list[Finding]:
-    """The adjusted figures, where they have something to add to the plain ones."""
+    """Return a finding with the adjusted figures, if they add something to the plain ones."""
     pair = partial(claim_text.adjusted_pair, first=first, second=second)
     if claim := claims.cause(sides):
-        return [Finding(lambda own: f"{pair(own)} {claim_text.cause_sentence(own)}", claim)]
+        return [Finding(lambda c: f"{pair(c)} {claim_text.cause_sentence(c)}", claim)]
     if not claims.level(sides) and (claim := claims.adjusted_level(sides)):
         return [Finding(pair, claim)]
     return []
 
 
 def compared(sides: Sides, first: str, second: str) -> list[Finding]:
-    """The plain figures, and then whatever passes the gate."""
+    """Return a finding with the plain figures, and then those that pass the significance test."""
     column, text = sides.column, plain_sentence(sides, first, second)
     if (claim := claims.level(sides)) is None:
         claim = sides.claim("no difference", sides.actual())
@@ -128,15 +139,17 @@ def compared(sides: Sides, first: str, second: str) -> list[Finding]:
             unit = most.replace("%", " points")
             text += f" That is no clear difference, though one of {unit} could have been missed."
     responses = [
-        Finding(partial(claim_text.response_sentence, subject=first, other=second), found)
-        for found in claims.responses(sides)[:MAX_RESPONSES]
+        Finding(partial(claim_text.response_sentence, subject=first, other=second), response)
+        for response in claims.responses(sides)[:MAX_RESPONSES]
     ]
     return [Finding(lambda _: text, claim), *held_equal(sides, first, second), *responses]
 
 
-def silence(sides: Sides, found: Sequence[Finding]) -> str:
-    """What it means that no response was found. Empty if one was."""
-    column, kinds = sides.column, {finding.claim.kind for finding in found}
+def silence(sides: Sides, findings: Sequence[Finding]) -> str:
+    """Return a sentence on what it means that `findings` has no response, or nothing if
+    it has one.
+    """
+    column, kinds = sides.column, {finding.claim.kind for finding in findings}
     if column.facts.is_untested:
         return TRAIN_AGAIN["significance tests"]
     if "response" in kinds or not column.facts.breakdowns:

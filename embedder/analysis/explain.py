@@ -1,4 +1,4 @@
-"""The explainer that fits a run or a column."""
+"""Chooses the explainer for a run or a column, according to whether the run has a target."""
 
 from functools import singledispatch
 
@@ -20,11 +20,13 @@ from embedder.runs import (
 
 @singledispatch
 def explain(column: Column) -> ColumnExplainer:
+    """Return the object that describes this column in words and figures."""
     raise NotImplementedError
 
 
 @singledispatch
 def explain_run(run: StoredRun) -> RunExplainer:
+    """Return the object that describes this run as a whole."""
     raise NotImplementedError
 
 

@@ -1,6 +1,7 @@
-"""What every front asks about a run and its columns, whether or not it has a target.
+"""The interface through which pages, commands and exports describe a run and its columns.
 
-`explaining.py` gives the explainer that fits, so that no page or command has to ask which it is.
+It is the same with and without a target. `explain.py` returns the implementation that fits, so that
+no caller has to ask which kind of run it has.
 """
 
 from abc import ABC, abstractmethod
@@ -30,7 +31,7 @@ class Subject(Protocol):
 
 
 class Statement(Protocol):
-    """A claim that has passed the gate, in words."""
+    """A claim that has passed the significance test, together with its text."""
 
     @property
     def text(self) -> str: ...
@@ -38,14 +39,17 @@ class Statement(Protocol):
     def claim(self) -> Subject: ...
 
     def evidence(self) -> tuple[pd.DataFrame, str]:
-        """The plain figures behind it, as text, and a note on what they are."""
+        """Return the plain figures behind the statement, as text, and a note on what they are."""
 
     def as_json(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
 class Group:
-    """`remark` is about what its members are, and `findings` about what sets them apart."""
+    """A group or segment of categories, as it is described to a reader.
+
+    `findings` say what sets it apart, and `remark` says what its members have in common.
+    """
 
     name: str
     size: int
@@ -62,12 +66,15 @@ class TestedStatement(Statement, Protocol):
     """A statement that was tested on this run's own figures."""
 
     def restated(self, column: Any, first: Codes, second: Codes, levels: Codes) -> Statement | None:
-        """About the same categories and levels in a copy to share, and with that copy's figures."""
+        """Return the statement about the same categories and levels in a copy to share.
+
+        It has that copy's figures, and is None if they do not show it.
+        """
 
 
 @dataclass(frozen=True)
 class SharedStatement:
-    """A finding that a copy to share holds. It is its own claim."""
+    """A finding that is stored in a copy to share. It also serves as its own `claim`."""
 
     column: Column
     stored: SharedFinding
@@ -97,6 +104,8 @@ class SharedStatement:
 
 
 class ColumnExplainer(ABC):
+    """Describes one categorical column and its maps, in words and figures."""
+
     column: Column
 
     @abstractmethod
@@ -104,11 +113,13 @@ class ColumnExplainer(ABC):
 
     @abstractmethod
     def in_brief(self) -> str:
-        """The verdict in a few words, for a page of many maps."""
+        """Return the verdict in a few words, for a page of many maps."""
 
     @abstractmethod
     def warning(self) -> str:
-        """What any picture of the vectors must say, if they should not be read."""
+        """Return the warning that a picture of the vectors must carry, or nothing if they can be
+        read.
+        """
 
     @abstractmethod
     def cautions(self) -> list[str]: ...
@@ -118,106 +129,123 @@ class ColumnExplainer(ABC):
 
     @abstractmethod
     def meaning(self, view: View) -> str:
-        """What it means that two categories are close."""
+        """Return what it means that two categories are close in this view."""
 
     def findings(self, view: View) -> Sequence[Statement]:
+        """Return the column's findings. A copy to share has those of the default view stored."""
         if view != DEFAULT_VIEW or (stored := self.column.facts.findings) is None:
             return self.tested_findings(view)
-        return [SharedStatement(self.column, found) for found in stored]
+        return [SharedStatement(self.column, finding) for finding in stored]
 
     @abstractmethod
-    def tested_findings(self, view: View) -> Sequence[TestedStatement]: ...
+    def tested_findings(self, view: View) -> Sequence[TestedStatement]:
+        """Return the findings that tests on this run's own figures give."""
 
     @abstractmethod
     def groups(self, view: View) -> list[Group]: ...
 
     @abstractmethod
     def no_groups(self) -> str:
-        """Why `groups` gave none."""
+        """Return the reason why `groups` is empty."""
 
     @abstractmethod
     def distance_unit(self, view: View) -> str: ...
 
     @abstractmethod
-    def in_units(self, view: View, distances: np.ndarray) -> np.ndarray: ...
+    def in_units(self, view: View, distances: np.ndarray) -> np.ndarray:
+        """Convert distances between vectors to the unit that `distance_unit` names."""
 
     @abstractmethod
     def distance_text(self, view: View, distance: float) -> str: ...
 
     @abstractmethod
     def colourings(self) -> dict[str, pd.Series]:
-        """The figures that can colour a map, by the key that a link carries. Each is indexed by
-        code and named by its title."""
+        """Return the figures that can colour a map, by the key that a link carries.
+
+        Each series is indexed by code and named by its title.
+        """
 
     @abstractmethod
-    def usual_colour(self) -> str: ...
+    def usual_colour(self) -> str:
+        """Return the key of the figure that colours a map by default."""
 
     @abstractmethod
     def figure_table(self, *, as_text: bool = False) -> pd.DataFrame:
-        """Each category's figures, indexed by code."""
+        """Return each category's figures, indexed by code."""
 
     @abstractmethod
-    def figures_meaning(self) -> str: ...
+    def figures_meaning(self) -> str:
+        """Return an explanation of the columns of `figure_table`."""
 
     def figures_note(self) -> str:
-        """The same, for a table whose headings do not say what the figures are of."""
+        """Return that explanation for a table whose headings do not say what the figures are of."""
         return self.figures_meaning()
 
     @abstractmethod
     def is_ranked(self, view: View) -> bool:
-        """Whether a ranking by a figure says more than a map would."""
+        """Return whether a ranking by one figure says more than a map would."""
 
     @abstractmethod
-    def held_equal(self) -> tuple[str, ...]: ...
+    def held_equal(self) -> tuple[str, ...]:
+        """Return the columns that the adjusted figures hold equal."""
 
     @abstractmethod
     def as_json(self) -> dict[str, Any]:
-        """Its own keys of `show --json`."""
+        """Return the keys of `show --json` that depend on the kind of column."""
 
 
 class RunExplainer(ABC):
+    """Describes a whole run in words and figures."""
+
     run: StoredRun
 
     def summary(self) -> Sequence[Statement]:
-        """A few claims for someone with half a minute, those that matter most first."""
+        """Return a few findings for a reader with half a minute, the most important first."""
         run, left_out = self.run, self.run.manifest.left_out
         if left_out is None or left_out.summary is None:
             return self.summary_of(opening_names(run))
-        return [SharedStatement(run.embedded[found.column], found) for found in left_out.summary]
+        return [
+            SharedStatement(run.embedded[finding.column], finding) for finding in left_out.summary
+        ]
 
     @abstractmethod
     def summary_of(self, names: list[str]) -> Sequence[TestedStatement]:
-        """The summary of these columns alone, which come in the order of their importance."""
+        """Return the summary of these columns alone, which are given in order of importance."""
 
     @abstractmethod
     def silence(self) -> str:
-        """What stands in place of an empty summary."""
+        """Return the sentence that is shown in place of an empty summary."""
 
     @abstractmethod
     def premise(self) -> str:
-        """What the run's maps show."""
+        """Return an explanation of what the run's maps show."""
 
     def reminder(self) -> str:
-        """The premise, for a page whose heading does not already name a target."""
+        """Return the premise, unless a page's heading already conveys it by naming a target."""
         return ""
 
     @abstractmethod
-    def score(self) -> str: ...
+    def score(self) -> str:
+        """Return how well the model predicts, in words."""
 
     @abstractmethod
     def score_rows(self) -> list[tuple[str, float, float | None]]:
-        """Each measure, with the model's score and that of always guessing."""
+        """Return each metric's title, the model's score and the score of a constant guess."""
 
     @abstractmethod
-    def settings(self) -> dict[str, str]: ...
+    def settings(self) -> dict[str, str]:
+        """Return the run's settings as text, by title."""
 
     @abstractmethod
     def levels(self, names: Sequence[str], *, brief: bool = False) -> str:
-        """What is known of how these nested columns share out the differences."""
+        """Return a sentence on how the differences are divided among these nested columns, if
+        known.
+        """
 
     @abstractmethod
-    def remarks(self) -> list[str]: ...
+    def remarks(self) -> list[str]:
+        """Return further sentences on how the run was made. Some may be empty."""
 
     @abstractmethod
     def as_json(self) -> dict[str, Any]:
-        """Its own keys of `show --json`."""
+        """Return the keys of `show --json` that depend on the kind of run."""

@@ -1,4 +1,4 @@
-"""Numbers, distances and lists of categories as an analyst would say them."""
+"""Formats numbers, distances and lists of categories as an analyst would write them."""
 
 import math
 import re
@@ -15,13 +15,14 @@ MAX_LABEL_LENGTH = 40
 MAX_HELD_NAMED = 3
 
 
-def _past_half(value: float) -> float:
-    """A hair further from zero, so that 122.5 becomes 123, as in a spreadsheet, and not 122."""
+def _nudged_from_zero(value: float) -> float:
+    """Move a value slightly away from zero, so that 122.5 rounds to 123 as in a spreadsheet."""
     return float(value) * (1 + 1e-15)
 
 
 def number(value: float) -> str:
-    value = _past_half(value)
+    """Format a number with three significant digits, or as a whole number from 100 upwards."""
+    value = _nudged_from_zero(value)
     return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
@@ -30,23 +31,27 @@ def shortened(label: str, length: int = MAX_LABEL_LENGTH) -> str:
 
 
 def is_bare(label: str) -> bool:
-    """Whether a label would be taken for an amount, or says nothing alone."""
+    """Return whether a label needs its column's name, because it is a number or a yes or no."""
     return not any(map(str.isalpha, label)) or label.lower() in ("yes", "no", "true", "false")
 
 
 def named(column: str, label: str) -> str:
-    """Such as "Sat", or "hour 4"."""
+    """Return a label, with its column's name if it needs that: "Sat", but "hour 4"."""
     return f"{column} {shortened(label)}" if is_bare(label) else shortened(label)
 
 
 def joined(words: Sequence[str], conjunction: str = "and") -> str:
+    """Join words as in a sentence: "A, B and C"."""
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else "".join(words)
 
 
 def listed(
     labels: Sequence[str], codes: Sequence[int], *, ordered: bool, conjunction: str = "and"
 ) -> str:
-    """Such as "Mon to Fri", or "A, B, C and 12 more", which names the first of `codes`."""
+    """List the labels of `codes`, as "Mon to Fri" or "A, B, C and 12 more".
+
+    A list that is cut short names the first of `codes`.
+    """
     if ordered:
         ranked = np.sort(codes)
         stretches = np.split(ranked, np.flatnonzero(np.diff(ranked) > 1) + 1)
@@ -63,7 +68,9 @@ def listed(
 
 
 def distance_unit(target: Target, view: View) -> str:
-    """ "%", "log-odds", the target's name, or nothing for the weights, which have no unit."""
+    """Return "%", "log-odds" or the target's name, or nothing for the weights, which
+    have no unit.
+    """
     if view == "weights":
         return ""
     if target.family.is_share:
@@ -72,20 +79,21 @@ def distance_unit(target: Target, view: View) -> str:
 
 
 def in_units(target: Target, view: View, distances: np.ndarray) -> np.ndarray:
+    """Convert distances to the unit that `distance_unit` names. Those in logs become
+    percentages.
+    """
     as_ratio = view != "weights" and target.log
     return 100 * np.expm1(np.minimum(distances, 50)) if as_ratio else distances
 
 
 def distance_text(target: Target, view: View, distance: float) -> str:
-    value, unit = (
-        number(float(in_units(target, view, np.array(distance)))),
-        distance_unit(target, view),
-    )
+    value = number(float(in_units(target, view, np.array(distance))))
+    unit = distance_unit(target, view)
     return f"{value}%" if unit == "%" else f"{value} {unit}".strip()
 
 
 def outcome(target: Target, output: int = 0) -> str:
-    """What a prediction is of: "sales", "claims per unit of years", or "late = yes"."""
+    """Return what a prediction is of: "sales", "claims per unit of years" or "late = yes"."""
     if target.exposure is not None:
         return f"{target.name} per unit of {target.exposure}"
     labels = target.output_labels
@@ -93,20 +101,25 @@ def outcome(target: Target, output: int = 0) -> str:
 
 
 def figure_name(target: Target, output: int = 0) -> str:
-    """What can be high or low: "sales", or "share with late = yes"."""
-    return f"{'share with ' * target.family.is_share}{outcome(target, output)}"
+    """Return what can be called high or low: "sales" or "share with late = yes"."""
+    name = outcome(target, output)
+    return f"share with {name}" if target.family.is_share else name
 
 
 def amount(target: Target, value: float) -> str:
-    return f"{_past_half(value):.1%}" if target.family.is_share else number(value)
+    """Format a value of the target, or a share as a percentage."""
+    return f"{_nudged_from_zero(value):.1%}" if target.family.is_share else number(value)
 
 
 def figure(target: Target, value: float, error: float, min_digits: int = 2) -> str:
-    """Down to the digit that `error`, half the width of its interval, leaves in doubt."""
+    """Format a value down to the first digit that its error leaves in doubt.
+
+    `error` is half the width of the value's interval.
+    """
     if not np.isfinite(value):
         return ""
     scale, unit = (100, "%") if target.family.is_share else (1, "")
-    value, error = scale * _past_half(value), scale * error
+    value, error = scale * _nudged_from_zero(value), scale * error
     if not 1e-6 < abs(value) < 1e15:
         return f"{value:.3g}{unit}"
     first = math.floor(math.log10(abs(value)))
@@ -116,34 +129,40 @@ def figure(target: Target, value: float, error: float, min_digits: int = 2) -> s
 
 
 def plain_figure(target: Target, value: float, error: float) -> str:
-    """A plain mean gets a digit more, since readers will check it against their table.
+    """Format a plain mean, with a digit more than `figure`, since readers will check it.
 
-    A rounded one does not, or 80 would pass for 80.0.
+    A mean that was rounded for a copy to share drops trailing zeros, or 80 would pass for 80.0.
     """
     text = figure(target, value, error, min_digits=3)
     return re.sub(r"(\.\d*?[1-9])0+\b|\.0+\b", r"\1", text) if target.is_rounded else text
 
 
 def some(names: Sequence[str], most: int = MAX_HELD_NAMED) -> str:
-    """Such as "hour, month, weather and 4 more"."""
+    """List the first few names, as in "hour, month, weather and 4 more"."""
     shown = list(map(shortened, names))
     return joined(shown if len(shown) <= most + 1 else [*shown[:most], f"{len(shown) - most} more"])
 
 
 def plain_name(target: Target) -> str:
-    """What kind of figure a category's plain one is: "mean", "weighted share" or "rate"."""
+    """Return what kind of figure a category's plain one is, such as "mean", "weighted share" or
+    "rate".
+    """
     if target.exposure is not None:
         return "rate"
-    return f"{'weighted ' * target.is_weighted}{target.family.plain_word}"
+    word = target.family.plain_word
+    return f"weighted {word}" if target.is_weighted else word
 
 
 def plain_subject(target: Target, output: int = 0) -> str:
+    """Return the subject of a sentence on plain figures, such as "The mean of sales"."""
     joint = "with" if target.family.is_share else "of"
     return f"The {plain_name(target)} {joint} {outcome(target, output)}"
 
 
 def weighing(of: Target | Roles) -> str:
-    """What a weight or an exposure does to the figures. Empty if the run has neither."""
+    """Return sentences on what a weight or an exposure does to the figures, if the run
+    has either.
+    """
     sentences, target = [], of.target if isinstance(of, Roles) else of.name
     if of.exposure is not None:
         sentences.append(f"Figures are rates: the sum of {target} over that of {of.exposure}.")
@@ -153,16 +172,17 @@ def weighing(of: Target | Roles) -> str:
 
 
 def weight_title(target: Target) -> str:
-    """The heading of a category's summed weight or exposure."""
+    """Return the heading of a category's summed weight or exposure."""
     return f"total {' × '.join(filter(None, (target.weight, target.exposure)))}"
 
 
 def times(ratio: float) -> str:
-    """A figure against the whole, such as "×1.32"."""
+    """Format a ratio to the overall figure, such as "×1.32"."""
     return f"×{ratio:,.2f}" if 0.1 <= ratio < 100 else f"×{number(ratio)}"
 
 
 def adjusted_subject(column: TargetColumn, output: int = 0) -> str:
+    """Return the start of a sentence on adjusted figures, such as "With hour held equal, it"."""
     target, facts = column.target, column.facts
     held = list(dict.fromkeys([*(facts.explaining or ())[:1], *facts.held_equal]))
     what = "the share" if target.family.is_share else "it"
@@ -172,7 +192,7 @@ def adjusted_subject(column: TargetColumn, output: int = 0) -> str:
 
 
 def adjusted_meaning(column: TargetColumn) -> str:
-    """What the two figures of each category are, with every column that is held equal."""
+    """Return an explanation of the actual and adjusted figures, naming each column held equal."""
     target, facts = column.target, column.facts
     plain = plain_name(target) if target.is_weighted else f"plain {plain_name(target)}"
     held = f", with {joined(facts.held_equal)} held equal" if facts.held_equal else ""

@@ -1,7 +1,7 @@
-"""What a column's map shows: the claims that are worth a sentence, and have passed the gate.
+"""Chooses the findings of one column: the significant claims that are worth a sentence.
 
-The plain figure comes first, and then the adjusted one with what was held equal. Nothing is said
-of a column that neither goes with the target nor adds to the others.
+The plain figure comes first, and then the adjusted one with what was held equal. Nothing is said of
+a column that is neither associated with the target nor adds to the other columns.
 """
 
 from dataclasses import replace
@@ -29,26 +29,32 @@ LEAST_WEIGHT = 0.25
 ROW_FLOORS = (significance.FEWEST_ROWS, 30, 100, 300, 1_000)
 
 
-def _differ(sides: Sides) -> Claim | None:
-    """Any claim that tells the two apart."""
+def _any_difference(sides: Sides) -> Claim | None:
+    """Return any significant claim that tells the two sides apart, or None."""
     return claims.level(sides) or next(iter(claims.responses(sides)), claims.adjusted_level(sides))
 
 
-def _groups(column: TargetColumn, view: View) -> list[Sides]:
-    """Each of the map's groups against the others. None unless the rows tell every two apart."""
+def _distinct_groups(column: TargetColumn, view: View) -> list[Sides]:
+    """Return each of the map's groups against the others.
+
+    The list is empty unless every two groups differ significantly.
+    """
     groups, output = column_groups(column, view), main_output(column)
     sets = [np.flatnonzero(groups == number).tolist() for number in range(groups.max() + 1)]
-    if not all(_differ(Sides.picked(column, output, *pair)) for pair in combinations(sets, 2)):
+    if not all(
+        _any_difference(Sides.picked(column, output, *pair)) for pair in combinations(sets, 2)
+    ):
         return []
     return [
         Sides.picked(
-            column, output, own, np.flatnonzero((groups != at) & (groups != NO_GROUP)).tolist()
+            column, output, codes, np.flatnonzero((groups != group) & (groups != NO_GROUP)).tolist()
         )
-        for at, own in enumerate(sets)
+        for group, codes in enumerate(sets)
     ]
 
 
 def describe_groups(column: TargetColumn, view: View) -> list[Group]:
+    """Return the map's groups, each with its members and what sets it apart from the rest."""
     return [
         Group(
             f"Group {number}",
@@ -56,12 +62,12 @@ def describe_groups(column: TargetColumn, view: View) -> list[Group]:
             members(column, s.first),
             compared(s, "these", "the rest"),
         )
-        for number, s in enumerate(_groups(column, view), start=1)
+        for number, s in enumerate(_distinct_groups(column, view), start=1)
     ]
 
 
-def _counted(column: TargetColumn, codes: claims.Codes) -> str:
-    """Such as "Sat and Sun", or "76 categories of store, such as A and B,"."""
+def _subject_text(column: TargetColumn, codes: claims.Codes) -> str:
+    """Name some categories: "Sat and Sun", or "76 categories of store, such as A and B,"."""
     if len(codes) <= figure_text.MAX_LISTED or (
         column.categories.ordered and len(column) <= MAX_NAMED_CATEGORIES
     ):
@@ -71,44 +77,54 @@ def _counted(column: TargetColumn, codes: claims.Codes) -> str:
     return f"{len(codes):,} categories of {column.name}, such as {names},"
 
 
-def _response(claim: Claim) -> Finding:
-    subject = _counted(claim.column, claim.first)
+def _response_finding(claim: Claim) -> Finding:
+    subject = _subject_text(claim.column, claim.first)
     return Finding(partial(claim_text.response_sentence, subject=subject), claim, "response")
 
 
-def _responses(column: TargetColumn, groups: list[Sides]) -> list[Finding]:
-    """The few that matter most. Two groups speak for themselves."""
-    found: list[Claim] = []
-    # A few ids out of hundreds explain nothing to a reader. Their own column tells of them.
-    for about in filter(is_nameable, column.facts.breakdowns):
-        own = claims.responses(groups[1], about) if len(groups) == 2 else []
-        if about.interacts and not own:
-            sides = claims.responding_most(column, main_output(column), about)
-            own = claims.responses(sides, about) if sides else []
-        found += own
-    found.sort(key=claims.weight_of, reverse=True)
-    least = max([LEAST_WEIGHT, *(claims.weight_of(claim) / 3 for claim in found)])
-    return [_response(claim) for claim in found[:MAX_RESPONSES] if claims.weight_of(claim) >= least]
+def _main_responses(column: TargetColumn, groups: list[Sides]) -> list[Finding]:
+    """Return the few responses to other columns that matter most.
+
+    If the map has exactly two groups, these are tried as the sides first.
+    """
+    candidates: list[Claim] = []
+    # A few ids out of hundreds explain nothing to a reader. Their own column's findings cover them.
+    for breakdown in filter(is_nameable, column.facts.breakdowns):
+        responses = claims.responses(groups[1], breakdown) if len(groups) == 2 else []
+        if breakdown.interacts and not responses:
+            sides = claims.responding_most(column, main_output(column), breakdown)
+            responses = claims.responses(sides, breakdown) if sides else []
+        candidates += responses
+    candidates.sort(key=claims.weight_of, reverse=True)
+    least = max([LEAST_WEIGHT, *(claims.weight_of(claim) / 3 for claim in candidates)])
+    return [
+        _response_finding(claim)
+        for claim in candidates[:MAX_RESPONSES]
+        if claims.weight_of(claim) >= least
+    ]
 
 
-def is_nameable(about: Breakdown) -> bool:
-    return about.ordered or len(about.levels) <= MAX_NAMED_CATEGORIES
+def is_nameable(breakdown: Breakdown) -> bool:
+    """Return whether a column's levels are ordered, or few enough to name in a sentence."""
+    return breakdown.ordered or len(breakdown.levels) <= MAX_NAMED_CATEGORIES
 
 
 def grouping_sentence(column: Column, groups: list[claims.Codes]) -> str:
+    """Return a sentence that lists the groups by their members or, in a large column, by size."""
     if len(column) > MAX_NAMED_CATEGORIES:
-        sizes = [f"{len(own):,}" for own in groups]
+        sizes = [f"{len(group):,}" for group in groups]
         if len(set(sizes)) == 1:
             return f"{column.name} has {len(groups)} groups, of {sizes[0]} categories each."
         return f"{column.name} has {len(groups)} groups, of {figure_text.joined(sizes)} categories."
-    names = [members(column, own) for own in groups]
+    names = [members(column, group) for group in groups]
     if len(groups) > 2:
         return f"{column.name} has {len(groups)} groups: {'; '.join(names)}."
-    return f"{names[1]} stand{'s' * (len(groups[1]) == 1)} apart from {names[0]}."
+    verb = "stands" if len(groups[1]) == 1 else "stand"
+    return f"{names[1]} {verb} apart from {names[0]}."
 
 
-def _ends(column: TargetColumn, values: np.ndarray, floor: int) -> Sides | None:
-    """The highest and the lowest, among the categories with so many rows."""
+def _extremes(column: TargetColumn, values: np.ndarray, floor: int) -> Sides | None:
+    """Return the highest and the lowest category, among those with at least `floor` rows."""
     among = np.flatnonzero((column.counts >= floor) & np.isfinite(values))
     if len(among) < 2 or not np.ptp(values[among]):
         return None
@@ -128,11 +144,12 @@ def _plain_ends_sentence(claim: Claim, floor: int) -> str:
 
 
 def _plain_ends(column: TargetColumn) -> list[Finding]:
+    """Return findings on the highest and lowest plain mean, if their gap is significant."""
     actual = profile(column, main_output(column)).actual
     for floor in ROW_FLOORS:
-        if (sides := _ends(column, actual, floor)) is None:
+        if (sides := _extremes(column, actual, floor)) is None:
             break
-        # An older run has no errors to test by, and a group-by's ends are a fact all the same.
+        # An untested run has no standard errors, but its extreme plain means are still a fact.
         is_untested = column.facts.is_untested
         if claim := sides.claim("level", sides.actual()) if is_untested else claims.level(sides):
             names = [members(column, side) for side in (sides.first, sides.second)]
@@ -155,40 +172,48 @@ def _adjusted_ends_sentence(claim: Claim) -> str:
 
 
 def _adjusted_ends(column: TargetColumn) -> list[Finding]:
-    """Where the plain means say nothing."""
-    sides = _ends(column, profile(column, main_output(column)).adjusted, significance.FEWEST_ROWS)
+    """Return a finding on the highest and lowest adjusted figure, if their gap is significant."""
+    sides = _extremes(
+        column, profile(column, main_output(column)).adjusted, significance.FEWEST_ROWS
+    )
     if sides is None or (claim := claims.adjusted_level(sides)) is None:
         return []
     return [Finding(_adjusted_ends_sentence, claim, "ends")]
 
 
-def _how_apart(claim: Claim) -> str:
-    """What a reader needs to see a gap between groups that their plain means do not show."""
+def _how_groups_differ(claim: Claim) -> str:
+    """Return what a reader needs to see a gap between groups that their plain means do not show."""
     if claim.kind == "response":
-        return _response(claim).text
+        return _response_finding(claim).text
     held = figure_text.some(claim.column.facts.held_equal)
     return f"That is with {held} held equal." if claim.kind == "adjusted" else ""
 
 
 def findings(column: TargetColumn, view: View = DEFAULT_VIEW) -> list[Finding]:
+    """Return the column's findings: its groups, its responses, and its highest and
+    lowest category.
+    """
     is_associated = column.facts.association not in ("none", None)
     if not column.is_readable and not is_associated:
         return []
-    groups = _groups(column, view)
-    found = _responses(column, groups)
+    groups = _distinct_groups(column, view)
+    chosen = _main_responses(column, groups)
     if groups:
         lead = grouping_sentence(column, [sides.first for sides in groups])
-        own = next((f for f in found if len(groups) > 2 or f.claim.first == groups[1].first), None)
-        if own is not None:
-            found = [
-                replace(own.after(lead), topic="groups"),
-                *(f for f in found if f is not own),
+        of_group = next(
+            (f for f in chosen if len(groups) > 2 or f.claim.first == groups[1].first), None
+        )
+        if of_group is not None:
+            chosen = [
+                replace(of_group.after(lead), topic="groups"),
+                *(f for f in chosen if f is not of_group),
             ]
-        elif claim := _differ(groups[1]) or _differ(groups[0]):
-            found.insert(0, Finding(_how_apart, claim, "groups").after(lead))
+        elif claim := _any_difference(groups[1]) or _any_difference(groups[0]):
+            chosen.insert(0, Finding(_how_groups_differ, claim, "groups").after(lead))
     ends = _plain_ends(column) if column.facts.association != "none" else []
-    return found + (ends or _adjusted_ends(column))
+    return chosen + (ends or _adjusted_ends(column))
 
 
 def finding(column: TargetColumn, view: View = DEFAULT_VIEW) -> str:
-    return " ".join(found.text for found in findings(column, view))
+    """Return the text of all the column's findings as one paragraph."""
+    return " ".join(each.text for each in findings(column, view))

@@ -1,6 +1,7 @@
-"""Finds groups of categories, and none where the categories form one cloud, line or ring.
+"""Finds natural groups of categories, and none where they form one cloud, line or ring.
 
-A set is cut in two only where a direction shows a clear gap, and each part is then tried again.
+This is divisive clustering. A set is cut in two only where some direction shows a clear gap, and
+each part is then tried again.
 """
 
 from functools import cache
@@ -13,7 +14,7 @@ from embedder.stats.pca import principal_components
 from embedder.stats.two_means import two_means
 
 NO_GROUP = -1
-# More than a legend's colours can tell apart.
+# A legend's colours cannot tell more groups apart.
 MAX_GROUPS = 8
 # Gaps are sought along the leading axes only: each further one is another chance of a false gap.
 N_AXES = 4
@@ -28,7 +29,9 @@ MIN_KEPT = 0.85
 
 
 def _best_cut(values: np.ndarray) -> tuple[float, np.ndarray]:
-    """The two-means cut of a line: its separation, and which values lie above it."""
+    """Cut values in two by two-means, and return the separation and which values lie
+    above the cut.
+    """
     is_above = two_means(values)[1]
     low, high = values[~is_above], values[is_above]
     # One or two points have no spread to speak of, so they are given that of the other side.
@@ -39,13 +42,21 @@ def _best_cut(values: np.ndarray) -> tuple[float, np.ndarray]:
 
 @cache
 def _needed_separation(n: int) -> float:
-    """What points strewn evenly along a line exceed one time in twenty."""
+    """Return the separation that a cut of `n` points must reach.
+
+    It is the 95th percentile for simulated uniform points, and at least `MIN_SEPARATION`.
+    """
     by_chance = [_best_cut(line)[0] for line in np.random.default_rng(0).random((200, n))]
     return max(MIN_SEPARATION, float(np.quantile(by_chance, 0.95)))
 
 
-def _sharpened(points: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Positions along a direction, turned towards the one that best tells two sides apart."""
+def _along_discriminant(points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return positions along a direction, after turning it to the one that best separates two
+    sides.
+
+    Each step cuts the points and regresses the side on them, which gives Fisher's linear
+    discriminant.
+    """
     for _ in range(5):
         above = _best_cut(values)[1]
         direction = np.linalg.lstsq(points, above - above.mean())[0]
@@ -54,7 +65,11 @@ def _sharpened(points: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _has_valley(values: np.ndarray, above: np.ndarray) -> bool:
-    """Whether the middle is far emptier than either side, which a ring or a long tail is not."""
+    """Return whether the middle is far emptier than either side, which is untrue of a ring or a
+    tail.
+
+    The counts must also differ by three Poisson standard errors.
+    """
     low, high = np.median(values[~above]), np.median(values[above])
     valley, *peaks = (
         int(np.sum(np.abs(values - centre) < (high - low) / 6))
@@ -64,13 +79,18 @@ def _has_valley(values: np.ndarray, above: np.ndarray) -> bool:
     return valley <= MAX_VALLEY * peak and peak - valley > 3 * np.sqrt(peak + valley)
 
 
-def _split(vectors: np.ndarray, radius: float, min_size: int) -> np.ndarray | None:
+def _split_at_gap(vectors: np.ndarray, radius: float, min_size: int) -> np.ndarray | None:
+    """Return which vectors lie on one side of the clearest gap, or None if there is no
+    clear gap.
+    """
     n = len(vectors)
     if n < max(4, 2 * min_size):
         return None
     centred = vectors - vectors.mean(axis=0)
     points = centred @ principal_components(centred)[1][:, :N_AXES]
-    lines = [_sharpened(points, axis) for axis in points.T] if n >= MANY else [points[:, 0]]
+    lines = (
+        [_along_discriminant(points, axis) for axis in points.T] if n >= MANY else [points[:, 0]]
+    )
     cuts = [(*_best_cut(values), values) for values in lines]
     for separation, above, values in sorted(cuts, key=lambda cut: -cut[0]):
         if (
@@ -84,28 +104,30 @@ def _split(vectors: np.ndarray, radius: float, min_size: int) -> np.ndarray | No
 
 
 def find_groups(vectors: np.ndarray) -> np.ndarray:
-    """Each vector's group, the largest first; NO_GROUP throughout if there is only one."""
+    """Return each vector's group, numbered from the largest, or all NO_GROUP if there
+    is only one.
+    """
     radius = float(np.sqrt(vectors.var(axis=0).sum()))
     min_size = 1 if len(vectors) < MANY else max(3, len(vectors) // 30)
     waiting = [np.arange(len(vectors))]
-    found: list[np.ndarray] = []
+    final: list[np.ndarray] = []
     while waiting:
         members = waiting.pop(0)
-        room = len(waiting) + len(found) + 2 <= MAX_GROUPS
-        above = _split(vectors[members], radius, min_size) if room and radius else None
+        room = len(waiting) + len(final) + 2 <= MAX_GROUPS
+        above = _split_at_gap(vectors[members], radius, min_size) if room and radius else None
         if above is None:
-            found.append(members)
+            final.append(members)
         else:
             waiting += [members[above], members[~above]]
     groups = np.full(len(vectors), NO_GROUP)
-    if len(found) > 1:
-        for number, members in enumerate(sorted(found, key=lambda m: (-len(m), m[0]))):
+    if len(final) > 1:
+        for number, members in enumerate(sorted(final, key=lambda m: (-len(m), m[0]))):
             groups[members] = number
     return groups
 
 
-def _hold_up(vectors: np.ndarray, noise: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether other rows would leave nearly every category nearest to its own group."""
+def _survive_noise(vectors: np.ndarray, noise: np.ndarray, groups: np.ndarray) -> bool:
+    """Return whether other rows would leave nearly every category nearest to the same group."""
     from scipy.spatial.distance import cdist
 
     centres = np.array(
@@ -120,11 +142,18 @@ def _hold_up(vectors: np.ndarray, noise: np.ndarray, groups: np.ndarray) -> bool
 
 
 def column_groups(column: Column, view: View) -> np.ndarray:
-    """Rare categories join no group. A map that is noise has none, and nor has a shaky one."""
+    """Return each category's group in this view, or NO_GROUP.
+
+    Rare categories join no group. There are none if the map is noise, or if they are unstable.
+    """
     groups, placed = np.full(len(column), NO_GROUP), ~column.rare
     if column.is_readable and placed.any():
         vectors, noise = column.vectors(view)[placed].astype(np.float64), column.noise(view)
-        found = remembered(find_groups, vectors)
-        if noise is None or found.max() == NO_GROUP or _hold_up(vectors, noise[placed], found):
-            groups[placed] = found
+        candidates = remembered(find_groups, vectors)
+        if (
+            noise is None
+            or candidates.max() == NO_GROUP
+            or _survive_noise(vectors, noise[placed], candidates)
+        ):
+            groups[placed] = candidates
     return groups

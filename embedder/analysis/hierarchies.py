@@ -1,4 +1,4 @@
-"""Columns that nest, as product, group and category do, taken as one thing."""
+"""Treats nested columns, such as product, group and category, as one hierarchy."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,13 @@ from embedder.analysis import figure_text
 from embedder.analysis.verdicts import ROUGHLY_STABLE
 from embedder.runs import Column, StoredRun
 
-# More points than this are a crowd, in which no label can be read.
+# With more points than this, a map is too crowded for its labels to be read.
 MAX_TO_OPEN_AT = 100
 
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """From the coarsest column to the finest. Most chains have one."""
+    """A chain of nested columns, from the coarsest to the finest. Most chains have one column."""
 
     levels: tuple[Column, ...]
 
@@ -28,7 +28,10 @@ class Hierarchy:
 
     @property
     def opening(self) -> Column:
-        """The finest level that can be read."""
+        """The level to show first: the finest with a readable, stable and uncrowded map.
+
+        If no level has all of that, it is the coarsest of those that come closest.
+        """
 
         def merit(column: Column) -> tuple[bool, ...]:
             repeats = (column.facts.replication["effect"] or 0) >= ROUGHLY_STABLE
@@ -40,8 +43,10 @@ class Hierarchy:
 
 
 def by_importance(run: StoredRun) -> list[Column]:
-    """Columns that are one to one give one map, under the name of the first."""
-    places = {name: at for at, name in enumerate(run.columns)}
+    """Return the columns, the most important first. Of one-to-one columns, only the
+    first is kept.
+    """
+    places = {name: position for position, name in enumerate(run.columns)}
     columns = [
         column
         for name, column in run.embedded.items()
@@ -51,7 +56,7 @@ def by_importance(run: StoredRun) -> list[Column]:
 
 
 def chains(run: StoredRun) -> list[Hierarchy]:
-    """Each column is in one. Those that matter most come first."""
+    """Divide the columns into hierarchies, and return these with the most important first."""
     ranked = by_importance(run)
     left = {column.name: column for column in ranked}
 
@@ -61,34 +66,37 @@ def chains(run: StoredRun) -> list[Hierarchy]:
             levels.insert(0, parent)
         return levels
 
-    found = []
+    hierarchies = []
     while left:
         levels = max(map(upwards, left.values()), key=len)
-        found.append(Hierarchy(tuple(levels)))
+        hierarchies.append(Hierarchy(tuple(levels)))
         for column in levels:
             del left[column.name]
-    return sorted(found, key=lambda chain: min(map(ranked.index, chain.levels)))
+    return sorted(hierarchies, key=lambda chain: min(map(ranked.index, chain.levels)))
 
 
 def opening_names(run: StoredRun) -> list[str]:
-    """One column of each chain, those that matter most first."""
+    """Return the name of the opening column of each hierarchy, the most important first."""
     return [chain.opening.name for chain in chains(run)]
 
 
 def chain_of(run: StoredRun, column: Column) -> Hierarchy:
+    """Return the hierarchy that holds this column, or a column that is one to one with it."""
     names = (column.name, *column.facts.same_as)
-    found = (chain for chain in chains(run) if any(c.name in names for c in chain.levels))
-    return next(found, Hierarchy((column,)))
+    matching = (chain for chain in chains(run) if any(c.name in names for c in chain.levels))
+    return next(matching, Hierarchy((column,)))
 
 
 def first_map(run: StoredRun) -> Column:
-    """The most important column with enough categories to make a picture."""
+    """Return the most important column that has enough categories to make a picture."""
     openings = [chain.opening for chain in chains(run)]
     return next((c for c in openings if len(c) > 2 and c.is_readable), openings[0])
 
 
 def inside(run: StoredRun, column: Column, label: str) -> tuple[Column, tuple[str, ...]] | None:
-    """The next level down, and the labels there that lie in this category."""
+    """Return the next finer column and its labels that lie in this category, if there
+    are several.
+    """
     for child in chain_of(run, column).levels:
         if child.facts.parent == column.name and column.name in child.facts.companions:
             parents = child.arrays.companions[:, child.facts.companions.index(column.name)]
@@ -98,6 +106,6 @@ def inside(run: StoredRun, column: Column, label: str) -> tuple[Column, tuple[st
 
 
 def idle_line(run: StoredRun) -> str:
-    """Names the columns with nothing to show."""
+    """Return a sentence that names the columns with nothing to show, if there are any."""
     names = [chain.opening.name for chain in chains(run) if not chain.opening.is_readable]
     return f"Nothing clear to add from {figure_text.some(names, 6)}." if names else ""

@@ -1,4 +1,4 @@
-"""Joins a user's small look-up file (store to region or name) to a column's categories."""
+"""Joins a user's small look-up file, such as stores and their regions, to a column's categories."""
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,10 @@ MAX_COLUMNS = 50
 Lookup = dict[str, dict[str, str | float]]
 
 
-def _codes(column: Column, table: Table, name: str) -> pd.Series:
-    """For each row, the code of the category that this column names, or NaN."""
+def _category_codes(column: Column, table: Table, name: str) -> pd.Series:
+    """Return, for each row, the code of the category that the file's column `name`
+    gives, or NaN.
+    """
     known, key = column.categories.code_by_key, column.categories.key
     labels = table.labels(name)
     codes = [known.get(key(label), np.nan) for label in labels.categories]
@@ -23,13 +25,16 @@ def _codes(column: Column, table: Table, name: str) -> pd.Series:
 
 
 def read_lookup(column: Column, table: Table) -> Lookup:
-    """The key is the column of the same name, or else the one that names the most categories."""
+    """Return the values of each of the file's other columns, by category label.
+
+    The file's key is its column of the same name, or else the one that names the most categories.
+    """
     if len(table) > MAX_ROWS or not 2 <= len(table.columns) <= MAX_COLUMNS:
         raise EmbedderError(
             f"A look-up file has a column of {column.name} and 1 to {MAX_COLUMNS - 1} more, in at "
             f"most {MAX_ROWS:,} rows. This one has {len(table.columns):,} and {len(table):,} rows."
         )
-    matches = {name: _codes(column, table, name) for name in table.columns}
+    matches = {name: _category_codes(column, table, name) for name in table.columns}
     namesakes = [name for name in matches if name.casefold() == column.name.casefold()]
     key = max(namesakes or matches, key=lambda name: matches[name].nunique())
     codes = matches[key].dropna().astype(int)
@@ -57,8 +62,11 @@ def read_lookup(column: Column, table: Table) -> Lookup:
 
 
 def first_colouring(lookup: Lookup) -> str | None:
-    """The column that sorts the categories into the fewest kinds. One kind, or a name for each,
-    would say nothing."""
+    """Return the look-up column with the fewest distinct values, to colour the map by.
+
+    A column with one value, or with a different name for each category, says nothing and is
+    skipped.
+    """
     kinds = {}
     for name, known in lookup.items():
         values = set(known.values())

@@ -1,4 +1,4 @@
-"""Who is near whom. Always from the vectors, never from a picture."""
+"""Finds a category's nearest neighbours, always from the vectors and never from a 2-D map."""
 
 from contextlib import suppress
 from itertools import islice
@@ -16,7 +16,9 @@ MAX_HEAT_MAP = 40
 
 
 def matching_labels(column: Column, typed: str, n_most: int) -> list[str]:
-    """The category that was typed or, failing that, the most frequent that contain the text."""
+    """Return the label that was typed or, failing that, the most frequent labels that
+    contain it.
+    """
     with suppress(EmbedderError):
         return [column.labels[column.code(typed)]]
     text = typed.strip().casefold()
@@ -24,20 +26,25 @@ def matching_labels(column: Column, typed: str, n_most: int) -> list[str]:
     return list(islice((label for label in ranked if text and text in label.casefold()), n_most))
 
 
-def _candidates(column: Column, code: int) -> np.ndarray:
-    """A rare category's place is a guess, so it is nobody's neighbour while there are others."""
+def _possible_neighbours(column: Column, code: int) -> np.ndarray:
+    """Return the codes of the other categories, without the rare ones unless all are rare.
+
+    The position of a rare category is only a guess.
+    """
     others = np.delete(np.arange(len(column)), code)
     return others if column.rare[others].all() else others[~column.rare[others]]
 
 
 def rarity_notes(column: Column, label: str) -> list[str]:
-    """What a list of this category's neighbours must say about those too rare to place."""
-    code, few = (
-        column.code(label),
-        f"under {MIN_ROWS_TO_PLACE} {column.case_noun}s, too few to place",
-    )
-    listed = _candidates(column, code)
-    notes = [f"'{column.labels[code]}' has {few}: take this as a guess."] * int(column.rare[code])
+    """Return the notes on rare categories that must go with a list of this category's
+    neighbours.
+    """
+    code = column.code(label)
+    few = f"under {MIN_ROWS_TO_PLACE} {column.case_noun}s, too few to place"
+    listed = _possible_neighbours(column, code)
+    notes = []
+    if column.rare[code]:
+        notes.append(f"'{column.labels[code]}' has {few}: take this as a guess.")
     if n_left_out := len(column) - 1 - len(listed):
         notes.append(f"Categories left out for having {few}: {n_left_out:,}.")
     elif column.rare[listed].any():
@@ -46,15 +53,21 @@ def rarity_notes(column: Column, label: str) -> list[str]:
 
 
 def nearest_codes(column: Column, view: View, code: int, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The codes of the k nearest other categories, the nearest first, and their distances."""
-    vectors, others = column.vectors(view), _candidates(column, code)
+    """Return the codes of the `k` nearest other categories, the nearest first, and
+    their distances.
+    """
+    vectors, others = column.vectors(view), _possible_neighbours(column, code)
     distances = np.linalg.norm(vectors[others] - vectors[code], axis=1)
     order = np.argsort(distances, kind="stable")[:k]
     return others[order], distances[order]
 
 
 def neighbours(column: Column, view: View, label: str, k: int = N_LISTED) -> pd.DataFrame:
-    """category, rows, distance between the vectors, and that distance in the target's units."""
+    """Return a table of the `k` nearest categories.
+
+    Its columns are category, rows, distance (between the vectors) and difference (that distance as
+    text, in the target's units).
+    """
     codes, distances = nearest_codes(column, view, column.code(label), k)
     return pd.DataFrame(
         {
@@ -67,7 +80,10 @@ def neighbours(column: Column, view: View, label: str, k: int = N_LISTED) -> pd.
 
 
 def distance_table(column: Column, view: View, codes: np.ndarray) -> pd.DataFrame:
-    """Every pair's distance in the target's units, ordered so that alike categories adjoin."""
+    """Return every pair's distance in the target's units.
+
+    Average-linkage clustering orders the table, so that similar categories are adjacent.
+    """
     from scipy.cluster.hierarchy import leaves_list, linkage
     from scipy.spatial.distance import pdist, squareform
 

@@ -1,4 +1,4 @@
-"""Each category's plain figure beside its adjusted one: overall, and across another column."""
+"""Gives each category's plain figure beside its adjusted one, overall and across another column."""
 
 from dataclasses import dataclass
 
@@ -15,10 +15,12 @@ from embedder.tables.reading import name_key
 
 @dataclass(frozen=True)
 class Profile:
-    """By code, in the target's units or as a class's share. NaN where the table has no such rows.
+    """The figures of a column's categories, indexed by code.
 
-    `level` and `error` are the adjusted figure and its standard error on the model's own scale.
-    `weight` is the summed weight or exposure, or else the rows.
+    They are in the target's units or are a class's share, and are NaN where the table has no such
+    rows. `low` and `high` bound the adjusted figure's 95% interval. `level` and `error` are the
+    adjusted figure and its standard error on the model's own scale. `weight` is the summed weight
+    or exposure, or else the number of rows.
     """
 
     rows: np.ndarray
@@ -32,12 +34,17 @@ class Profile:
 
     @property
     def margin(self) -> np.ndarray:
+        """Half the width of each interval."""
         return (self.high - self.low) / 2
 
 
 @dataclass(frozen=True)
 class Cells:
-    """(n_categories, n_levels). `actual` is NaN in very small cells too, and `rows` if unknown."""
+    """The figures of each category at each level of another column.
+
+    Each array has the shape (n_categories, n_levels). `actual` is NaN in empty and very small
+    cells, and `rows` is NaN where it is unknown.
+    """
 
     breakdown: Breakdown
     rows: np.ndarray
@@ -56,7 +63,10 @@ class Cells:
 
 
 def in_units(target: Target, levels: np.ndarray, actual: np.ndarray) -> np.ndarray:
-    """Levels are stored in single precision, which must not turn a plain 0 into -0.0002."""
+    """Convert levels to the target's units, using `actual` where the two agree to rounding.
+
+    Levels are stored in single precision, which must not turn a plain 0 into -0.0002.
+    """
     amounts = target.family.in_units(levels)
     if target.family.is_share:
         return amounts
@@ -64,32 +74,33 @@ def in_units(target: Target, levels: np.ndarray, actual: np.ndarray) -> np.ndarr
 
 
 def profile(column: TargetColumn, output: int = 0) -> Profile:
+    """Return every category's figures for one output of the model."""
     target, arrays = column.target, column.arrays
     level, error = (a[:, output].astype(float) for a in (arrays.adjusted, arrays.adjusted_error))
     actual, reach = column.means[:, output], INTERVAL * error
     levels = (level, *column.family.interval(level, reach))
-    adjusted, low, high = (in_units(target, own, actual) for own in levels)
+    adjusted, low, high = (in_units(target, each, actual) for each in levels)
     return Profile(column.counts, column.weights, actual, adjusted, low, high, level, error)
 
 
 def relative(column: TargetColumn, figures: np.ndarray) -> np.ndarray | None:
-    """Figures over the mean of all rows, or relativities. Only a log link has them."""
+    """Return figures over the mean of all rows (relativities), or None unless the link is a log."""
     return None if column.target.overall is None else figures / column.target.overall
 
 
 def main_output(column: TargetColumn) -> int:
-    """Of several classes, the chosen one, or the one whose share differs most among categories."""
+    """Return the output to describe: the chosen class, or the one whose share varies most."""
     if column.chosen_output is not None:
         return column.chosen_output
     centred = column.means - np.average(column.means, axis=0, weights=column.weights)
     return int(np.argmax(column.weights @ centred**2))
 
 
-def _breakdown(column: TargetColumn, other: str) -> Breakdown:
+def _find_breakdown(column: TargetColumn, other: str) -> Breakdown:
     breakdowns = column.facts.breakdowns
     for is_same in (other.__eq__, lambda name: name_key(name) == name_key(other)):
-        if found := [breakdown for breakdown in breakdowns if is_same(breakdown.column)]:
-            return found[0]
+        if matching := [breakdown for breakdown in breakdowns if is_same(breakdown.column)]:
+            return matching[0]
     kept = ", ".join(breakdown.column for breakdown in breakdowns)
     raise EmbedderError(
         f"This run has no figures of '{column.name}' across '{other}'. "
@@ -98,9 +109,12 @@ def _breakdown(column: TargetColumn, other: str) -> Breakdown:
 
 
 def cells(column: TargetColumn, other: str, output: int = 0) -> Cells:
-    breakdown = _breakdown(column, other)
+    """Return every category's figures at each level of the column `other`."""
+    breakdown = _find_breakdown(column, other)
     arrays, places = column.arrays, column.facts.level_places[breakdown.column]
-    rows, weight = (own[:, places].astype(float) for own in (arrays.cell_rows, column.cell_weights))
+    rows, weight = (
+        totals[:, places].astype(float) for totals in (arrays.cell_rows, column.cell_weights)
+    )
     actual, level = (
         array[:, places, output].astype(float)
         for array in (arrays.cell_means, arrays.cell_adjusted)
@@ -109,14 +123,16 @@ def cells(column: TargetColumn, other: str, output: int = 0) -> Cells:
 
 
 def profile_table(column: TargetColumn, across: str | None = None) -> pd.DataFrame:
-    """What `embedder profile` prints. With several classes, each has its own lines."""
+    """Return the table that `embedder profile` prints. With several classes, each has its own
+    lines.
+    """
     labels, parts = pd.array(column.labels, dtype="str"), []
     for output in range(column.target.n_outputs):
         if across is None:
-            found = profile(column, output)
+            figures = profile(column, output)
             names = ("rows", "actual", "adjusted", "low", "high")
-            part = pd.DataFrame({"category": labels} | {n: getattr(found, n) for n in names})
-            weight = found.weight
+            part = pd.DataFrame({"category": labels} | {n: getattr(figures, n) for n in names})
+            weight = figures.weight
         else:
             grid = cells(column, across, output)
             part = pd.DataFrame(

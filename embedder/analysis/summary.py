@@ -1,4 +1,4 @@
-"""What a run found, for someone with half a minute: a few claims, those that matter most first."""
+"""Chooses the few findings that sum up a whole run, for a reader with half a minute."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -16,19 +16,24 @@ MAX_WORDS = 150
 # Later columns would not reach the summary, and a wide table has dozens.
 MAX_COLUMNS = 12
 
-Told = TypeVar("Told", bound=Statement)
+AnyStatement = TypeVar("AnyStatement", bound=Statement)
 
 
-def _ends(found: Finding, lead: str) -> Finding:
+def _with_lead(finding: Finding, lead: str) -> Finding:
+    """Return the finding with its text after `lead` and a colon."""
+
     def word(claim: Claim) -> str:
-        text = found.word(claim)
+        text = finding.word(claim)
         return f"{lead}: {text[0].lower()}{text[1:]}"
 
-    return replace(found, word=word)
+    return replace(finding, word=word)
 
 
 def _gap_sentence(claim: Claim) -> str:
-    """It must not be read as a cause, nor as saying that what is left of the gap is fair."""
+    """Return a sentence with a plain gap and its adjusted counterpart.
+
+    It must not be read as naming a cause, nor as saying that what is left of the gap is fair.
+    """
     column = claim.column
     first, second = (members(column, side) for side in (claim.first, claim.second))
     plain, adjusted = (
@@ -36,7 +41,7 @@ def _gap_sentence(claim: Claim) -> str:
         for word, figures in ((claim_text.plain, claim.actual), (claim_text.rough, claim.adjusted))
     )
     what = figure_text.figure_name(column.target, claim.output)
-    rest = " and the other inputs" * (len(column.facts.held_equal) > 1)
+    rest = " and the other inputs" if len(column.facts.held_equal) > 1 else ""
     return (
         f"{column.name}: {first} leads {second} in {what}, "
         f"{plain}. With {claim.across}{rest} held equal it is {adjusted}. That shows neither a "
@@ -44,52 +49,57 @@ def _gap_sentence(claim: Claim) -> str:
     )
 
 
-def _named(found: Finding) -> Finding:
-    """A summary speaks of many columns, so each sentence names its own."""
-    name = found.claim.column.name
-    return found if name in found.text else found.after(f"{name}:")
+def _with_column_name(finding: Finding) -> Finding:
+    """Return the finding with its column's name in it, since a summary covers many columns."""
+    name = finding.claim.column.name
+    return finding if name in finding.text else finding.after(f"{name}:")
 
 
 def _candidates(run: TargetRun, names: list[str]) -> Iterator[Finding]:
-    """One of each topic, and then the ends of further columns."""
+    """Yield one finding of each topic, and then the extremes of further columns."""
     columns = [run.embedded[name] for name in names[:MAX_COLUMNS]]
-    every = [found for column in columns for found in findings(column)]
+    every = [finding for column in columns for finding in findings(column)]
     ends = [f for f in every if f.topic == "ends" and f.claim.column.is_readable]
     if ends and ends[0].claim.column is columns[0]:
-        among = " of the categories" * bool(run.manifest.encoder.numeric)
+        among = " of the categories" if run.manifest.encoder.numeric else ""
         # The widest plain gaps may all come through another column.
-        adds_enough = 2 * columns[0].added_share >= max(own.added_share for own in columns)
+        adds_enough = 2 * columns[0].added_share >= max(column.added_share for column in columns)
         is_first = len(columns) > 1 and (adds_enough or not columns[0].facts.held_equal)
         lead = f"{columns[0].name} matters most{among}" if is_first else columns[0].name
-        yield _ends(ends.pop(0), lead)
-    groups = [found for found in every if found.topic == "groups"][:1]
-    yield from map(_named, groups)
-    told = [{f.claim.column.name, f.claim.across} for f in groups]
+        yield _with_lead(ends.pop(0), lead)
+    groups = [finding for finding in every if finding.topic == "groups"][:1]
+    yield from map(_with_column_name, groups)
+    covered = [{f.claim.column.name, f.claim.across} for f in groups]
     responses = [
         f
         for f in every
-        if f.topic == "response" and {f.claim.column.name, f.claim.across} not in told
+        if f.topic == "response" and {f.claim.column.name, f.claim.across} not in covered
     ]
-    yield from map(_named, sorted(responses, key=lambda f: -claims.weight_of(f.claim))[:1])
-    gaps = [found for found in every if found.claim.kind == "cause"]
-    gaps = sorted(gaps, key=lambda found: -claims.weight_of(found.claim))[:1]
-    yield from (replace(found, word=_gap_sentence) for found in gaps)
-    rest = [found for found in ends if all(found.claim.column is not g.claim.column for g in gaps)]
+    yield from map(
+        _with_column_name, sorted(responses, key=lambda f: -claims.weight_of(f.claim))[:1]
+    )
+    gaps = [finding for finding in every if finding.claim.kind == "cause"]
+    gaps = sorted(gaps, key=lambda finding: -claims.weight_of(finding.claim))[:1]
+    yield from (replace(finding, word=_gap_sentence) for finding in gaps)
+    rest = [
+        finding for finding in ends if all(finding.claim.column is not g.claim.column for g in gaps)
+    ]
     # Plain figures can be checked against the table, so they come before adjusted ones.
-    plain = [found for found in rest if found.claim.kind == "level"]
-    yield from (_ends(found, found.claim.column.name) for found in plain or rest[:1])
+    plain = [finding for finding in rest if finding.claim.kind == "level"]
+    yield from (_with_lead(finding, finding.claim.column.name) for finding in plain or rest[:1])
 
 
-def within_limits(candidates: Iterable[Told]) -> list[Told]:
-    chosen: list[Told] = []
-    for found in candidates:
-        n_words = sum(len(each.text.split()) for each in (*chosen, found))
+def within_limits(candidates: Iterable[AnyStatement]) -> list[AnyStatement]:
+    """Return the first candidates that fit within the limits on findings and on words."""
+    chosen: list[AnyStatement] = []
+    for candidate in candidates:
+        n_words = sum(len(each.text.split()) for each in (*chosen, candidate))
         if len(chosen) < MAX_FINDINGS and n_words <= MAX_WORDS:
-            chosen.append(found)
+            chosen.append(candidate)
     return chosen
 
 
 def summary(run: TargetRun, names: list[str]) -> list[Finding]:
-    """Of these columns, which come in the order of their importance."""
+    """Return the summary of the columns in `names`, which are given in order of importance."""
     chosen = within_limits(_candidates(run, names))
-    return sorted(chosen, key=lambda found: names.index(found.claim.column.name))
+    return sorted(chosen, key=lambda finding: names.index(finding.claim.column.name))

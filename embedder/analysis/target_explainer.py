@@ -1,4 +1,4 @@
-"""The explainers of a run that has a target."""
+"""Implements the interface of `explainer.py` for a run that has a target."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,15 +17,19 @@ from embedder.runs.train_again import TRAIN_AGAIN
 
 RANGE = ("adjusted, from", "adjusted, to")
 RELATIVE = ("relative", "relative, from", "relative, to")
+# One level is said to hold most of the differences if it has over this share of them.
 MOST = 0.55
 
 
 def mean_key(output: int) -> str:
+    """Return the key under which a link asks for a colouring by this output's mean."""
     return f"mean:{output}" if output else "mean"
 
 
 @dataclass(frozen=True)
 class TargetExplainer(ColumnExplainer):
+    """Describes a column by its effect on the target."""
+
     column: TargetColumn
 
     def verdict(self, view: View) -> Verdict:
@@ -76,8 +80,8 @@ class TargetExplainer(ColumnExplainer):
             figure_text.outcome(target) if target.exposure else f"mean {target.name}"
         ]
         means = {
-            mean_key(at): pd.Series(column.means[:, at], dtype=float, name=title)
-            for at, title in enumerate(titles)
+            mean_key(position): pd.Series(column.means[:, position], dtype=float, name=title)
+            for position, title in enumerate(titles)
         }
         title = f"adjusted {figure_text.outcome(target, output)}"
         return means | {"adjusted": pd.Series(profile(column, output).adjusted, name=title)}
@@ -86,26 +90,32 @@ class TargetExplainer(ColumnExplainer):
         return mean_key(main_output(self.column))
 
     def figure_titles(self) -> list[str]:
-        """The columns of the table that are in the target's units, or are shares."""
+        """Return the titles of the table's columns that are in the target's units, or
+        are shares.
+        """
         return [*(str(values.name) for values in self.colourings().values()), *RANGE]
 
     def figure_table(self, *, as_text: bool = False) -> pd.DataFrame:
-        """Of several classes, one has adjusted figures."""
+        """Return each category's figures. Of several classes, only one has adjusted figures."""
         column, target = self.column, self.column.target
-        found, table = profile(column, main_output(column)), pd.DataFrame(index=range(len(column)))
+        by_category, table = (
+            profile(column, main_output(column)),
+            pd.DataFrame(index=range(len(column))),
+        )
         if target.is_weighted:
             table[figure_text.weight_title(target)] = column.weights
         ends = (
-            pd.Series(end, name=t) for t, end in zip(RANGE, (found.low, found.high), strict=True)
+            pd.Series(end, name=t)
+            for t, end in zip(RANGE, (by_category.low, by_category.high), strict=True)
         )
         for key, values in (*self.colourings().items(), *(("adjusted", end) for end in ends)):
             if values.notna().any():
                 word = figure_text.figure if key == "adjusted" else figure_text.plain_figure
-                pairs = zip(values.tolist(), found.margin.tolist(), strict=True)
+                pairs = zip(values.tolist(), by_category.margin.tolist(), strict=True)
                 table[values.name] = [word(target, *pair) for pair in pairs] if as_text else values
         if target.overall is not None and column.is_readable:
             for title, figures in zip(
-                RELATIVE, (found.adjusted, found.low, found.high), strict=True
+                RELATIVE, (by_category.adjusted, by_category.low, by_category.high), strict=True
             ):
                 table[title] = relative(column, figures)
         return table
@@ -118,13 +128,13 @@ class TargetExplainer(ColumnExplainer):
         return f"The figures are of {subject}. {self.figures_meaning()}"
 
     def is_ranked(self, view: View) -> bool:
-        """Where a map would be a line, two dots or noise."""
+        """Return whether a map would be only a line, two dots or noise."""
         column = self.column
         if len(column) < 3 or not column.is_readable:
             return True
         placed = ~column.rare if np.sum(~column.rare) > 1 else slice(None)
         effect, pattern = (
-            column.vectors(own)[placed].var(axis=0).sum() for own in ("effect", "pattern")
+            column.vectors(name)[placed].var(axis=0).sum() for name in ("effect", "pattern")
         )
         return bool(view == "effect" and pattern < verdicts.FLAT * effect)
 
@@ -144,6 +154,8 @@ class TargetExplainer(ColumnExplainer):
 
 @dataclass(frozen=True)
 class TargetRunExplainer(RunExplainer):
+    """Describes a run by its model of the target."""
+
     run: TargetRun
 
     def summary_of(self, names: list[str]) -> list[Finding]:
@@ -196,13 +208,14 @@ class TargetRunExplainer(RunExplainer):
         }
 
     def level_shares(self, names: Sequence[str]) -> np.ndarray | None:
-        """How much of the differences among the finest categories lies at each level.
+        """Return the share of the differences among the finest categories that lies at each level.
 
-        Each level's plain means explain a share of the target's variation, beyond what as many
-        categories would by chance. A finer level explains what its parent does, and then its own.
+        `names` are nested columns, from the coarsest to the finest. Each level's plain means
+        explain a share of the target's variation, beyond what as many categories would explain by
+        chance. A finer level is credited only with what it explains beyond its parent.
         """
         facts = [self.run.column(name).facts for name in names]
-        if len(facts) < 2 or all(own.association in ("none", None) for own in facts):
+        if len(facts) < 2 or all(level.association in ("none", None) for level in facts):
             return None
         steps = np.diff(np.maximum.accumulate([0.0, *(f.association_share or 0.0 for f in facts)]))
         return np.asarray(steps / steps.sum()) if steps.any() else None

@@ -1,4 +1,4 @@
-"""How far a run and its maps can be trusted, in plain words."""
+"""Says in plain words how far a run, its columns and their maps can be trusted."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,13 +10,15 @@ from embedder.runs.column import MIN_ROWS_TO_PLACE
 from embedder.runs.manifest import BEYOND_DOUBT
 from embedder.runs.train_again import TRAIN_AGAIN
 
-# Shares of neighbours kept. They are conventions: at 0.7 two in three of the names on a card would
-# come again, and under 0.4 a small column is near the third that chance alone would keep.
+# These are conventional limits on the share of nearest neighbours that other rows keep. At 0.7,
+# two in three of the listed neighbours would come again. Under 0.4, a small column is near the
+# third that chance alone would keep.
 STABLE = 0.7
 ROUGHLY_STABLE = 0.4
 # With under this share of the variance, the pattern is a thin band along the level's axis.
 FLAT = 0.05
-# The categories' standard deviation over the target's: Cohen's f, near his floors for each word.
+# Effect size is the categories' standard deviation over the target's (Cohen's f). The limit for
+# each word is near Cohen's own.
 SIZES = ((0.4, "large"), (0.15, "moderate"), (0, "small"))
 # Below this share, always guessing the commonest class is hard to beat and says nothing.
 RARE_CLASS = 0.15
@@ -35,7 +37,11 @@ METRIC_NAMES = {
 
 @dataclass(frozen=True)
 class Verdict:
-    """`does` says what the rows show of the column, and `trust` how far to read its map."""
+    """The judgement on one column and its map.
+
+    `does` says what the rows show of the column, `trust` says how far to rely on its map, and
+    `figures` gives the measurements behind both.
+    """
 
     tone: Literal["good", "caution", "bad"]
     does: str
@@ -54,27 +60,31 @@ def _size_word(size: float) -> str:
     return next(word for floor, word in SIZES if size >= floor)
 
 
-def _what_it_does(column: TargetColumn) -> tuple[str, bool]:
-    """Both questions in one sentence, and whether the evidence is firm."""
+def _effect_sentence(column: TargetColumn) -> tuple[str, bool]:
+    """Return a sentence on the column's effect, and whether the evidence for it is firm.
+
+    The sentence answers two questions: whether the column is associated with the target, and
+    whether it adds to the other columns.
+    """
     facts, name, target = column.facts, column.name, column.target.name
     if facts.signal != "none":
         if facts.size is None or facts.signal_z is None:
             return f"{name} matters to {target}.", facts.signal == "strong"
         size, firm = _size_word(facts.size), facts.signal_z >= BEYOND_DOUBT
-        doubt = ", though the evidence is thin" * (not firm)
+        doubt = "" if firm else ", though the evidence is thin"
         share = min(0.99, max(0.0, facts.association_share or 0.0))
         alone = (share / (1 - share)) ** 0.5
         if alone > facts.size and _size_word(alone) != size and facts.held_equal:
             held = some(facts.explaining[:1] if facts.explaining else facts.held_equal)
-            rest = " and the rest" * (bool(facts.explaining) and len(facts.held_equal) > 1)
+            rest = " and the rest" if facts.explaining and len(facts.held_equal) > 1 else ""
             return (
                 f"{name} goes with a {_size_word(alone)} difference in {target}, and adds a {size} "
                 f"one with {held}{rest} held equal{doubt}."
             ), firm
-        hidden = " that its plain means hide" * (facts.association == "none")
+        hidden = " that its plain means hide" if facts.association == "none" else ""
         return f"{name} makes a {size} difference to {target}{hidden}{doubt}.", firm
     firm = (facts.association_z or 0) >= BEYOND_DOUBT
-    goes = f"goes with {target}, but " * (facts.association not in ("none", None))
+    goes = "" if facts.association in ("none", None) else f"goes with {target}, but "
     if facts.repeats:
         return f"{name} {goes}only repeats what is in {joined(facts.repeats)}.", firm
     if facts.standing == "cannot tell":
@@ -98,7 +108,7 @@ def _what_it_does(column: TargetColumn) -> tuple[str, bool]:
     return f"No sign that {name} affects {target}.", False
 
 
-def _figures(column: TargetColumn, view: View) -> str:
+def _measurements_text(column: TargetColumn, view: View) -> str:
     facts, kept = column.facts, []
     text = f"Signal: {facts.signal}."
     if facts.association:
@@ -111,14 +121,17 @@ def _figures(column: TargetColumn, view: View) -> str:
 
 
 def verdict(column: TargetColumn, view: View) -> Verdict:
-    """Whether other rows would draw the map again decides how far it may be read."""
-    (does, firm), figures = _what_it_does(column), _figures(column, view)
+    """Return the verdict on one view of a column.
+
+    How far the map may be read depends on whether another sample of rows would reproduce it.
+    """
+    (does, firm), figures = _effect_sentence(column), _measurements_text(column, view)
     replication = column.facts.replication[view]
     if not column.is_readable:
         if column.facts.association in ("none", None):
             return Verdict("bad", does, "Do not read this map.", figures)
         return Verdict("caution", does, "Read its actual figures, not its map.", figures)
-    if missed := [about.column for about in column.facts.breakdowns if about.is_missed]:
+    if missed := [breakdown.column for breakdown in column.facts.breakdowns if breakdown.is_missed]:
         trust = (
             f"The rows show that its categories respond differently to {some(missed)}, and this "
             "map misses most of that. More epochs, or more rows, may bring it out."
@@ -137,6 +150,9 @@ def verdict(column: TargetColumn, view: View) -> Verdict:
 
 
 def trust_in(replication: float | None, cases: str = "rows") -> str:
+    """Return a sentence on a map's reliability, from the share of neighbours that other
+    cases keep.
+    """
     if replication is None:
         return f"Too few categories have enough {cases} to place: do not rely on neighbours."
     if replication >= STABLE:
@@ -147,7 +163,7 @@ def trust_in(replication: float | None, cases: str = "rows") -> str:
 
 
 def in_brief(column: TargetColumn) -> str:
-    """The verdict on the effect view in a few words, for a page of many maps."""
+    """Return the verdict on the effect view in a few words, for a page of many maps."""
     facts = column.facts
     if facts.signal == "none":
         does = f"Repeats {some(facts.repeats)}"
@@ -157,6 +173,7 @@ def in_brief(column: TargetColumn) -> str:
 
 
 def with_trust_in_brief(column: Column, does: str) -> str:
+    """Return `does` with a word on the map's reliability, or a warning if the map is noise."""
     replication = column.facts.replication["effect"]
     if not column.is_readable:
         return "Do not read this map."
@@ -166,40 +183,45 @@ def with_trust_in_brief(column: Column, does: str) -> str:
 
 
 def twin_cautions(column: Column) -> list[str]:
+    """Return a caution if the column is one to one with another."""
     twins = column.facts.same_as
     return [f"{column.name} is one to one with {joined(twins)}: one map serves."] if twins else []
 
 
 def rarity_cautions(column: Column) -> list[str]:
-    n_rare = int(column.rare.sum())
-    return bool(n_rare) * [
+    """Return a caution if some categories have too few cases to be placed on the map."""
+    if not (n_rare := int(column.rare.sum())):
+        return []
+    return [
         f"{n_rare:,} of {len(column):,} categories {'has' if n_rare == 1 else 'have'} under "
         f"{MIN_ROWS_TO_PLACE} {column.case_noun}s, too few to place (hollow points)."
     ]
 
 
 def cautions(column: TargetColumn) -> list[str]:
+    """Return everything that a reader of this column's map should be warned of."""
     facts = column.facts
-    found = [TRAIN_AGAIN["significance tests"]] if facts.is_untested else []
-    found += twin_cautions(column)
+    sentences = [TRAIN_AGAIN["significance tests"]] if facts.is_untested else []
+    sentences += twin_cautions(column)
     if facts.owners and set(facts.owners) <= set(facts.carried):
-        found.append(
+        sentences.append(
             f"{column.name} is determined by {some(facts.owners)}, so each category stands for the "
             f"{facts.owners[0]} values that have it, with all else that sets them apart."
         )
     elif facts.owners:
-        found.append(
+        sentences.append(
             f"{column.name} is determined by {some(facts.owners)}. {TRAIN_AGAIN['nested effects']}"
         )
     elif along := [name for name in facts.carried if name not in facts.same_as]:
-        found.append(
+        sentences.append(
             f"{column.name} is bound up with {some(along)}, which the table gives no way to hold "
             "equal. The effect and pattern views move them together."
         )
-    return found + rarity_cautions(column)
+    return sentences + rarity_cautions(column)
 
 
 def view_meaning(column: TargetColumn, view: View) -> str:
+    """Return what it means to be close in this view, and the unit of its distances."""
     target = column.target
     if view == "weights":
         return "Close means that the network stores them alike. Distances have no unit."
@@ -212,8 +234,8 @@ def view_meaning(column: TargetColumn, view: View) -> str:
 
 
 def level_hint(column: TargetColumn, view: View) -> str:
-    """One large difference in level can flatten the effect view to a line."""
-    effect, pattern = (column.vectors(own).var(axis=0).sum() for own in ("effect", "pattern"))
+    """Return a hint to try the pattern view, if differences in level flatten the map to a line."""
+    effect, pattern = (column.vectors(name).var(axis=0).sum() for name in ("effect", "pattern"))
     is_flat = view == "effect" and len(column) > 3 and pattern < FLAT * effect
     repeats = column.facts.stability if column.noise(view) is None else column.facts.replication
     if not is_flat or (repeats["pattern"] or 0) < ROUGHLY_STABLE:
@@ -222,6 +244,7 @@ def level_hint(column: TargetColumn, view: View) -> str:
 
 
 def beats_baseline(run: TargetRun) -> bool:
+    """Return whether the model is clearly better than a constant guess on held-out rows."""
     return run.manifest.scores.beats_guessing
 
 
@@ -272,7 +295,7 @@ def _classes_sentence(run: TargetRun) -> str:
 
 
 def corrections_sentence(run: TargetRun) -> str:
-    """What predictions use beside the network. Empty if nothing."""
+    """Return a sentence on the look-up tables that predictions use beside the network, if any."""
     manifest = run.manifest
     tables = [" × ".join(c.inputs) for c in manifest.combinations if c.inputs]
     if not tables:
@@ -288,6 +311,8 @@ def corrections_sentence(run: TargetRun) -> str:
 
 
 def score_sentence(run: TargetRun) -> str:
+    """Return the model's held-out score beside that of a constant guess, in words."""
     scored = _classes_sentence(run) if run.family.is_share else _amounts_sentence(run)
     doubt = " That is no clear gain: these columns say little, or the rows are too few."
-    return f"On rows that it did not learn from, {scored}{doubt * (not beats_baseline(run))}"
+    text = f"On rows that it did not learn from, {scored}"
+    return text if beats_baseline(run) else text + doubt

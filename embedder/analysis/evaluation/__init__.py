@@ -1,4 +1,4 @@
-"""Do embeddings help here? Four encodings by four models, on rows that none of them has seen."""
+"""Tests whether embeddings help on a table, by cross-validating four encodings with four models."""
 
 from embedder.analysis.evaluation.grid import evaluate
 from embedder.analysis.evaluation.plan import EvaluationPlan

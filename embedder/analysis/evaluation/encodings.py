@@ -1,4 +1,4 @@
-"""Four ways to turn categories into numbers, each fitted on one fold's training rows only."""
+"""Four ways to turn categories into numbers, each fitted only on one fold's training rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,9 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 @dataclass(frozen=True)
 class Encodings:
-    """Each method gives a matrix for the training rows and one for the test rows."""
+    """The features of one fold. Matrices come in pairs: for the training rows and for the test
+    rows.
+    """
 
     run: TargetRun
     tables: tuple[Table, Table]
@@ -34,7 +36,9 @@ class Encodings:
 
     @cached_property
     def columns(self) -> list[Categories]:
-        """Counted afresh, since the run's vocabularies leave out the rows that stopped it."""
+        """Each column's categories, counted again because the run's leave out its early-stopping
+        rows.
+        """
         training, columns = self.tables[0], []
         for column in self.run.manifest.encoder.categorical:
             tally = LabelCounter(column.name, column.source, column.part, column.keep_case)
@@ -48,19 +52,23 @@ class Encodings:
 
     @cached_property
     def numbers(self) -> list[np.ndarray]:
-        """Standardised, with long tails drawn in and the order of the values kept."""
+        """The numeric columns, standardised and passed through arcsinh to draw in long tails."""
         matrices = []
         for table in self.tables:
             features = [np.empty((len(table), 0))]
             for scale in self.run.manifest.encoder.numeric:
                 values = table.numbers(scale.name)
                 standard = (np.nan_to_num(values, nan=scale.fill) - scale.centre) / scale.spread
-                features += [np.arcsinh(standard), *([np.isnan(values)] * scale.flags_blanks)]
+                features.append(np.arcsinh(standard))
+                if scale.flags_blanks:
+                    features.append(np.isnan(values))
             matrices.append(np.column_stack(features).astype(np.float32))
         return matrices
 
     def n_features(self, encoding: str) -> int:
-        """Known before the matrix is built, which may be too large."""
+        """Return an encoding's number of features without building its matrix, which may be too
+        large.
+        """
         widths = {
             CODES: len(self.columns),
             ONE_HOT: sum(map(len, self.columns)),
@@ -72,28 +80,32 @@ class Encodings:
         return widths[encoding] + self.numbers[0].shape[1]
 
     def matrices(self, encoding: str) -> list[Matrix]:
-        """The categorical columns alone. One-hot is sparse."""
+        """Return the encoded categorical columns, without the numeric ones. One-hot is sparse."""
         if encoding == ONE_HOT:
             known = [np.arange(len(column)) for column in self.columns]
             encoder = OneHotEncoder(categories=known, handle_unknown="ignore", dtype=np.float32)
             return [sparse.csr_array(encoder.fit_transform(codes)) for codes in self.codes]
-        build = {CODES: self._ranks, TARGET: self._target_means, EMBEDDINGS: self._vectors}
+        build = {CODES: self._integer_codes, TARGET: self._target_means, EMBEDDINGS: self._vectors}
         training, test = build[encoding]()
-        # One factor for all columns: KNN should see that some of them matter more than others.
+        # All columns share one factor, so that KNN sees that some of them matter more than others.
         factor = np.sqrt(len(self.columns) / max(training.var(axis=0).sum(), 1e-30))
         return [((m - training.mean(axis=0)) * factor).astype(np.float32) for m in (training, test)]
 
-    def _ranks(self) -> list[np.ndarray]:
+    def _integer_codes(self) -> list[np.ndarray]:
         ranks = [label_ranks(column, self.orders.get(column.name, ())) for column in self.columns]
         matrices = [
-            np.column_stack([rank[codes[:, at]] for at, rank in enumerate(ranks)])
+            np.column_stack([rank[codes[:, position]] for position, rank in enumerate(ranks)])
             for codes in self.codes
         ]
         scaler = StandardScaler().fit(matrices[0])
         return [scaler.transform(matrix) for matrix in matrices]
 
     def _target_means(self) -> list[np.ndarray]:
-        """Cross-fitted, as the vectors are, so that no training row's code holds its own target."""
+        """Return the target encoding.
+
+        It is cross-fitted, as the vectors are, so that no training row's feature holds its own
+        target.
+        """
         target = self.run.manifest.encoder.target
         values = target.family.scale(target.read(self.tables[0]))
         folds = KFold(5, shuffle=True, random_state=self.run.manifest.settings.seed)
@@ -106,13 +118,18 @@ class Encodings:
     def _vectors(self) -> list[np.ndarray]:
         folds = features.own_folds(self.run, self.tables[0]), None
         return [
-            np.hstack(features.vector_features(self.run, table, FEATURE_VIEW, own), dtype="f8")
-            for table, own in zip(self.tables, folds, strict=True)
+            np.hstack(
+                features.vector_features(self.run, table, FEATURE_VIEW, row_folds), dtype="f8"
+            )
+            for table, row_folds in zip(self.tables, folds, strict=True)
         ]
 
 
 def label_ranks(column: Categories, order: Sequence[str]) -> np.ndarray:
-    """(n + 1,): the declared labels first, then the rest as they sort. Unseen ones go midway."""
+    """Return each category's rank, and one more for unseen labels, which go in the middle.
+
+    The labels in `order` come first, and the rest follow in their sorted order.
+    """
     keys = (label_key(label, column.keep_case) for label in order)
     declared = [column.code_by_key[key] for key in keys if key in column.code_by_key]
     ranks = np.argsort(list(dict.fromkeys([*declared, *range(len(column))])))

@@ -1,4 +1,7 @@
-"""One fold: every cell of the grid, fitted on its training rows and scored on its test rows."""
+"""Fits each pair of a model and an encoding on one fold's training rows, and scores it on the rest.
+
+Each such pair is a cell of the evaluation's grid.
+"""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -22,13 +25,16 @@ from embedder.training.pipeline import train_run
 from embedder.training.table import TrainingTable
 
 MAX_CELL_BYTES = 2**30
-# Roughly how long a network takes, in other models.
+# For the progress bar, a network takes about this many times as long as another model.
 NETWORK_WEIGHT = 4
 
 
 @dataclass(frozen=True)
 class Fold:
-    """`target` is that of the whole sample: the training rows may lack some of its classes."""
+    """Everything that is needed to evaluate one fold, possibly on another machine.
+
+    `target` describes the whole sample, since the training rows may lack some of its classes.
+    """
 
     name: str
     training: Table
@@ -41,7 +47,10 @@ class Fold:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`predicted` has values or class numbers. A cell with no score has a reason in `skipped`."""
+    """The result of one cell in one fold.
+
+    `predicted` has values or class numbers. A cell with no score has the reason in `skipped`.
+    """
 
     n_features: int = 0
     seconds: float = 0.0
@@ -53,19 +62,25 @@ class Outcome:
 
 @dataclass(frozen=True)
 class FoldResult:
+    """The scores of a constant guess, and the outcome of each pair of a model and an encoding."""
+
     baseline: dict[str, float]
     cells: dict[tuple[str, str], Outcome]
 
 
 def run_fold(fold: Fold, listener: Listener) -> FoldResult:
-    """A cell's time includes that of its encoding: for embeddings, training the network."""
+    """Fit and score every cell.
+
+    A cell's time includes that of its encoding, which for embeddings is the training of the
+    network.
+    """
     others = [(m, e) for e in ENCODINGS for m in MODELS if (m, e) != (NETWORK, EMBEDDINGS)]
     order = [(NETWORK, EMBEDDINGS), *others]
     weights = np.array([NETWORK_WEIGHT if model == NETWORK else 1 for model, _ in order])
 
-    def report(at: int, progress: Progress) -> None:
-        done = (weights[:at].sum() + weights[at] * progress.fraction) / weights.sum()
-        listener(Progress(f"{fold.name}: {' with '.join(order[at])}", float(done)))
+    def report(step: int, progress: Progress) -> None:
+        done = (weights[:step].sum() + weights[step] * progress.fraction) / weights.sum()
+        listener(Progress(f"{fold.name}: {' with '.join(order[step])}", float(done)))
 
     started = time.monotonic()
     settings = fold.settings.model_copy(update={"members_are_folds": True})
@@ -79,10 +94,11 @@ def run_fold(fold: Fold, listener: Listener) -> FoldResult:
     def encoded(encoding: str) -> tuple[list[Matrix], float]:
         started = time.monotonic()
         matrices = encodings.matrices(encoding)
-        return matrices, time.monotonic() - started + training_seconds * (encoding == EMBEDDINGS)
+        seconds = time.monotonic() - started
+        return matrices, seconds + training_seconds if encoding == EMBEDDINGS else seconds
 
     cells = {}
-    for at, (model, encoding) in enumerate(order):
+    for step, (model, encoding) in enumerate(order):
         n_features = encodings.n_features(encoding)
         if (model, encoding) == (NETWORK, EMBEDDINGS):
             n_features = sum(c.facts.width for c in run.embedded.values())
@@ -96,13 +112,14 @@ def run_fold(fold: Fold, listener: Listener) -> FoldResult:
         else:
             matrices, seconds = encoded(encoding)
             started = time.monotonic()
-            estimates = _estimates(model, encodings, matrices, partial(report, at))
+            estimates = _fit_and_predict(model, encodings, matrices, partial(report, step))
             seconds += time.monotonic() - started
-        cells[model, encoding] = _outcome(fold, run, estimates, n_features, seconds)
-    return FoldResult(_baseline(fold), cells)
+        cells[model, encoding] = _scored_outcome(fold, run, estimates, n_features, seconds)
+    return FoldResult(_baseline_scores(fold), cells)
 
 
 def too_large(model: str, encoding: str, n_rows: int, n_features: int) -> str | None:
+    """Return the reason why a cell would need too much memory, or None if it fits."""
     if encoding == ONE_HOT and models.stays_sparse(model, n_features):
         return None
     needed = n_rows * n_features * models.BYTES_PER_CELL[model]
@@ -115,9 +132,10 @@ def too_large(model: str, encoding: str, n_rows: int, n_features: int) -> str | 
     )
 
 
-def _estimates(
+def _fit_and_predict(
     model: str, encodings: Encodings, matrices: list[Matrix], listener: Listener
 ) -> np.ndarray:
+    """Fit one model on the encoded training rows, and return its estimates for the test rows."""
     run, (training, test) = encodings.run, encodings.tables
     encoder = run.manifest.encoder
     if model == NETWORK:
@@ -130,9 +148,10 @@ def _estimates(
     )
 
 
-def _outcome(
+def _scored_outcome(
     fold: Fold, run: TargetRun, estimates: np.ndarray, n_features: int, seconds: float
 ) -> Outcome:
+    """Score a cell's estimates against the test rows."""
     target, actual = fold.target, fold.target.read(fold.test)
     family, weights = target.family, fold.roles.weights(fold.test)
     if not isinstance(family, ClassificationFamily):
@@ -149,7 +168,7 @@ def _outcome(
     return Outcome(n_features, seconds, metrics, probabilities.argmax(axis=1), shown)
 
 
-def _baseline(fold: Fold) -> dict[str, float]:
+def _baseline_scores(fold: Fold) -> dict[str, float]:
     target = fold.target
     return target.family.baseline(
         target.read(fold.training),

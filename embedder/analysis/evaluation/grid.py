@@ -1,4 +1,4 @@
-"""The whole evaluation, in order."""
+"""Runs a whole evaluation: samples the rows, makes the folds, runs each and gathers the scores."""
 
 from contextlib import closing
 from functools import partial
@@ -37,14 +37,17 @@ def evaluate(
     listener: Listener = ignore_progress,
     scheduler: str | None = None,
 ) -> Evaluation:
-    """With a scheduler, each fold is a task on its cluster."""
+    """Cross-validate every model with every encoding, and return the scores.
+
+    With the address of a Dask `scheduler`, each fold is a task on its cluster.
+    """
     source, rng = source.where(roles.where, listener), np.random.default_rng(settings.seed)
-    rows, notes = _sample(source, roles, settings, plan.max_rows, rng)
+    rows, notes = _sample_rows(source, roles, settings, plan.max_rows, rng)
     table = source.sample.take(rows)
     orders = _checked_orders(source.sample, roles, plan)
-    target = _target(table, roles, settings)
+    target = _describe_target(table, roles, settings)
     if not target.family.is_share:
-        # One scale for all folds, so that one metric suits them all.
+        # All folds use one scale, so that one metric suits them all.
         scale = "log" if target.log else "linear"
         settings = settings.model_copy(update={"target_scale": scale, "loss": target.loss})
     folds = make_folds(table, roles, settings.split_by, plan.n_folds, rng)
@@ -60,7 +63,7 @@ def evaluate(
         works.append(partial(run_fold, Fold(name, training, test, roles, settings, target, orders)))
     with closing(run_each(works, listener, scheduler)) as finished:
         results = list(finished)
-    predictions = _predictions(
+    predictions = _prediction_table(
         source.row_numbers[rows], roles.weights(table), target, table, folds, results
     )
     notes += [warning.note for warning in warnings_about(source.sample, roles)]
@@ -68,9 +71,10 @@ def evaluate(
     return gather(target, len(table), folds.description, notes, results, predictions)
 
 
-def _sample(
+def _sample_rows(
     source: TrainingTable, roles: Roles, settings: Settings, max_rows: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[str]]:
+    """Return the positions of at most `max_rows` rows that have a target, and notes on the rest."""
     rows, notes = np.flatnonzero(has_target(source.sample, roles, settings)), source.notes
     if len(rows) < MIN_ROWS_TO_EVALUATE:
         raise EmbedderError(
@@ -93,6 +97,9 @@ def _sample(
 
 
 def _checked_orders(table: Table, roles: Roles, plan: EvaluationPlan) -> dict[str, list[str]]:
+    """Return the plan's label orders by column, or raise an error for an unknown column
+    or label.
+    """
     inputs, orders = categorical_inputs(table, roles), {}
     for given, order in plan.orders.items():
         try:
@@ -114,7 +121,8 @@ def _checked_orders(table: Table, roles: Roles, plan: EvaluationPlan) -> dict[st
     return orders
 
 
-def _target(table: Table, roles: Roles, settings: Settings) -> Target:
+def _describe_target(table: Table, roles: Roles, settings: Settings) -> Target:
+    """Return the description of the target over the whole sample."""
     if roles.task == "regression":
         return Target.for_numbers(table, np.arange(len(table)), roles, settings)
     classes = LabelCounter(roles.target, roles.target, None, table.keeps_case(roles.target))
@@ -122,7 +130,7 @@ def _target(table: Table, roles: Roles, settings: Settings) -> Target:
     return Target.for_classes(roles, classes.categories(), table.head(1000)[roles.target])
 
 
-def _predictions(
+def _prediction_table(
     row_numbers: np.ndarray,
     weights: np.ndarray,
     target: Target,
@@ -130,7 +138,7 @@ def _predictions(
     folds: EvaluationFolds,
     results: list[FoldResult],
 ) -> pd.DataFrame:
-    """A line for each tested row, in the table's order. `row` counts from 1."""
+    """Return a line for each tested row, in the table's order. The column `row` counts from 1."""
 
     def shown(values: np.ndarray) -> np.ndarray:
         return target.typed_classes()[values.astype(int)] if target.family.is_share else values

@@ -1,4 +1,4 @@
-"""The four models. Each fits the scaled target or the class, with settings that are not tuned."""
+"""The four models of an evaluation. Each fits the scaled target or the class, without tuning."""
 
 import os
 import warnings
@@ -41,7 +41,7 @@ SPARSE_FROM = 200
 
 @dataclass(frozen=True)
 class Labelled:
-    """Training rows. `y` has scaled values or class indices, and `weights` a mean of 1."""
+    """Training rows. `y` has scaled values or class indices, and `weights` has a mean of 1."""
 
     features: Matrix
     y: np.ndarray
@@ -54,6 +54,7 @@ def dense(matrix: Matrix) -> np.ndarray:
 
 
 def stays_sparse(model: str, n_features: int) -> bool:
+    """Return whether this model is given a one-hot matrix of this width in sparse form."""
     return model in TAKES_SPARSE and n_features >= SPARSE_FROM
 
 
@@ -67,7 +68,11 @@ def classical_estimates(
     seed: int,
     listener: Listener,
 ) -> np.ndarray:
-    """Values (n_test,) in the target's units, or probabilities (n_test, n_classes)."""
+    """Fit a model other than the network, and return its estimates for the test rows.
+
+    They are values in the target's units, of the shape (n_test,), or probabilities of the shape
+    (n_test, n_classes). `categories` and `numbers` each have a training matrix and a test matrix.
+    """
     pairs = list(zip(categories, numbers, strict=True))
     n_features = categories[0].shape[1] + numbers[0].shape[1]
     if sparse.issparse(categories[0]) and stays_sparse(model, n_features):
@@ -77,7 +82,7 @@ def classical_estimates(
     family = target.family
     y = values.astype(int) if family.is_share else family.scale(values)
     # Each gives levels or, for classes, probabilities.
-    fit = {KNN: _knn, FOREST: _forest, BOOSTING: _boosting}[model]
+    fit = {KNN: _knn_estimates, FOREST: _forest_estimates, BOOSTING: _boosting_estimates}[model]
     estimates = fit(Labelled(training, y, weights / weights.mean(), family), test, seed, listener)
     # A count of votes can say "never". One more vote, for the table's mean, keeps the loss fair.
     n_votes = {KNN: N_NEIGHBOURS, FOREST: N_TREES}.get(model)
@@ -90,20 +95,20 @@ def classical_estimates(
     return family.in_units(estimates)
 
 
-def _beside(matrix: Matrix, column: np.ndarray) -> Matrix:
+def _with_column(matrix: Matrix, column: np.ndarray) -> Matrix:
     column = column.astype(matrix.dtype)[:, None]
     if isinstance(matrix, np.ndarray):
         return np.hstack([matrix, column])
     return sparse.hstack([matrix, sparse.csr_array(column)], format="csr")
 
 
-def _knn(training: Labelled, test: Matrix, seed: int, listener: Listener) -> np.ndarray:
+def _knn_estimates(training: Labelled, test: Matrix, seed: int, listener: Listener) -> np.ndarray:
     y, family = training.y, training.family
     # Among equally near rows, the choice would otherwise depend on the number of cores.
     tie_breaks = np.random.default_rng(seed).uniform(0, TIE_BREAK, len(y))
     search = neighbors.NearestNeighbors(n_neighbors=min(N_NEIGHBOURS, len(y)), algorithm="brute")
-    search.fit(_beside(training.features, tie_breaks))
-    test, blocks = _beside(test, np.zeros(test.shape[0])), []
+    search.fit(_with_column(training.features, tie_breaks))
+    test, blocks = _with_column(test, np.zeros(test.shape[0])), []
     for start in range(0, test.shape[0], BLOCK_ROWS):
         listener(Progress("", start / test.shape[0]))
         nearest = search.kneighbors(test[start : start + BLOCK_ROWS], return_distance=False)
@@ -117,7 +122,9 @@ def _knn(training: Labelled, test: Matrix, seed: int, listener: Listener) -> np.
     return np.concatenate(blocks)
 
 
-def _forest(training: Labelled, test: Matrix, seed: int, listener: Listener) -> np.ndarray:
+def _forest_estimates(
+    training: Labelled, test: Matrix, seed: int, listener: Listener
+) -> np.ndarray:
     y, is_share = training.y, training.family.is_share
     kind = ensemble.RandomForestClassifier if is_share else ensemble.RandomForestRegressor
     model = kind(
@@ -140,7 +147,9 @@ def _forest(training: Labelled, test: Matrix, seed: int, listener: Listener) -> 
     return model.predict_proba(test) if is_share else model.predict(test)
 
 
-def _boosting(training: Labelled, test: Matrix, seed: int, listener: Listener) -> np.ndarray:
+def _boosting_estimates(
+    training: Labelled, test: Matrix, seed: int, listener: Listener
+) -> np.ndarray:
     features, y, weights = training.features, training.y, training.weights
     is_share = training.family.is_share
     kind = (
@@ -151,7 +160,7 @@ def _boosting(training: Labelled, test: Matrix, seed: int, listener: Listener) -
     model = kind(max_iter=300, early_stopping=True, l2_regularization=1.0, random_state=seed)
     if training.family.has_log_link:
         model.set_params(loss="poisson")
-    # Chosen here, since scikit-learn's own split refuses a class with one row.
+    # The validation rows are chosen here, since scikit-learn's split refuses a class with one row.
     checks = np.random.default_rng(seed).permutation(len(y)) < len(y) // 10 + 1
     if is_share:
         checks[np.unique(y, return_index=True)[1]] = False
@@ -180,9 +189,9 @@ def network_estimates(
     numbers: np.ndarray,
     listener: Listener,
 ) -> np.ndarray:
-    """The run's own network and recipe, with these features in place of its embeddings.
+    """Train the run's network with these features in place of its embeddings, and predict.
 
-    `numbers` are those of the test rows, as the run encodes them.
+    `numbers` has the numeric inputs of the test rows, as the run encodes them.
     """
     settings = run.manifest.settings
     prepared = prepare(source, run.manifest.roles, settings, ignore_progress)

@@ -1,4 +1,4 @@
-"""What to evaluate on: the sample of rows, and its folds."""
+"""The options of an evaluation, and the division of its rows into folds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +18,10 @@ MIN_ROWS_TO_EVALUATE = 5 * MIN_ROWS
 
 @dataclass(frozen=True)
 class EvaluationPlan:
-    """`orders` lists a column's labels in order, for its integer codes."""
+    """The number of folds, the size of the sample and any orders of labels.
+
+    `orders` lists a column's labels in the order that its integer codes should have.
+    """
 
     n_folds: int = 3
     max_rows: int = 60_000
@@ -35,7 +38,11 @@ class EvaluationPlan:
 
 @dataclass(frozen=True)
 class EvaluationFolds:
-    """`fold` is the fold that tests each row, or -1. By time, only earlier rows train."""
+    """The division of the rows into folds.
+
+    `fold` has the fold that tests each row, or -1. With `by_time`, a fold trains only on earlier
+    rows.
+    """
 
     fold: np.ndarray
     description: str
@@ -51,6 +58,9 @@ class EvaluationFolds:
 def make_folds(
     table: Table, roles: Roles, split_by: str | None, n_folds: int, rng: np.random.Generator
 ) -> EvaluationFolds:
+    """Divide the rows at random (stratified by class), or by the periods or groups of
+    `split_by`.
+    """
     if not split_by:
         order = rng.permutation(len(table))
         if roles.task != "regression":
@@ -60,10 +70,10 @@ def make_folds(
         )
     key = SplitKey.of(table, roles, split_by)
     if key.by_time:
-        fold = _periods(key.times(table), n_folds)
+        fold = _folds_by_period(key.times(table), n_folds)
         description = f"the {n_folds} latest periods by {key.column}, each from the rows before it"
     else:
-        fold = _whole_groups(table.labels(key.column).codes, n_folds, rng)
+        fold = _folds_by_group(table.labels(key.column).codes, n_folds, rng)
         description = f"{n_folds} folds of whole groups of {key.column}"
     if fold.max() < n_folds - 1:
         raise EmbedderError(
@@ -77,8 +87,8 @@ def make_folds(
     return EvaluationFolds(fold, description, key.by_time)
 
 
-def _periods(times: np.ndarray, n_folds: int) -> np.ndarray:
-    """The later half of the rows, in periods that never cut through one moment."""
+def _folds_by_period(times: np.ndarray, n_folds: int) -> np.ndarray:
+    """Divide the later half of the rows into periods. Rows with the same time stay together."""
     moments, moment_of_row, counts = np.unique(times, return_inverse=True, return_counts=True)
     if len(moments) <= n_folds:
         return np.full(len(times), -1)
@@ -90,8 +100,8 @@ def _periods(times: np.ndarray, n_folds: int) -> np.ndarray:
     return np.searchsorted(starts, moment_of_row, side="right") - 1
 
 
-def _whole_groups(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Folds of about equal size. With too few groups, no row is tested."""
+def _folds_by_group(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Divide whole groups into folds of about equal size. With too few groups, no row is tested."""
     from sklearn.model_selection import GroupKFold
 
     groups, group_of_row = np.unique(codes, return_inverse=True)

@@ -1,4 +1,4 @@
-"""The folds' scores, gathered, and the one line that they add up to."""
+"""Gathers the folds' scores into a grid, and words the conclusion that they support."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,13 +16,16 @@ from embedder.network.encoding.target import Target
 MIN_GAIN = 0.005
 # Scores that differ by more than this share of the error do not look alike in the grid.
 _LOOKS_ALIKE = 0.02
-# Standard errors above a half that the best of sixteen AUCs passes by luck about once in fifty.
+# By luck, the best of sixteen AUCs is this many standard errors above a half about once in fifty.
 _AUC_BEYOND_LUCK = 3.0
 
 
 @dataclass(frozen=True)
 class Cell:
-    """`folds` has each metric's score in each fold. `seconds` is the mean over the folds."""
+    """The scores of one model with one encoding.
+
+    `folds` has each metric's score in each fold. `seconds` is the mean over the folds.
+    """
 
     model: str
     encoding: str
@@ -36,22 +39,26 @@ class Cell:
         return f"{self.model} with {self.encoding}"
 
     def score(self, metric: str) -> float:
+        """Return the metric's mean over the folds."""
         return float(np.mean(self.folds[metric]))
 
     def spread(self, metric: str) -> float:
+        """Return the metric's standard deviation over the folds."""
         return float(np.std(self.folds[metric], ddof=1))
 
     def errors(self, metric: str) -> np.ndarray:
+        """Return each fold's score on a scale where lower is better."""
         scores = np.array(self.folds[metric])
         return 1 - scores if metric == "auc" else scores
 
     def beats(self, other: "Cell", metric: str) -> bool:
-        """In every fold, and by more than the gain varies between the folds."""
+        """Return whether this cell is better in every fold, and by more than its gain varies."""
         gains = other.errors(metric) - self.errors(metric)
         least = max(gains.std(ddof=1), MIN_GAIN * other.errors(metric).mean())
         return bool(gains.min() > 0 and gains.mean() > least)
 
     def scores(self, metric: str) -> dict[str, Any]:
+        """Return the cell's scores for the JSON summary."""
         if self.skipped:
             return {"score": None, "spread": None, "folds": [], "metrics": {}}
         return {
@@ -64,6 +71,8 @@ class Cell:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """The result of `evaluate`: the grid of scores, the baseline and the held-out predictions."""
+
     target: Target
     metric: str
     n_rows: int
@@ -83,7 +92,7 @@ class Evaluation:
         return f"{METRIC_NAMES[self.metric]}, {direction} is better"
 
     def shown(self, cell: Cell) -> str:
-        """Such as 0.0861 ± 0.0012."""
+        """Return a cell's score as text, such as "0.0861 ± 0.0012"."""
         if cell.skipped:
             return "skipped"
         return (
@@ -91,10 +100,17 @@ class Evaluation:
         )
 
     def embeddings_win(self) -> bool:
+        """Return whether some model beats guessing, and embeddings clearly beat the other
+        encodings.
+        """
         return self._beats_guessing() and self._embeddings_beat(self.scored)
 
     def conclusion(self) -> str:
-        """It quotes the grid's own figures, and claims no order or likeness that those deny."""
+        """Return a sentence on whether embeddings help.
+
+        It quotes the grid's own figures, and claims no order or likeness that those would
+        contradict.
+        """
         ours, theirs = self._rivals(self.scored)
         if not self._beats_guessing():
             best = min(self.scored, key=self._error)
@@ -137,7 +153,7 @@ class Evaluation:
         )
 
     def summary(self) -> dict[str, Any]:
-        """What `embedder evaluate --json` prints."""
+        """Return what `embedder evaluate --json` prints."""
         return {
             "target": self.target.name,
             "task": self.target.task,
@@ -162,11 +178,11 @@ class Evaluation:
         }
 
     def grid(self) -> pd.DataFrame:
-        """A line of text for each cell, and a last one for the baseline."""
-        lines = [
-            (c.model, c.encoding, self.shown(c), f"{c.seconds:.1f}" * (not c.skipped), c.n_features)
-            for c in self.cells
-        ]
+        """Return a table with a line of text for each cell, and a last one for the baseline."""
+        lines = []
+        for cell in self.cells:
+            seconds = "" if cell.skipped else f"{cell.seconds:.1f}"
+            lines.append((cell.model, cell.encoding, self.shown(cell), seconds, cell.n_features))
         lines.append((self.baseline.model, "", self.shown(self.baseline), "", 0))
         titles = ["model", "encoding", self.metric_line, "seconds", "features"]
         return pd.DataFrame(lines, columns=titles)
@@ -178,7 +194,7 @@ class Evaluation:
         )
 
     def _rounded(self, score: float) -> str:
-        """To the same decimal place throughout, with three figures for the smallest score."""
+        """Format a score to the decimal place that gives the grid's smallest score three digits."""
         smallest = min(cell.score(self.metric) for cell in self.scored)
         places = 2 - int(np.floor(np.log10(max(smallest, 1e-12))))
         return f"{score:,.{max(0, places)}f}"
@@ -193,13 +209,14 @@ class Evaluation:
         return float(cell.errors(self.metric).mean())
 
     def _is_shown_ahead(self, cell: Cell, other: Cell) -> bool:
+        """Return whether `cell` is ahead of `other` even after both scores are rounded."""
         return self._error(cell) < self._error(other) and self._figure(cell) != self._figure(other)
 
     def _beats(self, cell: Cell, other: Cell) -> bool:
         return cell.beats(other, self.metric) and self._is_shown_ahead(cell, other)
 
     def _rivals(self, cells: list[Cell]) -> tuple[Cell | None, Cell | None]:
-        """The best with embeddings, and the best without."""
+        """Return the best cell with embeddings, and the best without."""
         ranked = sorted(cells, key=self._error)
         ours = next((cell for cell in ranked if cell.encoding == EMBEDDINGS), None)
         return ours, next((cell for cell in ranked if cell.encoding != EMBEDDINGS), None)
@@ -209,9 +226,11 @@ class Evaluation:
         return ours is not None and theirs is not None and self._beats(ours, theirs)
 
     def _beats_guessing(self) -> bool:
-        """One of sixteen AUCs is often above a half by luck, and by more where a class is rare.
+        """Return whether some cell is clearly better than a constant guess.
 
-        Luck's standard error is that of the Mann-Whitney statistic (Hanley and McNeil 1982).
+        One of sixteen AUCs is often above a half by luck, and by more where a class is rare. So an
+        AUC is tested with the Mann-Whitney standard error under chance, √((n₁ + n₀ + 1) /
+        (12·n₁·n₀)) (Hanley and McNeil 1982).
         """
         ahead = [cell for cell in self.scored if self._beats(cell, self.baseline)]
         if self.metric != "auc" or not ahead:
@@ -229,9 +248,10 @@ def gather(
     results: list[FoldResult],
     predictions: pd.DataFrame,
 ) -> Evaluation:
+    """Combine the results of all the folds into one evaluation."""
     baseline = Cell("a constant guess", "", _by_metric([result.baseline for result in results]))
     cells = tuple(
-        _cell(model, encoding, [result.cells[model, encoding] for result in results])
+        _gathered_cell(model, encoding, [result.cells[model, encoding] for result in results])
         for model in MODELS
         for encoding in ENCODINGS
     )
@@ -242,7 +262,7 @@ def gather(
     return Evaluation(target, metric, n_rows, split, (*notes, *skips), baseline, cells, predictions)
 
 
-def _cell(model: str, encoding: str, outcomes: list[Outcome]) -> Cell:
+def _gathered_cell(model: str, encoding: str, outcomes: list[Outcome]) -> Cell:
     return Cell(
         model,
         encoding,
@@ -254,6 +274,6 @@ def _cell(model: str, encoding: str, outcomes: list[Outcome]) -> Cell:
 
 
 def _by_metric(folds: list[dict[str, float]]) -> dict[str, tuple[float, ...]]:
-    """Only the metrics that every fold has."""
+    """Return each metric's scores over the folds, for the metrics that every fold has."""
     shared = [name for name in folds[0] if all(name in fold for fold in folds)]
     return {name: tuple(fold[name] for fold in folds) for name in shared}

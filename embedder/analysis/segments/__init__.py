@@ -1,1 +1,1 @@
-"""From a map to a decision: a column cut into named segments, and controls for test categories."""
+"""Cuts a column's categories into named segments, and finds controls for test categories."""

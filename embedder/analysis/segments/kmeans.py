@@ -1,8 +1,8 @@
-"""Cuts weighted points into any number of groups, so that the least variance is left within them.
+"""Weighted k-means that is deterministic, and can keep a minimum size for each group.
 
-This is k-means. Random starts would need hundreds of runs for a whole curve, so each count starts
-from the one before, with its worst group split, and from a few counts above, with the closest
-groups merged (after Fritzke's breathing k-means, 2020). The same points always give the same cut.
+Random starts would need hundreds of runs to try every number of groups. So each number has two
+starts: the solution for one group fewer with its worst group split, and the solution for a few
+groups more with the closest groups merged (after Fritzke's breathing k-means, 2020).
 """
 
 import numpy as np
@@ -20,33 +20,40 @@ MAX_BIDS = 300
 
 
 def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """(n, k). Both are moved near zero first, since a mean of 1e9 would drown a gap of 1."""
+    """Return the squared distance from each point to each centre, in the shape (n, k).
+
+    Both are moved near zero first, since a mean of 1e9 would drown a gap of 1.
+    """
     points, centres = points - centres[0], centres - centres[0]
     return np.sum(points**2, axis=1)[:, None] + _costs(points, centres)
 
 
 def _costs(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Squared distances, less what is the same for every centre."""
+    """Return the squared distances less each point's squared norm, which is the same for all
+    centres.
+    """
     return points @ (-2 * centres.T) + np.sum(centres**2, axis=1)
 
 
 def centres_of(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """`groups` runs from 0, and none is empty."""
+    """Return each group's weighted mean. Groups must be numbered from 0, and none may be empty."""
     # A matrix product would start threads, and wait for a core whenever the machine is busy.
     sums = [np.bincount(groups, weights * axis) for axis in points.T]
     return np.column_stack(sums) / np.bincount(groups, weights)[:, None]
 
 
 def variance_left(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> float:
+    """Return the weighted sum of squares within the groups (the inertia)."""
     gaps = points - centres_of(points, weights, groups)[groups]
     return float(weights @ np.sum(gaps**2, axis=1))
 
 
-def _assigned(costs: np.ndarray, min_size: int) -> np.ndarray:
-    """Each point's cheapest group, except that every group gets `min_size` points.
+def _assign_points(costs: np.ndarray, min_size: int) -> np.ndarray:
+    """Return each point's cheapest group, except that every group gets at least `min_size` points.
 
-    A short group bids its costs down until it has enough (an auction, Bertsekas 1988), which keeps
-    bands unbroken. If the bidding does not settle, it takes the cheapest that others can spare.
+    A group that is too small bids its costs down until it has enough (an auction, Bertsekas 1988),
+    which keeps bands unbroken. If the bidding does not settle, the group takes the cheapest points
+    that the others can spare.
     """
     groups, k = costs.argmin(axis=1), costs.shape[1]
     sizes, n_bids = np.bincount(groups, minlength=k), 0
@@ -64,49 +71,61 @@ def _assigned(costs: np.ndarray, min_size: int) -> np.ndarray:
     return groups
 
 
-def _settled(
+def _lloyd(
     points: np.ndarray, weights: np.ndarray, centres: np.ndarray, n_steps: int, min_size: int = 1
 ) -> np.ndarray:
-    """Lloyd's steps from these centres."""
-    groups = _assigned(_costs(points, centres), min_size)
+    """Run up to `n_steps` of Lloyd's algorithm from these centres, and return the groups."""
+    groups = _assign_points(_costs(points, centres), min_size)
     for _ in range(n_steps):
         before = groups
-        groups = _assigned(_costs(points, centres_of(points, weights, groups)), min_size)
+        groups = _assign_points(_costs(points, centres_of(points, weights, groups)), min_size)
         if np.array_equal(before, groups):
             break
     return groups
 
 
 def best_split(points: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-    """The best cut across the longest axis: the variance that it removes, and one of its sides."""
+    """Find the best cut across the first principal axis.
+
+    Return the variance that the cut removes, and which points lie on one of its sides.
+    """
     if len(points) < 2:
         return -1.0, np.zeros(len(points), bool)
     centred = points - np.average(points, axis=0, weights=weights)
     return two_means(centred @ principal_components(centred, weights)[1][:, 0], weights)
 
 
-def _one_more(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def _split_worst_group(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Split the group whose split removes the most variance, and run Lloyd's algorithm again."""
     members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
-    splits = [best_split(points[own], weights[own]) for own in members]
+    splits = [best_split(points[indices], weights[indices]) for indices in members]
     worst = int(np.argmax([gain for gain, _ in splits]))
     groups = groups.copy()
     groups[members[worst][splits[worst][1]]] = len(members)
-    return _settled(points, weights, centres_of(points, weights, groups), MAX_STEPS)
+    return _lloyd(points, weights, centres_of(points, weights, groups), MAX_STEPS)
 
 
-def _one_fewer(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Merges the two groups that cost least to merge (Ward 1963)."""
+def _merge_closest_groups(
+    points: np.ndarray, weights: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    """Merge the two groups that cost least to merge (Ward 1963), and run Lloyd's
+    algorithm again.
+    """
     centres, totals = centres_of(points, weights, groups), np.bincount(groups, weights)
     costs = squared_distances(centres, centres) / (1 / totals + 1 / totals[:, None])
     np.fill_diagonal(costs, np.inf)
     kept, gone = np.unravel_index(costs.argmin(), costs.shape)
     merged = np.unique(np.where(groups == gone, kept, groups), return_inverse=True)[1]
-    return _settled(points, weights, centres_of(points, weights, merged), MAX_STEPS)
+    return _lloyd(points, weights, centres_of(points, weights, merged), MAX_STEPS)
 
 
-def _searched(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Heavy and outlying points are likelier to be drawn, and weigh less for it (a lightweight
-    coreset, Bachem et al. 2018, drawn by priority sampling so that none comes twice)."""
+def _coreset(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a weighted sample of at most `N_SEARCHED` points that stands for all of them.
+
+    Heavy and outlying points are likelier to be drawn, and weigh less in return. This is a
+    lightweight coreset (Bachem et al. 2018), drawn by priority sampling so that no point comes
+    twice.
+    """
     if len(points) <= N_SEARCHED:
         return points, weights
     outlying = weights * np.sum(points**2, axis=1)
@@ -117,24 +136,29 @@ def _searched(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
     return points[drawn], weights[drawn] * np.maximum(1, threshold / sizes[drawn])
 
 
-def _rising(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+def _by_splitting(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """Return `count` groups that are made by splitting one group at a time."""
     if count == 1:
         return np.zeros(len(points), int)
-    return _one_more(points, weights, remembered(_rising, points, weights, count - 1))
+    return _split_worst_group(
+        points, weights, remembered(_by_splitting, points, weights, count - 1)
+    )
 
 
-def _cut(points: np.ndarray, weights: np.ndarray, count: int, min_size: int) -> np.ndarray:
+def _uncached_cut(points: np.ndarray, weights: np.ndarray, count: int, min_size: int) -> np.ndarray:
     points = points - np.average(points, axis=0, weights=weights)
-    searched = _searched(points, weights)
-    above = remembered(_rising, *searched, min(count + N_ABOVE, len(searched[0])))
+    searched = _coreset(points, weights)
+    above = remembered(_by_splitting, *searched, min(count + N_ABOVE, len(searched[0])))
     while above.max() >= count:
-        above = _one_fewer(*searched, above)
-    both = remembered(_rising, *searched, count), above
+        above = _merge_closest_groups(*searched, above)
+    both = remembered(_by_splitting, *searched, count), above
     best = min(both, key=lambda groups: variance_left(*searched, groups))
-    groups = _settled(points, weights, centres_of(*searched, best), LAST_STEPS, min_size)
+    groups = _lloyd(points, weights, centres_of(*searched, best), LAST_STEPS, min_size)
     return groups.astype(np.int8)
 
 
 def cut(points: np.ndarray, weights: np.ndarray, count: int, min_size: int = 1) -> np.ndarray:
-    """Each point's group, from 0. There must be `count * min_size` points."""
-    return remembered(_cut, points, weights, count, min_size).astype(int)
+    """Return each point's group, numbered from 0. There must be at least `count *
+    min_size` points.
+    """
+    return remembered(_uncached_cut, points, weights, count, min_size).astype(int)

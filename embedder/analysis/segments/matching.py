@@ -1,4 +1,6 @@
-"""Controls for test categories: those that are likely to behave as each one does."""
+"""Finds controls for the test categories of an experiment: those likely to behave as
+each one does.
+"""
 
 import math
 from collections.abc import Iterable
@@ -22,23 +24,26 @@ from embedder.runs.column import MIN_ROWS_TO_PLACE
 from embedder.tables.reading import name_key
 
 DEFAULT_COUNT = 5
-# In shares of the distance between two categories taken at random. A quarter of the spread is the
+# These are shares of the distance between two random categories. A quarter of the spread is the
 # usual caliper in matched studies (Rosenbaum and Rubin 1985).
 GOOD, FAIR = 0.25, 0.5
-# The distances that an assignment may hold: 160 MB, and some seconds.
+# An assignment with this many distances takes 160 MB and some seconds.
 MAX_ASSIGNED = 20_000_000
 # Controls are balanced among this many times their number of the nearest.
 POOL = 6
-# Each place weighs at most so many of them, evenly spread, so the work grows only as the count.
+# Each place tries at most this many of them, evenly spread, so the work is linear in the count.
 MAX_CANDIDATES = 600
-# What a control's own distance counts for, beside the distance of the controls' average. Anything
+# This weighs a control's own distance against the distance of the controls' average. Anything
 # from 0.2 to 0.5 did as well on held-out rows.
 OWN_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
 class Matches:
-    """`controls[test]` are codes, the nearest first, and `distances[test]` their distances."""
+    """The controls that were found for each test category.
+
+    `controls[test]` has their codes, the nearest first, and `distances[test]` has their distances.
+    """
 
     space: TargetSpace
     controls: dict[int, np.ndarray]
@@ -46,8 +51,9 @@ class Matches:
     notes: list[str]
 
     def table(self, *, details: bool = False) -> pd.DataFrame:
+        """Return a table with a line for each pair of a test category and a control."""
         labels = pd.array(self.space.column.labels, dtype="str")
-        sizes = [len(own) for own in self.controls.values()]
+        sizes = [len(codes) for codes in self.controls.values()]
         distances = np.concatenate(list(self.distances.values()))
         table = pd.DataFrame(
             {
@@ -66,18 +72,21 @@ class Matches:
         return table
 
     def beside_controls(self, test: int) -> Difference:
+        """Return the figures of one test category against those of its controls."""
         column = self.space.column
         controls = self.controls[test].tolist()
         return difference(Sides.chosen(column, main_output(column), [test], controls))
 
     def _mean_of(self, codes: np.ndarray) -> float:
-        """Over all their rows, as a pivot table gives it."""
+        """Return the mean over all these categories' rows, as a pivot table gives it."""
         column = self.space.column
         means = column.means[codes, main_output(column)]
         return float(np.average(means, weights=column.weights[codes])) if len(codes) else np.nan
 
     def summary(self) -> pd.DataFrame:
-        """A line for each test category, with the plain figure of its controls beside its own."""
+        """Return a line for each test category, with the plain figure of its controls beside its
+        own.
+        """
         column, space = self.space.column, self.space
         actual = pd.Series(column.means[:, main_output(column)], dtype=float)
         return pd.DataFrame(
@@ -85,27 +94,31 @@ class Matches:
                 "category": column.labels[test],
                 "nearest": "".join(map(space.distance_text, self.distances[test][:1])),
                 "best match": next(iter(quality(space, self.distances[test])), "none"),
-                "controls": ", ".join(column.names[code] for code in own),
+                "controls": ", ".join(column.names[code] for code in controls),
                 "rows": column.counts[test],
                 "actual": actual[test],
-                "rows, controls": column.counts[own].sum(),
-                "actual, controls": self._mean_of(own),
+                "rows, controls": column.counts[controls].sum(),
+                "actual, controls": self._mean_of(controls),
             }
-            for test, own in self.controls.items()
+            for test, controls in self.controls.items()
         )
 
 
 def typical_distance(space: TargetSpace) -> float:
+    """Return the root mean square distance between two categories that are taken at random."""
     return float(np.sqrt(2 * space.variance))
 
 
 def quality(space: TargetSpace, distances: np.ndarray) -> np.ndarray:
+    """Return "good", "fair" or "poor" for each distance."""
     limits = [distances <= share * typical_distance(space) for share in (GOOD, FAIR)]
     return np.select(limits, ["good", "fair"], "poor")
 
 
 def shared_values(run: TargetRun, column: TargetColumn) -> dict[str, pd.Series]:
-    """By name, what a control can be required to share with its test category."""
+    """Return, by name, the attributes that a control can be required to share with its test
+    category.
+    """
     others = [name for name in column.facts.companions if name in run.embedded]
     saved = {
         each.name: pd.Series(map(each.name_of, column.labels), dtype="str")
@@ -114,11 +127,17 @@ def shared_values(run: TargetRun, column: TargetColumn) -> dict[str, pd.Series]:
     }
     known = known_values(run, column)
     commonest = {name: companion(run, column, name) for name in others if name not in known}
-    return known | {name: own for name, own in (saved | commonest).items() if name not in known}
+    return known | {
+        name: values for name, values in (saved | commonest).items() if name not in known
+    }
 
 
 def _strata(run: TargetRun, column: TargetColumn, same: str | None) -> tuple[np.ndarray, list[str]]:
-    """A number for each code, equal where `same` is, and -1 where it is unknown."""
+    """Return each category's stratum, and any note that the user needs about it.
+
+    Categories share a stratum if they have the same value of `same`. It is -1 where that is
+    unknown.
+    """
     if same is None:
         return np.zeros(len(column), int), []
     values = shared_values(run, column)
@@ -130,14 +149,14 @@ def _strata(run: TargetRun, column: TargetColumn, same: str | None) -> tuple[np.
     name = same if same in names else names[0]
     varies = name in run.embedded and name not in known_values(run, column)
     note = f"{name} varies within a {column.name}, so each one's commonest value is compared."
-    return pd.factorize(values[name])[0], [note] * varies
+    return pd.factorize(values[name])[0], [note] if varies else []
 
 
-def _distances(space: TargetSpace, test: int, others: np.ndarray) -> np.ndarray:
-    """The root of the expected squared gap: what the run measured, plus both sides' errors.
+def _expected_distances(space: TargetSpace, test: int, others: np.ndarray) -> np.ndarray:
+    """Return the root of the expected squared gap: the measured one plus both sides' variances.
 
-    Among many, the nearest are often those that chance moved closer. Counting the errors prefers
-    the controls that are known best.
+    Among many categories, the nearest are often those that chance moved closer. Adding the
+    variances favours the controls that are known best.
     """
     squares = np.sum((space.points[others] - space.points[test]) ** 2, axis=1)
     if space.variances is not None:
@@ -145,10 +164,13 @@ def _distances(space: TargetSpace, test: int, others: np.ndarray) -> np.ndarray:
     return np.sqrt(squares)
 
 
-def _balanced(space: TargetSpace, test: int, others: np.ndarray, count: int) -> np.ndarray:
-    """Near controls whose average is near too. A test is read against that average, and the very
-    nearest may all lie on one side (Abadie and L'Hour 2021, here with equal weights)."""
-    distances = _distances(space, test, others)
+def _balanced_controls(space: TargetSpace, test: int, others: np.ndarray, count: int) -> np.ndarray:
+    """Return `count` near controls whose average is also near the test category.
+
+    A test is read against that average, and the very nearest controls may all lie on one side. This
+    is a penalised synthetic control (Abadie and L'Hour 2021), here with equal weights.
+    """
+    distances = _expected_distances(space, test, others)
     pool = np.argsort(distances, kind="stable")[: POOL * count]
     gaps, chosen = space.points[others[pool]] - space.points[test], np.arange(min(count, len(pool)))
     # With the other controls' gaps summed to `rest`, a candidate costs |rest + gap|² / count² plus
@@ -159,16 +181,18 @@ def _balanced(space: TargetSpace, test: int, others: np.ndarray, count: int) -> 
     # The nearest always stays. Each other place in turn goes to whichever candidate serves best.
     for place in 2 * list(range(len(chosen) - 1, 0, -1)):
         is_taken[chosen[place]] = False
-        rest, own = total - gaps[chosen[place]], slice(place % stride, None, stride)
-        now = costs[own] + gaps[own] @ (2 * rest)
-        now[is_taken[own]] = np.inf
-        chosen[place] = best = own.start + stride * now.argmin()
+        rest, candidates = total - gaps[chosen[place]], slice(place % stride, None, stride)
+        scores = costs[candidates] + gaps[candidates] @ (2 * rest)
+        scores[is_taken[candidates]] = np.inf
+        chosen[place] = best = candidates.start + stride * scores.argmin()
         is_taken[best], total = True, rest + gaps[best]
     return others[pool[np.sort(chosen)]]
 
 
-def _assigned(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of a test and a control, as an assignment with a row for each place of each test."""
+def _pairs_by_assignment(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pair tests with controls by solving an assignment problem, with `count` rows for
+    each test.
+    """
     from scipy.optimize import linear_sum_assignment
 
     costs = np.repeat(distances, count, axis=0)
@@ -178,8 +202,8 @@ def _assigned(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray
     return places // count, controls
 
 
-def _transported(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The same pairs, as a transportation problem: a linear programme whose optimum is whole."""
+def _pairs_by_transportation(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Find the same pairs by solving a transportation problem, whose linear optimum is integral."""
     from scipy.optimize import milp
     from scipy.sparse import csr_array
 
@@ -196,10 +220,13 @@ def _transported(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndar
     return tests[is_paired], controls[is_paired]
 
 
-def _each_once(
+def _controls_without_replacement(
     space: TargetSpace, tests: list[int], others: np.ndarray, count: int
 ) -> list[np.ndarray]:
-    """The least total distance. If controls run short, no test gets two more than another."""
+    """Return each test's controls, using no control twice and with the least total distance.
+
+    If controls run short, no test gets two more than another.
+    """
     count = max(1, min(count, math.ceil(len(others) / len(tests))))
     if len(tests) * min(count, len(tests)) * len(others) > MAX_ASSIGNED:
         fact = (
@@ -207,26 +234,26 @@ def _each_once(
             f"needs more than the limit of {MAX_ASSIGNED:,} distances."
         )
         raise EmbedderError(Note(fact, "too-many", Remedy("Let controls serve twice", "once")))
-    distances = np.array([_distances(space, test, others) for test in tests])
+    distances = np.array([_expected_distances(space, test, others) for test in tests])
     # An assignment slows with the square of the count, and the programme with that of the tests.
-    owners, taken = (_assigned if count <= len(tests) else _transported)(distances, count)
-    own = (taken[owners == at] for at in range(len(tests)))
-    return [others[each[np.argsort(distances[at, each])]] for at, each in enumerate(own)]
+    solve = _pairs_by_assignment if count <= len(tests) else _pairs_by_transportation
+    owners, taken = solve(distances, count)
+    by_test = (taken[owners == row] for row in range(len(tests)))
+    return [others[each[np.argsort(distances[row, each])]] for row, each in enumerate(by_test)]
 
 
-def _verdicts(found: Matches, count: int) -> list[str]:
-    space, column = found.space, found.space.column
+def _shortfall_notes(matches: Matches, count: int) -> list[str]:
+    """Return notes on the test categories whose controls are missing, too few, distant or rare."""
+    space, column = matches.space, matches.space.column
 
     def among(text: str, codes: Iterable[int]) -> list[str]:
         labels = [column.labels[code] for code in codes]
         return [text.format(listed(labels, 20))] if labels else []
 
-    sizes, typical = (
-        {test: len(own) for test, own in found.controls.items()},
-        typical_distance(space),
-    )
-    best = {test: own[0] for test, own in found.distances.items() if len(own)}
-    involved = dict.fromkeys([*found.controls, *np.concatenate(list(found.controls.values()))])
+    sizes = {test: len(codes) for test, codes in matches.controls.items()}
+    typical = typical_distance(space)
+    best = {test: values[0] for test, values in matches.distances.items() if len(values)}
+    involved = dict.fromkeys([*matches.controls, *np.concatenate(list(matches.controls.values()))])
     return [
         *among("No control meets the conditions for {}.", (t for t in sizes if not sizes[t])),
         *among(
@@ -242,7 +269,7 @@ def _verdicts(found: Matches, count: int) -> list[str]:
 
 
 def meaning(space: TargetSpace) -> list[str]:
-    """How to read the matches."""
+    """Return the sentences that explain how to read the matches."""
     typical = typical_distance(space)
     sentences = [
         space.meaning(),
@@ -265,19 +292,21 @@ def match(
     once: bool = False,
     exclude: Iterable[object] = (),
 ) -> Matches:
+    """Find `count` controls for each of the test `categories`.
+
+    `same` names an attribute that a control must share with its test category. With `once`, no
+    control serves twice. The categories in `exclude` are never controls.
+    """
     column, count = space.column, whole_number(count, "count")
     if count < 1:
         fact = f"Each test category needs 1 control or more, not {count}."
         raise EmbedderError(Note(fact, "control-count", Remedy("Choose another number", "count")))
-    (tests, unknown), (excluded, strays) = (
-        find_codes(column, categories),
-        find_codes(column, exclude),
-    )
+    tests, unknown = find_codes(column, categories)
+    excluded, strays = find_codes(column, exclude)
     if not tests:
-        raise EmbedderError(
-            f"{column.name} has no category {listed(unknown, 20)}. " * bool(unknown)
-            + f"Name the test categories by their labels, such as {listed(column.labels[:3], 3)}."
-        )
+        fact = f"{column.name} has no category {listed(unknown, 20)}. " if unknown else ""
+        way = f"Name the test categories by their labels, such as {listed(column.labels[:3], 3)}."
+        raise EmbedderError(fact + way)
     strata, notes = _strata(run, column, same)
     for role, labels in (("matched", unknown), ("excluded", strays)):
         if labels:
@@ -289,13 +318,14 @@ def match(
     is_free[[*tests, *excluded, *special]] = False
     controls: dict[int, np.ndarray] = dict.fromkeys(tests, np.empty(0, int))
     for stratum in set(strata[tests]):
-        own = [test for test in tests if strata[test] == stratum]
+        in_stratum = [test for test in tests if strata[test] == stratum]
         others = np.flatnonzero(is_free & (strata == stratum))
         if once:
-            controls.update(zip(own, _each_once(space, own, others, count), strict=True))
+            chosen = _controls_without_replacement(space, in_stratum, others, count)
         else:
-            controls.update({test: _balanced(space, test, others, count) for test in own})
-    distances = {test: _distances(space, test, own) for test, own in controls.items()}
-    found = Matches(space, controls, distances, [*notes, *space.cautions()])
-    found.notes.extend(_verdicts(found, count))
-    return found
+            chosen = [_balanced_controls(space, test, others, count) for test in in_stratum]
+        controls.update(zip(in_stratum, chosen, strict=True))
+    distances = {test: _expected_distances(space, test, codes) for test, codes in controls.items()}
+    matches = Matches(space, controls, distances, [*notes, *space.cautions()])
+    matches.notes.extend(_shortfall_notes(matches, count))
+    return matches

@@ -1,4 +1,6 @@
-"""A name for each segment, from what sets it apart from the rest beyond chance."""
+"""Suggests a name for each segment, from the ways in which it differs significantly
+from the rest.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,8 +22,8 @@ from embedder.analysis.segments.space import (
 from embedder.network.encoding.categories import unused_name
 from embedder.runs import Column
 
-# A segment's level, in standard deviations of the categories' levels. A normal column then has
-# a tenth of its rows at either end, and a quarter in each of the other three.
+# The limits are in standard deviations of the categories' levels. If those are normal, a tenth of
+# the rows lie in the band at either end, and a quarter in each of the other three.
 LEVELS = ((1.25, "Very high"), (0.35, "High"), (-0.35, "Middle"), (-1.25, "Low"))
 LOWEST = "Very low"
 MAX_TRAITS = 2
@@ -32,6 +34,7 @@ _MEANS = re.compile(rf"^{_MEAN} to {_MEAN}(?: |$)|^{_MEAN}$|^(\d+\.\d%) |\(mean 
 
 
 def against_the_rest(space: TargetSpace, members: np.ndarray) -> Sides:
+    """Return a segment's members and all the other categories as sides to compare."""
     column = space.column
     rest = np.setdiff1d(np.arange(len(column)), members, assume_unique=True)
     sides = members.tolist(), (rest if len(rest) else members).tolist()
@@ -39,45 +42,45 @@ def against_the_rest(space: TargetSpace, members: np.ndarray) -> Sides:
 
 
 def traits(sides: Sides) -> list[Claim]:
-    """The strongest response to each of a few columns."""
+    """Return the strongest response to each of a few other columns."""
     by_column: dict[str | None, Claim] = {}
     for claim in claims.responses(sides):
         by_column.setdefault(claim.across, claim)
     return list(by_column.values())[:MAX_TRAITS]
 
 
-def _standings(space: TargetSpace, groups: np.ndarray) -> np.ndarray:
-    """(2, n_segments): the level that the view goes by, then the plain one, both standardised."""
+def _standardised_levels(space: TargetSpace, groups: np.ndarray) -> np.ndarray:
+    """Return the segments' standardised levels, in the shape (2, n_segments).
+
+    The first row has the level that the view uses, and the second has the plain level.
+    """
     column, weights = space.column, space.weights
-    own = profile(column, main_output(column))
+    figures = profile(column, main_output(column))
     plain = plain_positions(column)[:, main_output(column)]
-    adjusted = np.where(np.isfinite(own.level), column.family.positions(own.level), plain)
-    found = []
+    adjusted = np.where(np.isfinite(figures.level), column.family.positions(figures.level), plain)
+    standings = []
     for levels in (plain if space.view == "actual" else adjusted, plain):
         centred = levels - weights @ levels / weights.sum()
         means = np.bincount(groups, weights * centred) / np.bincount(groups, weights)
-        found.append(means / np.sqrt(max(weights @ centred**2, TINY)))
-    return np.array(found)
-
-
-@singledispatch
-def _ranks(space: Space, groups: np.ndarray) -> np.ndarray:
-    return np.bincount(groups, space.weights)
-
-
-@_ranks.register
-def _(space: TargetSpace, groups: np.ndarray) -> np.ndarray:
-    return np.asarray(_standings(space, groups)[0])
+        standings.append(means / np.sqrt(max(weights @ centred**2, TINY)))
+    return np.array(standings)
 
 
 def in_order(space: Space, groups: np.ndarray) -> np.ndarray:
-    """The same groups, numbered from the highest down or, with no target, from the largest."""
-    return np.argsort(np.argsort(-_ranks(space, groups), kind="stable"))[groups]
+    """Renumber the groups from the highest level down or, with no target, from the largest."""
+    if isinstance(space, TargetSpace):
+        keys = _standardised_levels(space, groups)[0]
+    else:
+        keys = np.bincount(groups, space.weights)
+    return np.argsort(np.argsort(-keys, kind="stable"))[groups]
 
 
 def _level_word(sides: Sides, standing: float, plain: float) -> str:
-    """Empty where the rows do not bear it out. "High" alone would be false of a segment whose
-    plain mean is low."""
+    """Return a word such as "High" for a segment's level, or nothing if the rows do not confirm it.
+
+    "High" alone would be false of a segment whose plain mean is low, so that is "High once
+    adjusted".
+    """
     word = next((word for floor, word in LEVELS if standing >= floor), LOWEST)
     named = word + claim_text.of_class(sides.column, sides.output, " in {}")
     if word == "Middle":
@@ -91,8 +94,8 @@ def _level_word(sides: Sides, standing: float, plain: float) -> str:
     return ""
 
 
-def _band(sides: Sides) -> str:
-    """The range of its members' plain figures, such as "41,200 to 58,900"."""
+def _range_text(sides: Sides) -> str:
+    """Return the range of the members' plain figures, such as "41,200 to 58,900"."""
     column, members = sides.column, np.array(sides.first)
     means = column.means[members, sides.output]
     ends = (figure_text.amount(column.target, end) for end in (means.min(), means.max()))
@@ -100,9 +103,9 @@ def _band(sides: Sides) -> str:
 
 
 def has_exact_figure(name: str, column: Column) -> bool:
-    """Whether a name has a figure of over two digits, in a form that only suggested names use.
+    """Return whether a name has a figure of over two digits, in a form that suggested names use.
 
-    It goes by the form, since saved segments do not say who named them.
+    Only the form can tell, since saved segments do not record who named them.
     """
     ranges = {level for b in column.facts.breakdowns if b.spans for level in b.levels}
     ends = {end for level in ranges for end in level.split(" to ")}
@@ -112,48 +115,60 @@ def has_exact_figure(name: str, column: Column) -> bool:
 
 
 @singledispatch
-def _drafts(space: Space, groups: np.ndarray, wanted: list[int]) -> Iterator[tuple[str, str]]:
-    """For each wanted segment, a name or none, and what tells it from another of that name."""
+def _base_names(space: Space, groups: np.ndarray, wanted: list[int]) -> Iterator[tuple[str, str]]:
+    """Yield a name for each wanted segment, and a suffix to add if another has the same name.
+
+    Either may be empty.
+    """
     raise NotImplementedError
 
 
-@_drafts.register
-def _(space: TargetSpace, groups: np.ndarray, wanted: list[int]) -> Iterator[tuple[str, str]]:
-    standings, target = _standings(space, groups), space.column.target
-    for at in wanted:
-        sides, words = against_the_rest(space, np.flatnonzero(groups == at)), []
+@_base_names.register
+def _target_names(
+    space: TargetSpace, groups: np.ndarray, wanted: list[int]
+) -> Iterator[tuple[str, str]]:
+    standings, target = _standardised_levels(space, groups), space.column.target
+    for segment in wanted:
+        sides, words = against_the_rest(space, np.flatnonzero(groups == segment)), []
         if space.view == "actual":
-            words = [_band(sides)]
+            words = [_range_text(sides)]
         elif not space.is_noise:
-            level = _level_word(sides, *standings[:, at]) if space.view == "effect" else ""
+            level = _level_word(sides, *standings[:, segment]) if space.view == "effect" else ""
             words = [level, *map(claim_text.trait, traits(sides))]
-        mean = figure_text.figure(target, sides.actual()[0].value, np.inf) * (
-            space.view == "effect"
-        )
-        yield ", ".join(filter(None, words)), f" (mean {mean})" if mean else ""
-
-
-@_drafts.register
-def _(space: CooccurrenceSpace, groups: np.ndarray, wanted: list[int]) -> Iterator[tuple[str, str]]:
-    for at in wanted:
-        members = tuple(np.flatnonzero(groups == at).tolist())
+        mean = figure_text.figure(target, sides.actual()[0].value, np.inf)
         yield (
-            "" if space.is_noise else cooccurrence_explainer_for(space.column).name_for(members),
-            "",
+            ", ".join(filter(None, words)),
+            f" (mean {mean})" if mean and space.view == "effect" else "",
         )
+
+
+@_base_names.register
+def _cooccurrence_names(
+    space: CooccurrenceSpace, groups: np.ndarray, wanted: list[int]
+) -> Iterator[tuple[str, str]]:
+    for segment in wanted:
+        members = tuple(np.flatnonzero(groups == segment).tolist())
+        name = "" if space.is_noise else cooccurrence_explainer_for(space.column).name_for(members)
+        yield name, ""
 
 
 def suggested_names(
     space: Space, groups: np.ndarray, given: Sequence[str | None]
 ) -> tuple[str, ...]:
-    """A name such as "High, strong on promotion" for each segment that is not given one. Where
-    nothing clear sets it apart, that is "Segment 3"."""
-    unnamed = [at for at, name in enumerate(given) if name is None]
-    drafts = {
-        at: (name[0].upper() + name[1:] if name else f"Segment {at + 1}", figure)
-        for at, (name, figure) in zip(unnamed, _drafts(space, groups, unnamed), strict=True)
+    """Return a name for each segment, with a suggestion wherever `given` has None.
+
+    A suggestion reads like "High, strong on promotion", or "Segment 3" if nothing clear sets it
+    apart.
+    """
+    unnamed = [segment for segment, name in enumerate(given) if name is None]
+    proposed = {
+        segment: (name[0].upper() + name[1:] if name else f"Segment {segment + 1}", figure)
+        for segment, (name, figure) in zip(
+            unnamed, _base_names(space, groups, unnamed), strict=True
+        )
     }
-    names, wanted = list(given), [*given, *(name for name, _ in drafts.values())]
-    for at, (name, figure) in drafts.items():
-        names[at] = unused_name(name + figure * (wanted.count(name) > 1), [*filter(None, names)])
+    names, wanted = list(given), [*given, *(name for name, _ in proposed.values())]
+    for segment, (name, figure) in proposed.items():
+        suffix = figure if wanted.count(name) > 1 else ""
+        names[segment] = unused_name(name + suffix, [*filter(None, names)])
     return tuple(map(str, names))

@@ -1,4 +1,4 @@
-"""Each segment's profile: its size, figures, responses, typical members and common values."""
+"""Describes each segment by its size, figures, responses, typical members and common values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import pandas as pd
 
 from embedder.analysis import claim_text, figure_text
 from embedder.analysis.attributes import companion
-from embedder.analysis.cooccurrence_claims import THESE, told
+from embedder.analysis.cooccurrence_claims import THESE, finding_of
 from embedder.analysis.cooccurrence_explainer import cooccurrence_explainer_for
 from embedder.analysis.differences import Across, Difference, compared, difference
 from embedder.analysis.explainer import Group, Statement
@@ -27,7 +27,10 @@ MIN_COMMON_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Contrast:
-    """A segment against all the other categories. `figures` has each one's value and its text."""
+    """A segment compared with all the other categories.
+
+    `figures` has the segment's actual and adjusted figure, each as a value and as text.
+    """
 
     findings: Sequence[Statement]
     responses: list[str]
@@ -37,6 +40,8 @@ class Contrast:
 
 @dataclass(frozen=True)
 class SegmentProfile:
+    """The description of one segment. `n_guesses` counts the members that are too rare to place."""
+
     name: str
     n_categories: int
     n_guesses: int
@@ -46,9 +51,10 @@ class SegmentProfile:
     common: list[str]
 
     def described(self) -> Group:
+        """Return the segment in the form in which a map's groups are shown."""
         typical = figure_text.joined(list(map(figure_text.shortened, self.typical)))
         members = f"such as {typical}" if self.n_categories > len(self.typical) else typical
-        common = f"Common here: {'; '.join(self.common)}." * bool(self.common)
+        common = f"Common here: {'; '.join(self.common)}." if self.common else ""
         return Group(self.name, self.n_categories, members, self.contrast.findings, common)
 
 
@@ -58,9 +64,10 @@ def _contrast(space: Space, members: np.ndarray) -> Contrast:
 
 
 @_contrast.register
-def _(space: TargetSpace, members: np.ndarray) -> Contrast:
-    column, found = space.column, difference(sides := against_the_rest(space, members))
-    actual, adjusted = found.actual[0], found.adjusted[0]
+def _target_contrast(space: TargetSpace, members: np.ndarray) -> Contrast:
+    column, sides = space.column, against_the_rest(space, members)
+    comparison = difference(sides)
+    actual, adjusted = comparison.actual[0], comparison.adjusted[0]
     return Contrast(
         compared(sides, "these", "the rest"),
         [f"{claim_text.trait(c)} ({claim_text.gap_text(column, c.gap)})" for c in traits(sides)],
@@ -68,64 +75,71 @@ def _(space: TargetSpace, members: np.ndarray) -> Contrast:
             "actual": (actual.value, claim_text.plain(column, actual)),
             "adjusted": (adjusted.value, claim_text.rough(column, adjusted)),
         },
-        found,
+        comparison,
     )
 
 
 @_contrast.register
-def _(space: CooccurrenceSpace, members: np.ndarray) -> Contrast:
+def _cooccurrence_contrast(space: CooccurrenceSpace, members: np.ndarray) -> Contrast:
     explainer, codes = cooccurrence_explainer_for(space.column), tuple(members.tolist())
-    found = [] if space.is_noise else explainer.apart(codes, explainer.rest(codes))[:MAX_COMMON]
-    return Contrast(
-        [told(claim, THESE) for claim in found],
-        [claim.in_brief for claim in found],
-    )
+    claims = [] if space.is_noise else explainer.apart(codes, explainer.rest(codes))[:MAX_COMMON]
+    return Contrast([finding_of(c, THESE) for c in claims], [c.in_brief for c in claims])
 
 
 def known_values(run: StoredRun, column: Column) -> dict[str, pd.Series]:
-    """By name, what look-ups and the columns that it determines say of each code."""
-    facts, found = column.facts, {}
+    """Return, by name, each category's value in the look-ups and in the columns that it
+    determines.
+    """
+    facts, values = column.facts, {}
     for name in facts.companions:
         if name in (*facts.determines, *facts.same_as):
-            found[name] = companion(run, column, name)
+            values[name] = companion(run, column, name)
     for name, known in run.annotations.lookups.get(column.name, {}).items():
-        found[name] = pd.Series([known.get(label) for label in column.labels])
-    return found
+        values[name] = pd.Series([known.get(label) for label in column.labels])
+    return values
 
 
-def _common(values: dict[str, pd.Series], members: np.ndarray) -> list[str]:
-    found = []
-    for name, own in values.items():
-        inside = own.iloc[members].dropna()
-        n, n_all = len(inside), own.count()
+def _common_values(values: dict[str, pd.Series], members: np.ndarray) -> list[str]:
+    """Describe the values that are significantly more common among the members than in the column.
+
+    A number is tested by its mean rank, and a label by its share. Both are z-tests with the finite
+    population correction.
+    """
+    scored = []
+    for name, attribute in values.items():
+        inside = attribute.iloc[members].dropna()
+        n, n_all = len(inside), attribute.count()
         if not 0 < n < n_all:
             continue
         # The members are drawn from the column without replacement.
         scale = np.sqrt((1 - n / n_all) / n)
-        if pd.api.types.is_numeric_dtype(own) and own.nunique() > 2:
-            ranks = own.rank(pct=True)
+        if pd.api.types.is_numeric_dtype(attribute) and attribute.nunique() > 2:
+            ranks = attribute.rank(pct=True)
             z = abs(ranks.iloc[members].mean() - ranks.mean()) / (scale * ranks.std())
-            middles = (figure_text.number(each.median()) for each in (inside, own))
-            found.append((z, "{} about {} ({} in all)".format(name, *middles)))
+            middles = (figure_text.number(each.median()) for each in (inside, attribute))
+            scored.append((z, "{} about {} ({} in all)".format(name, *middles)))
             continue
         shares = inside.value_counts(normalize=True)
         for value, share in shares[shares >= MIN_COMMON_SHARE].items():
-            if (usual := own.eq(value).sum() / n_all) < 1 and share * n > 1:
+            if (usual := attribute.eq(value).sum() / n_all) < 1 and share * n > 1:
                 z = (share - usual) / (scale * np.sqrt(usual * (1 - usual)))
                 shown = figure_text.shortened(value) if isinstance(value, str) else f"{value:g}"
-                found.append((z, f"{name} {shown}: {share:.0%} ({usual:.0%} in all)"))
-    best = sorted(found, reverse=True)[:MAX_COMMON]
+                scored.append((z, f"{name} {shown}: {share:.0%} ({usual:.0%} in all)"))
+    best = sorted(scored, reverse=True)[:MAX_COMMON]
     return [text for z, text in best if significance.is_beyond_chance(z, 2, len(values))]
 
 
-def segment_profiles(run: StoredRun, found: Segmentation) -> list[SegmentProfile]:
-    column, space, profiles = found.column, found.space, []
+def segment_profiles(run: StoredRun, segmentation: Segmentation) -> list[SegmentProfile]:
+    """Return the description of each segment, in order."""
+    column, space, profiles = segmentation.column, segmentation.space, []
     values = known_values(run, column)
-    for at, name in enumerate(found.names):
-        members = found.members(at)
+    for segment, name in enumerate(segmentation.names):
+        members = segmentation.members(segment)
         # A rare category lies near the middle only because little is known of it.
         doubts = 0 if space.variances is None else space.variances[members]
-        order = np.lexsort((found.squared_distances[members, at] + doubts, column.rare[members]))
+        order = np.lexsort(
+            (segmentation.squared_distances[members, segment] + doubts, column.rare[members])
+        )
         profiles.append(
             SegmentProfile(
                 name=name,
@@ -134,39 +148,43 @@ def segment_profiles(run: StoredRun, found: Segmentation) -> list[SegmentProfile
                 n_rows=int(column.counts[members].sum()),
                 contrast=_contrast(space, members),
                 typical=[column.names[code] for code in members[order[:N_TYPICAL]]],
-                common=_common(values, members),
+                common=_common_values(values, members),
             )
         )
     return profiles
 
 
 def profile_table(profiles: list[SegmentProfile], *, as_text: bool = False) -> pd.DataFrame:
+    """Return a table with a line for each segment."""
     return pd.DataFrame(
         {
             "segment": number,
-            "name": own.name,
-            "categories": own.n_categories,
-            "guesses": own.n_guesses,
-            "rows": own.n_rows,
-            **{n: text if as_text else value for n, (value, text) in own.contrast.figures.items()},
-            "against the rest": "; ".join(own.contrast.responses),
-            "typical members": ", ".join(own.typical),
-            "common in it": "; ".join(own.common),
+            "name": profile.name,
+            "categories": profile.n_categories,
+            "guesses": profile.n_guesses,
+            "rows": profile.n_rows,
+            **{
+                n: text if as_text else value
+                for n, (value, text) in profile.contrast.figures.items()
+            },
+            "against the rest": "; ".join(profile.contrast.responses),
+            "typical members": ", ".join(profile.typical),
+            "common in it": "; ".join(profile.common),
         }
-        for number, own in enumerate(profiles, start=1)
+        for number, profile in enumerate(profiles, start=1)
     )
 
 
-def across_table(found: Difference, sides: tuple[str, str]) -> pd.DataFrame:
-    """Both sides at every level of every other column."""
+def across_table(comparison: Difference, sides: tuple[str, str]) -> pd.DataFrame:
+    """Return a table of both sides' figures at every level of every other column."""
 
     def part(across: Across) -> pd.DataFrame:
         table = pd.DataFrame({"column": across.breakdown.column, "level": across.breakdown.levels})
-        for at, side in enumerate(sides):
-            table[f"rows, {side}"] = across.rows[at]
-            table[f"actual, {side}"] = across.actual[at]
-            table[f"adjusted, {side}"] = across.predictions[at]
+        for position, side in enumerate(sides):
+            table[f"rows, {side}"] = across.rows[position]
+            table[f"actual, {side}"] = across.actual[position]
+            table[f"adjusted, {side}"] = across.predictions[position]
         return table
 
-    parts = list(map(part, found.across))
+    parts = list(map(part, comparison.across))
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["column"])

@@ -1,4 +1,4 @@
-"""Segments that are kept: in a run's annotations, on a later run, and on new rows."""
+"""Saves segments in a run's annotations, and applies them to a later run or to new rows."""
 
 from dataclasses import dataclass
 
@@ -22,32 +22,39 @@ MAX_ROUNDS = 20
 
 @dataclass(frozen=True)
 class Applied:
-    """`moves` has category, rows, before, after and change, which is moved, new or gone."""
+    """Saved segments as they fall on a run, with what changed.
+
+    `moves` has the columns category, rows, before, after and change, which is moved, new or gone.
+    """
 
     segmentation: Segmentation
     moves: pd.DataFrame
     summary: str
 
 
-def _misplaced(found: Segmentation) -> np.ndarray:
-    is_nearer_another = found.squared_distances.argmin(axis=1) != found.groups
-    return is_nearer_another & ~(found.sureness >= MAX_SURENESS_TO_MOVE)
+def _misplaced(segmentation: Segmentation) -> np.ndarray:
+    """Return which categories are clearly nearer to another segment than to their own."""
+    is_nearer_another = segmentation.squared_distances.argmin(axis=1) != segmentation.groups
+    return is_nearer_another & ~(segmentation.sureness >= MAX_SURENESS_TO_MOVE)
 
 
-def to_saved(found: Segmentation, name: str) -> SavedSegments:
-    labels = found.column.labels
+def to_saved(segmentation: Segmentation, name: str) -> SavedSegments:
+    """Return segments in their stored form. Categories placed against the figures are pinned."""
+    labels = segmentation.column.labels
     return SavedSegments(
         name=checked_name(name),
-        column=found.column.name,
-        view=found.space.view,
-        names=found.names,
-        segments=dict(zip(labels, (found.groups + 1).tolist(), strict=True)),
-        pinned=tuple(labels[code] for code in np.flatnonzero(_misplaced(found))),
+        column=segmentation.column.name,
+        view=segmentation.space.view,
+        names=segmentation.names,
+        segments=dict(zip(labels, (segmentation.groups + 1).tolist(), strict=True)),
+        pinned=tuple(labels[code] for code in np.flatnonzero(_misplaced(segmentation))),
     )
 
 
 def with_saved(annotations: Annotations, saved: SavedSegments) -> Annotations:
-    """It replaces that column's segments of the same name, and comes last, as the latest."""
+    """Return the annotations with `saved` added last, in place of that column's segments of that
+    name.
+    """
     for known in annotations.segmentations:
         if known.name == saved.name and known.column != saved.column:
             raise EmbedderError(
@@ -63,6 +70,7 @@ def without_saved(annotations: Annotations, name: str) -> Annotations:
 
 
 def saved_named(run: StoredRun, name: str) -> SavedSegments:
+    """Return the run's saved segments of this name, or raise an error that lists those it has."""
     every = {saved.name: saved for saved in run.annotations.segmentations}
     if name in every:
         return every[name]
@@ -70,66 +78,72 @@ def saved_named(run: StoredRun, name: str) -> SavedSegments:
     raise EmbedderError(f"This run has no saved segments called {quoted(name)}. {way}")
 
 
-def _codes(column: Column, labels: list[str]) -> np.ndarray:
-    """-1 for a label that the column lacks. Another run may spell a label in another case."""
+def _codes_of(column: Column, labels: list[str]) -> np.ndarray:
+    """Return each label's code, or -1 if the column lacks it. Another run may use another letter
+    case.
+    """
     keep_case, codes = column.categories.keep_case, pd.Index(column.labels).get_indexer(labels)
     taken = set(codes.tolist())
-    for at in np.flatnonzero(codes < 0):
-        code = column.categories.code_by_key.get(label_key(labels[at], keep_case), -1)
-        codes[at] = -1 if code in taken else code
+    for position in np.flatnonzero(codes < 0):
+        code = column.categories.code_by_key.get(label_key(labels[position], keep_case), -1)
+        codes[position] = -1 if code in taken else code
         taken.add(code)
     return codes
 
 
 def as_saved(saved: SavedSegments, column: Column) -> Segmentation:
-    """On their own run, or on a copy of it that lacks some categories, with nothing moved."""
+    """Return saved segments with nothing moved, on their own run or a copy that lacks some
+    categories.
+    """
     if lacking := [label for label in column.labels if label not in saved.segments]:
         raise EmbedderError(
             f"The saved segments {quoted(saved.name)} lack {listed(lacking)}. Open them on the "
             "Segments page, and save them again."
         )
     used, groups = np.unique(
-        [saved.segments[own] - 1 for own in column.labels], return_inverse=True
+        [saved.segments[label] - 1 for label in column.labels], return_inverse=True
     )
     names = tuple(saved.names[number] for number in used)
     return Segmentation(space_of(column, saved.view), groups, names, frozenset(names))
 
 
 def apply(saved: SavedSegments, column: Column) -> Applied:
-    """Saved segments on their own run, where nothing moves, or on another.
+    """Apply saved segments to a column of another run, or of their own, where nothing moves.
 
-    Two runs share no axes, so a segment is found again as the middle of its members. New categories
-    join the nearest. Those that were put in a segment against the figures stay there.
+    Two runs share no axes, so each segment is located again as the centre of its members. New
+    categories join the nearest segment, and clearly misplaced ones move unless they are pinned.
     """
     space, labels = space_of(column, saved.view), list(saved.segments)
-    codes, numbers = _codes(column, labels), np.array(list(saved.segments.values())) - 1
+    codes, numbers = _codes_of(column, labels), np.array(list(saved.segments.values())) - 1
     shared = codes[codes >= 0]
     if not len(shared):
         raise EmbedderError(
             f"{quoted(saved.name)} names no category of {column.name} in this run. It was made for "
             f"{saved.column}, with labels such as {listed(labels[:3], 3)}."
         )
-    used, own = np.unique(numbers[codes >= 0], return_inverse=True)
-    centres = kmeans.centres_of(space.points[shared], space.weights[shared], own)
+    used, shared_groups = np.unique(numbers[codes >= 0], return_inverse=True)
+    centres = kmeans.centres_of(space.points[shared], space.weights[shared], shared_groups)
     groups = kmeans.squared_distances(space.points, centres).argmin(axis=1)
-    groups[shared] = own
+    groups[shared] = shared_groups
     names = tuple(saved.names[number] for number in used)
-    found = Segmentation(space, groups, names, frozenset(names))
-    is_free = ~np.isin(np.arange(len(column)), _codes(column, list(saved.pinned)))
+    segmentation = Segmentation(space, groups, names, frozenset(names))
+    is_free = ~np.isin(np.arange(len(column)), _codes_of(column, list(saved.pinned)))
     for _ in range(MAX_ROUNDS):
-        leaving = _misplaced(found) & is_free
+        leaving = _misplaced(segmentation) & is_free
         # A segment that all would leave keeps them, so that its name does not vanish unasked.
-        leaving &= np.bincount(found.groups, ~leaving)[found.groups] > 0
+        leaving &= np.bincount(segmentation.groups, ~leaving)[segmentation.groups] > 0
         if not leaving.any():
             break
         # The farthest go first, since they pull their old segment's middle towards the others.
-        distances = found.squared_distances
-        gains = leaving * (distances[np.arange(len(column)), found.groups] - distances.min(axis=1))
-        groups = np.where(gains >= gains.max() / 2, distances.argmin(axis=1), found.groups)
-        found = Segmentation(space, groups, names, found.chosen)
+        distances = segmentation.squared_distances
+        gains = leaving * (
+            distances[np.arange(len(column)), segmentation.groups] - distances.min(axis=1)
+        )
+        groups = np.where(gains >= gains.max() / 2, distances.argmin(axis=1), segmentation.groups)
+        segmentation = Segmentation(space, groups, names, segmentation.chosen)
 
     before = pd.Series(np.array(saved.names, object)[numbers], dtype="str")
-    moves = found.table().rename(columns={"name": "after"}).drop(columns="segment")
+    moves = segmentation.table().rename(columns={"name": "after"}).drop(columns="segment")
     moves.insert(2, "before", before[codes >= 0].set_axis(shared))
     moves["change"] = np.where(moves["before"].isna(), "new", "moved")
     gone = pd.DataFrame({"category": labels, "rows": 0, "before": before, "change": "gone"})
@@ -141,11 +155,15 @@ def apply(saved: SavedSegments, column: Column) -> Applied:
     )
     if lost := [name for name in saved.names if name not in names]:
         summary += f" No member is left of {listed(lost)}, so later segments' numbers are lower."
-    return Applied(found, moves.sort_values("change", kind="stable", ignore_index=True), summary)
+    return Applied(
+        segmentation, moves.sort_values("change", kind="stable", ignore_index=True), summary
+    )
 
 
 def segments_of_rows(run: StoredRun, saved: SavedSegments, table: Table) -> pd.DataFrame:
-    """Each row's segment and its name. Both are blank for a category that the run has not seen."""
+    """Return each row's segment and its name. Both are blank for a category that the run has not
+    seen.
+    """
     column = run.column(saved.column)
     codes = column.categories.encode(table, exact=True)
     numbers = pd.array([*map(saved.segments.get, column.labels), None], dtype="Int64")

@@ -1,4 +1,4 @@
-"""A column's categories in named segments: how they are made, judged and edited."""
+"""Cuts a column's categories into named segments, judges the result and applies a user's edits."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ MAX_SEGMENTS = 50
 MAX_NAME_LENGTH = 120
 # The curve goes at least this far, and no more are suggested: people cannot keep more apart.
 CURVE_LENGTH = 12
-# Another segment is worth having while it keeps this much more of the column's worth.
+# Another segment is worth having while it keeps this much more of the variance.
 MIN_GAIN = 0.02
 # The share of categories that must fall as the natural groups do, for the cuts to be their gaps.
 MIN_AGREEMENT = 0.9
@@ -37,7 +37,10 @@ SURENESS_MEANING = (
 
 @dataclass(frozen=True)
 class Curve:
-    """`kept[i]` is the share of the column's worth that i + 1 segments keep."""
+    """How much of the variance each number of segments keeps, and the number that is suggested.
+
+    `kept[i]` is the share that i + 1 segments keep.
+    """
 
     kept: tuple[float, ...]
     suggested: int
@@ -55,9 +58,10 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """`groups` gives each code its place in `names`. No segment is empty.
+    """A division of a column's categories into named segments, none of which is empty.
 
-    `chosen` are the names that a person gave, which an edit never replaces by a suggestion.
+    `groups` gives each category its position in `names`. `chosen` has the names that a person gave,
+    which an edit never replaces by a suggestion. Each edit returns a new segmentation.
     """
 
     space: Space
@@ -74,7 +78,8 @@ class Segmentation:
 
     @cached_property
     def kept(self) -> float:
-        return _kept(self.space, self.groups)
+        """The share of the variance among the categories that lies between the segments."""
+        return _variance_kept(self.space, self.groups)
 
     @cached_property
     def centres(self) -> np.ndarray:
@@ -82,15 +87,17 @@ class Segmentation:
 
     @cached_property
     def squared_distances(self) -> np.ndarray:
-        """(n, n_segments), from each category to each segment's middle."""
+        """The squared distance from each category to each centre, in the shape (n, n_segments)."""
         return kmeans.squared_distances(self.space.points, self.centres)
 
     @cached_property
     def sureness(self) -> np.ndarray:
-        """The chance that, with endless rows, a category would be nearest to its own segment.
+        """The probability that, with endless rows, each category would be nearest to its own
+        segment.
 
-        It must stay on its side of each border, and its error across a border is taken as normal.
-        NaN where the run did not measure its errors.
+        The category must stay on its side of every border. Its error across each border is taken as
+        normal, and the probabilities are multiplied. It is NaN if the run did not measure its
+        errors.
         """
         space, groups = self.space, self.groups
         if space.variances is None:
@@ -98,18 +105,21 @@ class Segmentation:
         steps = self.centres[:, None] - self.centres
         across = np.sum(steps @ space.error_shape * steps, axis=2)
         errors = 2 * np.sqrt(np.maximum(space.variances[:, None] * across[groups], TINY**2))
-        own = np.arange(len(groups)), groups
-        chances = ndtr((self.squared_distances - self.squared_distances[own][:, None]) / errors)
-        chances[own] = 1
+        own_segment = np.arange(len(groups)), groups
+        chances = ndtr(
+            (self.squared_distances - self.squared_distances[own_segment][:, None]) / errors
+        )
+        chances[own_segment] = 1
         return chances.prod(axis=1)
 
     @property
     def places(self) -> np.ndarray:
-        """Sureness in a word. A category that is too rare to place is a guess."""
+        """Each category's sureness in a word. One that is too rare to place is a "guess"."""
         words = np.select([self.sureness >= low for low, _ in PLACES], [w for _, w in PLACES], "")
         return np.where(self.column.rare, GUESS, words)
 
     def table(self, *, details: bool = False) -> pd.DataFrame:
+        """Return a table with each category's segment. `details` adds how sure that is."""
         table = pd.DataFrame(
             {
                 "category": pd.array(self.column.labels, dtype="str"),
@@ -123,7 +133,7 @@ class Segmentation:
         )
 
     def notes(self) -> list[str]:
-        """What must be said wherever the segments go."""
+        """Return the sentences that must accompany the segments wherever they are shown."""
         n = len(self.names)
         notes = [
             f"{n} {'segment keeps' if n == 1 else 'segments keep'} {self.kept:.0%} of the "
@@ -136,19 +146,23 @@ class Segmentation:
         return [note for note in notes if note]
 
     def guesses(self) -> str:
-        n_rare = int(self.column.rare.sum())
-        return bool(n_rare) * (
+        """Return a sentence on the categories that are too rare to place, if there are any."""
+        if not (n_rare := int(self.column.rare.sum())):
+            return ""
+        return (
             f"{n_rare:,} {'category has' if n_rare == 1 else 'categories have'} under "
             f"{MIN_ROWS_TO_PLACE} {self.column.case_noun}s, too few to place: "
             "the segment given is a guess."
         )
 
     def borders(self) -> str:
-        """Whether the borders are gaps in the data, or only lines drawn through it."""
+        """Return a sentence on whether the borders are gaps in the data or only lines drawn through
+        it.
+        """
         if len(self.names) in (1, len(self.groups)) or self.space.is_noise:
             return ""
         natural = self.space.natural_groups()
-        if _follows(self.groups, natural):
+        if _follows_natural_groups(self.groups, natural):
             return "Clear gaps divide these segments: they are natural groups."
         text = "These are cuts through a continuum, not natural groups"
         if natural.max() != NO_GROUP:
@@ -163,20 +177,27 @@ class Segmentation:
         return replace(self, names=names, chosen=self.chosen | {name})
 
     def moved(self, codes: Sequence[int] | np.ndarray, segment: int) -> Self:
-        """One past the last segment is a new one. A segment that is left empty goes."""
+        """Move categories to a segment. The number after the last segment makes a new one.
+
+        A segment that is left empty is removed.
+        """
         groups = self.groups.copy()
         groups[codes] = segment
         return self._regrouped(groups, [*self.names, None])
 
     def merged(self, segments: Iterable[int]) -> Self:
+        """Merge segments into one, which keeps the first name among them that a person gave."""
         segments = sorted(segments)
         names: list[str | None] = list(self.names)
-        own = (self.names[at] for at in segments if self.names[at] in self.chosen)
-        names[segments[0]] = next(own, None)
+        chosen_names = (
+            self.names[segment] for segment in segments if self.names[segment] in self.chosen
+        )
+        names[segments[0]] = next(chosen_names, None)
         groups = np.where(np.isin(self.groups, segments), segments[0], self.groups)
         return self._regrouped(groups, names)
 
     def split(self, segment: int) -> Self:
+        """Split a segment in two by k-means. The larger half keeps a name that a person gave."""
         members, name = self.members(segment), self.names[segment]
         if len(members) < 2:
             raise EmbedderError(f"{quoted(name)} has one category, so it cannot be split.")
@@ -188,28 +209,34 @@ class Segmentation:
         return self._regrouped(groups, [*self.names[:segment], *names, *self.names[segment + 1 :]])
 
     def _regrouped(self, groups: np.ndarray, names: Sequence[str | None]) -> Self:
+        """Return these groups without the empty ones, and with a suggestion for each name that is
+        None.
+        """
         used, groups = np.unique(groups, return_inverse=True)
         if len(used) > MAX_SEGMENTS:
             raise EmbedderError(f"There can be {MAX_SEGMENTS} segments at most. Merge some first.")
-        named = suggested_names(self.space, groups, [names[at] for at in used])
+        named = suggested_names(self.space, groups, [names[segment] for segment in used])
         return replace(self, groups=groups, names=named)
 
 
 def checked_name(text: str) -> str:
+    """Return a name with its white space tidied, or raise an error if it is empty or too long."""
     name = " ".join(text.split())
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise EmbedderError(f"A name needs 1 to {MAX_NAME_LENGTH} characters, not {len(name):,}.")
     return name
 
 
-def _kept(space: Space, groups: np.ndarray) -> float:
-    """The column's worth is the variance among its categories, each counted by its rows."""
+def _variance_kept(space: Space, groups: np.ndarray) -> float:
+    """Return the share of the weighted variance among the categories that lies between
+    groups (R²).
+    """
     left = kmeans.variance_left(space.points, space.weights, groups)
     return float(np.clip(1 - left / space.variance, 0, 1)) if space.variance > TINY else 1.0
 
 
-def _follows(groups: np.ndarray, natural: np.ndarray) -> bool:
-    """Whether every segment is made of whole natural groups, near enough."""
+def _follows_natural_groups(groups: np.ndarray, natural: np.ndarray) -> bool:
+    """Return whether every segment consists, nearly, of whole natural groups."""
     grouped = natural != NO_GROUP
     if not grouped.any() or groups.max() > natural.max():
         return False
@@ -220,17 +247,18 @@ def _follows(groups: np.ndarray, natural: np.ndarray) -> bool:
 
 
 def most_segments(column: Column, min_size: int = 1) -> int:
+    """Return the largest number of segments that a column can be cut into."""
     return min(MAX_SEGMENTS, len(column) // min_size)
 
 
-def _check(column: Column, count: int | None, min_size: int) -> None:
+def _check_sizes(column: Column, count: int | None, min_size: int) -> None:
     n = len(column)
     if not 1 <= min_size <= n:
         fact = f"A segment of {column.name} can hold 1 to {n:,} categories, not {min_size:,}."
         raise EmbedderError(Note(fact, "segment-size", Remedy("Choose another size", "min_size")))
     most = most_segments(column, min_size)
     if count is not None and not 1 <= count <= most:
-        sized = f" of {min_size:,} or more" * (min_size > 1)
+        sized = f" of {min_size:,} or more" if min_size > 1 else ""
         fact = (
             f"The {n:,} categories of {column.name} make 1 to {most} segments{sized}, not {count}."
         )
@@ -238,14 +266,17 @@ def _check(column: Column, count: int | None, min_size: int) -> None:
 
 
 def curve(space: Space, count: int | None = None, min_size: int = 1) -> Curve:
-    """It reaches `count` at least. The suggestion is the number of natural groups if the cut finds
-    them, and else the number after which another segment adds little."""
-    _check(space.column, count, min_size)
+    """Return the variance kept by each number of segments, up to at least `count`.
+
+    The suggestion is the number of natural groups if k-means finds those. Otherwise it is the
+    number after which another segment adds little.
+    """
+    _check_sizes(space.column, count, min_size)
     length = min(most_segments(space.column, min_size), max(CURVE_LENGTH, (count or 0) + 2))
     cuts = [kmeans.cut(space.points, space.weights, n, min_size) for n in range(1, length + 1)]
-    kept, natural = [_kept(space, groups) for groups in cuts], space.natural_groups()
+    kept, natural = [_variance_kept(space, groups) for groups in cuts], space.natural_groups()
     n_natural = int(natural.max()) + 1
-    if 2 <= n_natural <= len(cuts) and _follows(cuts[n_natural - 1], natural):
+    if 2 <= n_natural <= len(cuts) and _follows_natural_groups(cuts[n_natural - 1], natural):
         return Curve(tuple(kept), n_natural)
     last = min(CURVE_LENGTH, len(kept))
     enough = (n for n in range(2, last) if kept[n] - kept[n - 1] < MIN_GAIN)
@@ -253,10 +284,13 @@ def curve(space: Space, count: int | None = None, min_size: int = 1) -> Curve:
 
 
 def segment(space: Space, count: int | None = None, min_size: int = 1) -> Segmentation:
-    """The highest segment comes first. `min_size` counts categories."""
+    """Cut a column into `count` segments, or into the suggested number, with the highest first.
+
+    `min_size` is the fewest categories that a segment may have.
+    """
     count = None if count is None else whole_number(count, "count")
     min_size = whole_number(min_size, "min_size")
-    _check(space.column, count, min_size)
+    _check_sizes(space.column, count, min_size)
     count = curve(space, None, min_size).suggested if count is None else count
     groups = in_order(space, kmeans.cut(space.points, space.weights, count, min_size))
     return Segmentation(space, groups, suggested_names(space, groups, [None] * count))

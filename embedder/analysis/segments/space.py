@@ -1,4 +1,4 @@
-"""A column's categories as points, by one meaning of "alike", with how far each may be off."""
+"""Represents a column's categories as points with sampling errors, for one meaning of "alike"."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -24,10 +24,11 @@ TINY = 1e-24
 
 @dataclass(frozen=True, eq=False)
 class Space(ABC):
-    """`points` is (n, n_axes), in the view's own units.
+    """The points that segments and matches are computed from.
 
-    Other rows would move point i with the covariance `variances[i] * error_shape`, where the shape
-    has a trace of 1. `variances` is None if the run did not measure them.
+    `points` has the shape (n, n_axes), in the view's own units. Another sample of rows would move
+    point i with the covariance `variances[i] * error_shape`, where the shape has a trace of 1.
+    `variances` is None if the run did not measure them.
     """
 
     column: Column
@@ -38,31 +39,37 @@ class Space(ABC):
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """A category counts by its weight, so that a rare one's accidents do not steer anything."""
+        """Each category's share of the total weight, so that noise in rare ones steers nothing."""
         return self.column.weights / self.column.weights.sum()
 
     @cached_property
     def variance(self) -> float:
-        return _variance(self.points, self.weights)
+        """The weighted variance of the points, summed over the axes."""
+        return _total_variance(self.points, self.weights)
 
     @property
     @abstractmethod
     def views(self) -> tuple[Alike, ...]:
-        """What else alike could mean for this column."""
+        """The meanings of "alike" that this column offers."""
 
     @property
     @abstractmethod
-    def is_noise(self) -> bool: ...
+    def is_noise(self) -> bool:
+        """Whether the differences among the points could all be chance."""
 
     @abstractmethod
     def natural_groups(self) -> np.ndarray:
-        """The groups that clear gaps divide, as the map has them. NO_GROUP if there are none."""
+        """Return the groups that clear gaps divide, as on the map, or all NO_GROUP if there are
+        none.
+        """
 
     @abstractmethod
-    def map_state(self, colour: str) -> MapState: ...
+    def map_state(self, colour: str) -> MapState:
+        """Return the settings of the map that shows these points."""
 
     @abstractmethod
-    def meaning(self) -> str: ...
+    def meaning(self) -> str:
+        """Return a sentence on what "alike" means here."""
 
     @abstractmethod
     def cautions(self) -> list[str]: ...
@@ -70,6 +77,8 @@ class Space(ABC):
 
 @dataclass(frozen=True, eq=False)
 class CooccurrenceSpace(Space):
+    """The co-occurrence vectors of a column in a run that has no target."""
+
     column: CooccurrenceColumn
 
     @property
@@ -90,12 +99,12 @@ class CooccurrenceSpace(Space):
         return explain(self.column).figures_meaning()
 
     def cautions(self) -> list[str]:
-        return [explain(self.column).warning()] * self.is_noise
+        return [explain(self.column).warning()] if self.is_noise else []
 
 
 @dataclass(frozen=True, eq=False)
 class TargetSpace(Space):
-    """In the target's units, its log, log-odds or shares."""
+    """Points in the target's units, its log, log-odds or shares."""
 
     column: TargetColumn
 
@@ -118,7 +127,9 @@ class TargetSpace(Space):
         return groups
 
     def map_state(self, colour: str) -> MapState:
-        """PCA keeps a segment in one piece, and needs no wait. Plain means are ranked."""
+        """Return a PCA map, which is quick and keeps a segment in one piece, or a ranking of plain
+        means.
+        """
         return MapState(
             column=self.column.name,
             view="effect" if self.view == "actual" else self.view,
@@ -135,7 +146,7 @@ class TargetSpace(Space):
     def meaning(self) -> str:
         target, held = self.column.target, self.column.facts.held_equal
         if self.view == "actual":
-            plain = figure_text.plain_name(target) + "s" * target.family.is_share
+            plain = figure_text.plain_name(target) + ("s" if target.family.is_share else "")
             return f"Alike means much the same plain {plain} of {target.name}, nothing held equal."
         if self.view == "pattern":
             return "Alike means responding alike to the other columns, whatever the level."
@@ -159,13 +170,15 @@ class TargetSpace(Space):
         return []
 
 
-def _variance(points: np.ndarray, weights: np.ndarray) -> float:
+def _total_variance(points: np.ndarray, weights: np.ndarray) -> float:
     centred = points - np.average(points, axis=0, weights=weights)
     return float(np.average(np.sum(centred**2, axis=1), weights=weights))
 
 
 def _level_variances(column: TargetColumn) -> np.ndarray:
-    """(n,): the squared standard error of a regression's level, as each one's own rows give it."""
+    """Return the squared standard error of each category's level in a regression, from its own
+    rows.
+    """
     arrays = column.arrays
     measured, adjusted = arrays.measured_error[:, 0, 0], arrays.adjusted_error[:, 0]
     errors = np.where(np.isfinite(measured), measured, adjusted).astype(float)
@@ -178,7 +191,10 @@ def _level_variances(column: TargetColumn) -> np.ndarray:
 
 
 def plain_positions(column: TargetColumn) -> np.ndarray:
-    """(n, n_outputs). In logs, a mean of zero counts as half of the least that is above it."""
+    """Return the plain means on the model's scale, in the shape (n, n_outputs).
+
+    Under a log link, a mean of zero counts as half of the smallest positive mean.
+    """
     family, levels = column.family, column.family.scale(column.means.astype(float))
     if family.has_log_link:
         levels = np.maximum(levels, levels[levels > 0].min(initial=1) / 2)
@@ -186,6 +202,7 @@ def plain_positions(column: TargetColumn) -> np.ndarray:
 
 
 def _actual_space(column: TargetColumn) -> TargetSpace:
+    """Return the space in which categories are alike if their plain means are."""
     target, counts = column.target, column.worth
     points = plain_positions(column) * target.spread
     variances: np.ndarray | None = None
@@ -208,37 +225,40 @@ def _actual_space(column: TargetColumn) -> TargetSpace:
 
 @singledispatch
 def space_of(column: Column, view: str) -> Space:
+    """Return the column's categories as points in this view."""
     raise NotImplementedError
 
 
 @space_of.register
-def _(column: CooccurrenceColumn, view: str) -> Space:
+def _cooccurrence_space(column: CooccurrenceColumn, view: str) -> Space:
     points, noise = column.vectors(cast(View, view)), column.noise(DEFAULT_VIEW)
-    errors = _errors(column, points, noise, 1 / np.maximum(column.cases, 1))
+    errors = _sampling_errors(column, points, noise, 1 / np.maximum(column.cases, 1))
     return CooccurrenceSpace(column, "effect", points, *errors)
 
 
 @space_of.register
 def target_space(column: TargetColumn, view: str) -> TargetSpace:
+    """Return the space of the effect view, the pattern view or the actual means."""
     if view == "actual":
         return _actual_space(column)
-    own: Alike
-    if view == "effect":
-        own = "effect"
-    elif view == "pattern":
-        own = "pattern"
-    else:
+    if view not in ALIKE:
         raise EmbedderError(f"There is no view '{view}' here. Choose one of: {', '.join(ALIKE)}.")
-    points, noise = column.vectors(own), column.noise(own)
+    points, noise = column.vectors(cast(View, view)), column.noise(cast(View, view))
     shares = 1 / column.worth if column.family.is_share else _level_variances(column)
-    return TargetSpace(column, own, points, *_errors(column, points, noise, shares))
+    return TargetSpace(
+        column, cast(Alike, view), points, *_sampling_errors(column, points, noise, shares)
+    )
 
 
-def _errors(
+def _sampling_errors(
     column: Column, points: np.ndarray, noise: np.ndarray | None, shares: np.ndarray
 ) -> tuple[np.ndarray | None, np.ndarray]:
-    """The run holds one draw of the vectors' error, which says little of any one category. So the
-    draw sets the size and shape of the errors, and each one's own rows set its share of them."""
+    """Return the `variances` and the `error_shape` of a `Space`.
+
+    The run holds one draw of the vectors' error, which says little about any one category. So the
+    draw sets the overall size and shape of the errors, and `shares`, which come from each
+    category's own rows, divide them among the categories.
+    """
     if noise is None:
         return None, np.eye(points.shape[1]) / points.shape[1]
     # A rare category is pulled to the middle, so its draw understates what is unknown.
@@ -246,6 +266,6 @@ def _errors(
     covariance = noise[seen].T @ noise[seen] / max(float(shares[seen].sum()), TINY)
     size = max(float(np.trace(covariance)), TINY)
     # However few its rows, a category is no less known than one drawn at random from the column.
-    prior = max(_variance(points, column.worth + 1), size * float(np.median(shares)), TINY)
+    prior = max(_total_variance(points, column.worth + 1), size * float(np.median(shares)), TINY)
     variances = size * shares * prior / (size * shares + prior)
     return variances, covariance / size

@@ -88,7 +88,7 @@ def scattered(n_points):
 @pytest.mark.parametrize("n_controls", [200, 60, 59, 58])
 def test_many_controls_each_once_have_the_least_total_distance(n_controls):
     space, tests, others = scattered(3 + n_controls), [0, 1, 2], 3 + np.arange(n_controls)
-    found = matching._each_once(space, tests, others, 20)
+    found = matching._controls_without_replacement(space, tests, others, 20)
     distances = np.linalg.norm(space.points[:3, None] - space.points, axis=2)
     assert len(set(np.concatenate(found))) == min(60, n_controls)
     assert {len(own) for own in found} <= {19, 20}
@@ -100,7 +100,9 @@ def test_many_controls_each_once_have_the_least_total_distance(n_controls):
 
 
 def test_a_few_categories_can_share_out_thousands_of_controls():
-    found = matching._each_once(scattered(6_003), [0, 1, 2], np.arange(3, 6_003), 1_500)
+    found = matching._controls_without_replacement(
+        scattered(6_003), [0, 1, 2], np.arange(3, 6_003), 1_500
+    )
     assert [len(own) for own in found] == [1_500] * 3
     assert len(set(np.concatenate(found))) == 4_500
 
@@ -117,7 +119,7 @@ def test_balancing_weighs_controls_in_proportion_to_the_count():
     counting, work = replace(space, points=space.points.view(Counted)), {}
     for count in (200, 800):
         weighed.clear()
-        controls = matching._balanced(counting, 0, others, count)
+        controls = matching._balanced_controls(counting, 0, others, count)
         work[count] = sum(weighed)
         gaps = space.points - space.points[0]
         nearest = np.argsort(np.linalg.norm(gaps, axis=1))[1 : count + 1]
