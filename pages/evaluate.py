@@ -22,7 +22,7 @@ from embedder.dashboard.state import State
 from embedder.dashboard.text import EVALUATION_CONTROLS, md, show_notes, showing_errors
 from embedder.dashboard.workspace import Started, workspace
 from embedder.errors import EmbedderError
-from embedder.plots.charts.evaluation import evaluation_figure
+from embedder.plots.charts.model import evaluation_figure
 from embedder.plots.charts.style import toolbar
 from embedder.training.table import TrainingTable
 

@@ -212,8 +212,3 @@ def findings(column: TargetColumn, view: View = DEFAULT_VIEW) -> list[Finding]:
             chosen.insert(0, Finding(_how_groups_differ, claim, "groups").after(lead))
     ends = _plain_ends(column) if column.facts.association != "none" else []
     return chosen + (ends or _adjusted_ends(column))
-
-
-def finding(column: TargetColumn, view: View = DEFAULT_VIEW) -> str:
-    """Return the text of all the column's findings as one paragraph."""
-    return " ".join(each.text for each in findings(column, view))

@@ -115,8 +115,7 @@ def export(run_name: str, format_: "Format", out: Path, view: "View") -> None:
     """Write a run's vectors or its model into a folder, and print the files' paths."""
     if out.exists() and not out.is_dir():
         raise EmbedderError(f"--out names a folder, and {out} is a file. Choose another name.")
-    from embedder.exports.export_folder import write_export
-    from embedder.exports.vectors import export_files
+    from embedder.exports.vectors import export_files, write_export
 
     for path in write_export(export_files(embedder.load(run_name), format_, view), out):
         say(str(path))

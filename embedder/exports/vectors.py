@@ -1,24 +1,45 @@
-"""Exports a run's vectors or model for other programs. docs/cli.md describes each format."""
+"""A run as files for other programs, and how to know such files again.
+
+docs/cli.md describes each format. An export replaces only files that an export wrote. Those are
+recognised by what they hold. No list of them is kept, since it would be lost when the files are
+moved, and would still name a file that its owner had since replaced.
+"""
 
 import codecs
 import io
+import json
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
+from embedder.base.text import listed
+from embedder.errors import EmbedderError
 from embedder.exports.file_names import distinct_file_names
 from embedder.exports.keras_export import keras_files
 from embedder.exports.spreadsheet import csv_bytes
 from embedder.plots.projection import project
 from embedder.runs import DEFAULT_VIEW, Column, StoredRun, TargetColumn, View
+from embedder.runs.file import write_file
 
 Format = Literal["csv", "parquet", "projector", "keras"]
 # Projector refuses a vector of one number.
 _MIN_AXES = 2
+_TABLE_HEADER = r"category,rows(,[xyz])+(,v\d+)+"
+_FIRST_LINES = {
+    ".csv": _TABLE_HEADER,
+    "-metadata.tsv": r"category\trows(\t(mean|share of) [^\t]*)*",
+}
+_PROJECTOR_CONFIG = (
+    r'(embeddings \{\n  tensor_name: "(.+)"\n  tensor_path: "\2-vectors\.tsv"\n'
+    r'  metadata_path: "\2-metadata\.tsv"\n\}\n)+'
+)
+_MAX_HEADER_LENGTH = 2**20
 
 
 def export_files(run: StoredRun, format: Format, view: View = DEFAULT_VIEW) -> dict[str, bytes]:
@@ -95,3 +116,49 @@ def _tsv(rows: Iterable[Iterable[object]]) -> bytes:
     # The format has no quoting, so a tab or a line break in a label would shift the others.
     lines = ("\t".join(re.sub(r"[\t\r\n]", " ", str(cell)) for cell in row) for row in rows)
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def write_export(files: Mapping[str, bytes], folder: Path) -> list[Path]:
+    """Write the files and return their paths. Write nothing if any other file is in the way."""
+    paths = [folder / name for name in files]
+    if in_the_way := [path.name for path in paths if path.exists() and not _is_exported(path)]:
+        raise EmbedderError(
+            f"An export replaces only files that an export wrote, and {folder.resolve()} has "
+            f"others of the same name: {listed(in_the_way)}. Nothing was written. Choose another "
+            "folder, or move those files."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, content in zip(paths, files.values(), strict=True):
+        write_file(path, content)
+    return paths
+
+
+def _is_exported(path: Path) -> bool:
+    """Return whether the file looks like one that an export wrote."""
+    try:
+        return path.is_file() and _has_exported_content(path)
+    except (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile):
+        return False
+
+
+def _has_exported_content(path: Path) -> bool:
+    for ending, pattern in _FIRST_LINES.items():
+        if path.name.endswith(ending):
+            with path.open(encoding="utf-8-sig") as file:
+                return bool(re.fullmatch(pattern, file.readline(_MAX_HEADER_LENGTH).rstrip("\n")))
+    if path.name.endswith("-vectors.tsv"):
+        # Bare numbers say nothing of their origin, so the file of their labels decides.
+        return _is_exported(
+            path.with_name(f"{path.name.removesuffix('-vectors.tsv')}-metadata.tsv")
+        )
+    match path.suffix:
+        case ".parquet":
+            return bool(re.fullmatch(_TABLE_HEADER, ",".join(pq.read_schema(path).names)))
+        case ".pbtxt":
+            return bool(re.fullmatch(_PROJECTOR_CONFIG, path.read_text(encoding="utf-8")))
+        case ".json":
+            return {"categorical", "numeric", "target"} <= set(json.loads(path.read_bytes()))
+        case ".keras":
+            with zipfile.ZipFile(path) as archive:
+                return bool(json.loads(archive.read("config.json"))["config"]["name"] == "embedder")
+    return False

@@ -5,10 +5,11 @@ from sklearn.metrics import adjusted_rand_score
 
 from embedder import EmbedderError, read_table
 from embedder.analysis.differences import difference, pair
-from embedder.analysis.findings import describe_groups, finding
+from embedder.analysis.findings import describe_groups
 from embedder.analysis.groups import column_groups, find_groups
 from embedder.analysis.lookups import read_lookup
 from embedder.analysis.verdicts import verdict
+from tests.sentences import finding
 
 
 def test_the_weekend_stands_apart(bikes_run):

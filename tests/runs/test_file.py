@@ -14,9 +14,9 @@ import pytest
 
 import embedder
 from embedder import EmbedderError, Run
-from embedder.analysis.findings import finding
 from embedder.analysis.verdicts import score_sentence
 from tests.paths import FIXTURES
+from tests.sentences import finding
 
 RELEASED = sorted((FIXTURES / "runs").glob("*.embedder"))
 ORIGINAL = RELEASED[0].read_bytes()

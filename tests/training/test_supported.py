@@ -13,9 +13,9 @@ import embedder
 from benchmarks import planted
 from benchmarks.claims import false_claims
 from embedder.analysis.figure_text import adjusted_meaning
-from embedder.analysis.findings import finding
 from embedder.analysis.hierarchies import by_importance
 from embedder.analysis.verdicts import verdict
+from tests.sentences import finding
 
 
 def trained(frame, target, **options):

@@ -7,7 +7,7 @@ import numpy as np
 from embedder.base.text import counted, listed
 from embedder.exports.shared_copy.copy import people_of, shared_copy
 from embedder.runs import StoredRun
-from embedder.runs.privacy.description import left_out_sentence
+from embedder.runs.privacy.manifest import left_out_sentence
 from embedder.runs.privacy.people import count_people
 from embedder.tables.roles.people import Person
 

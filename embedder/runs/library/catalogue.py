@@ -19,7 +19,7 @@ from embedder.errors import EmbedderError
 from embedder.runs import file
 from embedder.runs.library import sidecars
 from embedder.runs.library.permissions import Sharing
-from embedder.runs.privacy.description import shared_filter
+from embedder.runs.privacy.manifest import shared_filter
 from embedder.runs.privacy.people import marked_people
 from embedder.tables.roles.conditions import joined
 
