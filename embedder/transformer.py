@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,40 +23,115 @@ from embedder.base.text import listed, quoted
 from embedder.errors import EmbedderError, warn
 from embedder.network.encoding.categories import unused_name
 from embedder.network.process import warm_up
-from embedder.runs import VIEWS, View, features, prediction
+from embedder.runs import VIEWS, StoredRun, TargetRun, View, features, prediction
 from embedder.runs.features import FEATURE_VIEW
 from embedder.settings import Loss, Preset, Settings, TargetScale
 from embedder.tables.reading import Table, find_name, read_table
 from embedder.tables.roles import RoleChoices, Task, assign_roles
-from embedder.training.table import TrainingTable
+
+if TYPE_CHECKING:
+    from embedder.training.pipeline import FittedModel
 
 # Every other parameter is one of `Settings`.
 _OWN = ("categorical", "random_state", "view", "task", "keep_case", "cv", "run")
 
 
+class _PendingRun:
+    """A fitted model whose diagnostics have not been asked for. It holds the training rows."""
+
+    def __init__(self, model: "FittedModel", view: View) -> None:
+        self._model, self._partial_runs = model, dict[View, TargetRun]()
+        self.for_features(view)
+
+    def for_features(self, view: View) -> TargetRun:
+        from embedder.training.pipeline import feature_run
+
+        if view not in self._partial_runs:
+            self._partial_runs[view] = feature_run(self._model, view)
+        return self._partial_runs[view]
+
+    def whole(self) -> Run:
+        from embedder.training.pipeline import diagnose
+
+        return Run.of(diagnose(self._model))
+
+
 class EntityEmbedder(TransformerMixin, BaseEstimator):
-    """Replaces each categorical column by its learned vector, and passes numbers through.
+    """Replace each categorical column by its learned vector, and pass numbers through.
+
+    A neural network learns to predict the target from all the columns, with an embedding for each
+    categorical one (Guo and Berkhahn 2016). Categories that act alike on the target get similar
+    vectors.
 
     `fit_transform` cross-fits, as `TargetEncoder` does: each row gets its vectors from a network
-    that never saw it. So it differs from `fit(X, y).transform(X)`. `transform` is for new rows.
+    that never saw it. So it differs from `fit(X, y).transform(X)`. Use `transform` for new rows.
 
     Parameters
     ----------
-    categorical : names or positions of the columns to embed. None means the text, category and
-        boolean columns. A column of datetimes is always embedded, by its parts.
-    random_state : an integer gives the same vectors at each fit on one machine.
-    view : "effect", "pattern" or "weights".
-    task, preset, target_scale, loss, members, layers, dropout, epochs, batch_size, widths,
-    keep_extremes : as for `embedder.train`.
-    keep_case : whether 'Paris' and 'paris' stay apart. None keeps them apart, with a warning.
-    cv : a number of shuffled folds, which are stratified for classes; or a scikit-learn splitter,
-        or its (train, test) pairs, such as by group or by time. Each fold takes one more fit.
-        None deals the rows out to the members, at no further cost.
-    run : a trained `Run`. With one, `fit` learns nothing and keeps its vectors. See `from_run`.
+    categorical : sequence of str or int, default=None
+        The names or positions of the columns to embed. None means the text, category and boolean
+        columns. A column of datetimes is always embedded, by its parts.
+    random_state : int or RandomState, default=None
+        An integer gives the same vectors at each fit on one machine.
+    view : {"effect", "pattern", "weights"}, default="effect"
+        The vectors to give: a category's effect on the predictions, that effect without its
+        overall level, or the network's own embedding weights.
+    task : {"regression", "binary", "multiclass"}, default=None
+        None infers the task from `y`.
+    preset : {"fast", "balanced", "paper"}, default="balanced"
+        The network's size and training recipe. A parameter below that is None follows it.
+    target_scale : {"auto", "log", "linear"}, default="auto"
+        Whether a numeric target is modelled in ratios or in differences.
+    loss : {"auto", "poisson", "gamma", "tweedie", "squared", "absolute"}, default=None
+        The loss for a numeric target. None is the same as "auto".
+    members : int, default=None
+        The number of networks in the ensemble.
+    layers : sequence of int, default=None
+        The sizes of the hidden layers, such as (128, 64).
+    dropout : float, default=0.0
+        The dropout rate in training.
+    epochs : int, default=None
+        The greatest number of passes over the rows.
+    batch_size : int, default=None
+        The number of rows in each training step.
+    widths : mapping of str to int, default=None
+        The width of the embedding of any column, such as {"store": 10}.
+    keep_extremes : bool, default=False
+        Whether to keep rows whose target lies very far from all the others.
+    keep_case : bool, default=None
+        Whether 'Paris' and 'paris' stay apart. None keeps them apart, with a warning.
+    cv : int, splitter or iterable of (train, test), default=None
+        The folds of `fit_transform`. A number gives shuffled folds, which are stratified for
+        classes. A splitter can go by group or by time. Each fold takes one more fit. With None,
+        each member of the ensemble leaves out one fold, at no further cost.
+    run : Run, default=None
+        A trained run. With one, `fit` learns nothing and keeps its vectors. See `from_run`.
 
     Attributes
     ----------
-    run_ : the trained `Run`, or None if there was no column to embed.
+    run_ : Run or None
+        The trained run, or None if there was no column to embed. `fit` does only the work that
+        the features need. The rest is done when `run_` is first used or the transformer is
+        pickled, and until then the transformer keeps the training rows in memory.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. It is defined only if they were all strings.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from embedder import EntityEmbedder
+    >>> X = pd.DataFrame({"store": ["north", "south", "east"] * 100, "price": range(300)})
+    >>> y = X["store"].map({"north": 10, "south": 20, "east": 40}) - X["price"] / 100
+    >>> embedder = EntityEmbedder(random_state=0, preset="fast")
+    >>> len(embedder.fit_transform(X, y))
+    300
+    >>> names = embedder.get_feature_names_out()
+    >>> names[0], names[-1]
+    ('store_v1', 'price')
+    >>> sorted(embedder.run_.vectors("store").index)
+    ['east', 'north', 'south']
     """
 
     # Pickles name a class by its module, and only this one is public.
@@ -102,38 +178,108 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
 
     @classmethod
     def from_run(cls, run: Run | str | os.PathLike[str], view: View = FEATURE_VIEW) -> Self:
-        """A fitted transformer, from a run, its file or its id. `fit` and `clone` keep the run."""
+        """Make a fitted transformer from a trained run, which `fit` and `clone` then keep.
+
+        Parameters
+        ----------
+        run : Run, str or path
+            The run, its file or its id.
+        view : {"effect", "pattern", "weights"}, default="effect"
+            The vectors to give.
+
+        Returns
+        -------
+        embedder : EntityEmbedder
+            A transformer that is ready for `transform`.
+        """
         run = run if isinstance(run, Run) else load(run)
         return cls(view=view, run=run).fit(pd.DataFrame(columns=run.manifest.encoder.sources))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """`sample_weight` says how much each row counts. A row with none is left out."""
+        """Learn a vector for each category.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,), default=None
+            The target, as numbers or classes. It is required unless `run` is set.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row with a weight of zero is left out.
+
+        Returns
+        -------
+        self : EntityEmbedder
+            The fitted transformer.
+        """
         if isinstance(self.cv, Integral) and int(self.cv) < 2:
             raise EmbedderError(f"Cross-fitting needs at least 2 folds, and cv is {self.cv}.")
         if self.view not in VIEWS:
             raise EmbedderError(f"The view is one of {listed(VIEWS)}, not {self.view!r}.")
         frame, named = _as_frame(X)
-        if self.run is None:
+        run, model = self.run, None
+        if run is None:
             table = read_table(frame)
-            run = self._trained(frame.set_axis(table.columns, axis=1), y, sample_weight)
+            model = self._fit_model(frame.set_axis(table.columns, axis=1), y, sample_weight)
         else:
-            run = self.run
             table = run.read(frame if named else _renamed(frame, run.manifest.encoder.sources))
             prediction.require_columns(run, table)
-        self.run_, self.n_features_in_, self._columns = run, frame.shape[1], table.columns
+        for earlier in ("run_", "_pending"):
+            self.__dict__.pop(earlier, None)
+        if model is None:
+            self.run_ = run
+        else:
+            self._pending = _PendingRun(model, self.view)
+        self.n_features_in_, self._columns = frame.shape[1], table.columns
         if named:
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self
 
+    @cached_property
+    def run_(self) -> Run | None:
+        """The trained `Run`. Its first use runs the diagnostics and lets go of the rows."""
+        check_is_fitted(self)
+        run = self._pending.whole()
+        del self._pending
+        return run
+
+    def _run_for_features(self) -> StoredRun | None:
+        """Return the whole run if it is there, and otherwise as much of it as the view needs."""
+        pending: _PendingRun | None = self.__dict__.get("_pending")
+        return self.run_ if pending is None else pending.for_features(self.view)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Finish the run first, so that a pickle holds the run's file and no rows."""
+        if "_pending" in self.__dict__:
+            self.run_  # noqa: B018
+        return dict(super().__getstate__())
+
     def fit_transform(
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
     ) -> np.ndarray:
-        """(n_rows, n_features), cross-fitted. `groups` goes to the splitter in `cv`."""
+        """Fit, and give each training row its vectors from a network that left it out.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,), default=None
+            The target, as numbers or classes. It is required unless `run` is set.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row with a weight of zero is left out of training.
+        groups : array-like of shape (n_samples,), default=None
+            The group of each row, for the splitter in `cv`.
+
+        Returns
+        -------
+        X_out : ndarray of shape (n_samples, n_features_out)
+            The cross-fitted vectors, followed by the numeric columns.
+        """
         if groups is not None and not hasattr(self.cv, "split"):
             raise EmbedderError("`groups` needs a splitter that takes them, as in cv=GroupKFold().")
-        run = self.fit(X, y, sample_weight).run_
+        run = self.fit(X, y, sample_weight)._run_for_features()
         if run is None or self.run is not None:
             return self._features(X)
         table = self._training_table(_renamed(_as_frame(X)[0], self._columns), y, sample_weight)[0]
@@ -147,7 +293,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         return features.feature_frame(run, table, blocks).to_numpy(np.float64, copy=True)
 
     def _splits(
-        self, run: Run, table: Table, X: Any, y: Any, groups: Any
+        self, run: StoredRun, table: Table, X: Any, y: Any, groups: Any
     ) -> Iterable[tuple[np.ndarray, np.ndarray]]:
         splitter = self.cv
         if isinstance(self.cv, Integral):
@@ -158,13 +304,31 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         return list(check_cv(splitter).split(X, y, groups))
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """`groups` is routed to a splitter that asks for it, as in `TargetEncoder`."""
+        """Route `groups` to a splitter that asks for it, as `TargetEncoder` does.
+
+        Returns
+        -------
+        routing : MetadataRouter
+            The routing from `fit_transform` to the `split` method of `cv`.
+        """
         to_split = MethodMapping().add(caller="fit_transform", callee="split")
         router = MetadataRouter(owner=self).add_self_request(self)
         return router.add(splitter=self.cv, method_mapping=to_split)
 
     def transform(self, X: Any) -> np.ndarray:
-        """(n_rows, n_features): the vectors, then the numbers. Frames are matched by name."""
+        """Replace the categories of new rows by their vectors.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            The rows. Columns are matched by name if they have names here and had them in `fit`.
+            An unseen category gets a neutral vector, with a warning.
+
+        Returns
+        -------
+        X_out : ndarray of shape (n_samples, n_features_out)
+            The vectors, followed by the numeric columns.
+        """
         check_is_fitted(self)
         return self._features(X)
 
@@ -172,17 +336,29 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         frame, named = _as_frame(X)
         if not (named and hasattr(self, "feature_names_in_")):
             frame = _renamed(frame, self._columns)
-        if self.run_ is None:
+        if (run := self._run_for_features()) is None:
             table = read_table(frame)
             return np.column_stack([table.numbers(name) for name in self._columns])
-        if self.run is not None:
+        if self.run is not None and self.run_ is not None:
             return self.run_.transform(frame, self.view).to_numpy(np.float64, copy=True)
-        table = self.run_.read(frame)
-        found = prediction.features(self.run_, table, self.view)
-        prediction.warn_of_surprises(self.run_, table, self.view)
+        table = run.read(frame)
+        found = prediction.features(run, table, self.view)
+        prediction.warn_of_surprises(run, table, self.view)
         return found.to_numpy(np.float64, copy=True)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        """Return the names of the columns that `transform` gives.
+
+        Parameters
+        ----------
+        input_features : sequence of str, default=None
+            The names of the input columns. They must equal `feature_names_in_` if that is defined.
+
+        Returns
+        -------
+        feature_names_out : ndarray of str objects
+            Names such as "store_v1" for the vectors, followed by those of the numeric columns.
+        """
         check_is_fitted(self)
         known = list(getattr(self, "feature_names_in_", self._columns))
         given = known if input_features is None else list(input_features)
@@ -190,14 +366,14 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
             raise EmbedderError(f"input_features is not equal to feature_names_in_: {known}.")
         if len(given) != len(known):
             raise EmbedderError(f"input_features should have length equal to {len(known)}.")
-        if self.run_ is None:
+        if (run := self._run_for_features()) is None:
             return np.array(given, dtype=object)
-        encoder = self.run_.manifest.encoder
+        encoder = run.manifest.encoder
         own = {s: given[self._columns.index(find_name(s, self._columns))] for s in encoder.sources}
         numbers = [own[scale.name] for scale in encoder.numeric]
         widths = [
             (c.name.replace(c.source, own[c.source], 1), features.width(embedded, self.view))
-            for c, embedded in zip(encoder.categorical, self.run_.embedded.values(), strict=True)
+            for c, embedded in zip(encoder.categorical, run.embedded.values(), strict=True)
         ]
         return np.array(features.vector_names(widths, numbers) + numbers, dtype=object)
 
@@ -216,10 +392,12 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         frame = frame.assign(
             **{name: target.array}, **({} if weights is None else {weight: weights})
         )
-        table = read_table(frame, keep_case=self.keep_case is not False)
+        # The diagnostics read the table later, when the caller may have changed X or y in place.
+        table = read_table(frame.copy(), keep_case=self.keep_case is not False)
         return table, name, None if weights is None else weight
 
-    def _trained(self, frame: pd.DataFrame, y: Any, sample_weight: Any) -> Run | None:
+    def _fit_model(self, frame: pd.DataFrame, y: Any, sample_weight: Any) -> "FittedModel | None":
+        """Train the network, or return None if there is no column to embed."""
         table, target, weight = self._training_table(frame, y, sample_weight)
         dates = [name for name in frame if _holds_dates(frame[name])]
         categorical = [name for name in _chosen(frame, self.categorical) if name not in dates]
@@ -239,7 +417,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
         settings = Settings.checked(**choices, seed=int(seed))
         warm_up()
-        from embedder.training.pipeline import train_run
+        from embedder.training.pipeline import fit_model
 
         if self.keep_case is None:
             _warn_of_case(table, categorical)
@@ -251,7 +429,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
             weight=weight,
         )
         roles = assign_roles(table, target, role_choices)
-        return Run.of(train_run(TrainingTable.in_memory(table), roles, settings))
+        return fit_model(table, roles, settings)
 
 
 def _warn_of_case(table: Table, columns: list[str]) -> None:

@@ -4,6 +4,9 @@ Rank correlation is for numbers. Agreement shows whether one column determines a
 determines its group.
 """
 
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -37,7 +40,19 @@ def neighbouring_rows(
     return order[:-1][paired], order[1:][paired]
 
 
-def agreement(values: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+class Agreement(NamedTuple):
+    """Goodman and Kruskal's tau of one column given another, and its z-score."""
+
+    tau: float
+    z: float
+
+    @property
+    def is_determined(self) -> bool:
+        """The test for nesting: whether the given column fixes the other, as a store its type."""
+        return self.tau >= DETERMINED
+
+
+def agreement(values: np.ndarray, first: np.ndarray, second: np.ndarray) -> Agreement:
     """Return Goodman and Kruskal's tau, and its z-score, for the pairs of rows `first` and
     `second`.
 
@@ -48,9 +63,36 @@ def agreement(values: np.ndarray, first: np.ndarray, second: np.ndarray) -> tupl
     by_chance = np.mean(values[1:] != values[:-1])
     expected = by_chance * len(first)
     if expected < MIN_REPEATS:
-        return 0.0, 0.0
+        return Agreement(0.0, 0.0)
     spared = expected - np.count_nonzero(values[first] != values[second])
-    return spared / expected, spared / np.sqrt(expected * (1 - by_chance) + 1)
+    return Agreement(spared / expected, spared / np.sqrt(expected * (1 - by_chance) + 1))
+
+
+def twin_columns(
+    name: str, determines: Mapping[str, Collection[str]], n_categories: Mapping[str, int]
+) -> tuple[str, ...]:
+    """Return the columns that are one to one with this one, as a store's name is with its code.
+
+    `determines` lists what each column determines. `n_categories` has only the categorical columns.
+    """
+    return tuple(
+        other
+        for other in determines[name]
+        if name in determines[other]
+        and name in n_categories
+        and n_categories.get(other) == n_categories[name]
+    )
+
+
+def parent_columns(
+    name: str, containing: Iterable[str], n_categories: Mapping[str, int], max_ratio: float = 1.0
+) -> list[str]:
+    """Return the coarser of the columns that contain this one, the finest first.
+
+    A coarser column has fewer than `max_ratio` times as many categories.
+    """
+    coarser = [c for c in containing if n_categories[c] < max_ratio * n_categories[name]]
+    return sorted(coarser, key=lambda other: -n_categories[other])
 
 
 def combinations_in(codes: np.ndarray, bins: np.ndarray, n_bins: int) -> tuple[np.ndarray, ...]:

@@ -10,7 +10,13 @@ from embedder.network.encoding.encoder import InputEncoder
 from embedder.runs.cooccurrence.correspondence import CrossTable
 from embedder.runs.manifest import Breakdown
 from embedder.stats import significance
-from embedder.stats.association import DETERMINED, agreement, commonest, neighbouring_rows
+from embedder.stats.association import (
+    agreement,
+    commonest,
+    neighbouring_rows,
+    parent_columns,
+    twin_columns,
+)
 from embedder.tables.reading import Table
 from embedder.training.ranges import N_RANGES, range_breakdown, upper_edges
 
@@ -72,7 +78,7 @@ class Counts:
         return {
             other: commonest(codes[name], own, len(self.about[name]) + 1)[:-1]
             for other, own in others.items()
-            if agreement(own[drawn], *pairs)[0] >= DETERMINED
+            if agreement(own[drawn], *pairs).is_determined
         }
 
     def add(self, batch: Table) -> None:
@@ -137,14 +143,13 @@ class Counts:
 
     def nesting(self, name: str) -> dict[str, Any]:
         """The facts of how this column lies in others."""
-        determined, size = tuple(self.parents[name]), len(self.about[name])
-        twins = [o for o in determined if name in self.parents[o] and len(self.about[o]) == size]
-        coarser = [other for other in determined if len(self.about[other]) < size]
+        determined = tuple(self.parents[name])
+        sizes = {other: len(column) for other, column in self.about.items()}
         return {
             "determines": determined,
             "companions": determined,
-            "same_as": twins,
-            "parent": max(coarser, key=lambda other: len(self.about[other]), default=None),
+            "same_as": twin_columns(name, self.parents, sizes),
+            "parent": next(iter(parent_columns(name, determined, sizes)), None),
         }
 
     def companions(self, name: str) -> tuple[np.ndarray, np.ndarray]:

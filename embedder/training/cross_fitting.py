@@ -11,8 +11,7 @@ import numpy as np
 from embedder.runs import TargetRun, View, features
 from embedder.stats.pca import procrustes
 from embedder.tables.reading import Table
-from embedder.training.pipeline import train_run
-from embedder.training.table import TrainingTable
+from embedder.training.pipeline import feature_run, fit_model
 
 
 def refitted_features(
@@ -29,7 +28,7 @@ def refitted_features(
     settings = manifest.settings.model_copy(update=alike)
     for training, test in splits:
         known, unknown = table.take(training), table.take(test)
-        fold = train_run(TrainingTable.in_memory(known), manifest.roles, settings)
+        fold = feature_run(fit_model(known, manifest.roles, settings), view)
         for name in whole.keys() & fold.embedded.keys():
             ours, theirs = fold.embedded[name], run.embedded[name]
             own_codes, first = np.unique(ours.categories.encode(known), return_index=True)

@@ -1,31 +1,41 @@
-"""The whole of training, in order."""
+"""Trains a run that has a target, in two steps.
+
+1. `fit_model` holds rows out, encodes the table and trains the network.
+2. `diagnose` measures all that the pages and reports need, and returns the whole run.
+
+`train_run` does both. A caller that needs only features or the network's predictions, as the
+scikit-learn transformer and the folds of a cross-validation do, takes `feature_run` in place of the
+second step.
+"""
 
 import secrets
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 
 from embedder.base.progress import Listener, Progress, ignore_progress
 from embedder.base.text import counted, quoted
-from embedder.network.encoding.lookup_tables import Corrections
 from embedder.network.fitting import compile_ahead, fit_network
 from embedder.network.process import warm_up
 from embedder.network.weights import Weights
-from embedder.runs import TargetRun
+from embedder.runs import TargetRun, View
 from embedder.runs.annotations import Annotations
-from embedder.runs.manifest import Network, RunNote, Scores, TargetManifest
+from embedder.runs.arrays import TargetArrays
+from embedder.runs.manifest import Network, RunNote, TargetFacts, TargetManifest
 from embedder.settings import Settings
+from embedder.tables.reading import Table
 from embedder.tables.roles import Roles, warnings_about
 from embedder.tables.roles.identifiers import label_lookups
 from embedder.tables.roles.leakage.fixed_rows import fixed_outside
 from embedder.training import scoring
-from embedder.training.diagnostics import Diagnostics
-from embedder.training.diagnostics.glm import fit_main_effects
-from embedder.training.diagnostics.sample import averages, outputs_in_turns
+from embedder.training.diagnostics.columns import Diagnostics
+from embedder.training.diagnostics.glm import MainEffects, fit_main_effects
+from embedder.training.diagnostics.sample import outputs_in_turns
 from embedder.training.lookup_tables import fit_corrections
 from embedder.training.outliers import outlier_note
 from embedder.training.people import with_people_counted
@@ -34,7 +44,6 @@ from embedder.training.row_assignment import outlier_rows
 from embedder.training.table import TrainingTable
 
 FITTING_SHARE = 0.9
-ROWS_FOR_MEAN = 50_000
 ROWS_TO_BALANCE = 200_000
 
 
@@ -46,55 +55,6 @@ def balanced(prepared: Prepared, weights: Weights) -> Weights:
     rows = prepared.rows[prepared.studied[:ROWS_TO_BALANCE]]
     outputs = outputs_in_turns(weights.first(n_members), rows)
     return weights.shifted(family.balance(outputs, rows.target, rows.weight))
-
-
-def mean_factor(prepared: Prepared, weights: Weights, corrections: Corrections) -> float:
-    """What makes typical values add up to the rows' total: a ratio form of Duan's smearing."""
-    target, which = prepared.encoder.target, prepared.studied[:ROWS_FOR_MEAN]
-    if not (target.log and target.family.is_typical):
-        return 1.0
-    rows = prepared.rows[which]
-    outputs = weights.outputs(rows.codes, rows.numbers)
-    typical = target.family.estimates(
-        corrections.applied(outputs, prepared.encoder, rows.codes, rows.numbers)
-    )
-    actual, typical = (
-        rows.weight @ (own + target.offset) for own in (prepared.values[which], typical)
-    )
-    return float(actual / typical)
-
-
-def held_out_deviance(prepared: Prepared, weights: Weights) -> float:
-    """The mean deviance of each member on the rows that it left out."""
-    family, held_out = prepared.problem.family, prepared.problem.held_out
-    deviances = [
-        family.deviance(weights.member_outputs(member, rows.codes, rows.numbers), rows.target)
-        for member, rows in enumerate(held_out)
-    ]
-    return float(np.average(np.hstack(deviances), weights=np.hstack([r.weight for r in held_out])))
-
-
-def held_out_scores(prepared: Prepared, outputs: np.ndarray, mean_factor: float) -> Scores:
-    """`outputs` are those of each member in turn, for the rows that it left out."""
-    target, split, sample = prepared.encoder.target, prepared.plan.split, prepared.rows
-    family, studied, scored = target.family, prepared.studied, np.concatenate(prepared.plan.scored)
-    actual, estimates = prepared.values[scored], family.estimates(outputs)
-    weights = sample.weight.astype(np.float64)
-    # A row that several members left out is still one row to a test.
-    rows, places = np.unique(scored, return_inverse=True)
-    once = averages(places, outputs, len(rows))
-    return Scores(
-        metrics=family.scores(actual, estimates, weights[scored]),
-        baseline=family.baseline(
-            prepared.values[studied], weights[studied], actual, weights[scored]
-        ),
-        n_rows=len(rows),
-        held_out=split.description() if split else "rows drawn at random",
-        diagnostics=scoring.diagnose(target, actual, estimates),
-        mean_factor=mean_factor,
-        beats_guessing=scoring.beats_guessing(family, sample[studied], sample[rows], once),
-        lift=scoring.lift(target, prepared.values[rows], family.estimates(once), weights[rows]),
-    )
 
 
 def training_notes(source: TrainingTable, roles: Roles, prepared: Prepared) -> list[RunNote]:
@@ -139,76 +99,166 @@ def precompile(source: TrainingTable, roles: Roles, settings: Settings) -> None:
         compile_ahead(prepared.problem_with_halves(), prepared.chunks)
 
 
+@dataclass(frozen=True)
+class FittedModel:
+    """A trained network together with its rows, which the diagnostics need.
+
+    `weights` are those of the members, and `seconds` is how long fitting took.
+    """
+
+    source: TrainingTable
+    roles: Roles
+    settings: Settings
+    prepared: Prepared
+    weights: Weights
+    network: Network
+    diagnostics: Diagnostics
+    seconds: float
+
+    def manifest_fields(self) -> dict[str, Any]:
+        """Return the fields of the run's manifest that need no diagnostics."""
+        source, roles, encoder = self.source, self.roles, self.prepared.encoder
+        return {
+            "id": secrets.token_hex(5),
+            "created": datetime.now(UTC),
+            "table_name": source.sample.name,
+            "n_rows": source.n_rows - self.prepared.n_left_out,
+            "reading": source.sample.choices(
+                [*encoder.sources, roles.target, *roles.weighing], [c.column for c in roles.where]
+            ),
+            "roles": roles,
+            "where_rows": tuple(map(source.rarest_rows.get, roles.where)),
+            "settings": self.settings,
+            "encoder": encoder,
+            "network": self.network,
+            "folds": self.prepared.folds,
+        }
+
+    def layer_arrays(self) -> dict[str, np.ndarray]:
+        """Return the dense layers under their names in a run."""
+        arrays: dict[str, np.ndarray] = {}
+        layers = zip(self.weights.kernels, self.weights.biases, strict=True)
+        for index, (kernel, bias) in enumerate(layers):
+            arrays |= {f"layer{index}/kernel": kernel, f"layer{index}/bias": bias}
+        return arrays
+
+
+def _fit_prepared(
+    source: TrainingTable,
+    roles: Roles,
+    settings: Settings,
+    prepared: Prepared,
+    listener: Listener,
+    started: float,
+    main_effects: Future[MainEffects] | None = None,
+) -> FittedModel:
+    def report(progress: Progress) -> None:
+        listener(replace(progress, fraction=progress.fraction * FITTING_SHARE))
+
+    problem = prepared.problem_with_halves()
+    fit = fit_network(problem, prepared.chunks, report)
+    with_halves = balanced(prepared, fit.weights)
+    network = Network(
+        members=problem.recipe.members,
+        layers=problem.architecture.layers,
+        sigmoid_output=problem.architecture.sigmoid_output,
+        batch_size=problem.recipe.batch_size,
+        curve=fit.curve,
+        best_epoch=fit.best_epoch,
+    )
+    diagnostics = Diagnostics(source.sample, prepared, with_halves, main_effects)
+    weights, seconds = with_halves.first(network.members), time.monotonic() - started
+    return FittedModel(source, roles, settings, prepared, weights, network, diagnostics, seconds)
+
+
+def fit_model(
+    table: Table, roles: Roles, settings: Settings, listener: Listener = ignore_progress
+) -> FittedModel:
+    """Train the network on a table in memory, and run no diagnostics."""
+    started, source = time.monotonic(), TrainingTable.in_memory(table)
+    warm_up()
+    prepared = prepare(source, roles, settings, listener)
+    return _fit_prepared(source, roles, settings, prepared, listener, started)
+
+
+def feature_run(model: FittedModel, view: View) -> TargetRun:
+    """Return a partial run that gives the features of one view, and uncorrected predictions.
+
+    Both are exactly those of the whole run. A partial run must not be saved or shown to a user:
+    the fields that were not worked out are absent, and the arrays that were not are empty.
+    """
+    diagnostics, encoder = model.diagnostics, model.prepared.encoder
+    columns, arrays = [], model.layer_arrays() | model.prepared.fingerprints
+    for index, name in enumerate(diagnostics.sample.categorical):
+        known = diagnostics.fitted_arrays(name)
+        if view != "weights":
+            known |= diagnostics.view_arrays(name)
+        if view == "effect" and encoder.target.log:
+            # These features have one more axis, which is fitted to the adjusted means.
+            known |= diagnostics.adjusted(name).arrays
+        columns.append(TargetFacts.model_construct(width=known["embedding"].shape[-1], same_as=()))
+        empty = dict.fromkeys(TargetArrays.specs(), np.empty(0))
+        arrays |= TargetArrays(**empty | known).to_stored(index)
+    manifest = TargetManifest.model_construct(
+        **model.manifest_fields(),
+        columns=tuple(columns),
+        importance=dict.fromkeys(diagnostics.sample.names, np.nan),
+    )
+    return TargetRun(manifest, arrays)
+
+
+def diagnose(model: FittedModel, listener: Listener = ignore_progress) -> TargetRun:
+    """Run all the diagnostics, fit the look-up corrections, and return the whole run."""
+    started, curve = time.monotonic(), model.network.curve
+    source, roles, prepared = model.source, model.roles, model.prepared
+    diagnostics, names = model.diagnostics, model.diagnostics.sample.categorical
+    listener(Progress("Testing which columns matter", FITTING_SHARE, curve))
+    corrections, outputs = fit_corrections(prepared, model.weights, diagnostics.ranked)
+    columns, arrays = [], dict[str, np.ndarray]()
+    for index, name in enumerate(names):
+        facts, column_arrays = diagnostics.describe(name)
+        columns.append(facts)
+        arrays |= column_arrays.to_stored(index)
+        done = FITTING_SHARE + (1 - FITTING_SHARE) * len(columns) / len(names)
+        listener(Progress("Working out the maps", done, curve))
+    arrays |= model.layer_arrays() | corrections.to_stored() | prepared.fingerprints
+    for array in arrays.values():
+        array.flags.writeable = False
+
+    mean_factor = scoring.mean_factor(prepared, model.weights, corrections)
+    manifest = TargetManifest(
+        **model.manifest_fields(),
+        notes=tuple(training_notes(source, roles, prepared)),
+        fixed=fixed_outside(source.unfiltered, roles),
+        network_share=corrections.network_share,
+        combinations=corrections.combinations,
+        scores=scoring.held_out_scores(prepared, outputs, mean_factor),
+        importance={name: signal.share for name, signal in diagnostics.signals.items()},
+        columns=tuple(columns),
+        seconds=model.seconds + time.monotonic() - started,
+    )
+    labels = {column.name: column.labels for column in prepared.encoder.categorical}
+    lookups = label_lookups(source.sample, roles.labels, labels)
+    run = TargetRun(manifest, arrays, Annotations(lookups=lookups))
+    return with_people_counted(run, source, prepared.plan.counts)
+
+
 def train_run(
     source: TrainingTable,
     roles: Roles,
     settings: Settings,
     listener: Listener = ignore_progress,
 ) -> TargetRun:
+    """Fit and then diagnose. The table may be one that is read from disk in batches."""
     started = time.monotonic()
     warm_up()
     with (
         closing(prepare(source, roles, settings, listener)) as prepared,
-        ThreadPoolExecutor(1) as aside,
+        ThreadPoolExecutor(1) as background,
     ):
-        encoder, problem = prepared.encoder, prepared.problem_with_halves()
-        # It needs no network, so it uses the wait while the network's loop compiles.
-        effects = aside.submit(fit_main_effects, encoder, prepared.rows[prepared.studied])
-        fit = fit_network(
-            problem,
-            prepared.chunks,
-            lambda at: listener(replace(at, fraction=at.fraction * FITTING_SHARE)),
+        # The linear model needs no network, so it is fitted while the training loop compiles.
+        effects = background.submit(
+            fit_main_effects, prepared.encoder, prepared.rows[prepared.studied]
         )
-        listener(Progress("Testing which columns matter", FITTING_SHARE, fit.curve))
-        with_halves = balanced(prepared, fit.weights)
-        weights = with_halves.first(problem.recipe.members)
-        deviance = held_out_deviance(prepared, weights)
-        study = Diagnostics(source.sample, prepared, with_halves, deviance, effects.result())
-        corrections, outputs = fit_corrections(prepared, weights, study.ranked)
-        columns = []
-        arrays: dict[str, np.ndarray] = {}
-        for at, (facts, own) in enumerate(study.columns()):
-            columns.append(facts)
-            arrays |= own.to_stored(at)
-            done = FITTING_SHARE + (1 - FITTING_SHARE) * len(columns) / len(encoder.categorical)
-            listener(Progress("Working out the maps", done, fit.curve))
-    for at, (kernel, bias) in enumerate(zip(weights.kernels, weights.biases, strict=True)):
-        arrays |= {f"layer{at}/kernel": kernel, f"layer{at}/bias": bias}
-    arrays |= corrections.to_stored() | prepared.fingerprints
-    for array in arrays.values():
-        array.flags.writeable = False
-
-    manifest = TargetManifest(
-        id=secrets.token_hex(5),
-        created=datetime.now(UTC),
-        table_name=source.sample.name,
-        n_rows=source.n_rows - prepared.n_left_out,
-        notes=tuple(training_notes(source, roles, prepared)),
-        reading=source.sample.choices(
-            [*encoder.sources, roles.target, *roles.weighing], [c.column for c in roles.where]
-        ),
-        roles=roles,
-        where_rows=tuple(map(source.rarest_rows.get, roles.where)),
-        fixed=fixed_outside(source.unfiltered, roles),
-        settings=settings,
-        encoder=encoder,
-        network=Network(
-            members=problem.recipe.members,
-            layers=problem.architecture.layers,
-            sigmoid_output=problem.architecture.sigmoid_output,
-            batch_size=problem.recipe.batch_size,
-            curve=fit.curve,
-            best_epoch=fit.best_epoch,
-        ),
-        network_share=corrections.network_share,
-        combinations=corrections.combinations,
-        scores=held_out_scores(prepared, outputs, mean_factor(prepared, weights, corrections)),
-        importance={name: found.share for name, found in study.signals.items()},
-        columns=tuple(columns),
-        folds=prepared.folds,
-        seconds=time.monotonic() - started,
-    )
-    labels = {about.name: about.labels for about in encoder.categorical}
-    lookups = label_lookups(source.sample, roles.labels, labels)
-    run = TargetRun(manifest, arrays, Annotations(lookups=lookups))
-    return with_people_counted(run, source, prepared.plan.counts)
+        model = _fit_prepared(source, roles, settings, prepared, listener, started, effects)
+        return diagnose(model, listener)

@@ -2,13 +2,18 @@
 
 import numpy as np
 
+from embedder.network.encoding.lookup_tables import Corrections
 from embedder.network.encoding.target import Target, log_offset
 from embedder.network.families import Family
 from embedder.network.families.regression import Squared
 from embedder.network.specification import Rows
-from embedder.runs.manifest import HeldOutCharts, Histogram, Lift, Line
+from embedder.network.weights import Weights
+from embedder.runs.manifest import HeldOutCharts, Histogram, Lift, Line, Scores
+from embedder.training.diagnostics.sample import averages
+from embedder.training.preparation import Prepared
 
 N_BINS = 40
+ROWS_FOR_MEAN = 50_000
 MAX_ROC_CLASSES = 8
 # In standard errors. Chance passes it once in 160 times; more often here, since the same rows chose
 # when to stop.
@@ -117,6 +122,55 @@ def _class_pictures(target: Target, actual: np.ndarray, probabilities: np.ndarra
     )
 
 
-def diagnose(target: Target, actual: np.ndarray, estimates: np.ndarray) -> HeldOutCharts:
+def held_out_charts(target: Target, actual: np.ndarray, estimates: np.ndarray) -> HeldOutCharts:
     pictures = _class_pictures if target.family.is_share else _regression_pictures
     return pictures(target, actual, estimates)
+
+
+def mean_factor(prepared: Prepared, weights: Weights, corrections: Corrections) -> float:
+    """What makes typical values add up to the rows' total: a ratio form of Duan's smearing."""
+    target, which = prepared.encoder.target, prepared.studied[:ROWS_FOR_MEAN]
+    if not (target.log and target.family.is_typical):
+        return 1.0
+    rows = prepared.rows[which]
+    outputs = weights.outputs(rows.codes, rows.numbers)
+    typical = target.family.estimates(
+        corrections.applied(outputs, prepared.encoder, rows.codes, rows.numbers)
+    )
+    actual, typical = (
+        rows.weight @ (own + target.offset) for own in (prepared.values[which], typical)
+    )
+    return float(actual / typical)
+
+
+def held_out_deviance(prepared: Prepared, weights: Weights) -> float:
+    """The mean deviance of each member on the rows that it left out."""
+    family, held_out = prepared.problem.family, prepared.problem.held_out
+    deviances = [
+        family.deviance(weights.member_outputs(member, rows.codes, rows.numbers), rows.target)
+        for member, rows in enumerate(held_out)
+    ]
+    return float(np.average(np.hstack(deviances), weights=np.hstack([r.weight for r in held_out])))
+
+
+def held_out_scores(prepared: Prepared, outputs: np.ndarray, mean_factor: float) -> Scores:
+    """`outputs` are those of each member in turn, for the rows that it left out."""
+    target, split, sample = prepared.encoder.target, prepared.plan.split, prepared.rows
+    family, studied, scored = target.family, prepared.studied, np.concatenate(prepared.plan.scored)
+    actual, estimates = prepared.values[scored], family.estimates(outputs)
+    weights = sample.weight.astype(np.float64)
+    # A row that several members left out is still one row to a test.
+    rows, places = np.unique(scored, return_inverse=True)
+    once = averages(places, outputs, len(rows))
+    return Scores(
+        metrics=family.scores(actual, estimates, weights[scored]),
+        baseline=family.baseline(
+            prepared.values[studied], weights[studied], actual, weights[scored]
+        ),
+        n_rows=len(rows),
+        held_out=split.description() if split else "rows drawn at random",
+        diagnostics=held_out_charts(target, actual, estimates),
+        mean_factor=mean_factor,
+        beats_guessing=beats_guessing(family, sample[studied], sample[rows], once),
+        lift=lift(target, prepared.values[rows], family.estimates(once), weights[rows]),
+    )

@@ -71,7 +71,7 @@ def test_a_job_outlives_its_worker_and_matches_the_local_run(
 def test_the_folds_run_on_the_workers_and_match_the_local_ones(
     scheduler, evaluate_shops, shops_evaluation, monkeypatch
 ):
-    monkeypatch.delattr("embedder.analysis.evaluation.fold.train_run")
+    monkeypatch.delattr("embedder.analysis.evaluation.fold.fit_model")
     summary, predictions = evaluate_shops("--scheduler", scheduler)
     assert summary["conclusion"] == shops_evaluation[0]["conclusion"]
     pd.testing.assert_frame_equal(predictions, shops_evaluation[1], rtol=1e-4)

@@ -18,10 +18,11 @@ from embedder.base.progress import Listener, Progress
 from embedder.network.encoding.target import Target
 from embedder.network.families import ClassificationFamily
 from embedder.runs import TargetRun, prediction
+from embedder.runs.features import FEATURE_VIEW
 from embedder.settings import Settings
 from embedder.tables.reading import Table
 from embedder.tables.roles import Roles
-from embedder.training.pipeline import train_run
+from embedder.training.pipeline import feature_run, fit_model
 from embedder.training.table import TrainingTable
 
 MAX_CELL_BYTES = 2**30
@@ -84,8 +85,8 @@ def run_fold(fold: Fold, listener: Listener) -> FoldResult:
 
     started = time.monotonic()
     settings = fold.settings.model_copy(update={"members_are_folds": True})
-    run = train_run(
-        TrainingTable.in_memory(fold.training), fold.roles, settings, partial(report, 0)
+    run = feature_run(
+        fit_model(fold.training, fold.roles, settings, partial(report, 0)), FEATURE_VIEW
     )
     training_seconds = time.monotonic() - started
     encodings = Encodings(run, (fold.training, fold.test), fold.orders)

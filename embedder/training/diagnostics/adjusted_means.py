@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from embedder.network.families import Family
 from embedder.runs.column import MIN_CELL_ROWS
 from embedder.training.diagnostics.cells import NO_LEVEL, CellTotals, cell_totals
 from embedder.training.diagnostics.counterfactuals import Counterfactuals
@@ -190,6 +191,122 @@ def _variances(
     return np.asarray((counts * squares + prior * expected) / (counts + prior))
 
 
+@dataclass(frozen=True)
+class _CellResiduals:
+    """Weighted means over each category's own rows: over all of them, and then at each level.
+
+    The shapes are (n, 1 + n_levels, n_outputs), with one output for `n_rows` and `weight`. A
+    residual is the observed level less `carried`, which is the prediction when the category is
+    swapped into its own row. `fitted` is the prediction for the row as it is.
+    """
+
+    n_rows: np.ndarray
+    weight: np.ndarray
+    mean: np.ndarray
+    weighted_square: np.ndarray
+    carried: np.ndarray
+    fitted: np.ndarray
+
+
+def _cell_residuals(
+    counterfactuals: Counterfactuals, residuals: np.ndarray, across: list[tuple[np.ndarray, int]]
+) -> _CellResiduals:
+    """Average the residuals r in each cell: the mean is Σwr / Σw, and the square Σw²r² / Σw."""
+    codes, rows, weights = counterfactuals.codes, counterfactuals.rows, counterfactuals.row_weights
+    groups = [(np.zeros_like(codes), 1), *((levels[rows], n_levels) for levels, n_levels in across)]
+    squared = weights[:, None] * residuals**2
+    fitted = counterfactuals.sample.fitted[rows]
+    values = np.hstack([residuals, squared, counterfactuals.carried, fitted])
+    sums = cell_totals(codes, counterfactuals.n, groups, values, weights)
+    n_rows, weight = sums[..., :1], np.where(sums[..., :1], sums[..., 1:2], np.nan)
+    return _CellResiduals(n_rows, weight, *np.split(sums[..., 2:] / weight, 4, axis=-1))
+
+
+def _model_means(
+    counterfactuals: Counterfactuals, tally: CellTotals, outputs: np.ndarray, cells: _CellResiduals
+) -> np.ndarray:
+    """Return the model's adjusted means, g⁻¹(outputs), where g is the link.
+
+    Across a column that moves with the category, a cell stands for the rows that have both, so
+    its output is first shifted by g(fitted) - g(carried).
+    """
+    family = counterfactuals.sample.family
+    are_moved = [levels.breakdown.column in counterfactuals.swap.moved for levels in tally.across]
+    goes_along = np.repeat([False, *are_moved], [1, *map(len, tally.across)])[:, None]
+    shift = np.nan_to_num(family.link(cells.fitted) - family.link(cells.carried))
+    return family.levels(outputs + goes_along * shift)
+
+
+def _augmented_means(
+    family: Family, outputs: np.ndarray, cells: _CellResiduals
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the model's means plus their mean residuals, and the factor on those residuals.
+
+    augmented = m + factor × mean residual, with m = g⁻¹(outputs) and factor = slope(m) /
+    slope(carried). The factor makes the residual count as a ratio under a log link. This follows
+    the augmented estimator of Robins, Rotnitzky and Zhao (1994).
+    """
+    factor = family.slope(family.levels(outputs)) / family.slope(cells.carried)
+    return family.levels(outputs) + factor * cells.mean, factor
+
+
+def _sampling_errors(cells: _CellResiduals, variances: np.ndarray) -> np.ndarray:
+    """Return the standard error of each cell's mean residual, √(v / Σw).
+
+    v is the larger of two variances. One is the cell's own, as in White's sandwich estimator. The
+    other is the category's, times the level's mean square over the whole column's.
+    """
+    weight, squares = cells.weight, cells.weighted_square
+    by_level = np.nansum(squares * weight, axis=0) / np.maximum(np.nansum(weight, axis=0), 1e-12)
+    modelled = variances[:, None] * by_level / np.maximum(by_level[0], 1e-12)
+    observed = squares - cells.mean**2 * weight / cells.n_rows
+    return np.asarray(np.sqrt(np.fmax(modelled, observed) / weight))
+
+
+def _split_half_errors(
+    family: Family, views: Views, variances: np.ndarray, weights: np.ndarray, level: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a variance inflation factor, and the standard error of each category's position.
+
+    Two networks were each trained on half of the rows. With d the centred half of their
+    difference, d² estimates a position's variance. The category's own rows alone would give
+    s² = variance / (Σw × slope²), by the delta method. The inflation is k = max(1, mean(d² / s²)),
+    and the squared error is the larger of k s² and (k s² + d²) / 2.
+    """
+    half_gap = np.subtract(*family.positions(family.levels(views.half_levels))) / 2
+    by_halves = (half_gap - np.average(half_gap, axis=0, weights=weights)) ** 2
+    by_rows = variances / weights[:, None] / family.slope(level) ** 2
+    inflation = np.maximum(1, np.mean(by_halves / by_rows, axis=0))
+    inflated = inflation * by_rows
+    return inflation, np.sqrt(np.maximum(inflated, (inflated + by_halves) / 2))
+
+
+def _with_adjustment_error(
+    family: Family, errors: np.ndarray, outputs: np.ndarray, cells: _CellResiduals
+) -> np.ndarray:
+    """Add the error of the adjustment itself: √(error² + (ADJUSTMENT_ERROR × adjustment)²)."""
+    step = family.positions(family.levels(outputs)) - family.positions(cells.carried)
+    slope = family.slope(family.levels(outputs))
+    return np.asarray(np.hypot(errors, ADJUSTMENT_ERROR * step * slope))
+
+
+def _blank_small_cells(measured: np.ndarray, errors: np.ndarray, n_rows: np.ndarray) -> None:
+    """Set to NaN, in place, what rests on so few of the sample's rows that it would reveal them.
+
+    The mean of one row is that row, even if the whole table has many more in its cell.
+    """
+    is_small = n_rows[..., 0] < MIN_CELL_ROWS
+    errors[np.isnan(measured)] = np.nan
+    errors[:, 1:][is_small[:, 1:]] = np.nan
+    measured[is_small] = np.nan
+
+
+def _is_exact(tally: CellTotals, figures: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Mark the categories whose target is constant, and whose adjusted mean is that constant."""
+    is_constant = (tally.ranges[0] == tally.ranges[1])[:-1] & (counts >= MIN_CELL_ROWS)
+    return np.asarray(is_constant & np.isclose(figures[:, 0, 0], tally.ranges[0, :-1], atol=1e-5))
+
+
 def adjust(
     counterfactuals: Counterfactuals,
     views: Views,
@@ -199,75 +316,44 @@ def adjust(
     means: np.ndarray,
     optimism: float,
 ) -> Adjusted:
-    """`weights` are the categories', in rows of the mean weight. `optimism` is the held-out
-    deviance over that of the training rows.
+    """Return a column's adjusted means with their standard errors, overall and in each cell.
 
-    Besides the model's figures come `measured` ones: the model's, plus its mean error in the
-    category's own rows (augmented weighting, Robins et al. 1994). They are not shrunk, so their
-    standard errors are known, and two runs can be tested against each other.
+    `weights` are the categories' totals, in units of the mean row weight. `optimism` is the
+    held-out deviance over that of the training rows, and scales up the residual variances.
+
+    There are two estimates. The `adjusted` one is the model's. The `measured` one adds the model's
+    mean error in the category's own rows. It is not shrunk, so its standard error is known, and
+    two runs can be tested against each other.
     """
-    sample, family, codes, n = (
-        counterfactuals.sample,
-        counterfactuals.sample.family,
-        counterfactuals.codes,
-        counterfactuals.n,
-    )
+    sample, family = counterfactuals.sample, counterfactuals.sample.family
     across = [(levels.of(sample.positions), len(levels)) for levels in tally.across]
     outputs = _for_all(counterfactuals, views, counts, across)
-    across = [(levels[counterfactuals.rows], n_levels) for levels, n_levels in across]
     residuals = sample.observed[counterfactuals.rows] - counterfactuals.carried
-    row_weights = counterfactuals.row_weights
-    squared = row_weights[:, None] * residuals**2
-    parts = np.hstack(
-        [residuals, squared, counterfactuals.carried, sample.fitted[counterfactuals.rows]]
-    )
-    sums = cell_totals(codes, n, [(np.zeros_like(codes), 1), *across], parts, row_weights)
-    n_seen, seen = sums[..., :1], np.where(sums[..., :1], sums[..., 1:2], np.nan)
-    missed, squares, carried, fitted = np.split(sums[..., 2:] / seen, 4, axis=-1)
-    # Across a column that moves with the category, a cell is of the rows that have both.
-    are_moved = [levels.breakdown.column in counterfactuals.swap.moved for levels in tally.across]
-    goes_along = np.repeat([False, *are_moved], [1, *map(len, tally.across)])[:, None]
-    narrowing = np.nan_to_num(family.link(fitted) - family.link(carried))
-    # Under a log link, what own rows miss by carries over to the common rows as a ratio.
-    stretch = family.slope(family.levels(outputs)) / family.slope(carried)
-    measured = family.levels(outputs) + stretch * missed
-    figures = family.levels(outputs + goes_along * narrowing)
+    cells = _cell_residuals(counterfactuals, residuals, across)
+    figures = _model_means(counterfactuals, tally, outputs, cells)
+    measured, factor = _augmented_means(family, outputs, cells)
     lifts = _explaining(counterfactuals, figures[:, 0])
 
-    own_level = np.where(n_seen[:, 0], carried[:, 0], figures[:, 0])
-    variances = optimism * _variances(counterfactuals, residuals, own_level)
-    by_level = np.nansum(squares * seen, axis=0) / np.maximum(np.nansum(seen, axis=0), 1e-12)
-    modelled = variances[:, None] * by_level / np.maximum(by_level[0], 1e-12)
-    errors = stretch * np.sqrt(np.fmax(modelled, squares - missed**2 * seen / n_seen) / seen)
-    # The halves show how much more a position moves than its own rows alone would make it.
-    apart = np.subtract(*family.positions(family.levels(views.half_levels))) / 2
-    apart = (apart - np.average(apart, axis=0, weights=weights)) ** 2
-    alone = variances / weights[:, None] / family.slope(own_level) ** 2
-    excess = np.maximum(1, np.mean(apart / alone, axis=0))
-    errors[:, 0] *= np.sqrt(excess)
-    step = family.positions(family.levels(outputs)) - family.positions(carried)
-    errors = np.hypot(errors, ADJUSTMENT_ERROR * step * family.slope(family.levels(outputs)))
-    spreads = np.sqrt(np.maximum(excess * alone, (excess * alone + apart) / 2))
-    spreads *= family.slope(figures[:, 0])
+    level = np.where(cells.n_rows[:, 0], cells.carried[:, 0], figures[:, 0])
+    variances = optimism * _variances(counterfactuals, residuals, level)
+    inflation, adjusted_errors = _split_half_errors(family, views, variances, weights, level)
+    adjusted_errors *= family.slope(figures[:, 0])
+    measured_errors = factor * _sampling_errors(cells, variances)
+    measured_errors[:, 0] *= np.sqrt(inflation)
+    measured_errors = _with_adjustment_error(family, measured_errors, outputs, cells)
 
-    rows = np.column_stack([counts, tally.rows])
     plain = np.concatenate([means[:, None], tally.means], axis=1)
     figures = _within_range(sample, tally, figures, plain, counts)
-    unsupported = (rows == 0) | ~counterfactuals.comparable(views.reference)[:, None]
-    figures[unsupported] = np.nan
-    # The mean of one row is that row, also where it is the only one studied of many.
-    is_thin = n_seen[..., 0] < MIN_CELL_ROWS
-    errors[np.isnan(measured)] = np.nan
-    errors[:, 1:][is_thin[:, 1:]] = np.nan
-    measured[is_thin] = np.nan
+    is_empty = np.column_stack([counts, tally.rows]) == 0
+    figures[is_empty | ~counterfactuals.comparable(views.reference)[:, None]] = np.nan
+    _blank_small_cells(measured, measured_errors, cells.n_rows)
     if not family.is_share:
-        is_constant = (tally.ranges[0] == tally.ranges[1])[:-1] & (counts >= MIN_CELL_ROWS)
-        spreads[is_constant & np.isclose(figures[:, 0, 0], tally.ranges[0, :-1], atol=1e-5)] = 0
+        adjusted_errors[_is_exact(tally, figures, counts)] = 0
     arrays = {
         "adjusted": figures[:, 0],
-        "adjusted_error": spreads,
+        "adjusted_error": adjusted_errors,
         "measured": measured,
-        "measured_error": errors,
+        "measured_error": measured_errors,
         "mix": np.stack([np.zeros_like(means), *lifts.values()], axis=1)[:, 1:],
         "cell_rows": tally.rows,
         "cell_means": np.where((tally.rows >= MIN_CELL_ROWS)[..., None], tally.means, np.nan),

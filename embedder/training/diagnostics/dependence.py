@@ -9,7 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embedder.stats.association import DETERMINED, agreement, combinations_in, neighbouring_rows
+from embedder.stats.association import (
+    agreement,
+    combinations_in,
+    neighbouring_rows,
+    parent_columns,
+    twin_columns,
+)
 from embedder.training.diagnostics.sample import DiagnosticSample
 
 MIN_ROWS = 20_000
@@ -58,6 +64,7 @@ class Dependence:
 
     def __init__(self, sample: DiagnosticSample) -> None:
         self.sample = sample
+        self._n_categories = {name: sample.sizes[name] for name in sample.categorical}
         self.tells: dict[str, dict[str, float]] = {}
         self.determines: dict[str, tuple[str, ...]] = {}
         self._known_apart: dict[str, list[str]] = {}
@@ -71,24 +78,19 @@ class Dependence:
         pairs = neighbouring_rows(own, of_one_value=is_category)
         self.tells[name], determined = {}, []
         for other in (other for other in sample.names if other != name):
-            tau, z = agreement(sample.bins[other][rows], *pairs)
+            tau, z = test = agreement(sample.bins[other][rows], *pairs)
             self.tells[name][other] = tau if tau >= MIN_TIE and z >= TIE_BEYOND_CHANCE else 0.0
-            if other not in sample.categorical and tau >= DETERMINED:
-                tau = is_category * agreement(sample.positions[other][rows], *pairs)[0]
-            if tau >= DETERMINED:
+            # A number is determined only by a category, and only if its exact value is.
+            if test.is_determined and (
+                other in sample.categorical
+                or (is_category and agreement(sample.positions[other][rows], *pairs).is_determined)
+            ):
                 determined.append(other)
         self.determines[name] = tuple(determined)
 
     def twins(self, name: str) -> tuple[str, ...]:
         """The categorical columns that are one to one with this one."""
-        sizes, categorical = self.sample.sizes, self.sample.categorical
-        return tuple(
-            other
-            for other in self.determines[name]
-            if name in self.determines[other]
-            and {name, other} <= set(categorical)
-            and sizes[name] == sizes[other]
-        )
+        return twin_columns(name, self.determines, self._n_categories)
 
     def owners(self, name: str) -> tuple[str, ...]:
         """The finer columns that determine this one, as a store does its type."""
@@ -101,14 +103,12 @@ class Dependence:
     def above(self, name: str) -> list[str]:
         """The coarser categorical columns that this one lies in, the finest first. It need not be
         exact: a few cities have the name of one in another state."""
-        sizes, categorical = self.sample.sizes, self.sample.categorical
+        sizes = self._n_categories
+        if name not in sizes:
+            return []
         least = NESTED_AMONG_MANY if sizes[name] >= MANY else NESTED
-        coarser = [
-            other
-            for other in categorical * (name in categorical)
-            if self.tells[name].get(other, 0) >= least and sizes[other] < 0.9 * sizes[name]
-        ]
-        return sorted(coarser, key=lambda other: -sizes[other])
+        containing = [other for other in sizes if self.tells[name].get(other, 0) >= least]
+        return parent_columns(name, containing, sizes, max_ratio=0.9)
 
     def relatives(self, name: str) -> list[str]:
         """The columns that go with this one, the closest first."""

@@ -1,0 +1,296 @@
+"""Works out what a run stores about each categorical column, while the rows are still at hand.
+
+The steps depend on one another as follows. The views need only the network and the dependence
+between the inputs. The ranking of the inputs needs the tests of importance. The cross-tables need
+the ranking, and the adjusted means need both the views and the cross-tables.
+"""
+
+from concurrent.futures import Future
+from functools import cached_property
+
+import numpy as np
+
+from embedder.network.weights import Weights
+from embedder.runs.arrays import TargetArrays, unknown
+from embedder.runs.column import MIN_ROWS_TO_PLACE
+from embedder.runs.manifest import VIEWS, TargetFacts
+from embedder.stats.association import commonest
+from embedder.tables.reading import Table
+from embedder.training.diagnostics import cells
+from embedder.training.diagnostics.adjusted_means import Adjusted, adjust
+from embedder.training.diagnostics.counterfactuals import Counterfactuals
+from embedder.training.diagnostics.dependence import MIN_ROWS, Dependence, Swap
+from embedder.training.diagnostics.glm import MainEffects, fit_main_effects
+from embedder.training.diagnostics.glm_tests import Addition, GLMTests
+from embedder.training.diagnostics.importance import Strength, associations, signals
+from embedder.training.diagnostics.sample import DiagnosticSample, averages
+from embedder.training.diagnostics.views import Views, compute_views
+from embedder.training.preparation import Prepared
+from embedder.training.scoring import held_out_deviance
+
+MAX_COMPANIONS = 20
+MAX_REPEATED = 2
+
+
+class Diagnostics:
+    """The diagnostics of one fitted network, each worked out on first use.
+
+    `weights` has the members and then the two halves. `main_effects` is the result of
+    `fit_main_effects`, if the caller has already started it.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        prepared: Prepared,
+        weights: Weights,
+        main_effects: Future[MainEffects] | None = None,
+    ) -> None:
+        self.table, self.prepared, self._main_effects = table, prepared, main_effects
+        self.sample = DiagnosticSample(
+            prepared.encoder,
+            weights,
+            prepared.problem.recipe.members,
+            prepared.rows[prepared.studied],
+            bool(prepared.plan.folds.n_members),
+        )
+        self._views: dict[str, Views] = {}
+        self._adjusted: dict[str, Adjusted] = {}
+        self._latest_counterfactuals: Counterfactuals | None = None
+
+    @cached_property
+    def numbers(self) -> dict[str, np.ndarray]:
+        """The sample's numeric columns, in the table's own units."""
+        rows = self.prepared.studied[: len(self.sample)]
+        return {s.name: self.table.numbers(s.name)[rows] for s in self.prepared.encoder.numeric}
+
+    @cached_property
+    def optimism(self) -> float:
+        """The held-out deviance over the training deviance, and at least 1."""
+        sample = self.sample
+        held_out = held_out_deviance(self.prepared, sample.weights.first(sample.n_members))
+        deviances = sample.family.deviance(sample.outputs, sample.rows.target)
+        training = np.average(deviances, weights=sample.row_weights)
+        return max(1.0, held_out / max(float(training), 1e-12))
+
+    @cached_property
+    def relations(self) -> Dependence:
+        return Dependence(self.sample)
+
+    @cached_property
+    def associations(self) -> dict[str, Strength]:
+        """How strongly each input, taken alone, goes with the target."""
+        return associations(self.sample)
+
+    @cached_property
+    def tests(self) -> GLMTests:
+        prepared = self.prepared
+        if self._main_effects is None:
+            effects = fit_main_effects(prepared.encoder, prepared.rows[prepared.studied])
+        else:
+            effects = self._main_effects.result()
+        return GLMTests(effects, self.sample, self.relations)
+
+    @cached_property
+    def additions(self) -> dict[str, Addition]:
+        """What each categorical column adds to the other inputs in the linear model."""
+        return {name: self.tests.addition(name) for name in self.sample.categorical}
+
+    @cached_property
+    def signals(self) -> dict[str, Strength]:
+        """What each input adds to the others, by the network or the linear model.
+
+        The surer of the two counts. Only the network sees a column that matters through
+        interactions alone, and only the linear model sees a slight effect.
+        """
+        prepared = self.prepared
+        held_out = [prepared.rows[rows] for rows in prepared.plan.random]
+        strengths = signals(self.sample, self.relations, held_out, prepared.problem.seed)
+        for name, addition in self.additions.items():
+            if addition.z > max(0.0, strengths[name].z):
+                strengths[name] = Strength(max(addition.share, strengths[name].share), addition.z)
+        return strengths
+
+    @cached_property
+    def ranked(self) -> list[str]:
+        """The names of the inputs, the most important first."""
+        return sorted(self.sample.names, key=self._worth, reverse=True)
+
+    @cached_property
+    def tallies(self) -> dict[str, cells.CellTotals]:
+        """The cross-tables of each categorical column, from one pass over all the rows."""
+        sample, prepared = self.sample, self.prepared
+        levels = cells.all_levels(sample, prepared.counts, self.numbers)
+        tallies = {}
+        for name in sample.categorical:
+            n, others = sample.sizes[name], [levels[other] for other in self._across(name)]
+            across = cells.affordable(others, n * sample.family.n_outputs)
+            tallies[name] = cells.CellTotals(name, n, across, self._commonest(name))
+        cells.tally_rows(sample, list(tallies.values()), prepared.all_rows())
+        return tallies
+
+    def views(self, name: str) -> Views:
+        """Return a column's effect and pattern vectors. They need none of the tests."""
+        if name not in self._views:
+            counts = self.prepared.counts[self.sample.categorical.index(name)]
+            self._views[name] = compute_views(self._counterfactuals(name), counts)
+        return self._views[name]
+
+    def adjusted(self, name: str) -> Adjusted:
+        """Return a column's means with the other inputs held equal."""
+        if name not in self._adjusted:
+            prepared, index = self.prepared, self.sample.categorical.index(name)
+            self._adjusted[name] = adjust(
+                self._counterfactuals(name),
+                self.views(name),
+                self.tallies[name],
+                prepared.counts[index],
+                prepared.weights[index] / prepared.mean_weight,
+                prepared.means[index],
+                self.optimism,
+            )
+        return self._adjusted[name]
+
+    def fitted_arrays(self, name: str) -> dict[str, np.ndarray]:
+        """Return those of a column's arrays that come straight from the fit."""
+        prepared, index = self.prepared, self.sample.categorical.index(name)
+        embeddings, weights = self.sample.weights.embeddings[index], prepared.weights[index]
+        return {
+            "embedding": embeddings[: self.sample.n_members],
+            "fold_embedding": embeddings[list(self.sample.folds), :-1].transpose(1, 0, 2),
+            "counts": prepared.counts[index],
+            "weights": weights if prepared.encoder.target.is_weighted else unknown(weights.shape),
+            "means": prepared.means[index],
+        }
+
+    def view_arrays(self, name: str) -> dict[str, np.ndarray]:
+        """Return a column's views under the names that `TargetArrays` gives them."""
+        views, arrays = self.views(name), dict[str, np.ndarray]()
+        for view, vectors in views.vectors.items():
+            arrays[view] = vectors
+            arrays[f"{view}_noise"] = views.noise[view]
+            arrays[f"fold_{view}"] = views.by_fold[view]
+        return arrays
+
+    def _counterfactuals(self, name: str) -> Counterfactuals:
+        """Return a column's counterfactuals. They are large, so only the latest are kept."""
+        latest = self._latest_counterfactuals
+        if latest is None or latest.swap.name != name:
+            latest = Counterfactuals(self.sample, self.relations.swap(name))
+            self._latest_counterfactuals = latest
+        return latest
+
+    def _worth(self, name: str) -> float:
+        """What a column adds and what it says alone, each from 0 to 1."""
+        rise = max(0.0, self.signals[name].share)
+        return rise / (1 + rise) + max(0.0, self.associations[name].share)
+
+    def _across(self, name: str) -> list[str]:
+        """The columns by which a category can be broken down."""
+        relations = self.relations
+        bound = {name, *relations.determines[name], *relations.owners(name)}
+        return [other for other in self.ranked if other not in bound]
+
+    def _companion_names(self, name: str) -> list[str]:
+        relations = self.relations
+        others = dict.fromkeys(
+            [
+                *relations.twins(name),
+                *relations.above(name),
+                *relations.determines[name],
+                *self.ranked,
+            ]
+        )
+        return [other for other in others if other != name][:MAX_COMPANIONS]
+
+    def _commonest(self, name: str) -> dict[str, np.ndarray]:
+        sample, rows = self.sample, self.sample.enough_for(name, MIN_ROWS)
+        return {
+            other: commonest(sample.bins[name][rows], sample.bins[other][rows], sample.sizes[name])
+            for other in self._companion_names(name)
+            if other in sample.categorical
+        }
+
+    def _companions(self, tally: cells.CellTotals) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """Each category's commonest code, or its mean, in other columns, and the rows behind it."""
+        rows = self.sample.enough_for(tally.name, MIN_ROWS)
+        codes, found = self.sample.bins[tally.name][rows], {}
+        for other in self._companion_names(tally.name):
+            if other in tally.commonest:
+                found[other] = tally.commonest[other], tally.commonest_rows[other]
+            else:
+                values = self.numbers[other][rows]
+                known = np.isfinite(values)
+                tame = np.clip(values[known, None], -1e36, 1e36)
+                means = averages(codes[known], tame, tally.n)[:, 0]
+                found[other] = means, np.bincount(codes[known], minlength=tally.n)
+        return found
+
+    def _repeated(self, swap: Swap, explaining: tuple[str, ...]) -> tuple[str, ...]:
+        """For a column that adds nothing: the columns that already say what it says."""
+        name, relatives = swap.name, self.relations.relatives(swap.name)
+        if self.signals[name].strength != "none":
+            return ()
+        owners = self.relations.owners(name)
+        if self.associations[name].strength == "none":
+            return tuple(owner for owner in owners if self.signals[owner].strength != "none")
+        carried = [other for other in relatives if other in swap.moved]
+        return tuple(owners or carried or explaining or relatives)[:MAX_REPEATED]
+
+    def _size(self, effect: np.ndarray, counts: np.ndarray) -> float:
+        """The categories' spread over the target's."""
+        placed = effect[counts >= min(MIN_ROWS_TO_PLACE, counts.max())]
+        whole = self.sample.family.whole_spread(self.sample.observed, self.sample.rows.weight)
+        return float(np.sqrt(placed.var(axis=0).sum()) / max(whole, 1e-12))
+
+    def describe(self, name: str) -> tuple[TargetFacts, TargetArrays]:
+        """Return all that a run stores about a categorical column."""
+        tally, views, adjusted = self.tallies[name], self.views(name), self.adjusted(name)
+        swap, fitted = self._counterfactuals(name).swap, self.fitted_arrays(name)
+        counts, mean_weight = fitted["counts"], self.prepared.mean_weight
+        is_weighted = self.prepared.encoder.target.is_weighted
+        companions = self._companions(tally)
+        repeats = self._repeated(swap, adjusted.explaining)
+        carried = tuple(other for other in self.ranked if other in swap.moved and other != name)
+        is_readable = TargetFacts.reads(self.signals[name].strength, repeats, carried)
+        evidence = self.tests.evidence(self.additions[name])
+        breakdowns, residuals = self.tests.pairs(name, tally.across, evidence.least_gap)
+        facts = TargetFacts(
+            width=fitted["embedding"].shape[-1],
+            n_effect_axes=views.vectors["effect"].shape[1],
+            n_pattern_axes=views.vectors["pattern"].shape[1],
+            is_readable=is_readable,
+            signal=self.signals[name].strength,
+            signal_z=self.signals[name].z,
+            association=self.associations[name].strength,
+            association_z=self.associations[name].z,
+            association_share=self.associations[name].share,
+            size=self._size(views.vectors["effect"], counts),
+            stability=views.stability,
+            replication=views.replication if is_readable else dict.fromkeys(VIEWS),
+            determines=self.relations.determines[name],
+            owners=self.relations.owners(name),
+            same_as=self.relations.twins(name),
+            repeats=repeats,
+            held_equal=tuple(other for other in self.ranked if other in swap.held),
+            carried=carried,
+            explaining=adjusted.explaining,
+            companions=tuple(companions),
+            breakdowns=breakdowns,
+            evidence=evidence,
+            parent=next(iter(self.relations.above(name)), None),
+        )
+        pairs = np.array(list(companions.values()), np.float32).reshape(-1, 2, len(counts))
+        return facts, TargetArrays(
+            **fitted,
+            **self.view_arrays(name),
+            people=unknown(counts.shape),
+            cell_people=unknown(tally.rows.shape),
+            cell_weights=tally.weights * mean_weight if is_weighted else unknown(tally.rows.shape),
+            companions=pairs[:, 0].T,
+            companion_rows=pairs[:, 1].T,
+            mean_errors=self.tests.mean_errors(name).astype(np.float32),
+            deviations=self.tests.deviations(name).astype(np.float32),
+            **residuals,
+            **adjusted.arrays,
+        )
