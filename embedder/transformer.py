@@ -1,4 +1,4 @@
-"""`EntityEmbedder`, for scikit-learn."""
+"""The scikit-learn transformer `EntityEmbedder`, with the checks on its input."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from embedder.training.pipeline import FittedModel
 
 # Every other parameter is one of `Settings`.
-_OWN = ("categorical", "random_state", "view", "task", "keep_case", "cv", "run")
+_NOT_SETTINGS = ("categorical", "random_state", "view", "task", "keep_case", "cv", "run")
 
 
 class _PendingRun:
@@ -295,6 +295,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
     def _splits(
         self, run: StoredRun, table: Table, X: Any, y: Any, groups: Any
     ) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+        """Return the (train, test) pairs that `cv` stands for."""
         splitter = self.cv
         if isinstance(self.cv, Integral):
             kind = KFold if run.task == "regression" else StratifiedKFold
@@ -342,9 +343,9 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         if self.run is not None and self.run_ is not None:
             return self.run_.transform(frame, self.view).to_numpy(np.float64, copy=True)
         table = run.read(frame)
-        found = prediction.features(run, table, self.view)
+        transformed = prediction.features(run, table, self.view)
         prediction.warn_of_surprises(run, table, self.view)
-        return found.to_numpy(np.float64, copy=True)
+        return transformed.to_numpy(np.float64, copy=True)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
         """Return the names of the columns that `transform` gives.
@@ -369,10 +370,12 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         if (run := self._run_for_features()) is None:
             return np.array(given, dtype=object)
         encoder = run.manifest.encoder
-        own = {s: given[self._columns.index(find_name(s, self._columns))] for s in encoder.sources}
-        numbers = [own[scale.name] for scale in encoder.numeric]
+        names = {
+            s: given[self._columns.index(find_name(s, self._columns))] for s in encoder.sources
+        }
+        numbers = [names[scale.name] for scale in encoder.numeric]
         widths = [
-            (c.name.replace(c.source, own[c.source], 1), features.width(embedded, self.view))
+            (c.name.replace(c.source, names[c.source], 1), features.width(embedded, self.view))
             for c, embedded in zip(encoder.categorical, run.embedded.values(), strict=True)
         ]
         return np.array(features.vector_names(widths, numbers) + numbers, dtype=object)
@@ -386,7 +389,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
     def _training_table(
         self, frame: pd.DataFrame, y: Any, sample_weight: Any
     ) -> tuple[Table, str, str | None]:
-        """The inputs with the target and any weights beside them, and the names of those two."""
+        """Return the inputs with the target and any weights beside them, and those two's names."""
         target, weights = _as_target(y, len(frame)), _as_weights(sample_weight, len(frame))
         name, weight = unused_name("target", frame.columns), unused_name("weight", frame.columns)
         frame = frame.assign(
@@ -400,7 +403,9 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
         """Train the network, or return None if there is no column to embed."""
         table, target, weight = self._training_table(frame, y, sample_weight)
         dates = [name for name in frame if _holds_dates(frame[name])]
-        categorical = [name for name in _chosen(frame, self.categorical) if name not in dates]
+        categorical = [
+            name for name in _categorical_names(frame, self.categorical) if name not in dates
+        ]
         if not categorical and not dates:
             warn(
                 "No column was embedded, since none holds text, categories or booleans. Name "
@@ -408,10 +413,9 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
             )
             return None
         if (n := len(frame)) < MIN_ROWS:
-            raise EmbedderError(
-                f"Fitting needs at least {MIN_ROWS} rows, and X has {n} sample{'s' * (n != 1)}."
-            )
-        choices = {k: v for k, v in self.get_params(deep=False).items() if k not in _OWN}
+            samples = "sample" if n == 1 else "samples"
+            raise EmbedderError(f"Fitting needs at least {MIN_ROWS} rows, and X has {n} {samples}.")
+        choices = {k: v for k, v in self.get_params(deep=False).items() if k not in _NOT_SETTINGS}
         choices |= {"widths": self.widths or {}, "members_are_folds": self.cv is None}
         seed = self.random_state
         seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
@@ -444,12 +448,12 @@ def _warn_of_case(table: Table, columns: list[str]) -> None:
 
 
 def _exact_integers(kind: pa.DataType) -> pd.ArrowDtype | None:
-    """Beside a null, pandas would make them floats, which round long ids into one."""
+    """Keep Arrow's integers. Beside a null, pandas would make floats, which merge long ids."""
     return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
 
 
-def _typed(column: pd.Series) -> pd.Series:
-    """A column of an array, in the type of its values. Integers stay exact beside a blank."""
+def _with_inferred_type(column: pd.Series) -> pd.Series:
+    """Give an array's column the type of its values. Integers stay exact beside a blank."""
     if column.dtype == object and pd.api.types.infer_dtype(column.dropna()) == "integer":
         with suppress(OverflowError):
             return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(column, from_pandas=True)))
@@ -457,17 +461,17 @@ def _typed(column: pd.Series) -> pd.Series:
 
 
 def _as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
-    """Also whether the columns came with names. If not, they are x0, x1, ..."""
+    """Return X as a frame, and whether its columns had names. If not, they become x0, x1, ..."""
     if not isinstance(X, pd.DataFrame) and hasattr(X, "columns") and hasattr(X, "to_pandas"):
         X = pa.table(X).to_pandas(types_mapper=_exact_integers)
     if not isinstance(X, pd.DataFrame):
         # As objects, or NumPy would turn the numbers of a list of mixed rows into text.
         rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         X = pd.DataFrame(check_array(rows, dtype=None, ensure_all_finite=False))
-        X = pd.DataFrame({number: _typed(column) for number, column in X.items()})
+        X = pd.DataFrame({number: _with_inferred_type(column) for number, column in X.items()})
     if all(isinstance(name, str) for name in X.columns):
         return X, True
-    return X.set_axis([f"x{at}" for at in range(X.shape[1])], axis=1), False
+    return X.set_axis([f"x{index}" for index in range(X.shape[1])], axis=1), False
 
 
 def _renamed(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -501,18 +505,19 @@ def _as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
 
 
 def _holds_labels(column: pd.Series) -> bool:
-    """Databases give money as objects of `Decimal`, which are numbers all the same."""
+    """Return whether a column is categorical. A database's `Decimal` objects are numbers."""
     is_decimal = pd.api.types.infer_dtype(column, skipna=True) == "decimal"
     return column.dtype.kind in "OSUb" and not is_decimal
 
 
 def _holds_dates(column: pd.Series) -> bool:
-    """Databases and `.dt.date` give them as objects."""
+    """Return whether a column has dates, which databases and `.dt.date` give as objects."""
     kind = pd.api.types.infer_dtype(column, skipna=True)
     return column.dtype.kind == "M" or kind in ("date", "datetime", "period")
 
 
-def _chosen(frame: pd.DataFrame, categorical: Sequence[str | int] | None) -> list[str]:
+def _categorical_names(frame: pd.DataFrame, categorical: Sequence[str | int] | None) -> list[str]:
+    """Return the names of the columns that the `categorical` parameter chooses."""
     names = list(frame.columns)
     if categorical is None:
         return [name for name in names if _holds_labels(frame[name])]

@@ -19,7 +19,10 @@ from embedder.training.scoring import z_of_gain
 
 @dataclass(frozen=True)
 class Cells:
-    """`of_row` numbers each row's cell. One with under `least_rows` training rows has no shift."""
+    """A partition of the rows, in which `of_row` numbers each row's cell.
+
+    A cell with fewer than `least_rows` training rows gets no shift.
+    """
 
     of_row: np.ndarray
     n: int
@@ -35,7 +38,7 @@ class Gain:
 
 
 class Validator:
-    """The rows, and for each member those that it trains on and those that check it."""
+    """Scores changes on held-out rows. It knows the rows that train and that check each member."""
 
     def __init__(self, family: Family, rows: Rows, checks: Sequence[np.ndarray]) -> None:
         self.family, self.rows, self.checks = family, rows, checks
@@ -44,19 +47,21 @@ class Validator:
         self.weights = [(relative * trains)[:, None] for trains in self.trains]
 
     def slopes(self, member: int, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's pull on its outputs and the loss's curvature, both (n_rows, n_outputs)."""
+        """Return the loss's negative gradient and its curvature, both (n_rows, n_outputs)."""
         pulls, curvatures = self.family.newton_terms(outputs, self.rows.target)
         return pulls * self.weights[member], curvatures * self.weights[member]
 
     def losses(self, checked: Sequence[np.ndarray]) -> np.ndarray:
-        """`checked` has the first members' outputs for their check rows."""
+        """Return the weighted losses, given the first members' outputs for their check rows."""
         rows = np.concatenate(self.checks[: len(checked)])
         outputs = np.concatenate(checked).astype(np.float64)
         losses = self.family.loss(outputs, self.rows.target[rows])
         return losses * self.rows.weight[rows]
 
     def gain(self, losses: np.ndarray, after: Sequence[np.ndarray]) -> Gain:
-        """From all members' `losses` to the first members' outputs `after` a change."""
+        """Return the gain from all members' `losses` to the first members' outputs `after` a
+        change.
+        """
         rows = np.concatenate(self.checks[: len(after)])
         was = losses[: len(rows)]
         falls = was - self.losses(after)
@@ -68,56 +73,71 @@ class Validator:
 
 
 class Backfit:
-    """`outputs` is (n_members, n_rows, n_outputs), and is not changed."""
+    """One state of the fit. `outputs` is (n_members, n_rows, n_outputs), and is never changed."""
 
-    def __init__(self, judge: Validator, outputs: np.ndarray) -> None:
-        self.judge, self.outputs = judge, outputs
-        self.checked = [own[rows] for own, rows in zip(outputs, judge.checks, strict=True)]
-        self.losses = judge.losses(self.checked)
-        self._slopes = [judge.slopes(member, own) for member, own in enumerate(outputs)]
+    def __init__(self, validator: Validator, outputs: np.ndarray) -> None:
+        self.validator, self.outputs = validator, outputs
+        self.checked = [
+            of_member[rows] for of_member, rows in zip(outputs, validator.checks, strict=True)
+        ]
+        self.losses = validator.losses(self.checked)
+        self._slopes = [
+            validator.slopes(member, of_member) for member, of_member in enumerate(outputs)
+        ]
 
     def best_shifts(
         self, cells: Cells, priors: Sequence[float], n_members: int
     ) -> tuple[Gain, np.ndarray]:
-        """One step from nothing, for the first members, under the prior that gains most."""
-        judge, before = self.judge, self.checked[:n_members]
-        sums = [_sums(judge, member, cells, *self._slopes[member]) for member in range(n_members)]
-        at = [cells.of_row[rows] for rows in judge.checks[:n_members]]
+        """Return the gain and the shifts of one Newton step from zero, under the best prior.
+
+        A cell's shift is Σ(negative gradient) / (Σcurvature + penalty). Only the first `n_members`
+        are fitted.
+        """
+        validator, before = self.validator, self.checked[:n_members]
+        sums = [
+            _cell_slopes(validator, member, cells, *self._slopes[member])
+            for member in range(n_members)
+        ]
+        checked_cells = [cells.of_row[rows] for rows in validator.checks[:n_members]]
 
         def gain(prior: float) -> Gain:
-            penalty = prior * judge.family.curvature
-            moves = (p[own] / (c[own] + penalty) for (p, c), own in zip(sums, at, strict=True))
-            return judge.gain(
+            penalty = prior * validator.family.curvature
+            moves = (
+                p[cell] / (c[cell] + penalty)
+                for (p, c), cell in zip(sums, checked_cells, strict=True)
+            )
+            return validator.gain(
                 self.losses, [was + move for was, move in zip(before, moves, strict=True)]
             )
 
         best, prior = max((gain(prior), prior) for prior in priors)
         return best, np.stack(
-            [pull / (curve + prior * judge.family.curvature) for pull, curve in sums]
+            [pull / (curve + prior * validator.family.curvature) for pull, curve in sums]
         )
 
     def shifted(self, cells: Cells, shifts: np.ndarray) -> "Backfit":
-        return Backfit(self.judge, self.outputs + shifts[:, cells.of_row].astype(np.float32))
+        return Backfit(self.validator, self.outputs + shifts[:, cells.of_row].astype(np.float32))
 
 
 def fit_together(
-    judge: Validator, start: np.ndarray, terms: Sequence[tuple[Cells, float]], n_sweeps: int
+    validator: Validator, start: np.ndarray, terms: Sequence[tuple[Cells, float]], n_sweeps: int
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """From the constant `start`: the members' outputs, and each term's mean shifts.
+    """Backfit all terms from the constant `start`, and return the outputs and each term's shifts.
 
-    A term is its cells and their prior.
+    A term is its cells and their prior. The outputs are by member, and the shifts are means over
+    the members.
     """
 
     def fit_member(member: int) -> tuple[np.ndarray, list[np.ndarray]]:
-        outputs = np.tile(start.astype(np.float32), (len(judge.rows), 1))
+        outputs = np.tile(start.astype(np.float32), (len(validator.rows), 1))
         tables = [np.zeros((cells.n, len(start)), np.float32) for cells, _ in terms]
-        free = [_has_enough(judge, member, cells) for cells, _ in terms]
+        free = [_has_enough(validator, member, cells) for cells, _ in terms]
         for _ in range(n_sweeps):
             for (cells, prior), shifts, is_free in zip(terms, tables, free, strict=True):
                 pull, curve = (
-                    totals(cells.of_row, s, cells.n) for s in judge.slopes(member, outputs)
+                    totals(cells.of_row, s, cells.n) for s in validator.slopes(member, outputs)
                 )
-                penalty = prior * judge.family.curvature
+                penalty = prior * validator.family.curvature
                 step = (is_free * (pull - penalty * shifts) / (curve + penalty)).astype(np.float32)
                 # All classes move at once, so a whole step for each would overshoot.
                 step = np.clip(step, -1, 1) / min(2, len(start))
@@ -125,17 +145,23 @@ def fit_together(
                 outputs += step.take(cells.of_row, axis=0)
         return outputs, tables
 
-    outputs, tables = zip(*for_each_network(fit_member, range(len(judge.checks))), strict=True)
-    return np.stack(outputs), [np.mean(own, axis=0) for own in zip(*tables, strict=True)]
+    outputs, tables = zip(*for_each_network(fit_member, range(len(validator.checks))), strict=True)
+    return np.stack(outputs), [
+        np.mean(by_member, axis=0) for by_member in zip(*tables, strict=True)
+    ]
 
 
-def _has_enough(judge: Validator, member: int, cells: Cells) -> np.ndarray:
-    n_rows = np.bincount(cells.of_row[judge.trains[member]], minlength=cells.n)
+def _has_enough(validator: Validator, member: int, cells: Cells) -> np.ndarray:
+    """Mark the cells in which a member has enough training rows for a shift."""
+    n_rows = np.bincount(cells.of_row[validator.trains[member]], minlength=cells.n)
     return (n_rows >= cells.least_rows)[:, None]
 
 
-def _sums(
-    judge: Validator, member: int, cells: Cells, pulls: np.ndarray, curves: np.ndarray
+def _cell_slopes(
+    validator: Validator, member: int, cells: Cells, pulls: np.ndarray, curves: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Sum the negative gradients and the curvatures by cell. A cell of too few rows has no
+    gradient.
+    """
     pull, curve = (totals(cells.of_row, values, cells.n) for values in (pulls, curves))
-    return pull * _has_enough(judge, member, cells), curve
+    return pull * _has_enough(validator, member, cells), curve

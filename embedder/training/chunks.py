@@ -1,4 +1,4 @@
-"""Holds encoded rows as shuffled chunks, in memory or on disk."""
+"""Holds the encoded rows as shuffled chunks, in memory or on disk, for the network to train on."""
 
 import math
 import tempfile

@@ -1,4 +1,8 @@
-"""The whole of training where there is no target: count, and then decompose the counts."""
+"""Trains a run that has no target, by counting co-occurrences and decomposing the counts.
+
+With a basket column, items are alike if they are bought with the same other items. Without one,
+categories are alike if their rows have the same values in the other columns.
+"""
 
 import secrets
 import time
@@ -12,9 +16,8 @@ import numpy as np
 
 from embedder.base.progress import Listener, Progress, ignore_progress
 from embedder.base.text import counted, quoted
-from embedder.errors import EmbedderError
-from embedder.network.encoding.categories import Categories, LabelCounter
-from embedder.network.encoding.encoder import InputEncoder, categorical_inputs
+from embedder.network.encoding.categories import Categories
+from embedder.network.encoding.encoder import InputEncoder
 from embedder.network.encoding.numbers import NumberScale
 from embedder.runs import DEFAULT_VIEW, CooccurrenceRun
 from embedder.runs.annotations import Annotations
@@ -30,6 +33,7 @@ from embedder.tables.roles import CooccurrenceRoles
 from embedder.tables.roles.identifiers import label_lookups
 from embedder.training.cooccurrence_counts import Counts
 from embedder.training.people import with_people_counted
+from embedder.training.preparation import label_counters
 from embedder.training.table import TrainingTable
 
 MAX_OTHER_COLUMNS = 16
@@ -40,7 +44,7 @@ def _is_used(batch: Table, basket: str | None) -> np.ndarray:
 
 
 def _batches(source: TrainingTable, roles: CooccurrenceRoles) -> Iterator[Table]:
-    """Without the rows that have no basket."""
+    """Yield the table's batches, without the rows that have no basket."""
     for _, batch in source.batches():
         if (has_one := _is_used(batch, roles.basket)).all():
             yield batch
@@ -50,15 +54,7 @@ def _batches(source: TrainingTable, roles: CooccurrenceRoles) -> Iterator[Table]
 
 def _fit_encoder(source: TrainingTable, roles: CooccurrenceRoles) -> InputEncoder:
     sample = source.sample
-    inputs = categorical_inputs(sample, roles)
-    if not inputs:
-        raise EmbedderError(
-            "Every row has the same date, so there is nothing to embed. Tag a categorical column."
-        )
-    tallies = [
-        LabelCounter(name, *own, sample.keeps_case(own[0]), sample.keeps_zeros(own[0]))
-        for name, own in inputs.items()
-    ]
+    tallies = label_counters(sample, roles)
     for batch in _batches(source, roles):
         for tally in tallies:
             tally.add(batch, np.ones(len(batch), bool))
@@ -68,43 +64,53 @@ def _fit_encoder(source: TrainingTable, roles: CooccurrenceRoles) -> InputEncode
     )
 
 
-def _passes(z: float, size: float, n_tests: int) -> bool:
+def _is_significant(z: float, size: float, n_tests: int) -> bool:
+    """Return whether an association is both beyond chance and large enough to matter."""
     return significance.is_beyond_chance(z, n_tests) and size >= significance.LEAST_GAPS["log"]
 
 
 def _facts(
     z: float, size: float, has_signal: bool, kept: float | None, **more: Any
 ) -> CooccurrenceFacts:
+    """Return a column's facts. `kept` is the share of neighbours that other rows would keep."""
     signal = "none" if not has_signal else "strong" if z >= BEYOND_DOUBT else "weak"
     judged = {"signal": signal, "signal_z": z, "size": size, "is_readable": has_signal}
     return CooccurrenceFacts.model_validate(judged | {"replication": {DEFAULT_VIEW: kept}} | more)
 
 
 def _by_rows(
-    counts: Counts, about: Categories, rng: np.random.Generator
+    counts: Counts, column: Categories, rng: np.random.Generator
 ) -> tuple[CooccurrenceFacts, CooccurrenceArrays]:
-    own, tables = counts.rows[about.name], counts.cross_tables(about.name)
-    tests = {other: correspondence.association(table.rows, own) for other, table in tables.items()}
-    related = [other for other, test in tests.items() if _passes(*test, len(tests))]
+    """Place a column's categories by correspondence analysis of its cross-tables."""
+    category_rows, tables = counts.rows[column.name], counts.cross_tables(column.name)
+    tests = {
+        other: correspondence.association(table.rows, category_rows)
+        for other, table in tables.items()
+    }
+    related = [other for other, test in tests.items() if _is_significant(*test, len(tests))]
     used = sorted(related or tests, key=lambda other: -tests[other][1])[:MAX_OTHER_COLUMNS]
-    vectors, noise = correspondence.profile_vectors([tables[other] for other in used], own, rng)
+    vectors, noise = correspondence.profile_vectors(
+        [tables[other] for other in used], category_rows, rng
+    )
     facts = _facts(
         max((tests[other][0] for other in used), default=0.0),
         float(np.linalg.norm([min(1, tests[other][1]) for other in related])),
         bool(related),
         replication(
-            vectors, np.array([vectors - noise, vectors + noise]), own >= MIN_ROWS_TO_PLACE
+            vectors,
+            np.array([vectors - noise, vectors + noise]),
+            category_rows >= MIN_ROWS_TO_PLACE,
         ),
         breakdowns=tuple(map(counts.breakdown, used)),
         n_axes=vectors.shape[1],
         n_partners=0,
-        **counts.nesting(about.name),
+        **counts.nesting(column.name),
     )
-    cells = np.hstack([np.empty((len(own), 0)), *(tables[other].rows for other in used)])
-    nothing, no_partners = unknown((len(own),)), unknown((len(own), 0))
+    cells = np.hstack([np.empty((len(category_rows), 0)), *(tables[other].rows for other in used)])
+    nothing, no_partners = unknown((len(category_rows),)), unknown((len(category_rows), 0))
     return facts, CooccurrenceArrays(
-        own,
-        *counts.companions(about.name),
+        category_rows,
+        *counts.companions(column.name),
         cells,
         nothing,
         unknown(cells.shape),
@@ -118,37 +124,38 @@ def _by_rows(
 
 
 def _by_baskets(
-    counts: Counts, about: Categories, rng: np.random.Generator
+    counts: Counts, column: Categories, rng: np.random.Generator
 ) -> tuple[CooccurrenceFacts, CooccurrenceArrays]:
-    numbers, items = counts.basket_numbers, np.hstack(counts.items[about.name])
+    """Place a column's items by the other items that share their baskets."""
+    numbers, items = counts.basket_numbers, np.hstack(counts.items[column.name])
     # A blank, or the pool of the rarest, is no one item.
-    is_item = ~np.isin(items, [code for code in (about.blank, about.other) if code is not None])
-    marks = baskets.presence(numbers[is_item], items[is_item], (counts.n_baskets, len(about)))
+    is_item = ~np.isin(items, [code for code in (column.blank, column.other) if code is not None])
+    marks = baskets.presence(numbers[is_item], items[is_item], (counts.n_baskets, len(column)))
     in_all, with_others = (
         (baskets.sizes_of(marks) >= least).astype(np.float64) @ marks for least in (1, 2)
     )
     parts, placed = baskets.in_parts(marks, rng), with_others >= MIN_ROWS_TO_PLACE
-    with ThreadPoolExecutor(1) as aside:
-        tested = aside.submit(pair_tests.structure, marks, rng.spawn(1)[0])
-        partners = aside.submit(pair_tests.partners, marks, parts)
+    with ThreadPoolExecutor(1) as background:
+        tested = background.submit(pair_tests.structure, marks, rng.spawn(1)[0])
+        partners = background.submit(pair_tests.partners, marks, parts)
         vectors, halves = baskets.item_vectors(parts, placed, rng)
     z, size = tested.result()
     facts = _facts(
         z,
         size,
-        _passes(z, size, len(counts.rows)),
+        _is_significant(z, size, len(counts.rows)),
         replication(vectors, halves, placed),
         breakdowns=(),
         n_axes=vectors.shape[1],
         n_partners=pair_tests.N_PARTNERS,
-        **counts.nesting(about.name),
+        **counts.nesting(column.name),
     )
     return facts, CooccurrenceArrays(
-        counts.rows[about.name],
-        *counts.companions(about.name),
-        np.empty((len(about), 0)),
-        unknown((len(about),)),
-        unknown((len(about), 0)),
+        counts.rows[column.name],
+        *counts.companions(column.name),
+        np.empty((len(column), 0)),
+        unknown((len(column),)),
+        unknown((len(column), 0)),
         vectors,
         (halves[1] - halves[0]) / 2,
         in_all,
@@ -162,9 +169,9 @@ def _notes(source: TrainingTable, roles: CooccurrenceRoles, counts: Counts) -> I
     if roles.basket and (n := source.n_rows - counts.n_rows):
         text = f"Left out {counted(n, 'row')} with no {quoted(roles.basket)}."
         yield RunNote(text=text, for_others=text)
-    for about in counts.encoder.categorical:
-        if text := about.pooling_note:
-            yield RunNote(text=text, for_others=text, columns=(about.name,))
+    for column in counts.encoder.categorical:
+        if text := column.pooling_note:
+            yield RunNote(text=text, for_others=text, columns=(column.name,))
 
 
 def train_cooccurrence_run(
@@ -182,11 +189,11 @@ def train_cooccurrence_run(
         counts.add(batch)
     columns: list[CooccurrenceFacts] = []
     arrays: dict[str, np.ndarray] = {}
-    for at, about in enumerate(encoder.categorical):
-        listener(Progress("Working out the maps", 0.4 + 0.6 * at / len(encoder.categorical)))
-        facts, own = (_by_baskets if roles.basket else _by_rows)(counts, about, rng)
+    for index, column in enumerate(encoder.categorical):
+        listener(Progress("Working out the maps", 0.4 + 0.6 * index / len(encoder.categorical)))
+        facts, column_arrays = (_by_baskets if roles.basket else _by_rows)(counts, column, rng)
         columns.append(facts)
-        arrays |= own.to_stored(at)
+        arrays |= column_arrays.to_stored(index)
     manifest = CooccurrenceManifest(
         id=secrets.token_hex(5),
         created=datetime.now(UTC),
@@ -204,7 +211,7 @@ def train_cooccurrence_run(
         n_baskets=counts.n_baskets,
         seconds=time.monotonic() - started,
     )
-    labels = {about.name: about.labels for about in encoder.categorical}
+    labels = {column.name: column.labels for column in encoder.categorical}
     lookups = label_lookups(source.sample, roles.labels, labels)
     run = CooccurrenceRun(manifest, arrays, Annotations(lookups=lookups))
     return with_people_counted(run, source, partial(_is_used, basket=roles.basket))

@@ -1,4 +1,4 @@
-"""All that a run with no target needs of the rows, counted a batch at a time."""
+"""Counts, a batch at a time, all that a run with no target needs from the rows."""
 
 from functools import cached_property
 from typing import Any
@@ -20,7 +20,7 @@ from embedder.stats.association import (
 from embedder.tables.reading import Table
 from embedder.training.ranges import N_RANGES, range_breakdown, upper_edges
 
-# For one column across all the others. Past it, only their most frequent levels are counted.
+# This limits one column's cells with all the others. Past it, only frequent levels are counted.
 MAX_CELLS = 2_000_000
 MAX_LEVELS = 300
 MAX_NESTING_ROWS = 200_000
@@ -28,17 +28,20 @@ NO_LEVEL = -1
 
 
 class Counts:
-    """The sample decides which columns nest, and what the levels are. With a `basket`, the lines
-    are kept as codes. Without one, each column is crossed with the others."""
+    """The running counts of a table with no target.
+
+    The sample decides which columns nest, and what the levels are. With a `basket`, the lines are
+    kept as codes. Without one, each column is crossed with the others.
+    """
 
     def __init__(self, encoder: InputEncoder, sample: Table, basket: str | None) -> None:
         self.encoder, self.basket, self.n_rows = encoder, basket, 0
-        self.about = {about.name: about for about in encoder.categorical}
-        self.rows = {name: np.zeros(len(about)) for name, about in self.about.items()}
+        self.columns = {categories.name: categories for categories in encoder.categorical}
+        self.rows = {name: np.zeros(len(categories)) for name, categories in self.columns.items()}
         codes = self._codes(sample)
         self.parents = {name: self._parents(name, codes) for name in codes}
         self.parent_rows = {
-            name: {other: np.zeros(len(own)) for other, own in parents.items()}
+            name: {other: np.zeros(len(parent)) for other, parent in parents.items()}
             for name, parents in self.parents.items()
         }
         self.baskets: list[np.ndarray] = []
@@ -49,58 +52,65 @@ class Counts:
         self.spans = {
             name: np.tile([np.inf, -np.inf], (len(e), 1)) for name, e in self.edges.items()
         }
-        most = MAX_CELLS // (max(map(len, self.about.values())) * (len(codes) + len(self.edges)))
+        most = MAX_CELLS // (max(map(len, self.columns.values())) * (len(codes) + len(self.edges)))
         self.listed = {
-            name: _frequent(own, len(self.about[name]), int(np.clip(most, N_RANGES, MAX_LEVELS)))
-            for name, own in codes.items()
+            name: _frequent(
+                column_codes, len(self.columns[name]), int(np.clip(most, N_RANGES, MAX_LEVELS))
+            )
+            for name, column_codes in codes.items()
         }
-        sizes = {name: len(own) for name, own in (self.listed | self.edges).items() if len(own)}
+        sizes = {name: len(keys) for name, keys in (self.listed | self.edges).items() if len(keys)}
         # A finer column, as a product is to its group, is different in every category's rows.
         self.cells = {
             name: {
-                other: np.zeros((len(about), size), np.float32)
+                other: np.zeros((len(categories), size), np.float32)
                 for other, size in sizes.items()
                 if basket is None and other != name and name not in self.parents.get(other, ())
             }
-            for name, about in self.about.items()
+            for name, categories in self.columns.items()
         }
 
     def _codes(self, table: Table) -> dict[str, np.ndarray]:
-        return {name: about.encode(table, exact=True) for name, about in self.about.items()}
+        return {
+            name: categories.encode(table, exact=True) for name, categories in self.columns.items()
+        }
 
     def _parents(self, name: str, codes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """For each column that this one determines, each category's code there."""
-        others = {other: own for other, own in codes.items() if other != name}
-        if not others:
+        """For each column that this one determines, return each category's code there."""
+        if len(codes) == 1:
             return {}
         drawn = np.random.default_rng(0).permutation(len(codes[name]))[:MAX_NESTING_ROWS]
         pairs = neighbouring_rows(codes[name][drawn])
         return {
-            other: commonest(codes[name], own, len(self.about[name]) + 1)[:-1]
-            for other, own in others.items()
-            if agreement(own[drawn], *pairs).is_determined
+            other: commonest(codes[name], column_codes, len(self.columns[name]) + 1)[:-1]
+            for other, column_codes in codes.items()
+            if other != name and agreement(column_codes[drawn], *pairs).is_determined
         }
 
     def add(self, batch: Table) -> None:
         codes = self._codes(batch)
         self.n_rows += len(batch)
-        for name, own in codes.items():
-            self.rows[name] += np.bincount(own, minlength=len(self.about[name]))
+        for name, column_codes in codes.items():
+            self.rows[name] += np.bincount(column_codes, minlength=len(self.columns[name]))
             for other, parents in self.parents[name].items():
-                is_new = np.isnan(parents[own])
-                parents[own[is_new]] = codes[other][is_new]
-                agrees = parents[own] == codes[other]
-                self.parent_rows[name][other] += np.bincount(own[agrees], minlength=len(parents))
+                is_new = np.isnan(parents[column_codes])
+                parents[column_codes[is_new]] = codes[other][is_new]
+                agrees = parents[column_codes] == codes[other]
+                self.parent_rows[name][other] += np.bincount(
+                    column_codes[agrees], minlength=len(parents)
+                )
         if self.basket is not None:
             labels = batch.labels(self.basket)
             # A hash tells baskets apart across batches, with no list of millions of labels.
             self.baskets.append(
                 pd.util.hash_pandas_object(labels.categories).to_numpy()[labels.codes]
             )
-            for name, own in codes.items():
-                self.items[name].append(own)
+            for name, column_codes in codes.items():
+                self.items[name].append(column_codes)
             return
-        levels = {name: pd.Index(own).get_indexer(codes[name]) for name, own in self.listed.items()}
+        levels = {
+            name: pd.Index(kept).get_indexer(codes[name]) for name, kept in self.listed.items()
+        }
         levels |= {name: self._ranges(name, batch.numbers(name)) for name in self.edges}
         for name, tables in self.cells.items():
             for other, table in tables.items():
@@ -109,6 +119,7 @@ class Counts:
                 table += counted.reshape(table.shape)
 
     def _ranges(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Return each value's range, and widen the ranges' recorded spans to take it in."""
         ranges, known = np.searchsorted(self.edges[name][:-1], values), np.isfinite(values)
         if len(self.edges[name]):
             np.minimum.at(self.spans[name][:, 0], ranges[known], values[known])
@@ -135,16 +146,18 @@ class Counts:
     def breakdown(self, name: str) -> Breakdown:
         if name in self.spans:
             return range_breakdown(name, self.spans[name].tolist())
-        about = self.about[name]
-        levels = tuple(about.labels[code] for code in self.listed[name])
+        categories = self.columns[name]
+        levels = tuple(categories.labels[code] for code in self.listed[name])
         return Breakdown(
-            column=name, levels=levels, ordered=about.ordered and len(levels) == len(about)
+            column=name,
+            levels=levels,
+            ordered=categories.ordered and len(levels) == len(categories),
         )
 
     def nesting(self, name: str) -> dict[str, Any]:
-        """The facts of how this column lies in others."""
+        """Return the facts of how this column nests in others."""
         determined = tuple(self.parents[name])
-        sizes = {other: len(column) for other, column in self.about.items()}
+        sizes = {other: len(column) for other, column in self.columns.items()}
         return {
             "determines": determined,
             "companions": determined,
@@ -153,8 +166,11 @@ class Counts:
         }
 
     def companions(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """(n, n_companions) each: a category's code in each of them, and the rows that have it."""
-        none = np.empty((len(self.about[name]), 0))
+        """Return each category's code in each column that it determines, and the rows that have it.
+
+        Both are (n, n_companions).
+        """
+        none = np.empty((len(self.columns[name]), 0))
         return (
             np.column_stack([none, *self.parents[name].values()]),
             np.column_stack([none, *self.parent_rows[name].values()]),
@@ -162,6 +178,7 @@ class Counts:
 
 
 def _frequent(codes: np.ndarray, n: int, most: int) -> np.ndarray:
+    """Return the codes of the `most` frequent categories that have enough rows for a test."""
     counts = np.bincount(codes, minlength=n)[:n]
     ranked = np.argsort(-counts, kind="stable")[:most]
     return np.sort(ranked[counts[ranked] >= significance.FEWEST_ROWS])

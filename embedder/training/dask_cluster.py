@@ -28,7 +28,10 @@ TOPIC = "embedder-progress"
 
 
 def run_on_cluster(scheduler: str, work: Work[Result], listener: Listener) -> Result:
-    """`work` must be picklable, such as a `functools.partial` of a module's function."""
+    """Run `work` on a worker and return its result.
+
+    It must be picklable, such as a `functools.partial` of a module's function.
+    """
     (result,) = run_each([work], listener, scheduler)
     return result
 
@@ -51,10 +54,11 @@ def run_each(
 
 
 def _report_share(listener: Listener, n_done: int, n_works: int, progress: Progress) -> None:
+    """Report one job's progress as a share of all the jobs."""
     listener(replace(progress, fraction=(n_done + progress.fraction) / n_works))
 
 
-def _unusable(fact: str) -> EmbedderError:
+def _no_cluster_error(fact: str) -> EmbedderError:
     remedy = Remedy("Or work on this machine, with no scheduler", "scheduler")
     return EmbedderError(Note(fact, "no-cluster", remedy))
 
@@ -64,7 +68,7 @@ def _connected(scheduler: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise _unusable(
+        raise _no_cluster_error(
             "A scheduler needs Dask, which is not installed. Install it with "
             "`pip install 'dask[distributed]'`."
         ) from None
@@ -74,7 +78,7 @@ def _connected(scheduler: str) -> Iterator[Any]:
             raise ValueError("no address")
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError):
-        raise _unusable(
+        raise _no_cluster_error(
             f"No Dask scheduler answers at '{scheduler}'. Give the address that `dask scheduler` "
             "prints, such as tcp://127.0.0.1:8786."
         ) from None
@@ -89,26 +93,31 @@ class _Tasks:
         self.client, self.scheduler = client, scheduler
         self.futures: deque[Any] = deque()
         self._progress: dict[str, Progress] = {}
-        client.subscribe_topic(TOPIC, self._hear)
+        client.subscribe_topic(TOPIC, self._on_progress)
 
     def n_threads(self) -> int:
-        with self._explaining():
+        with self._translating_errors():
             return sum(self.client.nthreads().values())
 
     def submit(self, work: Work[Any]) -> None:
         key = f"embedder-{secrets.token_hex(8)}"
         self._progress[key] = Progress("Waiting for a worker", 0.0)
-        with self._explaining(), warnings.catch_warnings():
+        with self._translating_errors(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            self.futures.append(self.client.submit(_perform, key, pickle.dumps(work), key=key))
+            self.futures.append(
+                self.client.submit(_run_on_worker, key, pickle.dumps(work), key=key)
+            )
 
     def next_result(self, listener: Listener) -> Any:
-        """The listener hears the oldest task's stage, and the sum of all tasks' fractions."""
+        """Wait for the oldest task and return its result.
+
+        The listener gets that task's stage, and the sum of all tasks' fractions.
+        """
         oldest = self.futures[0]
         while True:
             fraction = sum(self._progress[future.key].fraction for future in self.futures)
             listener(replace(self._progress[oldest.key], fraction=fraction))
-            with self._explaining(), suppress(TimeoutError):
+            with self._translating_errors(), suppress(TimeoutError):
                 if self.client.status != "running":
                     raise ConnectionError
                 oldest.exception(timeout=REPORT_SECONDS)
@@ -124,13 +133,14 @@ class _Tasks:
         for future in self.futures:
             future.release()
 
-    def _hear(self, event: tuple[float, Any]) -> None:
+    def _on_progress(self, event: tuple[float, Any]) -> None:
         key, stage, fraction, curve = event[1]
         if key in self._progress:
             self._progress[key] = Progress(stage, fraction, tuple(map(tuple, curve)))
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
+        """Turn Dask's errors into ones that say what to do."""
         from concurrent.futures import CancelledError
 
         from distributed import KilledWorker
@@ -143,7 +153,7 @@ class _Tasks:
                 "Raise the memory limit of Dask's workers, or use fewer rows."
             ) from None
         except (CancelledError, OSError):
-            raise _unusable(
+            raise _no_cluster_error(
                 f"Lost the Dask scheduler at '{self.scheduler}'. Start it again and retry."
             ) from None
         except Exception as error:
@@ -153,8 +163,8 @@ class _Tasks:
             ) from error
 
 
-def _perform(key: str, pickled_work: bytes) -> Any:
-    """On a worker. An EmbedderError is returned, or Dask would log it with the user's rows."""
+def _run_on_worker(key: str, pickled_work: bytes) -> Any:
+    """Run the work. An EmbedderError is returned, or Dask would log it with the user's rows."""
     from distributed import get_worker
 
     worker, last_report = get_worker(), 0.0

@@ -1,8 +1,9 @@
-"""Finds rows that are copies of one another, as a repeated export or a bad join makes.
+"""Finds duplicate rows, such as a repeated export or a bad join makes.
 
-A held-out row whose copy is trained on has been seen, so noise would pass every test. But equal
-rows are natural in a table of a few small columns, and holding those out together would hide
-whole combinations from the network. So rows count as copies only where chance cannot explain them.
+A held-out row whose duplicate is trained on has been seen, so noise would pass every test. But
+equal rows are natural in a table of a few small columns, and holding those out together would hide
+whole combinations from the network. So rows count as duplicates only where chance cannot explain
+them.
 """
 
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ MIN_DISTINCT_ROWS = 50
 
 @dataclass(frozen=True)
 class Duplicates:
-    """`original[i]` is the first row of those that row i is a copy of, which may be itself."""
+    """The duplicates of a table. `original[i]` is the first of row i's set, which may be itself."""
 
     original: np.ndarray
     keys: np.ndarray
@@ -32,22 +33,29 @@ class Duplicates:
 
 
 def _column_keys(table: Table, roles: Roles) -> list[np.ndarray]:
-    are_amounts = roles.task == "regression"
+    labels, numbers = [*roles.categorical], [*roles.numeric, *roles.weighing]
+    if roles.task == "regression":
+        numbers.append(roles.target)
+    else:
+        labels.append(roles.target)
     columns = [
-        *map(table.labels, (*roles.categorical, *[roles.target] * (not are_amounts))),
-        *map(table.numbers, (*roles.numeric, *roles.weighing, *[roles.target] * are_amounts)),
+        *map(table.labels, labels),
+        *map(table.numbers, numbers),
         *map(table.dates, roles.dates),
     ]
     return [pd.util.hash_array(column) for column in columns]
 
 
 def row_keys(table: Table, roles: Roles) -> np.ndarray:
-    """Equal for rows with the same inputs and target, in whichever batch they are read."""
+    """Return a hash that is equal for rows with the same inputs and target, in any batch."""
     return joined_keys(_column_keys(table, roles))
 
 
 def find_duplicates(table: Table, roles: Roles, usable: np.ndarray) -> Duplicates | None:
-    """Among the rows numbered in `usable`."""
+    """Return the duplicates among the rows numbered in `usable`, or None if chance explains them.
+
+    The yardstick is twice the repeats that are left when each column is shuffled on its own.
+    """
     columns = _column_keys(table, roles)
     keys = joined_keys(columns)
     groups, distinct = pd.factorize(keys[usable])

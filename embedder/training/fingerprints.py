@@ -9,7 +9,7 @@ _KEY_BITS = 48
 
 
 class Fingerprints:
-    """Gathers them over any number of batches, in bounded memory.
+    """Gathers the rows' fingerprints over any number of batches, in bounded memory.
 
     Of a table with over `limit` different inputs, it keeps those with the rarest categories, whose
     vectors have learnt the most from a single row. `bits` mark the folds in a row's `left_out`.
@@ -44,7 +44,7 @@ class Fingerprints:
             self.last_key = self.keys[-1]
 
     def to_stored(self) -> tuple[dict[str, np.ndarray], int]:
-        """The run's arrays, and the number of rows that they stand for."""
+        """Return the run's arrays, and the number of rows that they stand for."""
         self._merge_equal_rows()
         is_left_out = np.column_stack([self.left_out >> bit & 1 > 0 for bit in self.bits])
         usable = np.flatnonzero(is_left_out.any(axis=1) & (self.n_rows <= MAX_EQUAL_ROWS))

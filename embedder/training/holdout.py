@@ -1,4 +1,4 @@
-"""Chooses the rows that are kept from training."""
+"""Chooses the validation rows: at random, the latest in time, or whole groups."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +12,7 @@ from embedder.tables.roles import Roles
 from embedder.tables.roles.profiles import column_profile
 
 SHARE = 0.1
-# These fix a squared error to about 1.4%, and they are scored at every check.
+# So many rows fix a squared error to about 1.4%. More would slow every check of the training.
 MAX_ROWS = 10_000
 
 
@@ -37,13 +37,14 @@ class SplitKey:
         return cls(column, role in ("date", "numeric"), role == "date")
 
     def times(self, table: Table) -> np.ndarray:
-        """Rows with no time count as the earliest, and so always train."""
+        """Return each row's time. Rows with none count as the earliest, and so always train."""
         if not self.is_date:
             return np.nan_to_num(table.numbers(self.column), nan=-np.inf)
         dates = table.dates(self.column)
         return np.where(np.isnat(dates), -np.inf, dates.astype("datetime64[s]").astype(np.int64))
 
     def refusal(self) -> EmbedderError:
+        """Return the error for a column that cannot be split by."""
         return EmbedderError(
             f"'{self.column}' has too few different values to split by. Choose a date or a "
             "column of groups, or validate on random rows."
@@ -52,7 +53,7 @@ class SplitKey:
 
 @dataclass(frozen=True)
 class Split:
-    """The latest rows, or whole groups: left out by every member."""
+    """The rows that every member leaves out: the latest ones, or whole groups."""
 
     key: SplitKey
     start: float = 0.0
@@ -60,6 +61,7 @@ class Split:
 
     @classmethod
     def choose(cls, sample: Table, key: SplitKey, share: float, rng: np.random.Generator) -> Self:
+        """Choose a start time, or groups, that hold out about this share of the rows."""
         if key.by_time:
             times = np.sort(key.times(sample))
             later = times[times > times[0]]
@@ -76,6 +78,7 @@ class Split:
         return cls(key, groups=tuple(counts.index[:n_groups]))
 
     def holds(self, table: Table) -> np.ndarray:
+        """Mark the rows that are held out."""
         if self.key.by_time:
             return self.key.times(table) >= self.start
         labels = table.labels(self.key.column)
@@ -88,7 +91,7 @@ class Split:
 
 
 def random_slices(strata: np.ndarray, n_members: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """A different tenth of the positions for each member, with its due part of each stratum.
+    """Return a different stratified tenth of the positions for each member.
 
     Left to chance, the held-out rows could miss most of a rare class.
     """

@@ -1,4 +1,4 @@
-"""Long work in the background, one job after another, so that a crowd cannot exhaust a machine."""
+"""Runs long work in the background, job by job, so that many users cannot exhaust a machine."""
 
 import logging
 import threading
@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 
 class Job(Generic[Result]):
-    """Once `finished` is set, it has either a `result` or an `error`."""
+    """One piece of work. Once `finished` is set, it has either a `result` or an `error`."""
 
     def __init__(self, work: Callable[[Listener], Result]) -> None:
         self.progress = Progress("Starting", 0.0)
@@ -26,6 +26,7 @@ class Job(Generic[Result]):
         self._lock = threading.Lock()
 
     def cancel(self) -> None:
+        """End a waiting job at once, and a running one when it next reports its progress."""
         with self._lock:
             self._cancelled = True
             if not self.started:
@@ -60,6 +61,8 @@ class Job(Generic[Result]):
 
 
 class JobQueue:
+    """Runs jobs in the order in which they came, `n_at_once` at a time."""
+
     def __init__(self, n_at_once: int = 1) -> None:
         self._pool = ThreadPoolExecutor(n_at_once, "job")
         self._jobs: list[Job] = []
@@ -73,7 +76,7 @@ class JobQueue:
         return job
 
     def position(self, job: Job) -> int:
-        """1 for the next to start; 0 for a job that is not waiting."""
+        """Return a job's place in the queue: 1 for the next to start, or 0 if it is not waiting."""
         waiting = [j for j in list(self._jobs) if not j.started and not j.finished.is_set()]
         return waiting.index(job) + 1 if job in waiting else 0
 

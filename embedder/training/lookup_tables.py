@@ -28,16 +28,16 @@ from embedder.training.diagnostics.sample import for_each_network
 from embedder.training.preparation import Prepared
 from embedder.training.row_assignment import EVERYONE
 
-# No shift may rest on one row, which it would give away. That costs 0.005 of AUC on rare ids.
+# No shift may rest on one row, which it would reveal. That costs 0.005 of AUC on rare ids.
 LEAST_ROWS = 2
-# These keep the step to about a second: rows times outputs, and that times the tables fitted.
+# These keep the step to about a second. They limit rows × outputs, and that × the tables fitted.
 MAX_VALUES = 200_000
 MAX_WIDE_VALUES = 8_000_000
 # How many of the most important inputs are tried alone, in pairs and in triples.
 N_INPUTS = {1: 40, 2: 12, 3: 8}
 MAX_ADDED = 10
 SCREENING_ROWS = 10_000
-# The chance that a table of noise gets any correction. Each candidate has its part (Bonferroni).
+# The chance that pure noise gets any correction, split among the candidates (Bonferroni).
 FALSE_ALARM = 0.02
 # A smaller fall in the loss would not show in a score's three digits.
 MIN_GAIN = 0.002
@@ -54,7 +54,7 @@ RARE_ROWS, RARE_SHARE = 10, 0.05
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """`keys` has the key of each of its cells."""
+    """A combination of inputs that could get a look-up table. `keys` has each cell's key."""
 
     combination: Combination
     cells: Cells
@@ -62,10 +62,11 @@ class Candidate:
 
 
 def range_edges(values: np.ndarray, n_ranges: int) -> tuple[float, ...]:
-    """Ranges of about as many rows each, in which a spike such as zero counts as one range's worth.
+    """Cut values into ranges of about as many rows each, and return the edges between them.
 
-    So a spike stands alone, and the other values are cut as finely as if it were not there. An edge
-    lies midway between two values, where rounding cannot move a row across it.
+    A spike, such as zero, counts as one range's worth. So it stands alone, and the other values are
+    cut as finely as if it were not there. An edge lies midway between two values, where rounding
+    cannot move a row across it.
     """
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) > n_ranges:
@@ -91,16 +92,18 @@ class Candidates:
         self._made: dict[frozenset[str], Candidate | None] = {}
 
     def of(self, inputs: frozenset[str]) -> Candidate | None:
+        """Return the candidate for these inputs, or None if it has too many keys or a constant."""
         if inputs not in self._made:
             self._made[inputs] = self._candidate(inputs)
         return self._made[inputs]
 
     def usual(self) -> list[Candidate]:
-        """Single inputs, then pairs, then triples."""
+        """Return the most important single inputs, then their pairs, and then their triples."""
         groups = (combinations(self.ranked[:n], order) for order, n in N_INPUTS.items())
         return list(filter(None, map(self.of, map(frozenset, chain.from_iterable(groups)))))
 
     def finer_than(self, candidate: Candidate) -> list[Candidate]:
+        """Return the candidates that split this one's cells by one more input."""
         inputs = frozenset(candidate.combination.inputs)
         others = [name for name in self.ranked[: N_INPUTS[3]] if name not in inputs]
         finer = (self.of(inputs | {name}) for name in others)
@@ -133,6 +136,7 @@ class Tables:
         self.shifts[candidate] = self.shifts.get(candidate, 0) + shifts
 
     def corrections(self, is_training: np.ndarray) -> Corrections:
+        """Return the tables as a run stores them: sorted by key, and without the zero shifts."""
         tables = [
             (c.combination, c.keys, shifts, np.bincount(c.cells.of_row, is_training, c.cells.n))
             for c, shifts in self.shifts.items()
@@ -151,13 +155,15 @@ class Tables:
 
 
 def _frequency_class(n_rows: np.ndarray, least_rows: int) -> np.ndarray:
+    """Return ⌊log₂(1 + n_rows)⌋, or 0 for a cell with too few rows."""
     return np.log2(1 + n_rows * (n_rows >= least_rows)).astype(np.int64)
 
 
 def _with_wide_part(
     fit: Backfit, tables: Tables, usual: list[Candidate], start: np.ndarray
 ) -> Backfit:
-    judge, known = fit.judge, fit.judge.rows.left_out != EVERYONE
+    """Blend in a ridge regression on the combinations, if held-out rows show that it helps."""
+    validator, known = fit.validator, fit.validator.rows.left_out != EVERYONE
     candidates = usual[: MAX_WIDE_VALUES // fit.outputs[0].size]
     n_rows = {
         candidate: np.bincount(candidate.cells.of_row[known], minlength=candidate.cells.n)
@@ -171,13 +177,13 @@ def _with_wide_part(
         classes = _frequency_class(counts[cells.of_row] - known, cells.least_rows)
         terms.append((Cells(classes, classes.max() + 2), FREQUENCY_PRIOR))
     terms += [(c.cells, WIDE_PRIORS[len(c.combination.inputs)]) for c in candidates]
-    outputs, shifts = fit_together(judge, start, terms, N_SWEEPS)
-    wide = Backfit(judge, outputs)
+    outputs, shifts = fit_together(validator, start, terms, N_SWEEPS)
+    wide = Backfit(validator, outputs)
 
     def blend(share: float) -> list[np.ndarray]:
         return [share * a + (1 - share) * b for a, b in zip(fit.checked, wide.checked, strict=True)]
 
-    gain, share = max((judge.gain(fit.losses, blend(share)), share) for share in NETWORK_SHARES)
+    gain, share = max((validator.gain(fit.losses, blend(share)), share) for share in NETWORK_SHARES)
     if gain.z < -ndtri(FALSE_ALARM / len(NETWORK_SHARES)) or gain.share < MIN_GAIN:
         return fit
     tables.network_share, rest = share, 1 - share
@@ -187,26 +193,29 @@ def _with_wide_part(
         classes = _frequency_class(counts, candidate.cells.least_rows)
         tables.add(candidate, rest * (by_class[classes] - by_class[0]))
         tables.constant += rest * by_class[0]
-    for candidate, own in zip(candidates, shifts[len(n_rows) :], strict=True):
-        tables.add(candidate, rest * own)
-    return Backfit(judge, share * fit.outputs + rest * outputs)
+    for candidate, by_cell in zip(candidates, shifts[len(n_rows) :], strict=True):
+        tables.add(candidate, rest * by_cell)
+    return Backfit(validator, share * fit.outputs + rest * outputs)
 
 
 def _most_promising(fit: Backfit, candidates: list[Candidate]) -> list[Candidate]:
-    """The best first. A few members' rows and priors are enough to rank them."""
-    n_members = min(len(fit.outputs), math.ceil(SCREENING_ROWS / len(fit.judge.checks[0])))
+    """Return the candidates that gain enough, the best first, by a few members and priors."""
+    n_members = min(len(fit.outputs), math.ceil(SCREENING_ROWS / len(fit.validator.checks[0])))
     gains = for_each_network(
-        lambda at: fit.best_shifts(candidates[at].cells, SCREENING_PRIORS, n_members)[0].share,
+        lambda index: (
+            fit.best_shifts(candidates[index].cells, SCREENING_PRIORS, n_members)[0].share
+        ),
         range(len(candidates)),
     )
     return [
-        candidates[at]
-        for at in np.argsort(np.negative(gains), kind="stable")
-        if gains[at] >= MIN_GAIN
+        candidates[index]
+        for index in np.argsort(np.negative(gains), kind="stable")
+        if gains[index] >= MIN_GAIN
     ]
 
 
 def _with_best_added(fit: Backfit, tables: Tables, candidates: Candidates) -> Backfit:
+    """Add the best candidates in turn, each only if its gain is significant (forward selection)."""
     usual = candidates.usual()
     sure = -ndtri(FALSE_ALARM / max(1, len(usual)))
 
@@ -227,15 +236,15 @@ def _with_best_added(fit: Backfit, tables: Tables, candidates: Candidates) -> Ba
 
 
 def _balanced(fit: Backfit, tables: Tables) -> Backfit:
-    """Under a log link, both the shifts and the averaging of members' outputs move the total."""
-    judge, rows = fit.judge, fit.judge.rows
+    """Restore the total, which under a log link both the shifts and the members' averaging move."""
+    validator, rows = fit.validator, fit.validator.rows
 
     def balance(outputs: np.ndarray, which: np.ndarray) -> float:
-        return judge.family.balance(outputs[which], rows.target[which], rows.weight[which])
+        return validator.family.balance(outputs[which], rows.target[which], rows.weight[which])
 
     tables.constant += balance(fit.outputs.mean(axis=0), rows.left_out != EVERYONE)
-    own = np.array(list(map(balance, fit.outputs, judge.trains)), np.float32)
-    return Backfit(judge, fit.outputs + own[:, None, None]) if own.any() else fit
+    shifts = np.array(list(map(balance, fit.outputs, validator.trains)), np.float32)
+    return Backfit(validator, fit.outputs + shifts[:, None, None]) if shifts.any() else fit
 
 
 def _has_rare_ids(counts: Sequence[np.ndarray]) -> bool:
@@ -245,15 +254,18 @@ def _has_rare_ids(counts: Sequence[np.ndarray]) -> bool:
 def fit_corrections(
     prepared: Prepared, weights: Weights, ranked: Sequence[str]
 ) -> tuple[Corrections, np.ndarray]:
-    """Also returns each member's corrected outputs for its scored rows, one member after another.
+    """Return the look-up corrections, and the corrected outputs for the scored rows.
 
-    `ranked` has the inputs' names, the most important first.
+    The outputs are those of one member after another. `ranked` has the inputs' names, the most
+    important first.
     """
     problem, scored = prepared.problem, prepared.plan.scored
     n_outputs = problem.architecture.n_outputs
-    numbers = np.union1d(prepared.studied[: MAX_VALUES // n_outputs], np.concatenate(scored))
+    numbers = np.union1d(
+        prepared.diagnostic_rows[: MAX_VALUES // n_outputs], np.concatenate(scored)
+    )
     rows = prepared.rows[numbers]
-    checks = [np.searchsorted(numbers, own) for own in scored]
+    checks = [np.searchsorted(numbers, member_rows) for member_rows in scored]
     outputs = for_each_network(
         lambda member: weights.member_outputs(member, rows.codes, rows.numbers), range(len(scored))
     )

@@ -28,13 +28,13 @@ GROUP_BITS = np.uint64(2**24 - 1)
 
 
 class DistinctCounts:
-    """The number of distinct people in each of some groups, over any number of batches."""
+    """Counts the distinct people in each of some groups, over any number of batches."""
 
     def __init__(self, n_groups: int) -> None:
         self.counts, self._keys = np.zeros(n_groups), np.empty(0, np.uint64)
 
     def add(self, groups: np.ndarray, people: np.ndarray) -> None:
-        """`groups` is -1 for a row that is in none, and `people` has each row's hash."""
+        """Count a batch. `groups` is -1 for a row in no group, and `people` has each row's hash."""
         is_open = np.append(self.counts < ENOUGH_PEOPLE, False)[groups]
         added = people[is_open] & ~GROUP_BITS | groups[is_open].astype(np.uint64)
         keys = pd.unique(np.concatenate([self._keys, added]))
@@ -43,42 +43,43 @@ class DistinctCounts:
         self._keys = keys[self.counts[groups] < ENOUGH_PEOPLE]
 
 
-def _hashes(batch: Table, person: str, keep_case: bool) -> np.ndarray:
-    """Rows that name nobody could all be one person's, so they count as one."""
+def _person_hashes(batch: Table, person: str, keep_case: bool) -> np.ndarray:
+    """Hash each row's person. Rows that name nobody could be one person's, so they count as one."""
     labels = batch.labels(person, keep_case=keep_case)
     hashes = pd.util.hash_pandas_object(labels.categories).to_numpy()
     return np.append(hashes, np.uint64(0))[labels.codes]
 
 
 def _levels(run: StoredRun, breakdown: Breakdown, batch: Table, codes: np.ndarray) -> np.ndarray:
-    """Each row's level, or -1. `codes` are the rows' own, where the column is categorical."""
+    """Return each row's level, or -1. `codes` are used if the column is categorical."""
     if breakdown.spans:
         return breakdown.range_of(batch.numbers(breakdown.column))
     return pd.Index(run.level_codes(breakdown)).get_indexer(codes)
 
 
 def _groups(run: StoredRun, batch: Table) -> Iterator[tuple[tuple[str, str], int, np.ndarray]]:
-    """For each column, and each pair: its name, its number of groups, and each row's group."""
+    """For each column and each pair, yield its name, its number of groups and each row's group."""
     codes = {n: column.categories.encode(batch, exact=True) for n, column in run.embedded.items()}
     levels: dict[Breakdown, np.ndarray] = {}
     for name, column in run.embedded.items():
-        own = np.where(codes[name] < len(column), codes[name], -1).astype(np.int64)
-        yield (name, ""), len(column), own
+        categories = np.where(codes[name] < len(column), codes[name], -1).astype(np.int64)
+        yield (name, ""), len(column), categories
         for breakdown in column.facts.breakdowns:
             if breakdown not in levels:
-                other_codes = codes.get(breakdown.column, own)
+                other_codes = codes.get(breakdown.column, categories)
                 levels[breakdown] = _levels(run, breakdown, batch, other_codes)
             other, n_levels = levels[breakdown], len(breakdown.levels)
-            cells = np.where((own >= 0) & (other >= 0), own * n_levels + other, -1)
+            cells = np.where((categories >= 0) & (other >= 0), categories * n_levels + other, -1)
             yield (name, breakdown.column), len(column) * n_levels, cells
 
 
 def with_people_counted(
     run: Run, source: TrainingTable, is_used: Callable[[Table], np.ndarray]
 ) -> Run:
-    """Where several columns name people, the one with the most of them is counted.
+    """Return the run with the number of people in each category and cell.
 
-    `is_used` marks the rows of a batch that are in the run's figures.
+    Where several columns name people, the one with the most of them is counted. `is_used` marks the
+    rows of a batch that are in the run's figures.
     """
     sample, names = source.sample, run.manifest.roles.people
     if not names:
@@ -89,7 +90,7 @@ def with_people_counted(
     everyone, groups = [], dict[tuple[str, str], DistinctCounts]()
     for batch in chain([sample], later):
         used = is_used(batch)
-        people = _hashes(batch, person, keep_case)[used]
+        people = _person_hashes(batch, person, keep_case)[used]
         everyone.append(pd.unique(people))
         if len(everyone[0]) == run.manifest.n_rows:
             break
@@ -98,14 +99,14 @@ def with_people_counted(
     count = PeopleCount(column=person, n=len(pd.unique(np.concatenate(everyone))))
     arrays = dict(run.arrays)
     # Where each row is another person, the rows are the count.
-    for at, (name, column) in enumerate(
+    for index, (name, column) in enumerate(
         run.embedded.items() if count.n < run.manifest.n_rows else ()
     ):
         cells = [
             groups[name, b.column].counts.reshape(len(column), -1) for b in column.facts.breakdowns
         ]
-        arrays[stored_name(at, "people")] = groups[name, ""].counts.astype(np.float32)
-        arrays[stored_name(at, "cell_people")] = np.hstack(
+        arrays[stored_name(index, "people")] = groups[name, ""].counts.astype(np.float32)
+        arrays[stored_name(index, "cell_people")] = np.hstack(
             [np.empty((len(column), 0)), *cells], dtype=np.float32
         )
     return replace(run, manifest=run.manifest.model_copy(update={"people": count}), arrays=arrays)

@@ -48,16 +48,20 @@ ROWS_TO_BALANCE = 200_000
 
 
 def balanced(prepared: Prepared, weights: Weights) -> Weights:
-    """With the one shift that makes the members' predictions add up, each on a part of the rows."""
+    """Under a log link, shift the outputs so that the predictions add up to the rows' total.
+
+    Each member predicts a part of the rows, and all get the same shift.
+    """
     family, n_members = prepared.problem.family, prepared.problem.recipe.members
     if not family.has_log_link:
         return weights
-    rows = prepared.rows[prepared.studied[:ROWS_TO_BALANCE]]
+    rows = prepared.rows[prepared.diagnostic_rows[:ROWS_TO_BALANCE]]
     outputs = outputs_in_turns(weights.first(n_members), rows)
     return weights.shifted(family.balance(outputs, rows.target, rows.weight))
 
 
 def training_notes(source: TrainingTable, roles: Roles, prepared: Prepared) -> list[RunNote]:
+    """Return the run's notes: warnings on the roles, and the rows that were left or held out."""
     notes = list(source.left_out_notes())
 
     def note(text: str, *columns: str) -> None:
@@ -73,14 +77,14 @@ def training_notes(source: TrainingTable, roles: Roles, prepared: Prepared) -> l
     if prepared.n_outliers:
         text, for_others = (
             outlier_note(roles.target, prepared.n_outliers, numbers, None)
-            for numbers in (outlier_rows(source, roles, prepared.plan.fence)[0], [])
+            for numbers in (outlier_rows(source, roles, prepared.plan.bounds)[0], [])
         )
         notes.append(RunNote(text=text, for_others=for_others))
-    if copies := prepared.plan.copies:
+    if duplicates := prepared.plan.duplicates:
         note(
-            f"{copies.n_repeats / len(source.sample):.0%} of the rows are copies of other rows, in "
-            "the target and every input. Copies were held out together, and count once in each "
-            "test. If they are a mistake, remove them and train again."
+            f"{duplicates.n_repeats / len(source.sample):.0%} of the rows are copies of other "
+            "rows, in the target and every input. Copies were held out together, and count once in "
+            "each test. If they are a mistake, remove them and train again."
         )
     for column in prepared.encoder.categorical:
         if text := column.pooling_note:
@@ -94,7 +98,7 @@ def training_notes(source: TrainingTable, roles: Roles, prepared: Prepared) -> l
 
 
 def precompile(source: TrainingTable, roles: Roles, settings: Settings) -> None:
-    """Gets the loop compiled that `train_run` would need, without waiting for it."""
+    """Start compiling the training loop that `train_run` would need, without waiting for it."""
     with closing(prepare(source, roles, settings, ignore_progress)) as prepared:
         compile_ahead(prepared.problem_with_halves(), prepared.chunks)
 
@@ -258,7 +262,7 @@ def train_run(
     ):
         # The linear model needs no network, so it is fitted while the training loop compiles.
         effects = background.submit(
-            fit_main_effects, prepared.encoder, prepared.rows[prepared.studied]
+            fit_main_effects, prepared.encoder, prepared.rows[prepared.diagnostic_rows]
         )
         model = _fit_prepared(source, roles, settings, prepared, listener, started, effects)
         return diagnose(model, listener)

@@ -1,4 +1,4 @@
-"""Everything that happens before the network: holding out, counting, scaling and encoding."""
+"""Prepares a table for the network: it holds rows out, counts categories, scales and encodes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -22,25 +22,29 @@ from embedder.network.encoding.target import Target
 from embedder.network.specification import HALF_BITS, Problem, Rows
 from embedder.settings import Settings
 from embedder.tables.reading import Table
-from embedder.tables.roles import Roles
+from embedder.tables.roles import AnyRoles, Roles
 from embedder.training import presets
 from embedder.training.chunks import ChunkStore
 from embedder.training.fingerprints import Fingerprints
 from embedder.training.row_assignment import EVERYONE, RowAssignment, assign_rows
 from embedder.training.table import TrainingTable
 
-MAX_STUDIED_ROWS = 500_000
-# Beside the mean weight. Any less could round to none in single precision.
+MAX_DIAGNOSTIC_ROWS = 500_000
+# This is relative to the mean weight. Any less could round to zero in single precision.
 LEAST_WEIGHT = 1e-12
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """`rows` and `values` are the sample, encoded; `studied` numbers its training rows.
+    """A table that is ready to train on.
 
-    `chunks` hold the rows that train, and `aside` those that have a target but are held out.
-    `counts`, `weights` and `means` are by column and category, and over both, so that they agree
-    with a plain group-by. Those weights are in the table's units, and rows' in `mean_weight`s.
+    `rows` and `values` are the encoded sample and its targets. `diagnostic_rows` numbers its
+    distinct training rows, in random order. `chunks` hold the rows that train, and `aside` those
+    that have a target but are held out.
+
+    `counts`, `weights` and `means` are by column and category. They cover both kinds of rows, so
+    that they agree with a plain group-by. Those weights are in the table's units, and the rows'
+    weights are multiples of `mean_weight`.
     """
 
     encoder: Encoder
@@ -50,7 +54,7 @@ class Prepared:
     plan: RowAssignment
     rows: Rows
     values: np.ndarray
-    studied: np.ndarray
+    diagnostic_rows: np.ndarray
     counts: list[np.ndarray]
     weights: list[np.ndarray]
     means: list[np.ndarray]
@@ -70,9 +74,12 @@ class Prepared:
         yield from self.aside
 
     def problem_with_halves(self) -> Problem:
-        """Each half is checked on rows of the other."""
-        n_rows, studied = len(self.plan.scored[0]), self.rows[self.studied]
-        halves = tuple(studied[studied.open_to(bit)[:n_rows]] for bit in reversed(HALF_BITS))
+        """Return the problem with two more networks, which each train on half of the rows.
+
+        Each is validated on rows of the other.
+        """
+        n_rows, rows = len(self.plan.scored[0]), self.rows[self.diagnostic_rows]
+        halves = tuple(rows[rows.open_to(bit)[:n_rows]] for bit in reversed(HALF_BITS))
         return replace(self.problem, halves=halves)
 
     def close(self) -> None:
@@ -80,19 +87,25 @@ class Prepared:
         self.aside.close()
 
 
-def fit_encoder(
-    source: TrainingTable, roles: Roles, settings: Settings, plan: RowAssignment, listener: Listener
-) -> Encoder:
-    sample = source.sample
+def label_counters(sample: Table, roles: AnyRoles) -> list[LabelCounter]:
+    """Return an empty counter for each column to embed, the parts of dates included."""
     inputs = categorical_inputs(sample, roles)
     if not inputs:
         raise EmbedderError(
             "Every row has the same date, so there is nothing to embed. Tag a categorical column."
         )
-    tallies = [
-        LabelCounter(name, *origin, sample.keeps_case(origin[0]), sample.keeps_zeros(origin[0]))
-        for name, origin in inputs.items()
+    return [
+        LabelCounter(name, source, part, sample.keeps_case(source), sample.keeps_zeros(source))
+        for name, (source, part) in inputs.items()
     ]
+
+
+def fit_encoder(
+    source: TrainingTable, roles: Roles, settings: Settings, plan: RowAssignment, listener: Listener
+) -> Encoder:
+    """Learn the categories, the numbers' scales and the target's scale from the training rows."""
+    sample = source.sample
+    tallies = label_counters(sample, roles)
     classes = LabelCounter(
         roles.target,
         roles.target,
@@ -111,13 +124,13 @@ def fit_encoder(
     if roles.task == "regression":
         target = Target.for_numbers(sample, training, roles, settings)
     else:
-        found, most = classes.categories(), 2 if roles.task == "binary" else MAX_CLASSES
-        if len(found) > most:
+        labels, most = classes.categories(), 2 if roles.task == "binary" else MAX_CLASSES
+        if len(labels) > most:
             raise EmbedderError(
-                f"The target '{roles.target}' has {len(found):,} classes, and a {roles.task} task "
+                f"The target '{roles.target}' has {len(labels):,} classes, and a {roles.task} task "
                 f"takes at most {most}. Choose another task, or merge the rare classes."
             )
-        target = Target.for_classes(roles, found, sample.head(1000)[roles.target])
+        target = Target.for_classes(roles, labels, sample.head(1000)[roles.target])
     return Encoder(
         categorical=tuple(tally.categories() for tally in tallies),
         numeric=tuple(NumberScale.fit(n, sample.numbers(n)[training]) for n in roles.numeric),
@@ -128,6 +141,7 @@ def fit_encoder(
 def encode(
     encoder: Encoder, table: Table, plan: RowAssignment, left_out: np.ndarray, mean_weight: float
 ) -> tuple[Rows, np.ndarray]:
+    """Return a batch as the network's rows, and its targets, NaN where a row does not count."""
     values = np.where(plan.counts(table), encoder.target.read(table), np.nan)
     scaled = np.clip(encoder.target.scaled(values), -1e6, 1e6).astype(np.float32)
     weights = np.maximum(plan.roles.weights(table) / mean_weight, LEAST_WEIGHT).astype(np.float32)
@@ -139,7 +153,7 @@ def encode(
 def target_sums(
     target: Target, codes: np.ndarray, values: np.ndarray, weights: np.ndarray, n: int
 ) -> np.ndarray:
-    """(n, n_outputs): each category's weighted total of the target, or its weight in each class."""
+    """Return each category's weighted total of the target, or of each class: (n, n_outputs)."""
     if target.n_outputs == 1:
         return np.bincount(codes, weights * values, n)[:, None]
     cells = codes.astype(np.int64) * target.n_outputs + values.astype(np.int64)
@@ -147,6 +161,7 @@ def target_sums(
 
 
 def widths_for(encoder: Encoder, settings: Settings) -> tuple[int, ...]:
+    """Return each column's embedding width: the user's, or else the default for its size."""
     names = [column.name for column in encoder.categorical]
     for name in settings.widths:
         if name not in names and name not in encoder.sources:
@@ -163,6 +178,7 @@ def widths_for(encoder: Encoder, settings: Settings) -> tuple[int, ...]:
 def prepare(
     source: TrainingTable, roles: Roles, settings: Settings, listener: Listener
 ) -> Prepared:
+    """Hold rows out, fit the encoder, and encode every batch. The caller closes the result."""
     plan = assign_rows(source, roles, settings)
     encoder = fit_encoder(source, roles, settings, plan, listener)
     target, sizes = encoder.target, [len(column) for column in encoder.categorical]
@@ -192,11 +208,11 @@ def prepare(
         rows, values = sample if is_sample else encode(encoder, batch, plan, left_out, mean_weight)
         known, trains = ~np.isnan(values), left_out != EVERYONE
         n_left_out += int(np.sum(~known))
-        own_weights = roles.weights(batch)
-        n_without_weight += int(np.isnan(own_weights).sum())
+        row_weights = roles.weights(batch)
+        n_without_weight += int(np.isnan(row_weights).sum())
         if roles.task == "regression":
             n_outliers += int(
-                plan.fence.excludes(batch.numbers(roles.target))[own_weights > 0].sum()
+                plan.bounds.excludes(batch.numbers(roles.target))[row_weights > 0].sum()
             )
         else:
             class_rows += np.bincount(values[known].astype(int), minlength=len(class_rows))
@@ -204,20 +220,24 @@ def prepare(
         gathered.add(keys[known], rows.codes[known], left_out[known])
         chunks.add(rows[trains])
         aside.add(rows[known & ~trains])
-        for at, n in enumerate(sizes):
-            codes = rows.codes[:, at]
-            trained[at] += np.bincount(codes[trains], minlength=n + 1)
-            counts[at] += np.bincount(codes[known], minlength=n + 1)
-            weights[at] += np.bincount(codes[known], own_weights[known], n + 1)
-            sums[at] += target_sums(target, codes[known], values[known], own_weights[known], n + 1)
+        for index, n in enumerate(sizes):
+            codes = rows.codes[:, index]
+            trained[index] += np.bincount(codes[trains], minlength=n + 1)
+            counts[index] += np.bincount(codes[known], minlength=n + 1)
+            weights[index] += np.bincount(codes[known], row_weights[known], n + 1)
+            sums[index] += target_sums(
+                target, codes[known], values[known], row_weights[known], n + 1
+            )
     of_all_rows: dict[str, object] = {"class_rows": tuple(class_rows.tolist())}
     if target.family.has_log_link and sums[0].any():
         of_all_rows["overall"] = float(sums[0].sum() / weights[0].sum())
     encoder = encoder.model_copy(update={"target": target.model_copy(update=of_all_rows)})
     rows, values = sample
-    # The draw ignores the seed, so that a retrain studies its network on the same rows.
-    studied = np.random.default_rng(0).permutation(len(rows))
-    studied = studied[(plan.distinct & (plan.left_out != EVERYONE))[studied]][:MAX_STUDIED_ROWS]
+    # The draw ignores the seed, so that a retrain is diagnosed on the same rows.
+    diagnostic_rows = np.random.default_rng(0).permutation(len(rows))
+    diagnostic_rows = diagnostic_rows[
+        (plan.distinct & (plan.left_out != EVERYONE))[diagnostic_rows]
+    ][:MAX_DIAGNOSTIC_ROWS]
     # Rows of a later year are scored as they would be predicted.
     as_new_rows = encoder.codes(source.sample) if plan.split else rows.codes
     problem = Problem(
@@ -225,8 +245,8 @@ def prepare(
         target.family,
         presets.recipe_for(settings, sum(chunks.sizes), sum(sizes)),
         tuple(count[:-1] for count in trained),
-        tuple(replace(rows[own], codes=as_new_rows[own]) for own in plan.scored),
-        target.family.first_outputs(rows.target[studied], rows.weight[studied]),
+        tuple(replace(rows[scored], codes=as_new_rows[scored]) for scored in plan.scored),
+        target.family.first_outputs(rows.target[diagnostic_rows], rows.weight[diagnostic_rows]),
         settings.seed,
     )
     fingerprints, fingerprinted_rows = gathered.to_stored()
@@ -238,7 +258,7 @@ def prepare(
         plan=plan,
         rows=rows,
         values=values,
-        studied=studied,
+        diagnostic_rows=diagnostic_rows,
         counts=[count[:-1] for count in counts],
         weights=[weight[:-1] for weight in weights],
         means=[total[:-1] / weight[:-1, None] for total, weight in zip(sums, weights, strict=True)],

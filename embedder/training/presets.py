@@ -8,7 +8,7 @@ from embedder.network.encoding.target import Target
 from embedder.network.specification import Architecture, Hyperparameters
 from embedder.settings import Preset, Settings
 
-# The plateau is waited out for so many passes, or so many rows if that is less.
+# Training waits out a plateau in the loss for so many epochs, or so many rows if that is less.
 PLATEAU_EPOCHS = 30
 PLATEAU_ROWS = 1_000_000
 LAYERS: dict[Preset, tuple[int, ...]] = {
@@ -42,18 +42,25 @@ def n_members(settings: Settings) -> int:
 
 
 def batch_size(n_rows: int, n_categories: int) -> int:
-    """Every step updates the whole embedding table, so a large one needs large batches."""
+    """Return the default batch size, a power of two.
+
+    Every step updates the whole embedding table, so a large one needs large batches.
+    """
     usual = 256 if n_rows < 25_000 else 512 if n_rows < 100_000 else 1024
     wanted = max(usual, min(n_categories / 16, n_rows / 200), n_rows / 2000)
     return int(min(8192, 2 ** round(np.log2(wanted)), max(16, 2 ** int(np.log2(n_rows / 2)))))
 
 
 def steps_to_wait(n_rows: int, n_batch: int) -> int:
-    """On a table of middle size the plateau outlasts the usual wait, and waiting is still cheap."""
+    """Return the least number of steps before early stopping.
+
+    On a table of middle size the plateau outlasts the usual wait, and waiting is still cheap.
+    """
     return min(PLATEAU_EPOCHS * n_rows, PLATEAU_ROWS) // n_batch
 
 
 def recipe_for(settings: Settings, n_rows: int, n_categories: int) -> Hyperparameters:
+    """Return the preset's hyperparameters, fitted to the user's settings and the table's size."""
     recipe = RECIPES[settings.preset]
     usual = recipe.batch_size if settings.preset == "paper" else batch_size(n_rows, n_categories)
     plateau = steps_to_wait(n_rows, usual) if settings.preset == "balanced" else 0

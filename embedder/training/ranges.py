@@ -1,4 +1,4 @@
-"""A numeric column cut into ranges, so that it can be crossed with a categorical one."""
+"""Cuts a numeric column into ranges, so that it can be crossed with a categorical one."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,7 +10,7 @@ N_RANGES = 6
 
 
 def upper_edges(values: np.ndarray, n_bins: int) -> np.ndarray:
-    """Of bins with about as many rows each. A few different values get a bin each."""
+    """Return the upper edges of quantile bins. A few different values get a bin each."""
     present = values[np.isfinite(values)]
     if len(distinct := np.unique(present)) <= n_bins:
         return distinct
@@ -18,7 +18,7 @@ def upper_edges(values: np.ndarray, n_bins: int) -> np.ndarray:
 
 
 def range_breakdown(name: str, spans: Iterable[Sequence[float]]) -> Breakdown:
-    """`spans` has the least and the greatest value in each range."""
+    """Describe a column's ranges, given the least and the greatest value in each."""
     ends = tuple((float(low), float(high)) for low, high in spans)
     labels = tuple(range_label(*span) for span in ends)
     return Breakdown(column=name, levels=labels, ordered=True, spans=ends)

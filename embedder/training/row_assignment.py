@@ -1,4 +1,8 @@
-"""Who learns from which rows: the members, the two halves, and nobody."""
+"""Decides which networks train on which rows.
+
+Each member of the ensemble leaves out its own validation rows, and two more networks each train on
+half of the rows. A row's `left_out` has one bit for each network that must not train on it.
+"""
 
 from dataclasses import dataclass
 
@@ -47,6 +51,8 @@ class Folding:
         return tuple(range(self.n_members)) or HALF_BITS
 
     def left_out(self, table: Table, places: np.ndarray) -> np.ndarray:
+        """Return each row's bits for the half and the member that leave it out."""
+
         def numbers(n: int) -> np.ndarray:
             return fold_numbers(table, self.roles, places, n, by_inputs=self.by_inputs)
 
@@ -56,16 +62,16 @@ class Folding:
 
 @dataclass(frozen=True)
 class RowAssignment:
-    """Row numbers are those of the table's sample.
+    """Which rows train, validate and test. Row numbers are those of the table's sample.
 
-    `random` rows test each column's signal. `scored` rows stop the training and give the score:
-    the same rows, unless there is a split by time or group. Neither has a row twice over, and
+    `random` rows test each column's signal. `scored` rows stop the training and give the score.
+    They are the same rows, unless there is a split by time or group. Neither has duplicates, and
     nor has `distinct`, which marks the rows that count in a statistical test.
     """
 
     roles: Roles
-    fence: OutlierBounds
-    copies: Duplicates | None
+    bounds: OutlierBounds
+    duplicates: Duplicates | None
     split: holdout.Split | None
     random: list[np.ndarray]
     scored: list[np.ndarray]
@@ -74,19 +80,22 @@ class RowAssignment:
     folds: Folding
 
     def counts(self, table: Table) -> np.ndarray:
-        """The rows that have a weight and a target, and not a wild one."""
-        return _has_target(table, self.roles, self.fence)
+        """Mark the rows that have a weight, and a target that is not an outlier."""
+        return _has_target(table, self.roles, self.bounds)
 
     def left_out_of(self, batch: Table, start: int, source: TrainingTable) -> np.ndarray:
+        """Return `left_out` for any batch, in agreement with the sample's rows and their
+        duplicates.
+        """
         if batch is source.sample:
             return self.left_out
         left_out = self.folds.left_out(batch, np.arange(start, start + len(batch)))
-        if self.copies:
+        if self.duplicates:
             keys = row_keys(batch, self.roles)
-            known = pd.Series(self.left_out, self.copies.keys)[self.distinct]
+            known = pd.Series(self.left_out, self.duplicates.keys)[self.distinct]
             known = known[~known.index.duplicated()]
-            found = known.index.get_indexer(keys)
-            left_out = np.where(found < 0, left_out, known.to_numpy()[found])
+            matches = known.index.get_indexer(keys)
+            left_out = np.where(matches < 0, left_out, known.to_numpy()[matches])
         left_out[~self.counts(batch)] = EVERYONE
         if self.split:
             left_out[self.split.holds(batch)] = EVERYONE
@@ -95,32 +104,32 @@ class RowAssignment:
         return left_out
 
 
-def _has_target(table: Table, roles: Roles, fence: OutlierBounds) -> np.ndarray:
+def _has_target(table: Table, roles: Roles, bounds: OutlierBounds) -> np.ndarray:
     has_weight = roles.weights(table) > 0
     if roles.task != "regression":
         return np.asarray(has_weight & (table.labels(roles.target).codes >= 0))
     values = table.numbers(roles.target)
-    return np.asarray(has_weight & np.isfinite(values) & ~fence.excludes(values))
+    return np.asarray(has_weight & np.isfinite(values) & ~bounds.excludes(values))
 
 
 def has_target(table: Table, roles: Roles, settings: Settings) -> np.ndarray:
-    """The rows that have a weight and a target, and not a wild one."""
+    """Mark the rows that have a weight, and a target that is not an outlier."""
     return _has_target(table, roles, find_outlier_bounds(table, roles, settings))
 
 
 def outlier_rows(
-    source: TrainingTable, roles: Roles, fence: OutlierBounds
+    source: TrainingTable, roles: Roles, bounds: OutlierBounds
 ) -> tuple[list[int], list[float]]:
-    """Those of the sample: their numbers in the user's table, and their targets."""
+    """Return the sample's outliers: their row numbers in the user's table, and their targets."""
     if roles.task != "regression":
         return [], []
     values = source.sample.numbers(roles.target)
-    rows = np.flatnonzero(fence.excludes(values))
+    rows = np.flatnonzero(bounds.excludes(values))
     return source.row_numbers[rows].tolist(), values[rows].tolist()
 
 
 def outlier_notes(source: TrainingTable, roles: Roles, settings: Settings) -> list[Note]:
-    """A note for the person training, who alone may see what a row holds."""
+    """Return any note on outliers for the person training, who alone may see what a row holds."""
     numbers, values = outlier_rows(
         source, roles, find_outlier_bounds(source.sample, roles, settings)
     )
@@ -130,10 +139,11 @@ def outlier_notes(source: TrainingTable, roles: Roles, settings: Settings) -> li
 
 
 def dealing_places(source: TrainingTable, roles: Roles, rows: np.ndarray) -> np.ndarray:
-    """The place by which each row of the sample is dealt to a half. `rows` are those that train.
+    """Return the place by which each row of the sample is dealt to a half.
 
-    A few rows with the same inputs share a place, since their fingerprint can name only one half.
-    Such groups are dealt in turn within their rarest category, so that both halves get some of it.
+    `rows` are those that train. A few rows with the same inputs share a place, since their
+    fingerprint can name only one half. Such groups are dealt in turn within their rarest category,
+    so that both halves get some of it.
     """
     sample, places = source.sample, source.positions.copy()
     if not roles.categorical or not len(sample) == source.n_rows <= MAX_FINGERPRINTS:
@@ -159,17 +169,18 @@ def dealing_places(source: TrainingTable, roles: Roles, rows: np.ndarray) -> np.
 
 
 def assign_rows(source: TrainingTable, roles: Roles, settings: Settings) -> RowAssignment:
+    """Find the usable rows, and choose those that each network leaves out."""
     rng, sample = np.random.default_rng(settings.seed), source.sample
-    n_members, fence = presets.n_members(settings), find_outlier_bounds(sample, roles, settings)
-    usable = _has_target(sample, roles, fence)
+    n_members, bounds = presets.n_members(settings), find_outlier_bounds(sample, roles, settings)
+    usable = _has_target(sample, roles, bounds)
     if usable.sum() < MIN_ROWS:
         weighed = "".join(f" and more than zero in '{name}'" for name in roles.weighing)
         raise EmbedderError(
             f"Training needs at least {MIN_ROWS} rows with a value in '{roles.target}'{weighed}, "
             f"and this table has {usable.sum()}. Add more rows; useful maps take a few hundred."
         )
-    copies = find_duplicates(sample, roles, np.flatnonzero(usable))
-    original = copies.original if copies else np.arange(len(sample))
+    duplicates = find_duplicates(sample, roles, np.flatnonzero(usable))
+    original = duplicates.original if duplicates else np.arange(len(sample))
     distinct = usable & (original == np.arange(len(sample)))
     split, scored = None, None
     if settings.split_by:
@@ -188,26 +199,30 @@ def assign_rows(source: TrainingTable, roles: Roles, settings: Settings) -> RowA
     if roles.task != "regression":
         strata = sample.labels(roles.target).codes
     by_inputs = (
-        bool(copies) and len(pd.unique(input_keys(sample, roles)[rows])) >= MIN_DISTINCT_INPUTS
+        bool(duplicates) and len(pd.unique(input_keys(sample, roles)[rows])) >= MIN_DISTINCT_INPUTS
     )
     are_folds = settings.members_are_folds and n_members >= MIN_MEMBER_FOLDS
-    folds = Folding(roles, by_inputs, n_members * are_folds)
+    folds = Folding(roles, by_inputs, n_members if are_folds else 0)
     # Members are scored on the rows that they leave out, so those stay a plain random draw.
     places = source.positions if settings.members_are_folds else dealing_places(source, roles, rows)
     by_fold = folds.left_out(sample, places)
     if any(len(np.unique(by_fold[rows] >> bit & 1)) < 2 for bit in (*folds.bits, *HALF_BITS)):
         raise EmbedderError("Too few rows have a target to hold some out. Add more rows.")
     if are_folds:
-        own_rows = (rows[by_fold[rows] >> member & 1 > 0] for member in range(n_members))
-        random = [np.sort(rng.permutation(own)[: holdout.MAX_ROWS]) for own in own_rows]
+        fold_rows = (rows[by_fold[rows] >> member & 1 > 0] for member in range(n_members))
+        random = [np.sort(rng.permutation(fold)[: holdout.MAX_ROWS]) for fold in fold_rows]
     else:
-        random = [rows[own] for own in holdout.random_slices(strata[rows], n_members, rng)]
+        random = [
+            rows[held_out] for held_out in holdout.random_slices(strata[rows], n_members, rng)
+        ]
     left_out = np.zeros(len(sample), np.uint16)
-    for member, own in enumerate(random):
-        left_out[own] |= 1 << member
+    for member, held_out in enumerate(random):
+        left_out[held_out] |= 1 << member
     left_out[left_out == 2**n_members - 1] = EVERYONE
-    # A copy whose original is held out by the split is held out with it.
+    # A duplicate whose original is held out by the split is held out with it.
     left_out[~usable] = EVERYONE
     left_out = np.where(usable, (left_out | by_fold)[original], EVERYONE)
     scored = scored * n_members if scored else random
-    return RowAssignment(roles, fence, copies, split, random, scored, left_out, distinct, folds)
+    return RowAssignment(
+        roles, bounds, duplicates, split, random, scored, left_out, distinct, folds
+    )

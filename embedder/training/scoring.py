@@ -1,4 +1,4 @@
-"""Tests of held-out predictions, and the binned pictures of them that a run keeps."""
+"""Scores held-out predictions, tests them against a constant guess, and bins them for charts."""
 
 import numpy as np
 
@@ -15,18 +15,18 @@ from embedder.training.preparation import Prepared
 N_BINS = 40
 ROWS_FOR_MEAN = 50_000
 MAX_ROC_CLASSES = 8
-# In standard errors. Chance passes it once in 160 times; more often here, since the same rows chose
-# when to stop.
+# Chance passes this z-score once in 160 times, and more often here, since the same rows chose when
+# to stop.
 BEYOND_GUESSING = 2.5
 
 
 def z_of_gain(gains: np.ndarray) -> float:
-    """The rows' mean gain, in standard errors."""
+    """Return the rows' mean gain over its standard error, as in a paired t-test."""
     return float(gains.mean() / max(gains.std() / np.sqrt(max(1, len(gains) - 1)), 1e-12))
 
 
 def z_of_likelihoods(log_ratios: np.ndarray) -> float:
-    """The z that a likelihood ratio is worth.
+    """Return the z-score that a likelihood ratio is worth, √(2 log ratio).
 
     The mean of seven rows cannot reach three standard errors, however plain the case, and a rare
     class has no more. But by chance a ratio passes r at most once in r times (Markov's inequality).
@@ -35,7 +35,7 @@ def z_of_likelihoods(log_ratios: np.ndarray) -> float:
 
 
 def beats_guessing(family: Family, training: Rows, rows: Rows, outputs: np.ndarray) -> bool:
-    """On the loss that was trained. `outputs` are for the held-out `rows`."""
+    """Return whether the `outputs` for the held-out `rows` beat a constant, on the trained loss."""
     guess = np.tile(family.best_guess(training.target, training.weight), (len(rows), 1))
     gains = family.loss(guess, rows.target) - family.loss(outputs, rows.target)
     by_likelihood = z_of_likelihoods(gains) if family.is_share else 0.0
@@ -45,17 +45,17 @@ def beats_guessing(family: Family, training: Rows, rows: Rows, outputs: np.ndarr
 def lift(
     target: Target, actual: np.ndarray, estimates: np.ndarray, weights: np.ndarray
 ) -> Lift | None:
-    """How much the highest ranked tenth of these rows holds: of their rarest class, or of the total
-    of a target that is mostly zero."""
+    """Return how much the highest ranked tenth of these rows holds.
+
+    That is of their rarest class, or of the total of a target that is mostly zero. Other targets
+    have no lift.
+    """
     if target.family.is_share:
         classes = actual.astype(np.int64)
         totals = np.bincount(classes, weights)
         rarest = int(np.where(totals > 0, totals, np.inf).argmin())
-        label, actual, estimates = (
-            target.class_labels[rarest],
-            classes == rarest,
-            estimates[:, rarest],
-        )
+        label = target.class_labels[rarest]
+        actual, estimates = classes == rarest, estimates[:, rarest]
     elif target.family.has_log_link and np.average(actual == 0, weights=weights) > 0.5:
         label = target.name
     else:
@@ -73,13 +73,12 @@ def lift(
 
 
 def _bins(values: np.ndarray) -> np.ndarray:
+    """Return the edges of equal bins that span all but the most extreme values."""
     low, high = np.quantile(values, [0.002, 0.998])
     return np.linspace(low, max(high, low + max(1e-6, abs(low) * 1e-6)), N_BINS + 1)
 
 
-def _regression_pictures(
-    target: Target, actual: np.ndarray, predicted: np.ndarray
-) -> HeldOutCharts:
+def _regression_charts(target: Target, actual: np.ndarray, predicted: np.ndarray) -> HeldOutCharts:
     axis = Squared(log=target.log, offset=log_offset(np.abs(actual)))
     scaled = np.array([axis.scale(actual), axis.scale(predicted)])
     edges = _bins(scaled)
@@ -95,7 +94,7 @@ def _regression_pictures(
     )
 
 
-def _class_pictures(target: Target, actual: np.ndarray, probabilities: np.ndarray) -> HeldOutCharts:
+def _class_charts(target: Target, actual: np.ndarray, probabilities: np.ndarray) -> HeldOutCharts:
     from sklearn import metrics
     from sklearn.calibration import calibration_curve
 
@@ -111,9 +110,9 @@ def _class_pictures(target: Target, actual: np.ndarray, probabilities: np.ndarra
             caught = np.interp(false_alarms, x, y).tolist()
             roc.append(Line(name=labels[shown], x=false_alarms.tolist(), y=caught))
     happened = actual == (1 if binary else chosen)
-    said = probabilities[:, 1] if binary else probabilities.max(axis=1)
+    predicted = probabilities[:, 1] if binary else probabilities.max(axis=1)
     seen, promised = calibration_curve(
-        happened, said, pos_label=True, n_bins=10, strategy="quantile"
+        happened, predicted, pos_label=True, n_bins=10, strategy="quantile"
     )
     name = labels[1] if binary else "the predicted class"
     calibration = Line(name=name, x=promised.tolist(), y=seen.tolist())
@@ -123,13 +122,17 @@ def _class_pictures(target: Target, actual: np.ndarray, probabilities: np.ndarra
 
 
 def held_out_charts(target: Target, actual: np.ndarray, estimates: np.ndarray) -> HeldOutCharts:
-    pictures = _class_pictures if target.family.is_share else _regression_pictures
-    return pictures(target, actual, estimates)
+    """Bin the held-out predictions for the charts, since a run may hold no rows."""
+    charts = _class_charts if target.family.is_share else _regression_charts
+    return charts(target, actual, estimates)
 
 
 def mean_factor(prepared: Prepared, weights: Weights, corrections: Corrections) -> float:
-    """What makes typical values add up to the rows' total: a ratio form of Duan's smearing."""
-    target, which = prepared.encoder.target, prepared.studied[:ROWS_FOR_MEAN]
+    """Return the factor that makes typical values add up to the rows' total.
+
+    It is Σw(actual + offset) / Σw(typical + offset), a ratio form of Duan's smearing estimate.
+    """
+    target, which = prepared.encoder.target, prepared.diagnostic_rows[:ROWS_FOR_MEAN]
     if not (target.log and target.family.is_typical):
         return 1.0
     rows = prepared.rows[which]
@@ -138,13 +141,13 @@ def mean_factor(prepared: Prepared, weights: Weights, corrections: Corrections) 
         corrections.applied(outputs, prepared.encoder, rows.codes, rows.numbers)
     )
     actual, typical = (
-        rows.weight @ (own + target.offset) for own in (prepared.values[which], typical)
+        rows.weight @ (values + target.offset) for values in (prepared.values[which], typical)
     )
     return float(actual / typical)
 
 
 def held_out_deviance(prepared: Prepared, weights: Weights) -> float:
-    """The mean deviance of each member on the rows that it left out."""
+    """Return the mean deviance of the members, each on the rows that it left out."""
     family, held_out = prepared.problem.family, prepared.problem.held_out
     deviances = [
         family.deviance(weights.member_outputs(member, rows.codes, rows.numbers), rows.target)
@@ -154,9 +157,13 @@ def held_out_deviance(prepared: Prepared, weights: Weights) -> float:
 
 
 def held_out_scores(prepared: Prepared, outputs: np.ndarray, mean_factor: float) -> Scores:
-    """`outputs` are those of each member in turn, for the rows that it left out."""
+    """Return the run's scores. `outputs` are each member's in turn, for its held-out rows."""
     target, split, sample = prepared.encoder.target, prepared.plan.split, prepared.rows
-    family, studied, scored = target.family, prepared.studied, np.concatenate(prepared.plan.scored)
+    family, training, scored = (
+        target.family,
+        prepared.diagnostic_rows,
+        np.concatenate(prepared.plan.scored),
+    )
     actual, estimates = prepared.values[scored], family.estimates(outputs)
     weights = sample.weight.astype(np.float64)
     # A row that several members left out is still one row to a test.
@@ -165,12 +172,12 @@ def held_out_scores(prepared: Prepared, outputs: np.ndarray, mean_factor: float)
     return Scores(
         metrics=family.scores(actual, estimates, weights[scored]),
         baseline=family.baseline(
-            prepared.values[studied], weights[studied], actual, weights[scored]
+            prepared.values[training], weights[training], actual, weights[scored]
         ),
         n_rows=len(rows),
         held_out=split.description() if split else "rows drawn at random",
         diagnostics=held_out_charts(target, actual, estimates),
         mean_factor=mean_factor,
-        beats_guessing=beats_guessing(family, sample[studied], sample[rows], once),
+        beats_guessing=beats_guessing(family, sample[training], sample[rows], once),
         lift=lift(target, prepared.values[rows], family.estimates(once), weights[rows]),
     )

@@ -1,4 +1,4 @@
-"""Training rows, whether they fit in memory or must be read in batches."""
+"""Gives the training rows in one form, whether they fit in memory or must be read in batches."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -32,9 +32,9 @@ SAMPLE_CELLS = 4_000_000
 class TrainingTable:
     """The `n_rows` rows of a table that meet `conditions`.
 
-    `sample` is all of them, or an even draw, found at `positions` among them. `row_numbers` count
-    the sample's rows from 1 in the user's table, filter or none, which has `n_read`.
-    `value_rows` counts, for each condition, the rows that have each of its values.
+    `sample` is all of them or a uniform random sample, which lies at `positions` among them.
+    `row_numbers` count the sample's rows from 1 in the user's unfiltered table, which has `n_read`
+    rows. `value_rows` counts, for each condition, the rows that have each of its values.
     """
 
     sample: Table
@@ -62,6 +62,7 @@ class TrainingTable:
         remembered: Remembered | None = None,
         conditions: Sequence[Condition] = (),
     ) -> Self:
+        """Read a file once, to count its rows and draw a sample that fits in memory."""
         rng = np.random.default_rng(0)
         parts: list[Table] = []
         positions = numbers = np.empty(0, np.int64)
@@ -104,7 +105,7 @@ class TrainingTable:
 
     @property
     def doubts(self) -> list[Note]:
-        """They name the filter's labels that no row has, which are likely to be mistyped."""
+        """Notes on the filter's labels that no row has, which are likely to be mistyped."""
         return [
             Note(
                 f"No row has {listed(sorted(compress(condition.values, rows == 0)))} in column "
@@ -118,14 +119,14 @@ class TrainingTable:
 
     @property
     def notes(self) -> list[str]:
-        """What the filter did."""
+        """Notes on what the filter did."""
+        if not self.conditions:
+            return []
         kept = f"Kept {self.n_rows:,} of {counted(self.n_read, 'row')}"
-        return [f"{kept}: those where {joined(self.conditions)}.", *self.doubts] * bool(
-            self.conditions
-        )
+        return [f"{kept}: those where {joined(self.conditions)}.", *self.doubts]
 
     def left_out_notes(self) -> Iterator[RunNote]:
-        """Counts of the rows that the reader and the filter left out, and any doubts."""
+        """Yield notes on rows that the reader or the filter left out, and on doubtful totals."""
         for note in self.sample.notes:
             if isinstance(note, LeftOutNote):
                 yield RunNote(text=note.fact, for_others=note.count_only)
@@ -139,7 +140,7 @@ class TrainingTable:
             yield RunNote(text=text, for_others=text if n_filtered >= MIN_CELL_ROWS else few)
 
     def where(self, where: Where, listener: Listener = ignore_progress) -> Self:
-        """The rows that also meet these conditions. A large file is read again for them."""
+        """Return the rows that also meet these conditions. A large file is read again for them."""
         added = tuple(c for c in parse_conditions(self.sample, where) if c not in self.conditions)
         if not added:
             return self
@@ -162,7 +163,7 @@ class TrainingTable:
         )
 
     def batches(self) -> Iterator[tuple[int, Table]]:
-        """Each batch of the chosen rows, with the position of its first among them."""
+        """Yield each batch of the chosen rows, after the position of its first row among them."""
         if self.path is None or self.options is None:
             yield 0, self.sample
             return

@@ -1,4 +1,4 @@
-"""Training a run and keeping it, as the command line, the dashboard and `train` all do."""
+"""Trains a run and saves it, for the command line, the dashboard and `embedder.train` alike."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,20 +14,20 @@ from embedder.training.table import TrainingTable
 
 
 class RunStore(Protocol):
-    """A library, or what guards one."""
+    """Anything that takes a finished run, such as a library or a guard around one."""
 
     def add(self, run: StoredRun, /) -> object: ...
 
 
 @dataclass(frozen=True)
 class Trained:
-    """`not_saved` says why the library would not take the run, which the caller must then keep."""
+    """A trained run. If the library refused it, `not_saved` says why and the caller keeps it."""
 
     run: StoredRun
     not_saved: str = ""
 
 
-def _trained(
+def _train(
     source: TrainingTable, roles: AnyRoles, settings: Settings, listener: Listener
 ) -> StoredRun:
     if isinstance(roles, Roles):
@@ -49,7 +49,7 @@ def train_and_save(
     scheduler: str | None = None,
 ) -> Trained:
     """Train on the rows that the roles choose, here or on a cluster, and add it to the library."""
-    work = partial(_trained, source.where(roles.where, listener), roles, settings)
+    work = partial(_train, source.where(roles.where, listener), roles, settings)
     run = run_on_cluster(scheduler, work, listener) if scheduler else work(listener)
     try:
         if library is not None:

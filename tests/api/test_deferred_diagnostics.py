@@ -22,7 +22,7 @@ FOR_LOG_EFFECTS = ["associations", "tests", "signals", "tallies", "adjusted"]
         ({"target_scale": "linear"}, NEVER_FOR_FEATURES + FOR_LOG_EFFECTS),
         ({"target_scale": "linear", "cv": 2}, NEVER_FOR_FEATURES + FOR_LOG_EFFECTS),
         ({"target_scale": "log"}, NEVER_FOR_FEATURES),
-        ({"view": "weights"}, [*NEVER_FOR_FEATURES, *FOR_LOG_EFFECTS, "relations", "views"]),
+        ({"view": "weights"}, [*NEVER_FOR_FEATURES, *FOR_LOG_EFFECTS, "dependence", "views"]),
     ],
 )
 def test_fit_skips_needless_diagnostics_and_the_run_is_still_a_trained_one(

@@ -1,7 +1,9 @@
-"""Each category's figure with the other inputs held equal, overall and at each of their levels.
+"""Adjusted means: each category's mean target with the other inputs held equal.
 
-Everything here is a level in the sense of `Family`: the scaled target, or a class's share.
-Every mean over rows is weighted.
+The network predicts the same rows with one category after another put into them, and the
+predictions are averaged (marginal standardisation, or g-computation). That is done over all rows,
+and at each level of the other columns. Everything here is a level in the sense of `Family`: the
+scaled target, or a class's share. Every mean over rows is weighted.
 """
 
 from dataclasses import dataclass
@@ -21,16 +23,16 @@ from embedder.training.diagnostics.sample import (
 )
 from embedder.training.diagnostics.views import Views
 
-# Categories that are put through the network. Four for each axis of the effect view are enough to
-# fit the linear map that carries their figures to the rest.
+# Only this many categories are put through the network. Four for each axis of the effect view are
+# enough to fit the linear map that extends their figures to the rest.
 N_ANCHORS = 64
-# Predictions that each member makes for one column.
+# The number of predictions that each member makes for one column.
 BUDGET = 50_000
 MIN_ROWS = 256
 MIN_LEVEL_ROWS = 16
 # A category's own variance counts as much as the column's once it has so many rows.
 PRIOR_ROWS = 10
-# In the target's standard deviations: what a network misses a constant by.
+# A network can miss a constant target by this many of the target's standard deviations.
 SLACK = 0.05
 # A category's residuals say nothing of the model's error in the adjustment itself, the gap between
 # its actual and adjusted figure. A tenth of that gap covered it, between halves of Rossmann's rows.
@@ -42,20 +44,24 @@ EXPLAINING_ROWS = 30_000
 
 @dataclass(frozen=True)
 class Adjusted:
-    """`arrays` are named as in `TargetArrays`. `explaining` names the columns of `mix`."""
+    """A column's adjusted means.
+
+    `arrays` are named as in `TargetArrays`, and `explaining` names the columns of `mix`.
+    """
 
     arrays: dict[str, np.ndarray]
     explaining: tuple[str, ...]
 
 
-def _averaged(
+def _anchor_outputs(
     counterfactuals: Counterfactuals, anchors: np.ndarray, across: list[tuple[np.ndarray, int]]
 ) -> np.ndarray:
-    """(n_anchors, 1 + n_levels, n_outputs): mean outputs over all rows, then over each level's.
+    """Return the anchors' mean outputs over all rows, and then over each level's rows.
 
-    Each member takes another stretch of the rows, so a small table is covered whole. On a large
-    one, the rows taken are corrected by how their own predictions differ from all the level's (a
-    control variate).
+    The shape is (n_anchors, 1 + n_levels, n_outputs). Each member takes another stretch of the
+    rows, so a small table is covered whole. On a large one, the rows' own predictions serve as a
+    control variate: the mean is shifted by slope × (mean prediction of all the level's rows - that
+    of the rows taken), on the link scale.
     """
     sample, family = counterfactuals.sample, counterfactuals.sample.family
     n_rows, n_members = len(sample), sample.n_members
@@ -81,8 +87,10 @@ def _averaged(
         )
         responses = family.levels(counterfactuals.responses(member, anchors, used))
         sums = members @ responses.transpose(1, 0, 2).reshape(len(used), -1)
-        own = sample.fitted[used] - np.average(sample.fitted[used], axis=0, weights=weights)
-        moments = np.array([np.sum(weights @ (own * x)) for x in (responses.mean(axis=0), own)])
+        centred = sample.fitted[used] - np.average(sample.fitted[used], axis=0, weights=weights)
+        moments = np.array(
+            [np.sum(weights @ (centred * x)) for x in (responses.mean(axis=0), centred)]
+        )
         return sums, members @ sample.fitted[used], members.sum(axis=1)[:, None], moments
 
     results = for_each_network(work, range(n_members))
@@ -96,18 +104,21 @@ def _averaged(
     return family.link(means) + slope * drift
 
 
-def _for_all(
+def _adjusted_outputs(
     counterfactuals: Counterfactuals,
     views: Views,
     counts: np.ndarray,
     across: list[tuple[np.ndarray, int]],
 ) -> np.ndarray:
-    """(n, 1 + n_levels, n_outputs). In a large column, a linear map from the effect vectors
-    carries the figures of the frequent and the outlying categories over to the others."""
+    """Return every category's mean outputs, as (n, 1 + n_levels, n_outputs).
+
+    In a large column only the frequent and the outlying categories are put through the network. A
+    least-squares fit on the effect vectors extends their figures to the others.
+    """
     effect = views.vectors["effect"]
     frequent = np.argsort(-counts, kind="stable")[:N_ANCHORS]
     anchors = np.unique([*frequent, *effect.argmin(axis=0), *effect.argmax(axis=0)])
-    known = _averaged(counterfactuals, anchors, across)
+    known = _anchor_outputs(counterfactuals, anchors, across)
     if len(anchors) == len(counts):
         return known
     design = np.column_stack([effect, np.ones(len(effect))])
@@ -118,9 +129,12 @@ def _for_all(
     return np.where(np.isnan(known[0]), np.nan, outputs)
 
 
-def _explaining(counterfactuals: Counterfactuals, adjusted: np.ndarray) -> dict[str, np.ndarray]:
-    """The held columns that best account for the gap between plain and adjusted figures, each
-    with how far a category's mix of that column's values lifts its position: (n, n_outputs)."""
+def _confounders(counterfactuals: Counterfactuals, adjusted: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the held columns that best account for the gap between plain and adjusted means.
+
+    Each comes with its lift, (n, n_outputs): how far a category's mix of that column's values
+    raises its position. The share explained is 1 - Σw(gap - lift)² / Σw gap².
+    """
     sample = counterfactuals.sample
     rows = sample.enough_for(counterfactuals.swap.name, EXPLAINING_ROWS)
     codes, weights = sample.bins[counterfactuals.swap.name][rows], sample.row_weights[rows]
@@ -149,9 +163,10 @@ def _within_range(
     plain: np.ndarray,
     counts: np.ndarray,
 ) -> np.ndarray:
-    """A figure outside all of its category's rows describes rows that the table does not have.
+    """Return the figures without those that lie outside all of their category's targets.
 
-    It is dropped or, if it misses only by the network's slack, replaced by the plain mean.
+    Such a figure describes rows that the table does not have. It becomes NaN or, if it misses only
+    by the network's slack, the plain mean.
     """
     family = sample.family
     if family.is_share:
@@ -167,13 +182,13 @@ def _within_range(
     return np.where(is_mended, mended, figures)
 
 
-def _variances(
+def _residual_variances(
     counterfactuals: Counterfactuals, residuals: np.ndarray, carried: np.ndarray
 ) -> np.ndarray:
-    """(n, n_outputs): the variance of a row of weight 1 about its prediction, in each category.
+    """Return the variance of a row of weight 1 about its prediction, as (n, n_outputs).
 
-    Over the category's weight, that is the sandwich variance of its mean (White 1980). It is shrunk
-    towards the column's dispersion times the family's variance at its `carried` level.
+    Divided by the category's weight, that is the sandwich variance of its mean (White 1980). It is
+    shrunk towards the column's dispersion times the family's variance at the `carried` level.
     """
     family, codes, weights, n = (
         counterfactuals.sample.family,
@@ -181,7 +196,7 @@ def _variances(
         counterfactuals.row_weights,
         counterfactuals.n,
     )
-    counts, summed = (np.bincount(codes, own, n)[:, None] for own in (None, weights))
+    counts, summed = (np.bincount(codes, by, n)[:, None] for by in (None, weights))
     squares = np.nan_to_num(averages(codes, weights[:, None] * residuals**2, n, weights))
     # A share near 0 keeps the column's variance, which stands for the cases it may have missed.
     shape = np.ones_like(carried) if family.is_share else family.variance(carried)
@@ -327,15 +342,15 @@ def adjust(
     """
     sample, family = counterfactuals.sample, counterfactuals.sample.family
     across = [(levels.of(sample.positions), len(levels)) for levels in tally.across]
-    outputs = _for_all(counterfactuals, views, counts, across)
+    outputs = _adjusted_outputs(counterfactuals, views, counts, across)
     residuals = sample.observed[counterfactuals.rows] - counterfactuals.carried
     cells = _cell_residuals(counterfactuals, residuals, across)
     figures = _model_means(counterfactuals, tally, outputs, cells)
     measured, factor = _augmented_means(family, outputs, cells)
-    lifts = _explaining(counterfactuals, figures[:, 0])
+    lifts = _confounders(counterfactuals, figures[:, 0])
 
     level = np.where(cells.n_rows[:, 0], cells.carried[:, 0], figures[:, 0])
-    variances = optimism * _variances(counterfactuals, residuals, level)
+    variances = optimism * _residual_variances(counterfactuals, residuals, level)
     inflation, adjusted_errors = _split_half_errors(family, views, variances, weights, level)
     adjusted_errors *= family.slope(figures[:, 0])
     measured_errors = factor * _sampling_errors(cells, variances)

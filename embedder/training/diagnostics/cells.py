@@ -1,4 +1,8 @@
-"""The plain figures of each category at each level of the other columns, over all the rows."""
+"""Cross-tables over all the rows: each category's count and plain mean at each level of the other
+columns.
+
+A cell is one category at one level. The levels of a numeric column are ranges.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,14 +16,17 @@ from embedder.training.ranges import N_RANGES, range_breakdown, upper_edges
 
 MAX_COLUMNS = 16
 MAX_LEVELS = 60
-# For one column, so that a run stays small enough to send.
+# This limit on each column keeps a run small enough to send.
 MAX_CELLS = 600_000
 NO_LEVEL = -1
 
 
 @dataclass(frozen=True)
 class Levels:
-    """`keys` turn a code into its level or, for a number, are the bins' upper edges."""
+    """The levels of a column that other columns are broken down by.
+
+    `keys` turn a code into its level or, for a number, are the bins' upper edges.
+    """
 
     breakdown: Breakdown
     keys: np.ndarray
@@ -28,36 +35,40 @@ class Levels:
     def __len__(self) -> int:
         return len(self.breakdown.levels)
 
-    def of(self, found: dict[str, np.ndarray]) -> np.ndarray:
-        """Each row's level, from the rows' positions."""
-        own = found[self.breakdown.column]
+    def of(self, by_column: dict[str, np.ndarray]) -> np.ndarray:
+        """Return each row's level, given the rows' positions."""
+        values = by_column[self.breakdown.column]
         if not self.is_number:
-            return self.keys[own]
-        return np.where(np.isfinite(own), np.searchsorted(self.keys[:-1], own), NO_LEVEL)
+            return self.keys[values]
+        return np.where(np.isfinite(values), np.searchsorted(self.keys[:-1], values), NO_LEVEL)
 
 
 def all_levels(
     sample: DiagnosticSample, counts: list[np.ndarray], numbers: dict[str, np.ndarray]
 ) -> dict[str, Levels]:
-    """`numbers` has the sample's numeric columns as the table has them."""
-    found = {}
-    for column, own in zip(sample.encoder.categorical, counts, strict=True):
-        shown = np.sort(np.argsort(-own, kind="stable")[:MAX_LEVELS])
+    """Return each input's levels: its most frequent categories, or ranges of its values.
+
+    `numbers` has the sample's numeric columns in the table's own units.
+    """
+    levels = {}
+    for column, category_rows in zip(sample.encoder.categorical, counts, strict=True):
+        shown = np.sort(np.argsort(-category_rows, kind="stable")[:MAX_LEVELS])
         keys = np.full(len(column) + 1, NO_LEVEL)
         keys[shown] = np.arange(len(shown))
         labels = tuple(column.labels[code] for code in shown)
-        about = Breakdown(column=column.name, levels=labels, ordered=column.ordered)
-        found[column.name] = Levels(about, keys, is_number=False)
+        breakdown = Breakdown(column=column.name, levels=labels, ordered=column.ordered)
+        levels[column.name] = Levels(breakdown, keys, is_number=False)
     for name, values in numbers.items():
         edges = upper_edges(sample.positions[name], N_RANGES)
         bins = np.searchsorted(edges, sample.positions[name])
-        ranges = (values[bins == at] for at in range(len(edges)))
-        about = range_breakdown(name, ((own.min(), own.max()) for own in ranges))
-        found[name] = Levels(about, edges, is_number=True)
-    return found
+        ranges = (values[bins == index] for index in range(len(edges)))
+        breakdown = range_breakdown(name, ((part.min(), part.max()) for part in ranges))
+        levels[name] = Levels(breakdown, edges, is_number=True)
+    return levels
 
 
 def affordable(candidates: Iterable[Levels], n_cells_per_level: int) -> list[Levels]:
+    """Take the candidates in order, as far as the limits on cells and columns allow."""
     chosen: list[Levels] = []
     for levels in candidates:
         fits = (sum(map(len, chosen)) + len(levels)) * n_cells_per_level <= MAX_CELLS
@@ -73,9 +84,10 @@ def cell_totals(
     values: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
-    """(n, n_levels, 2 + k): each cell's rows, weight, and weighted sums of (n_rows, k) values.
+    """Return each cell's rows, weight, and weighted sums of (n_rows, k) values.
 
-    `across` has each other column's levels by row, and their number.
+    The shape is (n, n_levels, 2 + k). `across` has, for each other column, each row's level and the
+    number of levels.
     """
     parts = [np.zeros((n, 0, 2 + values.shape[1]))]
     weighted, is_even = values * weights[:, None], bool((weights == 1).all())
@@ -91,10 +103,10 @@ def cell_totals(
 
 @dataclass
 class CellTotals:
-    """One column's cells, and each category's least and greatest scaled target.
+    """Running totals of one column's cells, with each category's range of the scaled target.
 
-    `commonest` has each category's commonest code in other columns, as far as the sample shows
-    it, and `commonest_rows` counts all its rows that have that code.
+    `commonest` has each category's commonest code in other columns, as far as the sample shows it,
+    and `commonest_rows` counts all its rows that have that code.
     """
 
     name: str
@@ -108,11 +120,12 @@ class CellTotals:
     def __post_init__(self) -> None:
         self.ranges = np.full((2, self.n + 1), [[np.inf], [-np.inf]], np.float32)
 
-    def count_commonest(self, found: dict[str, np.ndarray]) -> None:
-        is_seen = found[self.name] < self.n
-        codes = found[self.name][is_seen]
+    def count_commonest(self, by_column: dict[str, np.ndarray]) -> None:
+        """Add a chunk's rows to `commonest_rows`."""
+        is_seen = by_column[self.name] < self.n
+        codes = by_column[self.name][is_seen]
         for other, commonest in self.commonest.items():
-            others = found[other][is_seen]
+            others = by_column[other][is_seen]
             # A category that the sample missed takes the code of any of its rows.
             is_new = np.isnan(commonest)[codes]
             commonest[codes[is_new]] = others[is_new]
@@ -134,16 +147,17 @@ class CellTotals:
 
 
 def tally_rows(sample: DiagnosticSample, tallies: list[CellTotals], chunks: Iterable[Rows]) -> None:
+    """Add every chunk of rows to each column's totals."""
     family = sample.family
     wanted = {levels.breakdown.column: levels for tally in tallies for levels in tally.across}
     for rows in filter(len, chunks):
-        found = positions(sample.encoder, rows)
-        by_row = {name: (levels.of(found), len(levels)) for name, levels in wanted.items()}
+        by_column = positions(sample.encoder, rows)
+        by_row = {name: (levels.of(by_column), len(levels)) for name, levels in wanted.items()}
         values = family.in_units(family.observed(rows.target))
         for tally in tallies:
             across = [by_row[levels.breakdown.column] for levels in tally.across]
-            sums = cell_totals(found[tally.name], tally.n + 1, across, values, rows.weight)
+            sums = cell_totals(by_column[tally.name], tally.n + 1, across, values, rows.weight)
             tally.sums = tally.sums + sums
-            tally.count_commonest(found)
-            np.minimum.at(tally.ranges[0], found[tally.name], rows.target)
-            np.maximum.at(tally.ranges[1], found[tally.name], rows.target)
+            tally.count_commonest(by_column)
+            np.minimum.at(tally.ranges[0], by_column[tally.name], rows.target)
+            np.maximum.at(tally.ranges[1], by_column[tally.name], rows.target)

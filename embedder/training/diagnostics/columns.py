@@ -51,7 +51,7 @@ class Diagnostics:
             prepared.encoder,
             weights,
             prepared.problem.recipe.members,
-            prepared.rows[prepared.studied],
+            prepared.rows[prepared.diagnostic_rows],
             bool(prepared.plan.folds.n_members),
         )
         self._views: dict[str, Views] = {}
@@ -61,7 +61,7 @@ class Diagnostics:
     @cached_property
     def numbers(self) -> dict[str, np.ndarray]:
         """The sample's numeric columns, in the table's own units."""
-        rows = self.prepared.studied[: len(self.sample)]
+        rows = self.prepared.diagnostic_rows[: len(self.sample)]
         return {s.name: self.table.numbers(s.name)[rows] for s in self.prepared.encoder.numeric}
 
     @cached_property
@@ -74,7 +74,7 @@ class Diagnostics:
         return max(1.0, held_out / max(float(training), 1e-12))
 
     @cached_property
-    def relations(self) -> Dependence:
+    def dependence(self) -> Dependence:
         return Dependence(self.sample)
 
     @cached_property
@@ -86,10 +86,10 @@ class Diagnostics:
     def tests(self) -> GLMTests:
         prepared = self.prepared
         if self._main_effects is None:
-            effects = fit_main_effects(prepared.encoder, prepared.rows[prepared.studied])
+            effects = fit_main_effects(prepared.encoder, prepared.rows[prepared.diagnostic_rows])
         else:
             effects = self._main_effects.result()
-        return GLMTests(effects, self.sample, self.relations)
+        return GLMTests(effects, self.sample, self.dependence)
 
     @cached_property
     def additions(self) -> dict[str, Addition]:
@@ -105,7 +105,7 @@ class Diagnostics:
         """
         prepared = self.prepared
         held_out = [prepared.rows[rows] for rows in prepared.plan.random]
-        strengths = signals(self.sample, self.relations, held_out, prepared.problem.seed)
+        strengths = signals(self.sample, self.dependence, held_out, prepared.problem.seed)
         for name, addition in self.additions.items():
             if addition.z > max(0.0, strengths[name].z):
                 strengths[name] = Strength(max(addition.share, strengths[name].share), addition.z)
@@ -114,7 +114,7 @@ class Diagnostics:
     @cached_property
     def ranked(self) -> list[str]:
         """The names of the inputs, the most important first."""
-        return sorted(self.sample.names, key=self._worth, reverse=True)
+        return sorted(self.sample.names, key=self._importance, reverse=True)
 
     @cached_property
     def tallies(self) -> dict[str, cells.CellTotals]:
@@ -123,7 +123,10 @@ class Diagnostics:
         levels = cells.all_levels(sample, prepared.counts, self.numbers)
         tallies = {}
         for name in sample.categorical:
-            n, others = sample.sizes[name], [levels[other] for other in self._across(name)]
+            n, others = (
+                sample.sizes[name],
+                [levels[other] for other in self._breakdown_columns(name)],
+            )
             across = cells.affordable(others, n * sample.family.n_outputs)
             tallies[name] = cells.CellTotals(name, n, across, self._commonest(name))
         cells.tally_rows(sample, list(tallies.values()), prepared.all_rows())
@@ -176,34 +179,36 @@ class Diagnostics:
         """Return a column's counterfactuals. They are large, so only the latest are kept."""
         latest = self._latest_counterfactuals
         if latest is None or latest.swap.name != name:
-            latest = Counterfactuals(self.sample, self.relations.swap(name))
+            latest = Counterfactuals(self.sample, self.dependence.swap(name))
             self._latest_counterfactuals = latest
         return latest
 
-    def _worth(self, name: str) -> float:
-        """What a column adds and what it says alone, each from 0 to 1."""
+    def _importance(self, name: str) -> float:
+        """Return the sum of what a column adds and what it explains alone, each from 0 to 1."""
         rise = max(0.0, self.signals[name].share)
         return rise / (1 + rise) + max(0.0, self.associations[name].share)
 
-    def _across(self, name: str) -> list[str]:
-        """The columns by which a category can be broken down."""
-        relations = self.relations
-        bound = {name, *relations.determines[name], *relations.owners(name)}
+    def _breakdown_columns(self, name: str) -> list[str]:
+        """Return the columns by which this one's categories can be broken down."""
+        dependence = self.dependence
+        bound = {name, *dependence.determines[name], *dependence.owners(name)}
         return [other for other in self.ranked if other not in bound]
 
     def _companion_names(self, name: str) -> list[str]:
-        relations = self.relations
+        """Return the columns that describe this one's categories, the most closely tied first."""
+        dependence = self.dependence
         others = dict.fromkeys(
             [
-                *relations.twins(name),
-                *relations.above(name),
-                *relations.determines[name],
+                *dependence.twins(name),
+                *dependence.parents(name),
+                *dependence.determines[name],
                 *self.ranked,
             ]
         )
         return [other for other in others if other != name][:MAX_COMPANIONS]
 
     def _commonest(self, name: str) -> dict[str, np.ndarray]:
+        """Return each category's commonest code in each categorical companion column."""
         sample, rows = self.sample, self.sample.enough_for(name, MIN_ROWS)
         return {
             other: commonest(sample.bins[name][rows], sample.bins[other][rows], sample.sizes[name])
@@ -212,33 +217,33 @@ class Diagnostics:
         }
 
     def _companions(self, tally: cells.CellTotals) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """Each category's commonest code, or its mean, in other columns, and the rows behind it."""
+        """Return each category's commonest code or mean in other columns, with its row count."""
         rows = self.sample.enough_for(tally.name, MIN_ROWS)
-        codes, found = self.sample.bins[tally.name][rows], {}
+        codes, companions = self.sample.bins[tally.name][rows], {}
         for other in self._companion_names(tally.name):
             if other in tally.commonest:
-                found[other] = tally.commonest[other], tally.commonest_rows[other]
+                companions[other] = tally.commonest[other], tally.commonest_rows[other]
             else:
                 values = self.numbers[other][rows]
                 known = np.isfinite(values)
-                tame = np.clip(values[known, None], -1e36, 1e36)
-                means = averages(codes[known], tame, tally.n)[:, 0]
-                found[other] = means, np.bincount(codes[known], minlength=tally.n)
-        return found
+                clipped = np.clip(values[known, None], -1e36, 1e36)
+                means = averages(codes[known], clipped, tally.n)[:, 0]
+                companions[other] = means, np.bincount(codes[known], minlength=tally.n)
+        return companions
 
-    def _repeated(self, swap: Swap, explaining: tuple[str, ...]) -> tuple[str, ...]:
-        """For a column that adds nothing: the columns that already say what it says."""
-        name, relatives = swap.name, self.relations.relatives(swap.name)
+    def _redundant_with(self, swap: Swap, explaining: tuple[str, ...]) -> tuple[str, ...]:
+        """If a column adds nothing, return the columns that already hold its information."""
+        name, relatives = swap.name, self.dependence.relatives(swap.name)
         if self.signals[name].strength != "none":
             return ()
-        owners = self.relations.owners(name)
+        owners = self.dependence.owners(name)
         if self.associations[name].strength == "none":
             return tuple(owner for owner in owners if self.signals[owner].strength != "none")
         carried = [other for other in relatives if other in swap.moved]
         return tuple(owners or carried or explaining or relatives)[:MAX_REPEATED]
 
-    def _size(self, effect: np.ndarray, counts: np.ndarray) -> float:
-        """The categories' spread over the target's."""
+    def _effect_size(self, effect: np.ndarray, counts: np.ndarray) -> float:
+        """Return the standard deviation of the categories' effects over that of the target."""
         placed = effect[counts >= min(MIN_ROWS_TO_PLACE, counts.max())]
         whole = self.sample.family.whole_spread(self.sample.observed, self.sample.rows.weight)
         return float(np.sqrt(placed.var(axis=0).sum()) / max(whole, 1e-12))
@@ -250,7 +255,7 @@ class Diagnostics:
         counts, mean_weight = fitted["counts"], self.prepared.mean_weight
         is_weighted = self.prepared.encoder.target.is_weighted
         companions = self._companions(tally)
-        repeats = self._repeated(swap, adjusted.explaining)
+        repeats = self._redundant_with(swap, adjusted.explaining)
         carried = tuple(other for other in self.ranked if other in swap.moved and other != name)
         is_readable = TargetFacts.reads(self.signals[name].strength, repeats, carried)
         evidence = self.tests.evidence(self.additions[name])
@@ -265,12 +270,12 @@ class Diagnostics:
             association=self.associations[name].strength,
             association_z=self.associations[name].z,
             association_share=self.associations[name].share,
-            size=self._size(views.vectors["effect"], counts),
+            size=self._effect_size(views.vectors["effect"], counts),
             stability=views.stability,
             replication=views.replication if is_readable else dict.fromkeys(VIEWS),
-            determines=self.relations.determines[name],
-            owners=self.relations.owners(name),
-            same_as=self.relations.twins(name),
+            determines=self.dependence.determines[name],
+            owners=self.dependence.owners(name),
+            same_as=self.dependence.twins(name),
             repeats=repeats,
             held_equal=tuple(other for other in self.ranked if other in swap.held),
             carried=carried,
@@ -278,7 +283,7 @@ class Diagnostics:
             companions=tuple(companions),
             breakdowns=breakdowns,
             evidence=evidence,
-            parent=next(iter(self.relations.above(name)), None),
+            parent=next(iter(self.dependence.parents(name)), None),
         )
         pairs = np.array(list(companions.values()), np.float32).reshape(-1, 2, len(counts))
         return facts, TargetArrays(

@@ -1,8 +1,9 @@
-"""How the input columns hang together in the rows, and so what a swap may hold equal.
+"""Measures how the input columns depend on one another, and so which of them can be held equal.
 
-A network says nothing reliable about rows that cannot exist: a closed store full of customers, a
-nurse in the sales department. A column is therefore held equal only if the categories share enough
-of its values. Otherwise it goes along with the category.
+A swap puts one category into the rows of another. A network says nothing reliable about rows that
+cannot exist, such as a closed store full of customers or a nurse in the sales department. A column
+is therefore held equal only if the categories share enough of its values (the overlap, or
+positivity, condition). Otherwise it moves with the category.
 """
 
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from embedder.training.diagnostics.sample import DiagnosticSample
 MIN_ROWS = 20_000
 # Among hundreds of names, such as those of cities, a good few are used twice.
 NESTED, NESTED_AMONG_MANY, MANY = 0.95, 0.85, 100
-# The weakest tie that counts, and in standard errors. Four, since all pairs of columns are tried.
+# The least tau that counts, and its least z-score, which is high since all pairs are tried.
 MIN_TIE = 0.02
 TIE_BEYOND_CHANCE = 4
 # A combination is unsupported with under this share of the rows that independence would give it.
@@ -39,8 +40,9 @@ MAX_DENSE_CELLS = 4_000_000
 
 @dataclass(frozen=True)
 class Swap:
-    """`moved` has the column and all that goes along. `loose` is whether any of that can vary.
+    """Which columns move with a swapped category, and which are held equal.
 
+    `moved` includes the column itself. `loose` is whether any of those can vary within a category.
     `gaps[other]` marks, by category and bin, the combinations that the table clearly lacks.
     """
 
@@ -52,34 +54,41 @@ class Swap:
 
 
 def _coverage(codes: np.ndarray, bins: np.ndarray, n_bins: int) -> float:
-    """The share of other categories' rows whose bin a category has too, summed over categories."""
+    """Sum, over the categories, the share of other rows whose bin the category has too."""
     category, level, counts = combinations_in(codes, bins, n_bins)
-    own, alike = np.bincount(codes)[category], np.bincount(bins)[level]
-    supported = counts > MIN_SUPPORT * own * alike / len(codes)
-    return float(np.sum(supported * (alike - counts) / np.maximum(len(codes) - own, 1)))
+    category_rows, bin_rows = np.bincount(codes)[category], np.bincount(bins)[level]
+    supported = counts > MIN_SUPPORT * category_rows * bin_rows / len(codes)
+    return float(
+        np.sum(supported * (bin_rows - counts) / np.maximum(len(codes) - category_rows, 1))
+    )
 
 
 class Dependence:
-    """`tells[a][b]` is how far a row's a gives its b away, from 0 to 1."""
+    """The dependence between each pair of inputs.
+
+    `tau[a][b]` is Goodman and Kruskal's tau: how well a row's a predicts its b, from 0 to 1.
+    `determines[a]` names the columns that a fixes.
+    """
 
     def __init__(self, sample: DiagnosticSample) -> None:
         self.sample = sample
         self._n_categories = {name: sample.sizes[name] for name in sample.categorical}
-        self.tells: dict[str, dict[str, float]] = {}
+        self.tau: dict[str, dict[str, float]] = {}
         self.determines: dict[str, tuple[str, ...]] = {}
-        self._known_apart: dict[str, list[str]] = {}
+        self._known_without_overlap: dict[str, list[str]] = {}
         for name in sample.names:
-            self._relate(name)
+            self._measure(name)
 
-    def _relate(self, name: str) -> None:
+    def _measure(self, name: str) -> None:
+        """Fill in `tau` and `determines` for one column."""
         sample, is_category = self.sample, name in self.sample.categorical
         rows = sample.enough_for(name, MIN_ROWS)
-        own = sample.positions[name][rows]
-        pairs = neighbouring_rows(own, of_one_value=is_category)
-        self.tells[name], determined = {}, []
+        values = sample.positions[name][rows]
+        pairs = neighbouring_rows(values, of_one_value=is_category)
+        self.tau[name], determined = {}, []
         for other in (other for other in sample.names if other != name):
             tau, z = test = agreement(sample.bins[other][rows], *pairs)
-            self.tells[name][other] = tau if tau >= MIN_TIE and z >= TIE_BEYOND_CHANCE else 0.0
+            self.tau[name][other] = tau if tau >= MIN_TIE and z >= TIE_BEYOND_CHANCE else 0.0
             # A number is determined only by a category, and only if its exact value is.
             if test.is_determined and (
                 other in sample.categorical
@@ -89,34 +98,37 @@ class Dependence:
         self.determines[name] = tuple(determined)
 
     def twins(self, name: str) -> tuple[str, ...]:
-        """The categorical columns that are one to one with this one."""
+        """Return the categorical columns that are one to one with this one."""
         return twin_columns(name, self.determines, self._n_categories)
 
     def owners(self, name: str) -> tuple[str, ...]:
-        """The finer columns that determine this one, as a store does its type."""
+        """Return the finer columns that determine this one, as a store does its type."""
         return tuple(
             other
             for other, determined in self.determines.items()
             if name in determined and other not in self.determines[name]
         )
 
-    def above(self, name: str) -> list[str]:
-        """The coarser categorical columns that this one lies in, the finest first. It need not be
-        exact: a few cities have the name of one in another state."""
+    def parents(self, name: str) -> list[str]:
+        """Return the coarser categorical columns that this one lies in, the finest first.
+
+        The nesting need not be exact, since a few cities have the name of one in another state.
+        """
         sizes = self._n_categories
         if name not in sizes:
             return []
         least = NESTED_AMONG_MANY if sizes[name] >= MANY else NESTED
-        containing = [other for other in sizes if self.tells[name].get(other, 0) >= least]
+        containing = [other for other in sizes if self.tau[name].get(other, 0) >= least]
         return parent_columns(name, containing, sizes, max_ratio=0.9)
 
     def relatives(self, name: str) -> list[str]:
-        """The columns that go with this one, the closest first."""
-        ties = {other: self.tells[other][name] + tie for other, tie in self.tells[name].items()}
+        """Return the columns that are associated with this one, the closest first."""
+        ties = {other: self.tau[other][name] + tie for other, tie in self.tau[name].items()}
         related = [other for other in ties if ties[other] and other not in self.twins(name)]
         return sorted(related, key=lambda other: -ties[other])
 
     def swap(self, name: str) -> Swap:
+        """Decide which columns move with this one's categories, and which are held equal."""
         fixed = {name, *self.determines[name]}
         moved = self._with_all_bound(fixed)
         gaps = {o: self._gaps(name, o) for o in self.sample.names if o not in moved}
@@ -130,17 +142,21 @@ class Dependence:
         return Swap(name, along, held, moved != fixed, gaps)
 
     def _with_all_bound(self, moved: set[str]) -> set[str]:
-        """What goes along takes with it all that it is bound to in turn, or those would clash."""
+        """Return these columns with all that they are bound to in turn, which would else clash."""
         moved, waiting = set(moved), list(moved)
         while waiting:
             column = waiting.pop()
-            bound = {*self.determines[column], *self.owners(column), *self._apart(column)} - moved
+            bound = {
+                *self.determines[column],
+                *self.owners(column),
+                *self._without_overlap(column),
+            } - moved
             moved |= bound
             waiting += bound
         return moved
 
     def _narrowest(self, name: str, gaps: dict[str, np.ndarray]) -> str | None:
-        """If the gaps together leave many categories hardly a row, the column that takes most."""
+        """If the gaps leave many categories hardly a row, return the column most to blame."""
         sample = self.sample
         frequent = np.argsort(-np.bincount(sample.bins[name]), kind="stable")[:N_TRIED]
         unfit = {o: marked[frequent][:, sample.bins[o][:N_TRIED]] for o, marked in gaps.items()}
@@ -151,16 +167,19 @@ class Dependence:
             return None
         return max(unfit, key=lambda other: unfit[other][stranded].mean())
 
-    def _apart(self, name: str) -> list[str]:
-        """The columns in which this one's categories, or bins, have too little in common."""
-        if name not in self._known_apart:
-            self._known_apart[name] = [
+    def _without_overlap(self, name: str) -> list[str]:
+        """Return the columns in which this one's categories, or bins, overlap too little."""
+        if name not in self._known_without_overlap:
+            self._known_without_overlap[name] = [
                 o for o in self.relatives(name) if not self._overlaps(name, o)
             ]
-        return self._known_apart[name]
+        return self._known_without_overlap[name]
 
     def _overlaps(self, name: str, other: str) -> bool:
-        """Against a shuffle, since rare categories overlap little even where nothing ties them."""
+        """Return whether this column's categories share enough of the other's values.
+
+        The yardstick is a shuffle, since rare categories overlap little even under independence.
+        """
         sample = self.sample
         rows = sample.enough_for(max(name, other, key=sample.sizes.__getitem__), MIN_ROWS)
         codes, bins, n_bins = sample.bins[name][rows], sample.bins[other][rows], sample.sizes[other]
@@ -170,6 +189,7 @@ class Dependence:
         return covered >= MIN_OVERLAP * _coverage(codes, np.roll(bins, 1), n_bins)
 
     def _gaps(self, name: str, other: str) -> np.ndarray:
+        """Mark the combinations that have far fewer rows than independence would give them."""
         sample = self.sample
         n, n_bins = sample.sizes[name], sample.sizes[other]
         if n * n_bins > MAX_DENSE_CELLS:

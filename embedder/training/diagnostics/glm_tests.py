@@ -1,5 +1,8 @@
-"""Tests on all the rows, by the fit of main effects: does a column add to the others, and does a
-pair interact? Also the sums from which the pages test any set of categories later."""
+"""Significance tests that use the linear model of main effects, and not the network.
+
+They ask whether a column adds to the others, and whether a pair of columns interacts. This module
+also gives the sums from which the pages later test any set of categories.
+"""
 
 from dataclasses import dataclass
 
@@ -21,7 +24,7 @@ from embedder.training.diagnostics.sample import (
 
 # A category's own variance is shrunk towards the table's, as if by so many rows.
 PRIOR_ROWS = 20
-# A relative that tells this much of a column must be in the fit, for the column to be tested.
+# A column is tested only if every other that predicts it with this tau is in the fit.
 CLOSE_TIE = 0.1
 LEAST_COVERED = 0.9
 # The network misses an interaction if it leaves this share of it, in squares.
@@ -31,8 +34,11 @@ ROWS_FOR_NETWORK = 100_000
 
 @dataclass(frozen=True)
 class Addition:
-    """What a column adds to the others. `z` is 0 unless it passed the gate. `share` is of the
-    variation left without it, and `at_most` bounds its categories' standard deviation."""
+    """What a column adds to the others.
+
+    `z` is 0 unless it is significant. `share` is of the variation that is left without the column,
+    and `at_most` bounds the standard deviation of its categories' effects.
+    """
 
     z: float = 0.0
     share: float = 0.0
@@ -41,8 +47,10 @@ class Addition:
 
 @dataclass(frozen=True)
 class Residuals:
-    """(n, n_levels): each cell's mean residual under the link, its weight in a mean of cells, and
-    its standard error. NaN in a cell of a few rows."""
+    """Each cell's mean working residual, its weight in a mean of cells, and its standard error.
+
+    Each is (n, n_levels), with NaN in a cell of only a few rows.
+    """
 
     excess: np.ndarray
     information: np.ndarray
@@ -50,7 +58,7 @@ class Residuals:
 
 
 class _Model:
-    """One fit, with what tests need of it."""
+    """One fitted GLM with its scores, its inverse information and its Pearson dispersion."""
 
     def __init__(self, effects: MainEffects, fit: FittedGLM) -> None:
         self.fit, self.inverse = fit, fit.inverse()
@@ -62,21 +70,27 @@ class _Model:
         self.dispersion = max(float(dispersion), 1.0 if fit.scale.link == "logit" else 1e-5)
 
     def given_zero(self, terms: np.ndarray, dropped: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The coefficients of `terms` and their `inverse` in the fit without `dropped`, and how
-        much worse that fit is."""
+        """Return the coefficients of `terms` and their `inverse` in the fit without `dropped`.
+
+        The third result is how much worse that fit is. With V as `inverse`, they follow from
+        conditioning a normal distribution: β_t - V_td V_dd⁻¹ β_d, V_tt - V_td V_dd⁻¹ V_dt, and β_d
+        V_dd⁻¹ β_d.
+        """
         coefficients, inverse = self.fit.coefficients, self.inverse
         factor = linalg.cho_factor(inverse[np.ix_(dropped, dropped)])
         across = inverse[np.ix_(dropped, terms)]
         shift = linalg.cho_solve(factor, coefficients[dropped])
-        own = inverse[np.ix_(terms, terms)] - across.T @ linalg.cho_solve(factor, across)
-        return coefficients[terms] - across.T @ shift, own, coefficients[dropped] @ shift
+        covariance = inverse[np.ix_(terms, terms)] - across.T @ linalg.cho_solve(factor, across)
+        return coefficients[terms] - across.T @ shift, covariance, coefficients[dropped] @ shift
 
 
 class GLMTests:
+    """The tests for every column of one run."""
+
     def __init__(
-        self, effects: MainEffects, sample: DiagnosticSample, relations: Dependence
+        self, effects: MainEffects, sample: DiagnosticSample, dependence: Dependence
     ) -> None:
-        self.effects, self.sample, self.relations = effects, sample, relations
+        self.effects, self.sample, self.dependence = effects, sample, dependence
         self.positions = positions(sample.encoder, effects.rows)
         self.models = {output: _Model(effects, fit) for output, fit in effects.fits.items()}
         self.main = next(iter(effects.fits.values()))
@@ -86,37 +100,44 @@ class GLMTests:
         self.network_means = sample.family.in_units(sample.family.levels(outputs))
 
     def _is_covered(self, name: str) -> bool:
+        """Return whether nearly all rows have a coefficient for their value of this column."""
         codes = self.effects.design.codes.get(name)
         return codes is None or np.isin(self.positions[name], codes).mean() >= LEAST_COVERED
 
     def addition(self, name: str) -> Addition:
-        """A store says all that its type does, so neither is tested against the other."""
-        relations, design = self.relations, self.effects.design
-        finer = [other for other in relations.owners(name) if other in self.sample.categorical]
-        finer += [other for other in self.sample.categorical if name in relations.above(other)]
-        nested = {*finer, *relations.determines[name], *relations.above(name)}
-        close = {
-            other for other, tells in relations.tells.items() if tells.get(name, 0) > CLOSE_TIE
-        }
+        """Test whether a categorical column adds to the other inputs.
+
+        Nested columns are first dropped from the fit. A store says all that its type does, so
+        neither is tested against the other.
+        """
+        dependence, design = self.dependence, self.effects.design
+        finer = [other for other in dependence.owners(name) if other in self.sample.categorical]
+        finer += [other for other in self.sample.categorical if name in dependence.parents(other)]
+        nested = {*finer, *dependence.determines[name], *dependence.parents(name)}
+        close = {other for other, taus in dependence.tau.items() if taus.get(name, 0) > CLOSE_TIE}
         if len(design.codes[name]) < 2 or not all(map(self._is_covered, close - nested)):
             return Addition()
         dropped = np.concatenate([np.zeros(0, int), *(design.places[n] for n in sorted(nested))])
-        found = [self._addition(name, model, dropped) for model in self.models.values()]
-        best = max(found, key=lambda each: each.z)
-        n_tests = 3 * len(found) * len(self.sample.categorical)
-        at_most = max(each.at_most or 0.0 for each in found) if self._is_covered(name) else None
+        by_output = [self._wald_tests(name, model, dropped) for model in self.models.values()]
+        best = max(by_output, key=lambda each: each.z)
+        n_tests = 3 * len(by_output) * len(self.sample.categorical)
+        at_most = max(each.at_most or 0.0 for each in by_output) if self._is_covered(name) else None
         return Addition(
             best.z * significance.is_beyond_chance(best.z, n_tests), best.share, at_most
         )
 
-    def _addition(self, name: str, model: _Model, dropped: np.ndarray) -> Addition:
-        """The best of three Wald tests: of all categories, of the common ones, and of a trend."""
+    def _wald_tests(self, name: str, model: _Model, dropped: np.ndarray) -> Addition:
+        """Return the best of three Wald tests: of all categories, of the common ones, and of a
+        trend.
+
+        The statistic is β V⁻¹ β over the dispersion, referred to a chi-squared distribution.
+        """
         design, n, rows = self.effects.design, self.sample.sizes[name], slice(model.fit.n_fitted)
         effects, inverse, lost = model.given_zero(design.places[name], dropped)
         scores, information = model.scores[rows], model.information[rows]
         counts, weights, squares = (
-            np.bincount(self.positions[name][rows], own, n)[design.codes[name]]
-            for own in (None, information, scores**2)
+            np.bincount(self.positions[name][rows], by, n)[design.codes[name]]
+            for by in (None, information, scores**2)
         )
         is_common = counts >= significance.FEWEST_ROWS
         by_category = (squares / np.maximum(weights, 1e-300))[is_common]
@@ -125,9 +146,11 @@ class GLMTests:
         kurtosis = np.mean(scores**4) / max(np.mean(scores**2) ** 2, 1e-300)
 
         def wald(tested: np.ndarray) -> tuple[float, float, float]:
-            own = inverse[np.ix_(tested, tested)]
-            statistic = effects[tested] @ linalg.cho_solve(linalg.cho_factor(own), effects[tested])
-            freedom = len(own) - model.fit.ridge * np.trace(own)
+            block = inverse[np.ix_(tested, tested)]
+            statistic = effects[tested] @ linalg.cho_solve(
+                linalg.cho_factor(block), effects[tested]
+            )
+            freedom = len(block) - model.fit.ridge * np.trace(block)
             # Heavy tails in rare categories widen the statistic's spread (Satterthwaite 1946).
             wider = 1 + max(0, kurtosis - 3) * np.mean(1 / np.maximum(counts[tested], 1)) / 2
             z = significance.z_of_chi_squared(statistic / dispersion / wider, freedom / wider)
@@ -147,6 +170,7 @@ class GLMTests:
         return Addition(z, beyond / (beyond + len(scores)), float(size))
 
     def evidence(self, addition: Addition) -> Evidence:
+        """Return what a run stores of a column's test, rounded."""
         link = self.main.scale.link
         least = significance.LEAST_GAPS[link] * _unit(self.main)
         return Evidence(
@@ -157,7 +181,7 @@ class GLMTests:
         )
 
     def deviations(self, name: str) -> np.ndarray:
-        """(n, n_outputs): the standard deviation of each category's own rows. Classes have none."""
+        """Return the standard deviation in each category: (n, n_outputs), NaN for classes."""
         codes, weights, n = self.positions[name], self.effects.weights, self.sample.sizes[name]
         if self.sample.family.is_share:
             return np.full((n, self.sample.family.n_outputs), np.nan)
@@ -166,10 +190,10 @@ class GLMTests:
         return np.asarray(np.sqrt(averages(codes, residuals**2, n, weights)))
 
     def mean_errors(self, name: str) -> np.ndarray:
-        """(n, n_outputs): the standard error of each category's plain mean.
+        """Return the standard error of each category's plain mean, as (n, n_outputs).
 
-        It is the larger of what its own rows give and of what the column's variance would, since
-        a few rows can miss every large value, or every rare event.
+        It is the larger of √Σ(w r)² / Σw over its own rows and what the column's variance would
+        give, since a few rows can miss every large value, or every rare event.
         """
         codes, weights, n = self.positions[name], self.effects.weights, self.sample.sizes[name]
         totals = np.bincount(codes, weights, n)
@@ -192,24 +216,29 @@ class GLMTests:
     def pairs(
         self, name: str, across: list[Levels], least_gap: float
     ) -> tuple[tuple[Breakdown, ...], dict[str, np.ndarray]]:
-        """Which of these columns interact with this one, and the arrays of the cells' residuals."""
+        """Test which of these columns interact with this one. Also return the cells' residuals."""
         n_inputs, outputs = len(self.sample.names), range(self.sample.family.n_outputs)
         n_pairs = n_inputs * (n_inputs - 1) // 2 * len(self.models)
-        found = [self._residuals(name, across, output) for output in outputs]
+        by_output = [self._residuals(name, across, output) for output in outputs]
         breakdowns, start = [], 0
         for levels in across:
             places = slice(start, start := start + len(levels))
-            passing = [o for o in self.models if _interacts(found[o], places, n_pairs)]
+            passing = [o for o in self.models if _interacts(by_output[o], places, n_pairs)]
             is_missed = any(
                 _is_missed(
-                    found[o], places, self._residuals(name, [levels], o, of_network=True), least_gap
+                    by_output[o],
+                    places,
+                    self._residuals(name, [levels], o, of_network=True),
+                    least_gap,
                 )
                 for o in passing[:1]
             )
             update = {"interacts": bool(passing), "is_missed": is_missed}
             breakdowns.append(levels.breakdown.model_copy(update=update))
         arrays = {
-            f"cell_{part}": np.stack([getattr(own, part) for own in found], -1).astype(np.float32)
+            f"cell_{part}": np.stack([getattr(cells, part) for cells in by_output], -1).astype(
+                np.float32
+            )
             for part in ("excess", "information", "error")
         }
         return tuple(breakdowns), arrays
@@ -217,7 +246,11 @@ class GLMTests:
     def _residuals(
         self, name: str, across: list[Levels], output: int, *, of_network: bool = False
     ) -> Residuals:
-        """A cell's variance is the larger of its own and of what its category's would give."""
+        """Return the cells' residuals from the main effects, or else from the network.
+
+        A cell's residual is Σscore / Σinformation. Its variance is the larger of its own sandwich
+        estimate and what its category's dispersion would give.
+        """
         n = self.sample.sizes[name]
         if (model := self.models.get(output)) is None:
             return Residuals(*np.full((3, n, sum(map(len, across))), np.nan))
@@ -237,36 +270,41 @@ class GLMTests:
         for levels in across:
             if levels.breakdown.column not in self.by_level:
                 self.by_level[levels.breakdown.column] = levels.of(self.positions)
-        by_row = [(self.by_level[own.breakdown.column][rows], len(own)) for own in across]
+        by_row = [(self.by_level[other.breakdown.column][rows], len(other)) for other in across]
         values = np.column_stack([scores, information[rows], squares[rows]])
         sums = cell_totals(codes[rows], n, by_row, values, np.ones(len(values)))
         sums[sums[..., 0] < MIN_CELL_ROWS] = np.nan
-        total, weight, own = np.moveaxis(sums[..., 2:], -1, 0)
-        error = np.sqrt(np.maximum(own, dispersions[:, None] * weight)) / weight
+        total, weight, cell_squares = np.moveaxis(sums[..., 2:], -1, 0)
+        error = np.sqrt(np.maximum(cell_squares, dispersions[:, None] * weight)) / weight
         return Residuals(total / weight * _unit(fit), weight, error * _unit(fit))
 
 
 def _unit(fit: FittedGLM) -> float:
-    """What a step of 1 under the link is, in the units that are stored: ratios have none."""
+    """Return what a step of 1 under the link is in the stored units. Ratios have no unit."""
     return fit.unit if fit.scale.link == "identity" else 1.0
 
 
-def _unexplained(found: Residuals, places: slice) -> tuple[np.ndarray, float]:
-    """The cells' residuals in standard errors, without what a category or a level has throughout,
-    and their degrees of freedom."""
-    known = np.isfinite(found.error[:, places]) & (found.error[:, places] > 0)
-    weights = np.where(known, found.information[:, places], 0)
-    rest = np.where(known, found.excess[:, places], 0)
+def _unexplained(cells: Residuals, places: slice) -> tuple[np.ndarray, float]:
+    """Return the cells' standardised residuals and their degrees of freedom.
+
+    The weighted means of each category and each level are first swept out.
+    """
+    known = np.isfinite(cells.error[:, places]) & (cells.error[:, places] > 0)
+    weights = np.where(known, cells.information[:, places], 0)
+    rest = np.where(known, cells.excess[:, places], 0)
     for axis in (0, 1) * 3:
         total = np.maximum(weights.sum(axis=axis, keepdims=True), 1e-300)
         rest = rest - (weights * rest).sum(axis=axis, keepdims=True) / total
     freedom = known.sum() - known.any(axis=0).sum() - known.any(axis=1).sum() + 1
-    return rest[known] / found.error[:, places][known], float(freedom)
+    return rest[known] / cells.error[:, places][known], float(freedom)
 
 
-def _interacts(found: Residuals, places: slice, n_pairs: int) -> bool:
-    """Whether the cells depart from main effects: many of them a little, or one by far."""
-    deviates, freedom = _unexplained(found, places)
+def _interacts(cells: Residuals, places: slice, n_pairs: int) -> bool:
+    """Return whether the cells depart from main effects: many a little, or one by far.
+
+    The first is a chi-squared test, and the second tests the largest standardised residual.
+    """
+    deviates, freedom = _unexplained(cells, places)
     if freedom < 1 or not len(deviates):
         return False
     together = significance.z_of_chi_squared(float(deviates @ deviates), freedom)
@@ -275,11 +313,11 @@ def _interacts(found: Residuals, places: slice, n_pairs: int) -> bool:
     )
 
 
-def _is_missed(found: Residuals, places: slice, left: Residuals, least_gap: float) -> bool:
-    """Whether most of an interaction that matters is `left` in the network's own residuals."""
+def _is_missed(cells: Residuals, places: slice, left: Residuals, least_gap: float) -> bool:
+    """Return whether most of a sizeable interaction is `left` in the network's own residuals."""
 
-    def size(own: Residuals, places: slice) -> float:
-        excess, weights, error = (a[:, places] for a in (own.excess, own.information, own.error))
+    def size(part: Residuals, places: slice) -> float:
+        excess, weights, error = (a[:, places] for a in (part.excess, part.information, part.error))
         return float(np.nansum(weights * (excess**2 - error**2)) / max(np.nansum(weights), 1e-300))
 
     deviates, freedom = _unexplained(left, slice(None))
@@ -287,5 +325,5 @@ def _is_missed(found: Residuals, places: slice, left: Residuals, least_gap: floa
         significance.z_of_chi_squared(float(deviates @ deviates), freedom)
     )
     return is_sure and size(left, slice(None)) > max(
-        MISSED_SHARE * size(found, places), least_gap**2
+        MISSED_SHARE * size(cells, places), least_gap**2
     )

@@ -1,4 +1,4 @@
-"""Two questions for each column: does it go with the target, and does it add to the others?
+"""Tests whether each column is associated with the target, and whether it adds to the others.
 
 For the second, the column is shuffled among held-out rows, to see whether the loss rises. A plain
 shuffle makes rows that cannot exist, on which a network does badly whether or not the column
@@ -18,7 +18,7 @@ from embedder.training.diagnostics.dependence import Dependence
 from embedder.training.diagnostics.sample import DiagnosticSample, for_each_network, positions
 from embedder.training.scoring import z_of_gain, z_of_likelihoods
 
-# In standard errors. Three, since many columns are tested at once.
+# This z-score is high because many columns are tested at once.
 BEYOND_CHANCE = 3.0
 STRONG_SHARE = 0.05
 SHUFFLED_ROWS = 10_000
@@ -35,7 +35,7 @@ N_PERMUTATIONS = 60
 
 @dataclass(frozen=True)
 class Strength:
-    """`share` is the size of what was found, as a share of the loss; `z` is how sure it is."""
+    """The result of a test: the effect's size as a `share` of the loss, and its z-score."""
 
     share: float = 0.0
     z: float = 0.0
@@ -48,45 +48,54 @@ class Strength:
 
 
 def associations(sample: DiagnosticSample) -> dict[str, Strength]:
-    """A fit of logs is tried as amounts too, since it is their means that a reader will check."""
+    """Return how strongly each input, taken alone, is associated with the target.
+
+    A target that is fitted in logs is tried in its own units too, since a reader will check the
+    plain means.
+    """
     scaled = sample.rows.target[:ASSOCIATION_ROWS]
-    found = [_explained_alone(sample, scaled)]
+    by_scale = [_explained_alone(sample, scaled)]
     if sample.family.log and sample.family.is_typical:
         amounts = sample.family.in_units(scaled)
-        found.append(_explained_alone(sample, (amounts - amounts.mean()) / (amounts.std() or 1)))
+        by_scale.append(_explained_alone(sample, (amounts - amounts.mean()) / (amounts.std() or 1)))
     return {
-        name: next((each[name] for each in found if each[name].strength != "none"), found[0][name])
+        name: next(
+            (each[name] for each in by_scale if each[name].strength != "none"), by_scale[0][name]
+        )
         for name in sample.names
     }
 
 
 def _explained_alone(sample: DiagnosticSample, target: np.ndarray) -> dict[str, Strength]:
-    """The share of the deviance that each column explains.
+    """Return the share of the deviance that each column explains, by a permutation test.
 
     Rare categories and rare classes put the usual F and chi-squared tests far out. So a scaled
-    chi-squared is fitted to what shuffled targets give (Satterthwaite's approximation).
+    chi-squared is fitted to what shuffled targets give (Satterthwaite's approximation): with their
+    mean m and variance v, it has 2m² / v degrees of freedom and the scale v / 2m.
     """
     rng, family = np.random.default_rng(0), sample.family
-    own = target.astype(np.float64), sample.row_weights[: len(target)]
+    values, weights = target.astype(np.float64), sample.row_weights[: len(target)]
     orders = [rng.permutation(len(target)) for _ in range(N_PERMUTATIONS)]
-    draws = [own, *((own[0][order], own[1][order]) for order in orders)]
-    whole = family.explained(np.arange(len(target)), *own)
+    draws = [(values, weights), *((values[order], weights[order]) for order in orders)]
+    whole = family.explained(np.arange(len(target)), values, weights)
 
-    def test(at: int) -> Strength:
-        codes = sample.bins[sample.names[at]][: len(target)].astype(np.int64)
-        found, *by_chance = (family.explained(codes, *draw) for draw in draws)
+    def test(index: int) -> Strength:
+        codes = sample.bins[sample.names[index]][: len(target)].astype(np.int64)
+        observed, *by_chance = (family.explained(codes, *draw) for draw in draws)
         mean, variance = np.mean(by_chance), np.var(by_chance, ddof=1)
         if min(mean, variance, whole - mean) <= 1e-9:
             return Strength()
-        p = chdtrc(2 * mean**2 / variance, max(0, found) * 2 * mean / variance)
-        return Strength(float((found - mean) / (whole - mean)), float(np.clip(-ndtri(p), -9, 30)))
+        p = chdtrc(2 * mean**2 / variance, max(0, observed) * 2 * mean / variance)
+        return Strength(
+            float((observed - mean) / (whole - mean)), float(np.clip(-ndtri(p), -9, 30))
+        )
 
     return dict(zip(sample.names, for_each_network(test, range(len(sample.names))), strict=True))
 
 
 @dataclass(frozen=True)
 class Shuffle:
-    """`moved` columns are traded together, between rows that are alike in `given`."""
+    """The `moved` columns are permuted together, among rows that are alike in those `given`."""
 
     moved: tuple[str, ...]
     given: tuple[str, ...]
@@ -94,18 +103,18 @@ class Shuffle:
 
 def _blocks(
     sample: DiagnosticSample,
-    found: dict[str, np.ndarray],
+    by_column: dict[str, np.ndarray],
     shuffle: Shuffle,
     size: int,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows in an order that puts alike ones together, and each one's block: start, length."""
-    bins, name = sample.binned(found), shuffle.moved[0]
-    n_rows = len(found[name])
+    """Return an order that puts alike rows together, and each row's block start and length."""
+    bins, name = sample.binned(by_column), shuffle.moved[0]
+    n_rows = len(by_column[name])
     strata, near, kept = np.zeros(n_rows, np.int64), None, list[str]()
     for other in shuffle.given:
         if near is None and other not in sample.categorical and other not in shuffle.moved:
-            near = found[other]
+            near = by_column[other]
             continue
         finer = pd.factorize(strata * sample.sizes[other] + bins[other])[0]
         usual = np.median(np.bincount(finer)[finer])
@@ -127,13 +136,14 @@ def _blocks(
     return order, starts, np.minimum(size, last - starts)
 
 
-def _shuffled(
+def _permutation_importance(
     sample: DiagnosticSample, held_out: list[Rows], shuffles: list[Shuffle], seed: int
 ) -> list[Strength]:
-    """Each row takes in turn the values of the others in its block.
+    """Return the rise in held-out deviance under each shuffle, and its z-score.
 
-    If the column adds nothing, a row's own value is one like any other of its block, so the loss is
-    the same on average. That holds only among the rows that one member left out.
+    Each row takes in turn the values of the others in its block. If the column adds nothing, a
+    row's own value is exchangeable with those, so the loss is the same on average. That holds only
+    among the rows that one member left out.
     """
     weights, family = sample.weights, sample.family
     classes = np.concatenate([rows.target for rows in held_out])
@@ -141,14 +151,14 @@ def _shuffled(
 
     def shuffle_each(member: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, rng = held_out[member], np.random.default_rng([seed, member])
-        kernel, found = weights.kernels[0][member], positions(sample.encoder, rows)
+        kernel, by_column = weights.kernels[0][member], positions(sample.encoder, rows)
         inputs = weights.inputs(member, rows.codes, rows.numbers)
         sums = inputs @ kernel + weights.biases[0][member]
         before = family.deviance(weights.finish(member, sums.copy()), rows.target)
         size = MAX_BLOCK if is_rare else int(np.clip(1 + SHUFFLED_ROWS // len(rows), 2, MAX_BLOCK))
         rises, ratios = (np.zeros((len(shuffles), len(rows))) for _ in range(2))
-        for at, shuffle in enumerate(shuffles):
-            order, starts, lengths = _blocks(sample, found, shuffle, size, rng)
+        for index, shuffle in enumerate(shuffles):
+            order, starts, lengths = _blocks(sample, by_column, shuffle, size, rng)
             moved = sample.inputs_of(shuffle.moved)
             shifts = inputs[order][:, moved] @ kernel[moved]
             rest, odds = sums[order] - shifts, np.ones(len(rows))
@@ -156,11 +166,11 @@ def _shuffled(
                 places = np.flatnonzero(lengths > turn)
                 donors = starts[places] + (places - starts[places] + turn) % lengths[places]
                 outputs = weights.finish(member, rest[places] + shifts[donors])
-                own = order[places]
-                rise = family.deviance(outputs, rows.target[own]) - before[own]
-                rises[at, own] += rise / (lengths[places] - 1)
+                recipients = order[places]
+                rise = family.deviance(outputs, rows.target[recipients]) - before[recipients]
+                rises[index, recipients] += rise / (lengths[places] - 1)
                 odds[places] += np.exp(-np.clip(rise, -30, 30))
-            ratios[at] = np.log(lengths / odds)
+            ratios[index] = np.log(lengths / odds)
         return before * rows.weight, rises * rows.weight, ratios
 
     results = for_each_network(shuffle_each, range(sample.n_members))
@@ -175,25 +185,32 @@ def _shuffled(
 
 
 def signals(
-    sample: DiagnosticSample, relations: Dependence, held_out: list[Rows], seed: int
+    sample: DiagnosticSample, dependence: Dependence, held_out: list[Rows], seed: int
 ) -> dict[str, Strength]:
+    """Return what each input adds to the others. Twin columns share one test."""
+
     def tested(shuffles: dict[str, Shuffle]) -> dict[str, Strength]:
-        found = _shuffled(sample, held_out, list(shuffles.values()), seed) if shuffles else []
-        return dict(zip(shuffles, found, strict=True))
+        strengths = (
+            _permutation_importance(sample, held_out, list(shuffles.values()), seed)
+            if shuffles
+            else []
+        )
+        return dict(zip(shuffles, strengths, strict=True))
 
     def usual(name: str, along: tuple[str, ...] = ()) -> Shuffle:
-        moved = (name, *relations.determines[name], *along)
-        return Shuffle(moved, tuple(o for o in relations.relatives(name) if o not in along))
+        moved = (name, *dependence.determines[name], *along)
+        return Shuffle(moved, tuple(o for o in dependence.relatives(name) if o not in along))
 
-    first_name = {n: min([n, *relations.twins(n)], key=sample.names.index) for n in sample.names}
-    owners = {name: relations.owners(name) for name in first_name.values()}
-    found = tested({name: usual(name) for name in owners if not owners[name]})
+    first_name = {n: min([n, *dependence.twins(n)], key=sample.names.index) for n in sample.names}
+    owners = {name: dependence.owners(name) for name in first_name.values()}
+    strengths = tested({name: usual(name) for name in owners if not owners[name]})
     # A column that another determines adds nothing, unless it is all that the other has to say.
-    found |= tested(
+    strengths |= tested(
         {
-            name: usual(name, own)
-            for name, own in owners.items()
-            if own and all(found.get(first_name[o], Strength()).strength == "none" for o in own)
+            name: usual(name, finer)
+            for name, finer in owners.items()
+            if finer
+            and all(strengths.get(first_name[o], Strength()).strength == "none" for o in finer)
         }
     )
-    return {name: found.get(first, Strength()) for name, first in first_name.items()}
+    return {name: strengths.get(first, Strength()) for name, first in first_name.items()}

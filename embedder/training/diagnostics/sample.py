@@ -1,4 +1,7 @@
-"""The rows on which a trained network is studied, with every input column in one form."""
+"""The sample of rows on which the diagnostics run, with every input column in one form.
+
+The sums and means by category that all the diagnostics use are here too.
+"""
 
 import os
 from collections.abc import Callable, Iterable
@@ -16,7 +19,7 @@ from embedder.training.ranges import upper_edges
 
 Result = TypeVar("Result")
 
-# Fine enough to show that a category keeps to a part of a number's range.
+# This is fine enough to show that a category keeps to a part of a number's range.
 N_BINS = 16
 MIN_ROWS = 100_000
 ROWS_PER_CATEGORY = 50
@@ -25,13 +28,16 @@ _libraries = ThreadpoolController()
 
 
 def for_each_network(work: Callable[[int], Result], networks: Iterable[int]) -> list[Result]:
-    """A thread a network: BLAS's own threads would leave the element-wise half to one core."""
+    """Call `work` for each network in a thread of its own, and return the results in order.
+
+    BLAS's own threads would leave the element-wise half of the work to one core.
+    """
     with _libraries.limit(limits=1, user_api="blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(work, networks))
 
 
 def totals(codes: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
-    """(n, k): the sums of (n_rows, k) values by code."""
+    """Sum (n_rows, k) values by code, and return (n, k)."""
     if values.shape[1] == 1:
         return np.bincount(codes, values[:, 0], n)[:, None]
     ones = np.ones(len(codes))
@@ -41,7 +47,7 @@ def totals(codes: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
 def averages(
     codes: np.ndarray, values: np.ndarray, n: int, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """(n, k): their means, and NaN for a code with no rows."""
+    """Average (n_rows, k) values by code, and return (n, k). A code with no rows gets NaN."""
     counts = np.bincount(codes, weights, n)[:, None]
     weighted = values if weights is None else values * weights[:, None]
     return totals(codes, weighted, n) / np.where(counts, counts, np.nan)
@@ -50,16 +56,18 @@ def averages(
 def in_turns(
     outputs: Callable[[int, slice], np.ndarray], n_rows: int, n_members: int
 ) -> np.ndarray:
-    """Each of the first rows from one member. A mean over rows is then the ensemble's."""
+    """Predict row i with member i mod n_members, so that a mean over rows is the ensemble's."""
     turns = [slice(member, n_rows, n_members) for member in range(n_members)]
     parts = for_each_network(lambda member: outputs(member, turns[member]), range(n_members))
-    found = np.empty((n_rows, parts[0].shape[1]), np.float32)
+    merged = np.empty((n_rows, parts[0].shape[1]), np.float32)
     for turn, part in zip(turns, parts, strict=True):
-        found[turn] = part
-    return found
+        merged[turn] = part
+    return merged
 
 
 def outputs_in_turns(members: Weights, rows: Rows) -> np.ndarray:
+    """Return the outputs for these rows, each from one member as in `in_turns`."""
+
     def outputs(member: int, turn: slice) -> np.ndarray:
         return members.member_outputs(member, rows.codes[turn], rows.numbers[turn])
 
@@ -67,24 +75,25 @@ def outputs_in_turns(members: Weights, rows: Rows) -> np.ndarray:
 
 
 def positions(encoder: Encoder, rows: Rows) -> dict[str, np.ndarray]:
-    """Each column's codes or, for a number, its quantile feature, with a blank as infinity."""
-    found = {c.name: rows.codes[:, at].copy() for at, c in enumerate(encoder.categorical)}
+    """Return each column's codes or, for a number, its quantile, with a blank as infinity."""
+    by_column = {c.name: rows.codes[:, index].copy() for index, c in enumerate(encoder.categorical)}
     start = 0
     for scale in encoder.numeric:
-        found[scale.name] = rows.numbers[:, start + 1].copy()
+        by_column[scale.name] = rows.numbers[:, start + 1].copy()
         if scale.flags_blanks:
-            found[scale.name][rows.numbers[:, start + 2] > 0] = np.inf
+            by_column[scale.name][rows.numbers[:, start + 2] > 0] = np.inf
         start += scale.n_features
-    return found
+    return by_column
 
 
 class DiagnosticSample:
-    """The rows are in random order, so that any first few are a fair draw.
+    """Training rows with the networks' predictions for them.
 
-    `weights` has the members and then the two halves, and `folds` numbers those of them that
-    between them leave out every row. `spans` says where each column sits among
-    the first layer's inputs. `observed` and `fitted` are levels, in the sense of `Family`.
-    `row_weights` have a mean of about 1, and are all 1 without a weight or an exposure.
+    The rows are in random order, so that any first few are a fair draw. `weights` has the members
+    and then the two networks that each trained on half of the rows. `folds` numbers those networks
+    that between them leave out every row. `spans` says where each column sits among the first
+    layer's inputs. `observed` and `fitted` are levels, in the sense of `Family`. `row_weights` have
+    a mean of about 1, and are all 1 without a weight or an exposure.
     """
 
     def __init__(
@@ -98,7 +107,7 @@ class DiagnosticSample:
         self.encoder, self.family = encoder, encoder.target.family
         self.weights, self.n_members = weights, n_members
         self.folds = range(n_members) if members_are_folds else range(n_members, weights.n_members)
-        self._own_outputs: dict[int, np.ndarray] = {}
+        self._network_outputs: dict[int, np.ndarray] = {}
         self.sizes = {column.name: len(column) for column in encoder.categorical}
         self.categorical = tuple(self.sizes)
         self.rows = rows[: max(MIN_ROWS, ROWS_PER_CATEGORY * max(self.sizes.values()))]
@@ -121,33 +130,40 @@ class DiagnosticSample:
         return len(self.rows)
 
     def stands_alone(self, network: int) -> bool:
-        """Whether nothing of this network's views may come from rows that it left out."""
+        """Return whether this network's views must not use the rows that it left out."""
         return network >= self.n_members or network in self.folds
 
     def outputs_of(self, network: int) -> np.ndarray:
-        if network not in self._own_outputs:
-            self._own_outputs[network] = self.weights.member_outputs(
+        """Return one network's outputs for all the rows."""
+        if network not in self._network_outputs:
+            self._network_outputs[network] = self.weights.member_outputs(
                 network, self.rows.codes, self.rows.numbers
             )
-        return self._own_outputs[network]
+        return self._network_outputs[network]
 
-    def binned(self, found: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return found | {n: np.searchsorted(edges, found[n]) for n, edges in self._edges.items()}
+    def binned(self, by_column: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Return these positions with each number replaced by its bin."""
+        return by_column | {
+            n: np.searchsorted(edges, by_column[n]) for n, edges in self._edges.items()
+        }
 
     def enough_for(self, name: str, n_least: int) -> slice:
-        """The first rows, as many as it takes to see each category of this column."""
+        """Return the first rows, as many as it takes to see each category of this column."""
         return slice(min(len(self), max(n_least, ROWS_PER_CATEGORY * self.sizes[name])))
 
     def inputs_of(self, names: Iterable[str]) -> np.ndarray:
-        """Marks these columns among the first layer's inputs."""
+        """Mark these columns among the first layer's inputs."""
         marked = np.zeros(self.weights.kernels[0].shape[1], bool)
         for name in names:
             marked[self.spans[name]] = True
         return marked
 
     def drawn_by_weight(self, n_rows: int) -> np.ndarray:
-        """Row numbers that stand for the table with equal say: a systematic draw in proportion to
-        weight, from enough of the first rows that few are drawn twice."""
+        """Return the numbers of rows that represent the table when each counts equally.
+
+        It is a systematic sample with probability in proportion to weight, from enough of the first
+        rows that few are drawn twice.
+        """
         n_rows = min(n_rows, len(self))
         pool = self.row_weights[: int(np.ceil(n_rows * self.row_weights.max()))]
         ends = np.cumsum(pool)

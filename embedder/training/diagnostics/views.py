@@ -1,4 +1,9 @@
-"""The effect and pattern views of a column, and how well a retrain or other rows repeat them."""
+"""Computes a column's effect and pattern views, and how well a retrain or other rows repeat them.
+
+Each category is swapped into the same reference rows. The effect view is the principal components
+of the resulting predictions. The pattern view is the same after each category's mean prediction has
+been subtracted.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -18,17 +23,17 @@ from embedder.training.diagnostics.sample import for_each_network
 WORKING_AXES = 32
 BLOCK_CATEGORIES = 2_000
 MAX_HALVINGS = 3
-# The squared gap between a fold's vectors and the whole's, as a share of an axis's variance.
+# This limits the squared gap between a fold's vectors and the whole's, over an axis's variance.
 MAX_FOLD_GAP = 0.25
 
 
 @dataclass(frozen=True)
 class Views:
-    """`noise` is one draw of the error of `vectors`, along the same axes. `by_fold` has the
-    vectors of each network that left out a fold, (n, n_folds, n_axes).
+    """A column's vectors in each view, with measures of their reliability.
 
-    `level` is each category's mean output over the `reference` rows, (n, n_outputs), and
-    `half_levels` the same from each half.
+    `noise` is one draw of the error of `vectors`, along the same axes. `by_fold` has the vectors of
+    each network that left out a fold, (n, n_folds, n_axes). `level` is each category's mean output
+    over the `reference` rows, (n, n_outputs), and `half_levels` is the same from each half.
     """
 
     vectors: dict[View, np.ndarray]
@@ -42,12 +47,13 @@ class Views:
 
 
 def n_reference_rows(n_categories: int, n_outputs: int) -> int:
+    """Return how many rows each category is swapped into, which is fewer in a large column."""
     affordable = np.clip(400_000 // n_categories, 32, 512)
     return int(max(16, min(affordable, 1024 // n_outputs)))
 
 
 def principal_axes(points: np.ndarray, n_axes: int) -> np.ndarray:
-    """(n_features, at most n_axes), without the axes along which nothing varies."""
+    """Return the principal axes along which anything varies: (n_features, at most n_axes)."""
     centred = points.astype(np.float64) - points.mean(axis=0, dtype=np.float64)
     variances, axes = principal_components(centred)
     # Below this, what varies is float32 rounding.
@@ -56,22 +62,24 @@ def principal_axes(points: np.ndarray, n_axes: int) -> np.ndarray:
 
 
 def leading_axes(centred: np.ndarray, level: np.ndarray) -> np.ndarray:
-    """Each turned so that the level rises along it."""
+    """Return the first principal axes, each signed so that the level rises along it."""
     axes = principal_axes(centred, MAX_AXES)
     return axes * np.where((level - level.mean()) @ centred @ axes < 0, -1, 1)
 
 
 def halvings(n_members: int) -> list[tuple[list[int], list[int]]]:
+    """Return a few ways to split the members into two halves."""
     members = range(n_members)
     firsts = islice(combinations(members, n_members // 2), MAX_HALVINGS if n_members > 2 else 1)
     return [(list(first), [m for m in members if m not in first]) for first in firsts]
 
 
 def repeatability(by_member: np.ndarray, *, shared_axes: bool) -> float | None:
-    """The share of neighbours that a retrain would keep, from (n_members, n, n_axes).
+    """Return the share of nearest neighbours that a retrain would keep.
 
-    Two halves of the members differ by more than two whole ensembles would. Where the members
-    share axes, the halves' difference is scaled down to that of two ensembles.
+    `by_member` is (n_members, n, n_axes). Two halves of the members differ by more than two whole
+    ensembles would. Where the members share axes, the halves' difference is scaled down to that of
+    two ensembles.
     """
     n_members, n = by_member.shape[:2]
     if n_members < 2 or n < 3:
@@ -91,11 +99,9 @@ def repeatability(by_member: np.ndarray, *, shared_axes: bool) -> float | None:
 def _by_network(
     counterfactuals: Counterfactuals, counts: np.ndarray, reference: np.ndarray
 ) -> list[np.ndarray]:
-    """Level, effect and pattern, each (n_networks, n, ...), the last two on shared axes."""
-    n_members, networks = (
-        counterfactuals.sample.n_members,
-        range(counterfactuals.sample.weights.n_members),
-    )
+    """Return the level, effect and pattern, each (n_networks, n, ...), on shared axes."""
+    n_members = counterfactuals.sample.n_members
+    networks = range(counterfactuals.sample.weights.n_members)
     # The frequent categories come first, and their block sets the axes for all.
     order = np.argsort(-counts, kind="stable")
     axes: dict[str, np.ndarray] = {}
@@ -115,28 +121,36 @@ def _by_network(
 
 
 def _working_axes(points: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """A few categories span few axes, so the noise adds the ones along which it lies."""
+    """Return the axes that all networks share.
+
+    A few categories span few axes, so the ones along which the noise lies are added.
+    """
     if len(points) < WORKING_AXES:
         points = np.vstack([points - points.mean(axis=0), noise - noise.mean(axis=0)])
         return principal_axes(points, len(points)).astype(np.float32)
     return principal_axes(points, WORKING_AXES).astype(np.float32)
 
 
-def _in_step(by_fold: np.ndarray, whole: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """(n, n_folds, n_axes). A network with fewer rows and steps has another level, and often has
-    not yet learnt its effects at their full size. One shift and one factor a fold mend that."""
+def _rescaled_to_whole(by_fold: np.ndarray, whole: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Shift and stretch each fold's vectors to match the whole's: (n, n_folds, n_axes).
+
+    A network with fewer rows and steps has another level, and often has not yet learnt its effects
+    at their full size. The factor is the weighted least-squares slope, and at least 1.
+    """
     middle = np.average(whole, 0, counts)
-    own = by_fold - np.average(by_fold, 1, counts, keepdims=True)
+    centred = by_fold - np.average(by_fold, 1, counts, keepdims=True)
     shared, squares = (
-        np.einsum("n,fna->f", counts, own * other) for other in (whole - middle, own)
+        np.einsum("n,fna->f", counts, centred * other) for other in (whole - middle, centred)
     )
     factors = np.maximum(1, shared / np.maximum(squares, 1e-30))
-    return np.asarray((own * factors[:, None, None] + middle).transpose(1, 0, 2))
+    return np.asarray((centred * factors[:, None, None] + middle).transpose(1, 0, 2))
 
 
-def _where_they_agree(by_fold: np.ndarray, whole: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """A later axis on which the folds do not follow the whole is noise, and is levelled. Trees
-    would tell the categories apart by it, and then misplace new rows."""
+def _without_noisy_axes(by_fold: np.ndarray, whole: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Replace by its mean any later axis on which the folds do not follow the whole.
+
+    Such an axis is noise. Trees would tell the categories apart by it, and then misplace new rows.
+    """
     gaps = np.average((by_fold - whole[:, None]) ** 2, 0, counts).mean(axis=0)
     middle = np.average(whole, 0, counts)
     is_noise = gaps > MAX_FOLD_GAP * np.average((whole - middle) ** 2, 0, counts)
@@ -145,23 +159,26 @@ def _where_they_agree(by_fold: np.ndarray, whole: np.ndarray, counts: np.ndarray
 
 
 def compute_views(counterfactuals: Counterfactuals, counts: np.ndarray) -> Views:
+    """Return the views of the column that `counterfactuals` swaps. `counts` are its categories'
+    rows.
+    """
     sample, n_members = counterfactuals.sample, counterfactuals.sample.n_members
     reference = sample.drawn_by_weight(n_reference_rows(len(counts), sample.family.n_outputs))
     levels, effect, pattern = _by_network(counterfactuals, counts, reference)
     level = levels[:n_members].mean(axis=0)
-    found = Views({}, {}, {}, reference, level, levels[n_members:], {}, {"weights": None})
+    views = Views({}, {}, {}, reference, level, levels[n_members:], {}, {"weights": None})
     placed = counts >= MIN_ROWS_TO_PLACE
     by_view: dict[View, np.ndarray] = {"effect": effect, "pattern": pattern}
     for view, by_network in by_view.items():
         mean, noise = by_network[:n_members].mean(axis=0), (by_network[-1] - by_network[-2]) / 2
         centred = mean - mean.mean(axis=0, dtype=np.float64)
         axes = leading_axes(centred, level[:, -1])
-        found.vectors[view] = (centred @ axes).astype(np.float32)
-        found.noise[view] = ((noise - np.average(noise, 0, counts)) @ axes).astype(np.float32)
-        folds = _in_step(by_network[list(sample.folds)], centred, counts)
-        found.by_fold[view] = _where_they_agree(folds @ axes, centred @ axes, counts)
-        found.stability[view] = repeatability(by_network[:n_members], shared_axes=True)
-        found.replication[view] = replication(centred, by_network[n_members:], placed)
+        views.vectors[view] = (centred @ axes).astype(np.float32)
+        views.noise[view] = ((noise - np.average(noise, 0, counts)) @ axes).astype(np.float32)
+        folds = _rescaled_to_whole(by_network[list(sample.folds)], centred, counts)
+        views.by_fold[view] = _without_noisy_axes(folds @ axes, centred @ axes, counts)
+        views.stability[view] = repeatability(by_network[:n_members], shared_axes=True)
+        views.replication[view] = replication(centred, by_network[n_members:], placed)
     matrices = sample.weights.embeddings[sample.categorical.index(counterfactuals.swap.name)]
-    found.stability["weights"] = repeatability(matrices[:n_members, :-1], shared_axes=False)
-    return found
+    views.stability["weights"] = repeatability(matrices[:n_members, :-1], shared_axes=False)
+    return views
