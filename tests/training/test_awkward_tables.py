@@ -7,6 +7,7 @@ import pytest
 import embedder
 from embedder import EmbedderError
 from embedder.base.limits import MAX_CATEGORIES
+from embedder.tables.reading import read_batches
 from embedder.training import chunks
 
 
@@ -122,7 +123,7 @@ def test_a_folder_read_in_batches_learns_the_same_levels(train, shops, tmp_path,
     for at, (_, rows) in enumerate(shops.groupby("store")):
         rows.to_parquet(tmp_path / f"{at}.parquet")
     monkeypatch.setattr("embedder.tables.reading.read._LARGE_CELLS", 100)
-    monkeypatch.setitem(embedder.reading.read_batches.__kwdefaults__, "batch_rows", 100)
+    monkeypatch.setitem(read_batches.__kwdefaults__, "batch_rows", 100)
     monkeypatch.setattr(chunks, "MAX_CHUNK_ROWS", 320)
     monkeypatch.delattr("embedder.api.sources.open_table")
     run = train(tmp_path, target_scale="linear")
