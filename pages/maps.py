@@ -18,7 +18,7 @@ from embedder.dashboard.state import callback, control
 from embedder.dashboard.text import md
 from embedder.plots.projection import METHOD_NAMES, MIN_TSNE_POINTS
 from embedder.plots.scene import coloured_as_usual
-from embedder.plots.tsne import fitting_perplexity
+from embedder.plots.tsne import usable_perplexity
 from embedder.runs import Column, StoredRun
 from embedder.runs.map_state import MapState
 
@@ -98,14 +98,14 @@ def choose_picture() -> None:
         st.slider(
             "t-SNE perplexity",
             1.0,
-            fitting_perplexity(n_points, 100),
+            usable_perplexity(n_points, 100),
             step=1.0,
             format="%d",
             width=260,
             help="About how many neighbours each point keeps close. It starts fitted to the count.",
             **control(
                 f"map-perplexity-{n_points}",
-                fitting_perplexity(n_points, shown.perplexity),
+                usable_perplexity(n_points, shown.perplexity),
                 lambda chosen: state.change(perplexity=chosen),
             ),
         )

@@ -202,7 +202,7 @@ class Sides:
         """
         first = np.array(self.first)
         counted = first[~self.column.rare[first]] if not self.column.rare[first].all() else first
-        return bool(np.mean(category_gaps[counted] > 0) >= significance.MOST_MEMBERS)
+        return bool(np.mean(category_gaps[counted] > 0) >= significance.MIN_SHARE_OF_CATEGORIES)
 
 
 def _z_score(claim: Claim) -> float:
@@ -403,7 +403,7 @@ def _level_sets(breakdown: Breakdown, gaps: np.ndarray, is_clear: np.ndarray) ->
         stretch = np.cumsum(~marks) if breakdown.spans else np.zeros(len(marks))
         sets.append(marks & (stretch == stretch[np.argmax(clear == peak)]))
     # Where the two cover nearly all levels, one only mirrors the other.
-    if len(sets) == 2 and (sets[0] | sets[1]).mean() > significance.MOST_MEMBERS:
+    if len(sets) == 2 and (sets[0] | sets[1]).mean() > significance.MIN_SHARE_OF_CATEGORIES:
         return [min(sets, key=np.sum)]
     return sets
 

@@ -230,7 +230,7 @@ def _share_claims(column: CooccurrenceColumn, first: Codes, second: Codes) -> It
         gaps = first_rows / totals[0] - second_rows / totals[1]
         gaps *= (
             is_known
-            & (holds >= significance.MOST_MEMBERS)
+            & (holds >= significance.MIN_SHARE_OF_CATEGORIES)
             & (first_rows >= significance.FEWEST_ROWS)
         )
         # A few levels that say nearly as much make the plainer sentence.
@@ -290,7 +290,10 @@ def common_partner(column: BasketColumn, first: Codes, second: Codes) -> list[Sh
         one, other = (
             Share(int(np.isin(listed[s], partners).any(axis=1).sum()), len(s)) for s in sides
         )
-        if one.value >= significance.MOST_MEMBERS and other.value <= 1 - significance.MOST_MEMBERS:
+        if (
+            one.value >= significance.MIN_SHARE_OF_CATEGORIES
+            and other.value <= 1 - significance.MIN_SHARE_OF_CATEGORIES
+        ):
             claims.append(
                 ShareClaim("company", column, first, second, (one, other), None, partners)
             )

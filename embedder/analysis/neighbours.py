@@ -16,8 +16,9 @@ MAX_HEAT_MAP = 40
 
 
 def matching_labels(column: Column, typed: str, n_most: int) -> list[str]:
-    """Return the label that was typed or, failing that, the most frequent labels that
-    contain it.
+    """Return a list of the one label that `typed` names, if there is one.
+
+    Otherwise return up to `n_most` labels that contain the text, the most frequent first.
     """
     with suppress(EmbedderError):
         return [column.labels[column.code(typed)]]

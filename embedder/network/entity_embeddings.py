@@ -15,7 +15,7 @@ alike on the target therefore end up with similar vectors, and those vectors are
 
 This module is the TensorFlow version, which `training_loop.py` trains. Its twin is `Weights` in
 `weights.py`, which computes the same function in NumPy, so that a trained run predicts without
-TensorFlow. `keras_model.py` builds it once more for export. A change here must be made in both.
+TensorFlow. `keras_model.py` builds it once more for export. Change all three together.
 """
 
 from typing import Any
@@ -37,8 +37,8 @@ def look_up(table: Any, codes: Any) -> Any:
 def forward(net: Architecture, dense: list[Any], vectors: Any, numbers: Any, seed: Any) -> Any:
     """Concatenate the embeddings and the numbers, and pass them through the dense layers.
 
-    `dense` is [kernel, bias, kernel, bias, ...]. `vectors` come from `look_up`, and each column
-    uses only as much of their width as is its own. Dropout applies where a `seed` is given.
+    `dense` is [kernel, bias, kernel, bias, ...]. `vectors` come from `look_up`, and column i
+    uses their first `net.widths[i]` dimensions. Dropout applies where a `seed` is given.
     The result has the shape (rows, outputs).
     """
     # Slicing each column out of the whole would give each a gradient the size of the whole.

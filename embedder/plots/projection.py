@@ -143,7 +143,7 @@ def project(
         return by_pca
     if method == "auto" and by_pca.faithfulness >= 0.995:
         return by_pca
-    perplexity = tsne.fitting_perplexity(len(vectors), perplexity)
+    perplexity = tsne.usable_perplexity(len(vectors), perplexity)
     counts = column.counts[chosen]
     by_tsne = remembered(_tsne, vectors, counts, by_pca.points, perplexity, listener=listener)
     if method == "tsne":

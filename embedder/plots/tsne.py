@@ -16,14 +16,14 @@ from embedder.base.progress import Listener, Progress
 from embedder.stats.pca import procrustes
 
 MAX_TSNE_POINTS = 5_000
-# Up to here every pair's force is summed. Beyond it, a tree or a grid stands in for far points.
+# The gradient is exact up to this many points. For more, Barnes-Hut or an FFT grid approximates it.
 MAX_EXACT_POINTS = 200
-# From here the grid is quicker than the tree (it exists in two dimensions only).
+# From this many points the FFT grid is quicker than Barnes-Hut. It exists in two dimensions only.
 MIN_GRID_POINTS = 3_000
 REPORT_EVERY = 25
 
 
-def fitting_perplexity(n_points: int, wanted: float | None = None) -> float:
+def usable_perplexity(n_points: int, wanted: float | None = None) -> float:
     """Return the wanted perplexity, or a default, limited to what suits this many points.
 
     On few points a high perplexity invents structure. At n - 1 all other points count as equally

@@ -16,10 +16,11 @@ from embedder.stats.links import Link
 FALSE_CLAIMS = 0.01
 # A 95% confidence interval reaches this many standard errors to each side.
 INTERVAL = 1.96
-MOST_MEMBERS = 2 / 3
+# A claim must hold for this share of the categories that it names.
+MIN_SHARE_OF_CATEGORIES = 2 / 3
 FEWEST_ROWS = 10
 
-# The least gap that matters: a tenth of the target's standard deviation, 5%, or odds of 1.2.
+# The least gap that matters is a tenth of a standard deviation, 5%, or an odds ratio of 1.2.
 LEAST_GAPS: dict[Link, float] = {"identity": 0.1, "log": 0.05, "logit": 0.18}
 
 

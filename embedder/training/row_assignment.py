@@ -135,7 +135,7 @@ def outlier_notes(source: TrainingTable, roles: Roles, settings: Settings) -> li
     )
     fact = outlier_note(roles.target, len(numbers), numbers, values)
     keep = Remedy("If that is real, keep it", "keep_extremes")
-    return [Note(fact, "wild-rows", keep)] if numbers else []
+    return [Note(fact, "outliers", keep)] if numbers else []
 
 
 def dealing_places(source: TrainingTable, roles: Roles, rows: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from embedder.plots.axes import axis_findings, axis_names
 from embedder.plots.pca import pca
 from embedder.plots.projection import project
 from embedder.plots.scene import aligned_scenes, build_scene, category_order, opening_chart
-from embedder.plots.tsne import fitting_perplexity
+from embedder.plots.tsne import usable_perplexity
 from embedder.runs.annotations import Annotations
 from embedder.runs.map_state import MapState
 from embedder.stats.neighbours import nearest
@@ -38,8 +38,8 @@ def test_auto_takes_the_more_faithful_picture(stores_run):
 
 
 def test_perplexity_fits_the_count():
-    assert [fitting_perplexity(n) for n in (7, 24, 3000)] == [2, 7, 30]
-    assert fitting_perplexity(7, 50) == 5
+    assert [usable_perplexity(n) for n in (7, 24, 3000)] == [2, 7, 30]
+    assert usable_perplexity(7, 50) == 5
 
 
 def test_neighbours_come_from_the_vectors(stores_run):

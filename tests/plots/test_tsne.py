@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_info
 
 from embedder.base.progress import ignore_progress
 from embedder.plots.pca import pca
-from embedder.plots.tsne import fitting_perplexity, tsne
+from embedder.plots.tsne import tsne, usable_perplexity
 from embedder.stats.neighbours import n_neighbours, shared_neighbours
 
 
@@ -17,7 +17,7 @@ def vectors_of(n_points, seed):
 
 def picture(vectors, perplexity=None, dims=2, listener=ignore_progress):
     start, _ = pca(vectors, vectors[:, 0], dims)
-    perplexity = fitting_perplexity(len(vectors), perplexity)
+    perplexity = usable_perplexity(len(vectors), perplexity)
     return tsne(vectors, np.ones(len(vectors)), start, perplexity, listener)
 
 
@@ -27,7 +27,7 @@ def check(vectors, perplexity, dims=2):
     assert distances.max() > 0.5, f"one spot at perplexity {perplexity}"
     assert np.median(distances) > 0.2 * distances.max()
     # A perplexity of 1 or 2 heeds only the nearest one or two, so only those are asked for.
-    k = min(k, int(fitting_perplexity(len(vectors), perplexity)))
+    k = min(k, int(usable_perplexity(len(vectors), perplexity)))
     assert shared_neighbours(vectors, points, k) >= 0.6, f"unfaithful at perplexity {perplexity}"
 
 
@@ -39,7 +39,7 @@ def test_seven_points_spread_out(seed):
 
 @pytest.mark.parametrize("n_points", [3, 4, 5, 7, 12, 24])
 def test_every_perplexity_offered_gives_a_faithful_picture(n_points):
-    for perplexity in range(1, int(fitting_perplexity(n_points, 100)) + 1):
+    for perplexity in range(1, int(usable_perplexity(n_points, 100)) + 1):
         check(vectors_of(n_points, perplexity), perplexity)
 
 

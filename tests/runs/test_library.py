@@ -19,7 +19,7 @@ WRITER = """
 import sys
 from dataclasses import replace
 import embedder
-from embedder.library import Library
+from embedder.runs.library import Library
 
 run, mark = embedder.load(sys.argv[1]), sys.argv[2]
 print(flush=True)

@@ -86,7 +86,9 @@ def shared_copy(
     """Return the run as other people may see it.
 
     The copy has nothing about a category or cell of under `min_rows` people, and its figures are
-    rounded. `min_rows` is by default the run's own threshold. With `columns`, the copy holds
+    rounded. Where no column names people, each row counts as one.
+
+    `min_rows` is by default the run's own threshold. With `columns`, the copy holds
     nothing of the other inputs, and so no model. `person` overrides which columns name people.
     """
     min_rows = run.annotations.min_rows if min_rows is None else min_rows

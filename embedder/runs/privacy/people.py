@@ -1,4 +1,4 @@
-"""The first rule of a shared copy: count the people behind each figure, not the rows.
+"""Counts the people behind each figure, since a shared copy's threshold is of people.
 
 Training counts them for the column that was marked as naming people. For a column that was marked
 later, and for a run of an earlier format, the stored figures give an upper bound. With no such

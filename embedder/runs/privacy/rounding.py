@@ -1,4 +1,4 @@
-"""The third rule of a shared copy: round figures, so that no difference gives a person's value.
+"""Rounds the figures of a shared copy, so that no difference gives a person's value.
 
 The mean of n people whose values have the standard deviation s is rounded to the next step of 1, 2
 or 5 times a power of ten above s max(2 / n, a / √n). The first term hides one person in one total.

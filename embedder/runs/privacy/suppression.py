@@ -1,4 +1,4 @@
-"""The second rule of a shared copy: hide small categories and cells.
+"""Chooses the small categories and cross-table cells that a shared copy hides.
 
 A group of too few people is hidden. Where a total less its shown parts would give such a group
 straight back, the smallest of those parts is hidden too. Statistical offices call these primary and

@@ -16,7 +16,7 @@ READ_UNDER_A_CAP = """
 import resource, sys
 from embedder import limits
 from embedder.errors import EmbedderError
-from embedder.reading import read_table
+from embedder.tables.reading import read_table
 
 limits.MAX_UNPACKED_BYTES //= 10
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))

@@ -71,7 +71,7 @@ class TextGrid(Grid):
 
     def below(self, header: Row, first: int, *, new_rows: bool) -> Iterator[list[Cells]]:
         self._header, self._new_rows, self._n_short, self._n_comments = header, new_rows, 0, 0
-        # New rows keep their rows of blanks, such as ",,". An empty line is not such a row.
+        # In a file of rows to predict, ",," is a row of blanks and stays. An empty line is no row.
         self._skips_empty_lines = new_rows and len(header) > 1
         if len(header) == 1 and re.search("[,;\t|~^#:]", header[0]):
             remedy = Remedy("If it should have more, set the separator", "separator")
