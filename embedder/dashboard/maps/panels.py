@@ -132,7 +132,10 @@ def difference_panel(column: TargetColumn, scene: Scene) -> None:
     if remark := silence(sides, findings):
         st.markdown(md(remark))
     if options := {across.breakdown.column: across for across in contrast.across}:
-        across = options[third.selectbox("Across", list(options))]
+        # Each pair ranks the columns anew. Without a key that would make a new box, which closes
+        # an open list and forgets the choice. Only a new first column is reason to start afresh.
+        key = f"across-{column.name}-{next(iter(options))}"
+        across = options[third.selectbox("Across", list(options), key=key)]
         shares = column.family.is_share
         figure = difference_figure(across, (first, second), contrast.outcome, shares=shares)
         show_chart(column, figure, "difference")
