@@ -6,10 +6,10 @@ from contextlib import ExitStack, suppress
 from itertools import chain
 
 import pytest
-from playwright.sync_api import Error, expect, sync_playwright
+from playwright.sync_api import Error, sync_playwright
 
 from embedder.runs.library import Library
-from tests.browser.driving import PATIENCE, Server, launch_chromium, launch_firefox
+from tests.browser.driving import NOTE_MESSAGES, PATIENCE, Server, launch_chromium, launch_firefox
 
 HOW_TO_GET_ONE = (
     "These tests need Chromium, and it could not be installed. Install it or Chrome, or set "
@@ -34,7 +34,6 @@ def installed_chromium(playwright):
 
 @pytest.fixture(scope="package")
 def browser():
-    expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
         is_firefox = os.environ.get("TEST_BROWSER") == "firefox"
         yield (launch_firefox if is_firefox else installed_chromium)(playwright)
@@ -43,30 +42,52 @@ def browser():
 def new_profile(browser, **options):
     profile = browser.new_context(viewport={"width": 1366, "height": 768}, **options)
     profile.set_default_timeout(1000 * PATIENCE)
+    profile.add_init_script(NOTE_MESSAGES)
     return profile
 
 
-@pytest.fixture
-def visitor(browser):
-    """Each call gives a page in a browser profile of its own."""
-    with ExitStack() as profiles:
-        yield lambda **options: profiles.enter_context(new_profile(browser, **options)).new_page()
-
-
 @pytest.fixture(scope="package")
-def usual_profile(browser):
-    """Its cache lasts, so that Streamlit's and Plotly's scripts are not loaded for every test."""
-    with new_profile(browser) as profile:
-        yield profile
+def spare_profiles(browser):
+    """Profiles that tests have finished with. Their caches last, which halves a page's loading."""
+    profiles = []
+    yield profiles
+    for profile in profiles:
+        profile.close()
 
 
 @pytest.fixture
-def page(usual_profile):
-    """It has no cookie, so the server takes it for a new visitor."""
-    yield usual_profile.new_page()
-    for tab in usual_profile.pages:
-        tab.close()
-    usual_profile.clear_cookies()
+def visitor(browser, spare_profiles, server):
+    """Each call gives a page in a browser profile of its own.
+
+    It has no cookie, so the server takes it for a new visitor.
+    """
+
+    def lasting_profile():
+        profile = new_profile(browser)
+        # This tab stays open, which keeps the process that has compiled the page's scripts.
+        profile.new_page().goto(server.url("_stcore/health"))
+        return profile
+
+    def give_back(profile):
+        for tab in profile.pages[1:]:
+            tab.close()
+        profile.clear_cookies()
+        spare_profiles.append(profile)
+
+    def arrive(**options):
+        if options:
+            return leaving.enter_context(new_profile(browser, **options)).new_page()
+        profile = spare_profiles.pop() if spare_profiles else lasting_profile()
+        leaving.callback(give_back, profile)
+        return profile.new_page()
+
+    with ExitStack() as leaving:
+        yield arrive
+
+
+@pytest.fixture
+def page(visitor):
+    return visitor()
 
 
 @pytest.fixture(scope="package")

@@ -11,22 +11,61 @@ from contextlib import contextmanager, suppress
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import psutil
-from playwright.sync_api import expect
+from playwright import sync_api
 
 from tests.ports import free_port
 
 MAP = ".embedder-map"
 PICTURE_CHOICES = ("Effect", "Pattern", "Weights", "Auto", "PCA", "t-SNE", "2D", "3D")
+# In seconds: what the slowest step needs while another process keeps both cores busy.
 PATIENCE = 60
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    # The sign-in provider's page asks another host for a style sheet.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE *localhost, EXCLUDE 127.0.0.1",
+    "--enable-unsafe-swiftshader",
+    # A profile's tabs then share one process, and with it the scripts that it has compiled.
+    "--process-per-site",
+    # Each new window would start a process for an address bar that nobody sees.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,"
+    "PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton,"
+    # This flag replaces Playwright's own, so the ones that matter are repeated.
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,"
+    "PaintHolding,OptimizationHints,NetworkTimeServiceQuerying",
+]
+# Streamlit marks a page as running only once the server has said so. Until then, the only sign
+# that a click is under way is a message that has had no answer.
+NOTE_MESSAGES = """
+    window.messages = { sent: 0, received: 0 };
+    window.WebSocket = class extends WebSocket {
+        constructor(...options) {
+            super(...options);
+            this.addEventListener("message", () => (messages.received = performance.now()));
+        }
+        send(message) {
+            messages.sent = performance.now();
+            super.send(message);
+        }
+    };
+"""
+# Streamlit does not answer the timer of a fragment that has just gone, hence the three seconds.
+SETTLED = """() => {
+    const now = performance.now(), { sent, received } = messages;
+    const isAnswered = received >= sent || now - sent > 3000;
+    const isDrawn = document.querySelector("[data-test-script-state=notRunning]")
+        && !document.querySelector("[data-stale=true]");
+    const wasDrawn = window.wasDrawnAfter === received;
+    window.wasDrawnAfter = isAnswered && isDrawn ? received : null;
+    return wasDrawn && isAnswered && isDrawn && now - received > 40 && !(wasDrawnAfter = null);
+}"""
 
 
 def launch_chromium(playwright):
     names = ("chromium", "chromium-browser", "google-chrome")
     found = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    return playwright.chromium.launch(
-        executable_path=found, args=[*quiet, "--enable-unsafe-swiftshader"]
-    )
+    return playwright.chromium.launch(executable_path=found, args=CHROMIUM_FLAGS)
 
 
 def launch_firefox(playwright):
@@ -39,8 +78,25 @@ def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
         assert time.monotonic() < deadline, "Waited in vain."
-        time.sleep(0.1)
+        time.sleep(0.05)
     return result
+
+
+class expect:
+    """Playwright's `expect`, in short waits. Within a long one, it looks only twice a second."""
+
+    def __init__(self, subject):
+        self.assertions = sync_api.expect(subject)
+
+    def __getattr__(self, name):
+        def check(*expected, **options):
+            assertion, deadline = getattr(self.assertions, name), time.monotonic() + PATIENCE
+            while time.monotonic() < deadline:
+                with suppress(AssertionError):
+                    return assertion(*expected, **options, timeout=2000)
+            return assertion(*expected, **options, timeout=2000)
+
+        return check
 
 
 class Server:
@@ -78,6 +134,15 @@ class Server:
     def log(self):
         return (self.folder / "server.log").read_text()
 
+    @contextmanager
+    def paused(self):
+        """A busy server: it answers only when the block ends."""
+        (process := psutil.Process(self.process.pid)).suspend()
+        try:
+            yield
+        finally:
+            process.resume()
+
     def children(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
@@ -87,9 +152,8 @@ class Server:
 
 
 def settle(page):
-    """Wait until the page's script has run to its end."""
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    expect(page.locator("[data-stale=true]")).to_have_count(0)
+    """Wait until the server has answered the last click, and its answer is drawn."""
+    page.wait_for_function(SETTLED, polling=20)
 
 
 @contextmanager
@@ -109,7 +173,8 @@ def query(page):
 
 
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+    expect(named := page.get_by_role("button", name=name, exact=True)).to_be_visible()
+    named.click()
 
 
 def button(page, words):
@@ -123,7 +188,9 @@ def fill(page, label, text):
 
 
 def upload(page, file):
-    page.locator("input[type=file]").set_input_files(file)
+    expect(chooser := page.locator("input[type=file]")).to_be_attached()
+    settle(page)
+    chooser.set_input_files(file)
 
 
 def switch(page, name):
@@ -165,12 +232,28 @@ def go(page, name):
 
 
 def choose(page, label, option):
-    # A list that is open while the page is redrawn closes again.
-    settle(page)
     box = page.get_by_role("combobox", name=label)
-    box.click()
+    open_list(page, box)
     box.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
+
+
+def open_list(page, box):
+    """A list closes when the page scrolls, which the browser reports a frame after it happened."""
+    settle(page)
+    box.hover()
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    box.click()
+
+
+def unfold(page, title):
+    """Open an expander, and wait until its contents have stopped moving."""
+    expander = page.locator("details").filter(has=page.get_by_text(title))
+    expander.locator("summary").first.click()
+    page.wait_for_function(
+        "folded => folded.open && !folded.getAnimations().length && !folded.style.height",
+        arg=expander.element_handle(),
+    )
 
 
 def labels(page, plot=MAP):

@@ -11,7 +11,6 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
 import embedder
 from embedder.base.paths import APP_FOLDER
@@ -24,13 +23,16 @@ from tests.browser.driving import (
     button,
     choose,
     downloaded,
+    expect,
     fill,
     labels,
     lasso,
+    open_list,
     points,
     press,
     settle,
     switch,
+    unfold,
     upload,
     wait_until,
 )
@@ -211,9 +213,12 @@ def segments(page, server, run, later, **_):
     script = exported(
         lambda: switch(page, "SQL"),
         lambda: choose(page, "Database", "BigQuery"),
+        lambda: expect(page.get_by_label("Table to create")).to_have_value("store_segments"),
+        lambda: settle(page),
         lambda: page.get_by_label("Table to create").fill("shop.tiers"),
     ).read_text()
     assert script.startswith("CREATE TABLE `shop`.`tiers`") and "'A'" in script
+    assert "store_segments" not in script
 
     button(page, "Save").last.click()
     fill(page, "Name these segments", "Tiers")
@@ -328,11 +333,9 @@ def predict(page, server, later, **_):
     page.get_by_text("Averages", exact=True).click()
     expect_on_screen(page, means := table_of(page))
     assert not means.equals(typical)
-    page.get_by_text("Change how the file is read").click()
-    # A list closes if the page scrolls, as it does while the form unfolds.
-    page.wait_for_function("!document.getAnimations().length")
+    unfold(page, "Change how the file is read")
     page.get_by_text("Merge labels that differ").hover()
-    (box := page.get_by_role("combobox", name="Texts that mean blank")).click()
+    open_list(page, box := page.get_by_role("combobox", name="Texts that mean blank"))
     box.press_sequentially("-1")
     page.get_by_role("option", name="-1").click()
     page.keyboard.press("Escape")
@@ -351,7 +354,7 @@ def evaluate_and_train(page, server, shops_csv, **_):
     page.goto(server.url())
     upload(page, shops_csv)
     press(page, "Next: tag the columns")
-    page.get_by_text("Expert settings").click()
+    unfold(page, "Expert settings")
     page.get_by_label("Members", exact=True).fill("1")
     page.get_by_label("Epochs", exact=True).fill("2")
     moved = server.library.rename(server.folder / "moved")
@@ -366,7 +369,7 @@ def evaluate_and_train(page, server, shops_csv, **_):
     assert (unsaved.columns, unsaved.manifest.settings.epochs) == (["store", "sky"], 2)
 
     page.goto(server.url("evaluate"))
-    page.get_by_text("Expert settings").click()
+    unfold(page, "Expert settings")
     page.get_by_label("Folds", exact=True).fill("2")
     page.get_by_label("Most rows to use", exact=True).fill("300")
     press(page, "Compare")

@@ -1,6 +1,5 @@
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
 import embedder
 from embedder.runs.library import Library
@@ -9,16 +8,19 @@ from tests.browser.driving import (
     choose,
     click_point,
     downloaded,
+    expect,
     find,
     go,
     labels,
     lasso,
+    open_list,
     painted,
     points,
     press,
     query,
     settle,
     switch,
+    upload,
     wait_for_address,
 )
 
@@ -82,7 +84,7 @@ def test_a_look_up_file_colours_the_map(weekdays, server, bikes_run, request):
     weekdays.get_by_role("tab", name="Add a look-up").click()
     content = b"weekday,kind\nSat,rest\nSun,rest\nMon,work\n"
     file = {"name": "kinds.csv", "mimeType": "text/csv", "buffer": content}
-    weekdays.locator("input[type=file]").set_input_files(file)
+    upload(weekdays, file)
     press(weekdays, "Add it to the map")
     expect(weekdays.locator(f"{MAP} .legend .key")).to_have_text(["rest", "work", "(none)"])
 
@@ -100,3 +102,18 @@ def test_japanese_and_chinese_labels_show_in_2d_and_3d(page, server, shops, smal
         page.goto(server.url("maps", run=run.id, column="store", dims=dims))
         expect(shown).to_have_count(6)
         assert set(shown.all_text_contents()) == set(cities.values())
+
+
+def test_a_list_stays_open_while_the_answer_to_the_last_choice_arrives(weekdays, server):
+    weekdays.get_by_role("tab", name="Why do these differ?").click()
+    choose(weekdays, "First", "Sat")
+    choose(weekdays, "Second", "Mon")
+    open_list(weekdays, second := weekdays.get_by_role("combobox", name="Second"))
+    second.fill("Fri")
+    with server.paused():
+        weekdays.get_by_role("option", name="Fri", exact=True).click()
+        (across := weekdays.get_by_role("combobox", name="Across")).click()
+        expect(across).to_have_attribute("aria-expanded", "true")
+    expect(weekdays.locator(".st-key-difference .legendtext").last).to_have_text("Fri, actual")
+    settle(weekdays)
+    expect(across).to_have_attribute("aria-expanded", "true")

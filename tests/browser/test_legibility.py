@@ -1,11 +1,10 @@
 """What is on the screen reads right: figures in a grid, and headers on a phone."""
 
 import pytest
-from playwright.sync_api import expect
 
 from embedder.analysis.profiles import profile
 from embedder.runs.library import Library
-from tests.browser.driving import points, settle, wait_until
+from tests.browser.driving import expect, points, settle, wait_until
 
 PHONE = {"width": 390, "height": 800}
 # A grid is a canvas, so its text is noted as it is drawn.

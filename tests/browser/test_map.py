@@ -9,7 +9,6 @@ from itertools import combinations, cycle
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
 import embedder
 from embedder.analysis import figure_text
@@ -26,6 +25,7 @@ from tests.browser.driving import (
     MAP,
     click_point,
     downloaded,
+    expect,
     find,
     labels,
     lasso,
@@ -77,7 +77,7 @@ def open_map(request, page, server, tmp_path):
 def crowd():
     """Enough stores for WebGL, each with a name from a look-up."""
     table = stores.generate(n_rows=60_000, n_stores=1_800).table
-    run = embedder.train(table, "sales", preset="fast", library=False)
+    run = embedder.train(table, "sales", preset="fast", epochs=3, library=False)
     names = {label: f"Café número {label[1:]}" for label in run.column("store").labels}
     return replace(run, annotations=Annotations(lookups={"store": {"name": names}}))
 
@@ -151,7 +151,8 @@ def test_a_category_is_found_by_keys_or_a_click_and_gets_its_card(open_map, bike
         figure_text.figure(column.target, part[code], found.margin[code])
         for part in (found.adjusted, found.low, found.high)
     )
-    figures = [f"{len(rows):,}", f"{mean:.0f}", f"{adjusted} ({low} to {high})"]
+    # The copy's mean can end in a half, which a browser rounds up.
+    figures = [f"{len(rows):,}", str(int(mean + 0.5)), f"{adjusted} ({low} to {high})"]
     ratios = (part[code] / overall for part in (found.adjusted, found.low, found.high))
     figures.append("×{:.2f} ({:.2f} to {:.2f})".format(*ratios))
     expect(page.locator(".card dd")).to_have_text(figures)

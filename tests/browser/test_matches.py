@@ -1,8 +1,6 @@
 """The Matches page, with a list as people paste it."""
 
-from playwright.sync_api import expect
-
-from tests.browser.driving import painted, points, press, settle
+from tests.browser.driving import expect, painted, points, press, settle
 
 
 def test_a_list_on_one_line_is_matched_and_the_map_keeps_its_zoom(page, server, run):

@@ -1,10 +1,8 @@
 """From order lines with no target to an item's card, its segments and a report."""
 
-from playwright.sync_api import expect
-
 from embedder.runs.library import Library
 from sample_data.baskets import KINDS
-from tests.browser.driving import downloaded, find, go, press, settle
+from tests.browser.driving import downloaded, expect, find, go, press, settle
 
 
 def test_from_the_baskets_sample_to_a_card_and_a_report(page, server, tmp_path):

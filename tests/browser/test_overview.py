@@ -1,12 +1,11 @@
 """The first screen of an ordinary export, and the ways on from it."""
 
 import pytest
-from playwright.sync_api import expect
 
 import embedder
 from benchmarks import planted
 from embedder.runs.library import Library
-from tests.browser.driving import MAP, button, find, points, query, settle, wait_until
+from tests.browser.driving import MAP, button, expect, find, points, query, settle, wait_until
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,13 @@ from contextlib import closing
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
 from embedder.runs.library import Library
 from tests.browser.driving import (
     button,
     choose,
     downloaded,
+    expect,
     fill,
     go,
     held_back,

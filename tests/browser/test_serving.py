@@ -13,10 +13,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from playwright.sync_api import expect
 
 from embedder.runs.library import Library
-from tests.browser.driving import Server, labels, press, settle, wait_until
+from tests.browser.driving import Server, expect, labels, press, settle, upload, wait_until
 from tests.ports import free_port
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -62,6 +61,11 @@ def proxied(tmp_path_factory, shops_run):
     with serving(tmp_path_factory.mktemp("proxied"), *flags) as server:
         Library(server.library).add(shops_run)
         yield server
+
+
+def without_tensorflow():
+    """A server that is to train on a cluster starts no worker, which takes seconds and memory."""
+    return f"--scheduler=tcp://127.0.0.1:{free_port()}"
 
 
 def answers(server, **headers):
@@ -148,7 +152,7 @@ def test_the_manuals_proxy_passes_pages_uploads_and_downloads(
         password = {"username": "analyst", "password": "password"}
         page = visitor(ignore_https_errors=True, http_credentials=password)
         page.goto(address)
-        page.locator("input[type=file]").set_input_files(samples / "diamonds.csv")
+        upload(page, samples / "diamonds.csv")
         expect(page.get_by_text("53,940 rows")).to_be_visible()
         page.goto(f"{address}/maps?run={shops_run.id}&column=store")
         expect(labels(page)).to_have_count(6)
@@ -173,7 +177,7 @@ def test_the_dashboard_trains_on_the_manuals_cluster_which_stays_on_loopback(
         server = stack.enter_context(serving(tmp_path, f"--scheduler=tcp://127.0.0.1:{port}"))
         wait_until(lambda: listens(port))
         page.goto(server.url())
-        page.locator("input[type=file]").set_input_files(shops_csv)
+        upload(page, shops_csv)
         press(page, "Next: tag the columns")
         press(page, "Train")
         expect(page.get_by_role("button", name="See the store map")).to_be_visible()
@@ -187,12 +191,12 @@ def test_the_dashboard_trains_on_the_manuals_cluster_which_stays_on_loopback(
 
 def test_past_the_budget_an_upload_is_refused_and_the_table_stays(page, shops_csv, tmp_path):
     (large := tmp_path / "large.csv").write_bytes(b"a,b\n" + b"1,2\n" * 50 * 2**20)
-    with serving(tmp_path, "--memory=1000") as server:
+    with serving(tmp_path, "--memory=1000", without_tensorflow()) as server:
         page.goto(server.url())
-        page.locator("input[type=file]").set_input_files(shops_csv)
+        upload(page, shops_csv)
         expect(page.get_by_text("600 rows")).to_be_visible()
         settle(page)
-        page.locator("input[type=file]").set_input_files(large)
+        upload(page, large)
         expect(page.get_by_text("memory budget of 1,000 MB")).to_be_visible()
         press(page, "Next: tag the columns")
         expect(page.get_by_text("shops.csv, 600 rows")).to_be_visible()
@@ -202,13 +206,13 @@ def test_an_idle_table_goes_though_nobody_else_comes(page, tmp_path):
     n_bytes = 40 * 2**20
     rows = (f"1,a,{number:x>1019}\n" for number in range(n_bytes // 1024))
     (wide := tmp_path / "wide.csv").write_text("n,kind,text\n" + "".join(rows))
-    idle_seconds = 12
-    with serving(tmp_path, f"--idle-hours={idle_seconds / 3600}") as server:
+    idle_seconds = 6
+    with serving(tmp_path, f"--idle-hours={idle_seconds / 3600}", without_tensorflow()) as server:
         process = psutil.Process(server.process.pid)
         sockets, sizes = [], []
         page.on("websocket", lambda opened: sockets.append(opened))
         page.goto(server.url())
-        page.locator("input[type=file]").set_input_files(wide)
+        upload(page, wide)
         expect(page.get_by_text("40,960 rows")).to_be_visible()
         settle(page)
 

@@ -4,20 +4,30 @@ import re
 from contextlib import suppress
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error
 
 from embedder.runs.annotations import SavedView
 from embedder.runs.library import Library
 from embedder.runs.map_state import MapState
-from tests.browser.driving import button, choose, go, press, settle, wait_until
+from tests.browser.driving import (
+    button,
+    choose,
+    expect,
+    go,
+    press,
+    settle,
+    unfold,
+    upload,
+    wait_until,
+)
 
-HEADER, ROW = 35, 30
+FIRST_CELL = {"x": 20, "y": 50}
 OWN_IMAGE = re.compile("^data:image")
 
 
 def tag(page, server, path):
     page.goto(server.url())
-    page.locator("input[type=file]").set_input_files(path)
+    upload(page, path)
     expect(page.get_by_test_id("stMarkdown").filter(has_text=path.name).first).to_be_visible()
     settle(page)
     press(page, "Next: tag the columns")
@@ -30,19 +40,23 @@ def set_role(page, row, role):
     cell = grid.get_by_test_id(f"glide-cell-1-{row}")
     expect(cell).to_be_attached()
     settle(page)
-    name = grid.get_by_test_id(f"glide-cell-0-{row}")
+    selected = grid.locator("td[aria-selected=true]")
 
-    # The canvas can miss a scripted click.
-    def is_selected():
-        grid.click(position={"x": 20, "y": HEADER + ROW * row + ROW / 2}, delay=100)
-        # A second click on a selected cell would open it, so the first gets time to show.
-        with suppress(AssertionError):
-            expect(name).to_have_attribute("aria-selected", "true", timeout=10_000)
-        return name.get_attribute("aria-selected") == "true"
+    # The canvas can miss a scripted click, so the click only has to select some cell.
+    def has_selection():
+        grid.hover(position=FIRST_CELL)
+        page.wait_for_timeout(100)
+        grid.click(position=FIRST_CELL, delay=50)
+        with suppress(Error):
+            selected.wait_for(state="attached", timeout=2000)
+        return selected.count()
 
-    wait_until(is_selected)
-    page.keyboard.press("ArrowRight")
-    expect(cell).to_have_attribute("aria-selected", "true")
+    if not selected.count():
+        wait_until(has_selection)
+    while (place := selected.get_attribute("id")) != f"glide-cell-1-{row}":
+        across, down = map(int, place.split("-")[2:])
+        page.keyboard.press("ArrowDown" if down < row else "ArrowUp" if across else "ArrowRight")
+        expect(selected).not_to_have_id(place)
     page.keyboard.press("Enter")
     page.get_by_role("option", name=role, exact=True).click()
     expect(cell).to_have_text(role)
@@ -55,7 +69,7 @@ def test_a_role_that_is_changed_back_is_trained(page, server, shops_csv):
     expect(train).to_be_disabled()
     set_role(page, 1, "categorical")
     expect(train).to_be_enabled()
-    page.get_by_text("Expert settings").click()
+    unfold(page, "Expert settings")
     widths = page.get_by_test_id("stDataFrame").nth(1).get_by_test_id("glide-cell-0-0")
     for role, first_embedded in (("ignore", "sky"), ("categorical", "store")):
         set_role(page, 0, role)
@@ -103,8 +117,7 @@ def test_a_choice_is_kept_and_can_go_back_to_automatic(
     def come_back():
         go(page, "Train")
         go(page, name)
-        page.get_by_text(form, exact=True).click()
-        page.wait_for_function("document.getAnimations().length === 0")
+        unfold(page, form)
 
     def box(label):
         return page.locator(f"input[aria-label$='{label}']")

@@ -1,18 +1,13 @@
 import csv
 
 import pytest
-from playwright.sync_api import expect
 
-from benchmarks import leavers
 from embedder.exports.report import report_html
 from embedder.runs.library import Library
 from tests.browser.driving import (
     MAP,
-    button,
-    choose,
     click_point,
-    downloaded,
-    go,
+    expect,
     labels,
     lasso,
     lit,
@@ -120,32 +115,10 @@ def test_a_run_is_renamed_and_then_deleted_after_confirming(page, server, shops_
 
 def test_the_evaluation_runs_in_the_background(page, server, shops_csv):
     page.goto(server.url())
-    page.locator("input[type=file]").set_input_files(shops_csv)
+    upload(page, shops_csv)
     expect(page.get_by_text("600 rows, 4 columns")).to_be_visible()
     page.goto(server.url("evaluate"))
     press(page, "Compare")
     expect(page.get_by_text("Fold 1")).to_be_visible()
     press(page, "Cancel")
     expect(page.get_by_text("Cancelled.")).to_be_visible()
-
-
-def test_a_payroll_goes_from_upload_to_a_report_that_shows_nobody(page, server, tmp_path):
-    leavers.payroll(0, n_months=6).to_csv(table := tmp_path / "payroll.csv", index=False)
-    page.goto(server.url())
-    upload(page, table)
-    press(page, "Next: tag the columns")
-    marked = page.get_by_test_id("stMultiSelect").filter(has_text="Columns that name people")
-    expect(marked).to_contain_text("employee")
-    choose(page, "Target", "pay")
-    settle(page)
-    press(page, "Train")
-    expect(page.get_by_text("Always guessing")).to_be_visible()
-    go(page, "Share")
-    expect(marked).to_contain_text("employee")
-    expect(page.get_by_text("of under 5 people")).to_contain_text("240 of employee")
-    report = downloaded(page, button(page, "Download the report")).path().read_text()
-    assert "Support" in report and "Legal" not in report and "E0020" not in report
-    marked.get_by_role("button", name="Clear all").click()
-    expect(page.get_by_text("of under 5 rows")).to_be_visible()
-    settle(page)
-    assert "Legal" in downloaded(page, button(page, "Download the report")).path().read_text()

@@ -3,15 +3,22 @@
 import json
 import zipfile
 from dataclasses import replace
-from urllib.parse import urlsplit
 
 import oidc_provider_mock
 import pytest
-from playwright.sync_api import expect
 
 from embedder.runs.library import Library
 from embedder.runs.library.permissions import Named, Sharing
-from tests.browser.driving import Server, choose, picture_choices, press, query, settle
+from tests.browser.driving import (
+    Server,
+    choose,
+    expect,
+    picture_choices,
+    press,
+    query,
+    settle,
+    upload,
+)
 from tests.browser.viewing import Walk, walk_through_run
 from tests.runs.privacy.tables import annotated_pay_run, pay_table, small_labels
 
@@ -55,11 +62,6 @@ def team(browser, tmp_path_factory):
 def signed_in(visitor, team):
     def arrive(name, address=None):
         page = visitor()
-        # The provider's page asks another host for a style sheet.
-        page.context.route(
-            lambda url: urlsplit(url).hostname not in ("127.0.0.1", "localhost"),
-            lambda route: route.abort(),
-        )
         page.goto(address or team.url("library"))
         press(page, "Sign in")
         page.get_by_role("button", name=name, exact=True).first.click()
@@ -77,7 +79,7 @@ def test_a_run_is_private_until_shared_and_again_afterwards(signed_in, visitor, 
     owner = signed_in("owner")
     owner.get_by_role("button", name="Import").click()
     file = {"name": "a.embedder", "mimeType": "application/zip", "buffer": shops_run.to_bytes()}
-    owner.locator("input[type=file]").set_input_files(file)
+    upload(owner, file)
     expect(owner.get_by_text("· private ·")).to_be_visible()
     owner.keyboard.press("Escape")
 
@@ -189,7 +191,8 @@ def test_signing_out_holds_in_the_other_tab_and_after_a_restart(signed_in, visit
     second = first.context.new_page()
     second.goto(team.url("library"))
     expect(second.get_by_role("heading", name="Library")).to_be_visible()
-    kept = visitor(storage_state=first.context.storage_state())
+    kept = visitor()
+    kept.context.add_cookies(first.context.cookies())
     kept.goto(team.url("library"))
     expect(kept.get_by_role("heading", name="Library")).to_be_visible()
     settle(first)

@@ -7,9 +7,8 @@ from urllib.parse import urlencode, urlsplit
 from urllib.request import urlopen
 
 import pytest
-from playwright.sync_api import expect
 
-from tests.browser.driving import downloaded, press, settle, wait_until
+from tests.browser.driving import downloaded, expect, press, settle, wait_until
 from tests.browser.test_serving import listens, running
 from tests.ports import free_port
 

@@ -1,15 +1,24 @@
 import psutil
-from playwright.sync_api import expect
 
 from embedder.runs.library import Library
-from tests.browser.driving import MAP, choose, labels, press, settle, switch, wait_until
+from tests.browser.driving import (
+    MAP,
+    choose,
+    expect,
+    labels,
+    press,
+    settle,
+    switch,
+    upload,
+    wait_until,
+)
 
 DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 
 
-def upload(page, server, path):
+def tag(page, server, path):
     page.goto(server.url())
-    page.locator("input[type=file]").set_input_files(path)
+    upload(page, path)
     press(page, "Next: tag the columns")
 
 
@@ -20,7 +29,7 @@ def train_diamonds(page, server):
 
 
 def test_from_an_uploaded_file_to_the_weekday_map(page, server, samples):
-    upload(page, server, samples / "bikes.csv")
+    tag(page, server, samples / "bikes.csv")
     for part in ("casual", "registered"):
         press(page, f"Use {part} after all")
         expect(page.get_by_text(f"{part} is left out")).to_be_hidden()
@@ -55,7 +64,7 @@ def test_three_clicks_reach_the_weekday_map(page, server):
 
 def test_a_visitor_never_sees_anothers_table(visitor, server, shops_csv):
     mine, theirs = visitor(), visitor()
-    upload(mine, server, shops_csv)
+    tag(mine, server, shops_csv)
     expect(mine.get_by_text("shops.csv, 600 rows")).to_be_visible()
     theirs.goto(mine.url)
     expect(theirs.get_by_text("There is no table yet")).to_be_visible()

@@ -5,9 +5,8 @@ import re
 import zipfile
 
 import pandas as pd
-from playwright.sync_api import expect
 
-from tests.browser.driving import downloaded, press, settle
+from tests.browser.driving import downloaded, expect, press, settle
 
 DOWNLOAD = re.compile("Download(?! plot)|As a workbook|Save as a web page")
 
