@@ -14,7 +14,7 @@ from embedder.base import limits
 
 READ_UNDER_A_CAP = """
 import resource, sys
-from embedder import limits
+from embedder.base import limits
 from embedder.errors import EmbedderError
 from embedder.tables.reading import read_table
 
