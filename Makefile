@@ -23,7 +23,7 @@ quick: check
 
 # Later Playwrights send a command that Firefox ESR does not know yet.
 test-firefox: .venv/.test
-	$(INSTALL) --upgrade --no-deps --target .venv/firefox playwright==1.60.0
+	$(INSTALL) --upgrade --no-deps --target .venv/firefox playwright==1.60.0 greenlet==3.5.6 pyee==13.0.1
 	PYTHONPATH=.venv/firefox TEST_BROWSER=firefox $(BIN)/pytest tests/browser/test_map.py $(ARGS)
 
 check: .venv/.test $(VIEWER)/node_modules

@@ -101,7 +101,7 @@ buyer shopper teacher doctor nurse cashier mitarbeiter kunden cliente empleado e
 paciente usuario 顧客 会員 社員 従業員 患者 客户 会员 员工 用户
 """
 # A subject can be one that is taught, and a driver one of costs. Their codes are those of people.
-_PERSON_IF_CODED = "subject subj driver child individual payroll"
+_PERSON_IF_CODED = "subject subj driver child individual"
 _OF_A_PERSON = """
 salary pay wage wages gehalt gender sex birth dob birthdate hire hired
 給与 工资 性別 性别
@@ -250,7 +250,7 @@ def names_a_persons_id(name: str) -> bool:
     """Whether the name identifies a person, as "Customer ID" and "employee_name" do."""
     parts = _PERSONS_ID.match(_words(name))
     whose = (parts["before"] or parts["after"] or "") if parts else ""
-    return names_a_person(whose, has_codes=True)
+    return whose == "payroll" or names_a_person(whose, has_codes=True)
 
 
 def is_a_persons_name(name: str, columns: Iterable[str]) -> bool:

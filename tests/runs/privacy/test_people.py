@@ -67,6 +67,8 @@ def fewest_people(table, copy):
         ("subject", ["Art", "Maths", "Music", "Latin", "Drama", "French", "History"], False),
         ("customer", ["retail", "trade"], False),
         ("email", ["yes", "no"], False),
+        ("payroll_no", range(40), True),
+        ("tax on payroll", range(11), False),
         ("Customers", range(40), False),
         ("age of patient", range(40), False),
         ("customer type", list("abcdefgh"), False),
