@@ -100,11 +100,7 @@ class Counts:
                     column_codes[agrees], minlength=len(parents)
                 )
         if self.basket is not None:
-            labels = batch.labels(self.basket)
-            # A hash tells baskets apart across batches, with no list of millions of labels.
-            self.baskets.append(
-                pd.util.hash_pandas_object(labels.categories).to_numpy()[labels.codes]
-            )
+            self.baskets.append(batch.label_hashes(self.basket))
             for name, column_codes in codes.items():
                 self.items[name].append(column_codes)
             return

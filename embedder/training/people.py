@@ -43,13 +43,6 @@ class DistinctCounts:
         self._keys = keys[self.counts[groups] < ENOUGH_PEOPLE]
 
 
-def _person_hashes(batch: Table, person: str, keep_case: bool) -> np.ndarray:
-    """Hash each row's person. Rows that name nobody could be one person's, so they count as one."""
-    labels = batch.labels(person, keep_case=keep_case)
-    hashes = pd.util.hash_pandas_object(labels.categories).to_numpy()
-    return np.append(hashes, np.uint64(0))[labels.codes]
-
-
 def _levels(run: StoredRun, breakdown: Breakdown, batch: Table, codes: np.ndarray) -> np.ndarray:
     """Return each row's level, or -1. `codes` are used if the column is categorical."""
     if breakdown.spans:
@@ -90,18 +83,20 @@ def with_people_counted(
     everyone, groups = [], dict[tuple[str, str], DistinctCounts]()
     for batch in chain([sample], later):
         used = is_used(batch)
-        people = _person_hashes(batch, person, keep_case)[used]
+        # Rows that name nobody could be one person's, so it is right that they share a hash.
+        people = batch.label_hashes(person, keep_case=keep_case)[used]
         everyone.append(pd.unique(people))
         if len(everyone[0]) == run.manifest.n_rows:
             break
         for key, n_groups, of_rows in _groups(run, batch):
             groups.setdefault(key, DistinctCounts(n_groups)).add(of_rows[used], people)
     count = PeopleCount(column=person, n=len(pd.unique(np.concatenate(everyone))))
-    arrays = dict(run.arrays)
+    run = replace(run, manifest=run.manifest.model_copy(update={"people": count}))
     # Where each row is another person, the rows are the count.
-    for index, (name, column) in enumerate(
-        run.embedded.items() if count.n < run.manifest.n_rows else ()
-    ):
+    if count.n >= run.manifest.n_rows:
+        return run
+    arrays = dict(run.arrays)
+    for index, (name, column) in enumerate(run.embedded.items()):
         cells = [
             groups[name, b.column].counts.reshape(len(column), -1) for b in column.facts.breakdowns
         ]
@@ -109,4 +104,4 @@ def with_people_counted(
         arrays[stored_name(index, "cell_people")] = np.hstack(
             [np.empty((len(column), 0)), *cells], dtype=np.float32
         )
-    return replace(run, manifest=run.manifest.model_copy(update={"people": count}), arrays=arrays)
+    return replace(run, arrays=arrays)

@@ -126,6 +126,15 @@ class Table:
         """
         return self._read(column, "categorical", keep_case, keep_zeros)[0]
 
+    def label_hashes(self, column: str, *, keep_case: bool | None = None) -> np.ndarray:
+        """Return a hash of each row's label, and 0 for a blank.
+
+        A hash tells labels apart across batches, with no list of millions of labels.
+        """
+        labels = self.labels(column, keep_case=keep_case)
+        hashes = pd.util.hash_pandas_object(labels.categories).to_numpy()
+        return np.append(hashes, np.uint64(0))[labels.codes]
+
     def keeps_case(self, column: str) -> bool:
         """Return whether labels that differ only in letter case stay apart.
 
