@@ -431,8 +431,10 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
             date=dates,
             numeric=[column for column in frame if column not in categorical + dates],
             weight=weight,
+            positive="",
+            blank_target="skip",
         )
-        roles = assign_roles(table, target, role_choices)
+        roles = assign_roles(table, target, role_choices, where="")
         return fit_model(table, roles, settings)
 
 

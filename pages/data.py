@@ -4,8 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from embedder.analysis.figure_text import joined
-from embedder.base.text import counted
+from embedder.base.text import counted, joined
 from embedder.dashboard.controls import file_chooser
 from embedder.dashboard.navigation import go_to
 from embedder.dashboard.setup.database import database_form, take_upload

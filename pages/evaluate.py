@@ -162,7 +162,7 @@ def offer_start(draft: Draft, *, again: bool) -> None:
         if start_button("Compare again" if again else "Compare", disabled=not plan):
             start_evaluation(draft)
             st.rerun()
-        where = f", where {md(draft.roles.where_phrase)}" if draft.where else ""
+        where = f", where {md(draft.roles.where_phrase)}" if draft.roles.where else ""
         st.caption(
             f"Predicts {md(draft.target)} in {md(draft.table.name)}{where}, with the columns as "
             "tagged. It takes a few minutes.",

@@ -4,8 +4,7 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from embedder.analysis.figure_text import joined
-from embedder.base.text import counted
+from embedder.base.text import counted, joined
 from embedder.dashboard.access import library
 from embedder.dashboard.controls import file_chooser
 from embedder.dashboard.launcher import is_read_only

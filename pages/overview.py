@@ -54,6 +54,8 @@ with st.container(gap=None, key="summary"):
         show_finding(finding)
     if not findings:
         st.markdown(md(explainer.silence()))
+    if caveat := explainer.caveat():
+        st.markdown(md(caveat))
     if run.annotations.notes:
         st.text(run.annotations.notes)
 rows = run.manifest.roles.where_phrase

@@ -7,8 +7,8 @@ from typing import Any, get_args
 import pandas as pd
 import streamlit as st
 
-from embedder.analysis.figure_text import joined, weighing
-from embedder.base.text import counted
+from embedder.analysis.figure_text import weighing
+from embedder.base.text import counted, joined
 from embedder.dashboard.controls import edit_grid
 from embedder.dashboard.maps.view import preload_map
 from embedder.dashboard.navigation import dead_end, go_to, link_to
@@ -30,9 +30,9 @@ from embedder.tables.roles import (
     input_questions,
     make_condition,
     profile_columns,
-    suggested_filters,
 )
 from embedder.tables.roles.conditions import Operator
+from embedder.tables.roles.decisions import Decision
 from embedder.tables.roles.profiles import column_profile
 from embedder.training.row_assignment import outlier_notes
 from embedder.training.table import TrainingTable
@@ -42,8 +42,7 @@ TASK_NAMES = {
     "binary": "Binary: one of two",
     "multiclass": "Multiclass: one of several",
 }
-
-
+BLANK_NAMES = {"skip": "Leave the row out", "zero": "Take it as 0"}
 OPERATOR_NAMES: dict[Operator, str] = {
     "in": "is",
     "not in": "is not",
@@ -109,6 +108,32 @@ def choose_task(draft: Draft) -> None:
         width=240,
         **draft_control(draft, "task", draft.task, Draft.with_task),
     )
+    if draft.target is None:
+        return
+    target = column_profile(draft.rows, draft.target)
+    if draft.task == "binary" and target.distinct == 2:
+        classes = list(draft.rows.labels(draft.target).categories)
+        positive = draft.proposal.positive
+        st.selectbox(
+            "Event",
+            classes,
+            help="The figures are the share of rows in this class.",
+            width=170,
+            **draft_control(
+                draft,
+                "event",
+                positive if positive in classes else classes[-1],
+                Draft.with_positive,
+            ),
+        )
+    elif draft.task == "regression" and (target.missing or draft.chosen_blank_target == "zero"):
+        st.selectbox(
+            "Blank target",
+            list(BLANK_NAMES),
+            format_func=BLANK_NAMES.__getitem__,
+            width=170,
+            **draft_control(draft, "blanks", draft.proposal.blank_target, Draft.with_blank_target),
+        )
 
 
 def choose_people(draft: Draft) -> None:
@@ -187,6 +212,13 @@ def filter_form(draft: Draft) -> None:
             st.rerun()
 
 
+def offer_filter_again(draft: Draft) -> None:
+    """Offer the suggested filter to a visitor who turned it down."""
+    if draft.uses_all_rows and (offered := replace(draft, uses_all_rows=False).proposal.filter):
+        add = callback(add_filter, draft, offered.condition)
+        st.button(f"Use only rows where {md(offered.condition)}", on_click=add)
+
+
 def show_filter(draft: Draft) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("Only rows where")
@@ -249,30 +281,50 @@ def ask(draft: Draft, question: InputQuestion) -> None:
             place.caption(md(meaning))
 
 
+def undo_label(decision: Decision) -> str:
+    match decision.kind:
+        case "fixed rows":
+            return "Use all rows"
+        case "blank target":
+            return "Leave those rows out"
+        case "positive":
+            return f"Use {md(decision.other_class)}"
+        case "date parts":
+            return "Use all its parts"
+        case _:
+            return f"Use {md(decision.column)} as an input"
+
+
+def show_decisions(draft: Draft) -> None:
+    """List what the suggestions did, each with a button that undoes it."""
+    if not (decisions := [d for d in draft.any_roles.decisions if not d.is_routine]):
+        return
+    with st.container(border=True, gap="xxsmall"):
+        for decision in decisions:
+            fact, offer = st.columns([3, 1], vertical_alignment="center")
+            meaning = f" {weighing(draft.roles)}" if decision.kind == "weighing" else ""
+            fact.markdown(f":material/auto_fix_high: {md(decision.fact + meaning)}")
+            offer.button(
+                undo_label(decision),
+                f"undo-{decision.kind}-{decision.column}",
+                on_click=callback(edit, draft, partial(Draft.undoing, decision=decision)),
+                width="stretch",
+                wrap=True,
+            )
+
+
 def show_advice(draft: Draft) -> None:
     """Show the warnings and suggestions about the roles and rows of a draft with a target."""
-    if meaning := weighing(draft.roles):
+    is_explained = any(decision.kind == "weighing" for decision in draft.roles.decisions)
+    if (meaning := weighing(draft.roles)) and not is_explained:
         st.info(md(meaning), icon=":material/balance:")
-    for name, suggestion in draft.suggested.items():
-        if suggestion.is_result and name != draft.target and name not in draft.chosen_roles:
-            fact, offer = st.columns([3, 1], vertical_alignment="center")
-            fact.info(md(f"{name} is left out, as {suggestion.reason}."), icon=":material/block:")
-            usual_role = column_profile(draft.rows, name).role
-            use = callback(edit, draft, partial(Draft.with_tag, name=name, tag=usual_role))
-            offer.button(f"Use {md(name)} after all", width="stretch", wrap=True, on_click=use)
     for name in draft.earlier.inputs if draft.earlier else ():
         if not draft.find(name):
             st.warning(f"The earlier run used {md(name)}, which this file lacks.")
-    rows = TrainingTable.in_memory(draft.table).where(draft.where)
+    rows = TrainingTable.in_memory(draft.table).where(draft.roles.where)
     outliers = outlier_notes(rows, draft.roles, draft.chosen_settings)
     for warning in (*rows.doubts, *outliers, *crowded_columns(draft.table, draft.roles)):
         st.warning(md(warning), icon=":material/warning:")
-    for suggested_filter in suggested_filters(draft.table, draft.roles):
-        fact, offer = st.columns([3, 1], vertical_alignment="center")
-        fact.info(md(suggested_filter.fact), icon=":material/filter_alt:")
-        add = callback(add_filter, draft, suggested_filter.condition)
-        label = f"Use only rows where {md(suggested_filter.condition)}"
-        offer.button(label, width="stretch", wrap=True, on_click=add)
     for question in input_questions(draft.table, draft.roles):
         if question.columns in draft.kept:
             st.caption(f"You keep {md(joined(question.columns))}. {md(question.if_kept)}")
@@ -289,6 +341,7 @@ def check(draft: Draft) -> list[str] | None:
         if any(remedy.option in READING_CONTROLS for remedy in error.note.remedies):
             link_to("data", "Go to the Data page")
         return None
+    show_decisions(draft)
     if not draft.has_no_target:
         show_advice(draft)
     return draft.reading_notes()
@@ -299,7 +352,7 @@ drafts = shown_drafts()
 draft = drafts.draft
 if draft is None:
     dead_end("There is no table yet. Upload one, or take a sample.")
-some = f"{len(draft.rows):,} of its " if draft.where else ""
+some = f"{len(draft.rows):,} of its " if len(draft.rows) < len(draft.table) else ""
 st.caption(
     f"{md(draft.table.name)}, {some}{counted(len(draft.table), 'row')}. Each categorical column "
     "gets a map, and so does each part of a date. Numeric columns help the maps. Check the roles "
@@ -315,6 +368,7 @@ with top:
 with st.container():
     if draft.where:
         show_filter(draft)
+    offer_filter_again(draft)
     notes = check(draft)
 show_grid(draft)
 choose_people(draft)

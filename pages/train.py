@@ -15,7 +15,7 @@ from embedder.dashboard.setup.training import (
     show_failure,
     start_training,
 )
-from embedder.dashboard.text import md, showing_errors
+from embedder.dashboard.text import md, show_notes, showing_errors
 from embedder.dashboard.workspace import workspace
 from embedder.plots.charts.model import loss_figure
 from embedder.plots.charts.style import toolbar
@@ -39,14 +39,13 @@ def show_result(trained: Trained, suggested: str | None) -> None:
         show_score(run)
     else:
         st.success(md(f"{explain_run(run).score()} {explain_run(run).premise()}"))
-    for note in run.notes:
-        st.warning(md(note), icon=":material/info:")
     column = suggested if suggested in run.embedded else first_map(run).name
     with st.container(horizontal=True):
         if st.button(f"See the {md(column)} map", type="primary"):
             go_to("maps", {"run": run.id, "column": str(column)})
         if st.button("Overview of all columns"):
             go_to("overview", {"run": run.id})
+    show_notes(run.notes)
     if isinstance(run, TargetRun):
         show_training(run)
 

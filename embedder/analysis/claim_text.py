@@ -10,7 +10,7 @@ import pandas as pd
 
 from embedder.analysis import figure_text
 from embedder.analysis.claims import YES, Claim, Codes, Figure, Sides, restated
-from embedder.base.text import counted
+from embedder.base.text import counted, joined
 from embedder.network.encoding.categories import unused_name
 from embedder.runs import Column, TargetColumn
 from embedder.runs.column import MIN_CELL_ROWS
@@ -85,7 +85,7 @@ def level_list(column: Column, breakdown: Breakdown, levels: Codes, conjunction:
         range_label(breakdown.spans[stretch[0]][0], breakdown.spans[stretch[-1]][1])
         for stretch in stretches
     ]
-    return figure_text.joined(labels, conjunction)
+    return joined(labels, conjunction)
 
 
 def _levels_text(claim: Claim, conjunction: str = "or") -> str:

@@ -167,11 +167,17 @@ def _paired_outputs(first: TargetColumn, second: TargetColumn) -> np.ndarray:
     return np.zeros((2, 1), int)
 
 
+def _are_opposite(first: TargetColumn, second: TargetColumn) -> bool:
+    """Return whether the runs have the same two classes, and each has the other as its event."""
+    pairs = _paired_labels(first.target.class_labels, second.target.class_labels, keep_case=False)
+    return first.target.task == second.target.task == "binary" and pairs[1].tolist() == [1, 0]
+
+
 def _on_first_scale(first: TargetColumn, second: TargetColumn, levels: np.ndarray) -> np.ndarray:
     """Convert levels of the second run to positions on the first run's scale."""
     one, other = first.family, second.family
     if one.is_share:
-        return other.positions(levels)
+        return other.positions(1 - levels if _are_opposite(first, second) else levels)
     amounts = other.in_units(levels)
     return one.positions(one.scale(np.maximum(amounts, 0) if one.log else amounts))
 
@@ -185,7 +191,9 @@ def _have_one_target(first: TargetColumn, second: TargetColumn) -> bool:
     one, other = first.target, second.target
     kinds = {(name_key(t.name), t.task, name_key(t.exposure or "")) for t in (one, other)}
     shared_classes = _paired_labels(one.output_labels, other.output_labels, keep_case=False)
-    return len(kinds) == 1 and (not one.output_labels or shared_classes.size > 0)
+    return len(kinds) == 1 and (
+        not one.output_labels or shared_classes.size > 0 or _are_opposite(first, second)
+    )
 
 
 def _have_one_unit(columns: list[TargetColumn], codes: np.ndarray) -> bool:
@@ -312,15 +320,16 @@ def _distances(columns: list[TargetColumn], codes: np.ndarray, view: View) -> np
 def _common_shift_sentence(columns: list[TargetColumn], codes: np.ndarray) -> str:
     first, second = columns
     outputs = _paired_outputs(first, second)[:, 0]
-    means = [
-        figure_text.amount(
-            column.target, np.average(column.means[shared, output], weights=column.weights[shared])
-        )
+    before, after = (
+        np.average(column.means[shared, output], weights=column.weights[shared])
         for column, shared, output in zip(columns, codes, outputs, strict=True)
-    ]
+    )
+    after = 1 - after if _are_opposite(first, second) else after
     return (
-        f"{figure_text.plain_subject(first.target, outputs[0])} goes from {means[0]} to "
-        f"{means[1]}; a change that all categories share is not counted."
+        f"{figure_text.plain_subject(first.target, outputs[0])} goes from "
+        f"{figure_text.amount(first.target, before)} to "
+        f"{figure_text.amount(second.target, after)}; "
+        "a change that all categories share is not counted."
     )
 
 

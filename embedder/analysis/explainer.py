@@ -212,6 +212,14 @@ class RunExplainer(ABC):
     def summary_of(self, names: list[str]) -> Sequence[TestedStatement]:
         """Return the summary of these columns alone, which are given in order of importance."""
 
+    def sentences(self) -> list[str]:
+        """Return the summary as text, with its caveat last."""
+        return [*(finding.text for finding in self.summary()), *filter(None, [self.caveat()])]
+
+    def caveat(self) -> str:
+        """Return a sentence that a reader of the summary must know, or nothing."""
+        return ""
+
     @abstractmethod
     def silence(self) -> str:
         """Return the sentence that is shown in place of an empty summary."""

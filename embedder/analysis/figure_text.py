@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from embedder.base.text import joined
 from embedder.network.encoding.target import Target
 from embedder.runs import TargetColumn, View
 from embedder.tables.roles import Roles
@@ -38,11 +39,6 @@ def is_bare(label: str) -> bool:
 def named(column: str, label: str) -> str:
     """Return a label, with its column's name if it needs that: "Sat", but "hour 4"."""
     return f"{column} {shortened(label)}" if is_bare(label) else shortened(label)
-
-
-def joined(words: Sequence[str], conjunction: str = "and") -> str:
-    """Join words as in a sentence: "A, B and C"."""
-    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else "".join(words)
 
 
 def listed(

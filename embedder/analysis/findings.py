@@ -17,6 +17,7 @@ from embedder.analysis.differences import compared, held_equal
 from embedder.analysis.explainer import Group
 from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.analysis.profiles import main_output, profile
+from embedder.base.text import joined
 from embedder.runs import DEFAULT_VIEW, Column, TargetColumn, View
 from embedder.runs.manifest import Breakdown
 from embedder.stats import significance
@@ -73,7 +74,7 @@ def _subject_text(column: TargetColumn, codes: claims.Codes) -> str:
     ):
         return members(column, codes)
     largest = sorted(codes, key=lambda code: -column.counts[code])[:2]
-    names = figure_text.joined([figure_text.shortened(column.names[code]) for code in largest])
+    names = joined([figure_text.shortened(column.names[code]) for code in largest])
     return f"{len(codes):,} categories of {column.name}, such as {names},"
 
 
@@ -115,7 +116,7 @@ def grouping_sentence(column: Column, groups: list[claims.Codes]) -> str:
         sizes = [f"{len(group):,}" for group in groups]
         if len(set(sizes)) == 1:
             return f"{column.name} has {len(groups)} groups, of {sizes[0]} categories each."
-        return f"{column.name} has {len(groups)} groups, of {figure_text.joined(sizes)} categories."
+        return f"{column.name} has {len(groups)} groups, of {joined(sizes)} categories."
     names = [members(column, group) for group in groups]
     if len(groups) > 2:
         return f"{column.name} has {len(groups)} groups: {'; '.join(names)}."

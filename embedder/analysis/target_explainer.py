@@ -12,6 +12,7 @@ from embedder.analysis.claim_text import Finding
 from embedder.analysis.explainer import ColumnExplainer, Group, RunExplainer
 from embedder.analysis.profiles import main_output, profile, relative
 from embedder.analysis.verdicts import Verdict
+from embedder.base.text import joined
 from embedder.runs import TargetColumn, TargetRun, View
 from embedder.runs.train_again import TRAIN_AGAIN
 
@@ -160,6 +161,14 @@ class TargetRunExplainer(RunExplainer):
 
     def summary_of(self, names: list[str]) -> list[Finding]:
         return summary.summary(self.run, names)
+
+    def caveat(self) -> str:
+        if not (names := self.run.manifest.possible_outcomes):
+            return ""
+        return (
+            f"The adjusted figures hold {joined(names)} equal, which "
+            f"{self.run.target} follows closely."
+        )
 
     def silence(self) -> str:
         return (

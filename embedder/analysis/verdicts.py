@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from embedder.analysis.claim_text import gap_text
-from embedder.analysis.figure_text import distance_unit, joined, number, outcome, some
+from embedder.analysis.figure_text import distance_unit, number, outcome, some
+from embedder.base.text import joined
 from embedder.runs import Column, TargetColumn, TargetRun, View
 from embedder.runs.column import MIN_ROWS_TO_PLACE
 from embedder.runs.manifest import BEYOND_DOUBT

@@ -104,7 +104,7 @@ class Run(StoredRun):
         """
         explainer = explain_run(self)
         return {
-            "summary": [finding.text for finding in explainer.summary()],
+            "summary": explainer.sentences(),
             "id": self.id,
             "copy": self.manifest.left_out is not None,
             "task": self.task,

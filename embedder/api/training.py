@@ -14,7 +14,8 @@ from embedder.tables.reading import (
     ReadOptions,
     Table,
 )
-from embedder.tables.roles import RoleChoices, Task, assign_any_roles
+from embedder.tables.roles import RoleChoices, Roles, Task, checked_any_roles, warnings_about
+from embedder.tables.roles.targets import BlankTarget
 from embedder.training.workflow import train_and_save
 
 
@@ -28,9 +29,12 @@ def train(
     numeric: Sequence[str] = (),
     date: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    keep: Sequence[str] = (),
     weight: str | None = None,
     exposure: str | None = None,
     person: str | Sequence[str] | None = None,
+    positive: str | None = None,
+    blank_target: BlankTarget | None = None,
     table: str | None = None,
     query: str | None = None,
     where: str | Sequence[str] = (),
@@ -69,6 +73,8 @@ def train(
         the suggested roles apply.
     ignore : list of str
         Columns to leave out.
+    keep : list of str
+        Columns to use as ordinary inputs, whatever is suggested for them.
     weight : str, optional
         A column that says how much each row counts.
     exposure : str, optional
@@ -76,10 +82,16 @@ def train(
     person : str or list of str, optional
         The columns that name people, whom a copy to share hides. By default they are suggested,
         and "" marks none.
+    positive : str, optional
+        The class of a binary target that the figures are about. By default it is the event.
+    blank_target : {"skip", "zero"}, optional
+        Whether a row with a blank target is left out, or has the value 0. By default blanks are
+        zeros in a count that is never 0.
     table, query : str, optional
         The table or the SELECT to read, where `data` is a database.
     where : str or list of str
-        Conditions that the rows must meet, such as "Open = 1".
+        Conditions that the rows must meet, such as "Open = 1". By default, rows whose target is
+        fixed by a flag are left out, and "" keeps them.
     preset : {"fast", "balanced", "paper"}, default "balanced"
         The recipe that decides each network setting which is left at None.
     seed : int, default 0
@@ -117,6 +129,12 @@ def train(
     EmbedderError
         If the data or a choice cannot be used. The message says what to do.
 
+    Warns
+    -----
+    EmbedderWarning
+        For each suggestion that changes the result, and each input that may be an outcome.
+        `run.notes` has these too, with the columns that were left out as ids or free text.
+
     Examples
     --------
     >>> import embedder
@@ -148,6 +166,9 @@ def train(
         weight=weight,
         exposure=exposure,
         person=person,
+        keep=keep,
+        positive=None if positive is None else str(positive),
+        blank_target=blank_target,
         basket=basket,
         task=task,
     )
@@ -160,7 +181,12 @@ def train(
         warn_of_open_questions(source.sample)
     for doubt in source.doubts:
         warn(doubt)
-    roles = assign_any_roles(source.sample, target, choices, source.conditions)
+    roles = checked_any_roles(source.proposal(target, choices, where))
+    for decision in roles.decisions:
+        if not decision.is_routine:
+            warn(decision.note)
+    for warning in warnings_about(source.sample, roles) if isinstance(roles, Roles) else ():
+        warn(warning.note)
     trained = train_and_save(source, roles, settings, library=Library() if library else None)
     if trained.not_saved:
         warn(f"{trained.not_saved} Keep this run with its `save` method.")
@@ -171,7 +197,7 @@ def check_choices(target: str | None, choices: RoleChoices, settings: Settings) 
     """Refuse a choice that would have no effect, before any time is spent on reading."""
     if target is not None and choices.basket is not None:
         raise EmbedderError("A basket is for maps with no target. Leave out one of the two.")
-    unused = ["task"] if choices.task else []
+    unused = [name for name in ("task", "positive", "blank_target") if getattr(choices, name)]
     unused += [
         name for name, usual in Settings(seed=settings.seed) if getattr(settings, name) != usual
     ]

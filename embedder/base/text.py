@@ -22,6 +22,11 @@ def listed(texts: Sequence[str], most: int = 5) -> str:
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
+def joined(words: Sequence[str], conjunction: str = "and") -> str:
+    """Join words as in a sentence: "A, B and C"."""
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else "".join(words)
+
+
 def plain_number(value: float) -> str:
     """Write a number with at most six significant digits and no exponent."""
     return format(Decimal(f"{value:.6g}"), "f")

@@ -35,7 +35,7 @@ where_option = click.option(
     "--where",
     multiple=True,
     metavar="CONDITION",
-    help='Use only the rows that meet it, as in "Open = 1". Repeatable.',
+    help='Use only the rows that meet it, as in "Open = 1", or "" for all. Repeatable.',
 )
 task_option = click.option(
     "--task",
@@ -102,9 +102,18 @@ role_options = _group(
     numeric=_role("--numeric", "A column of numbers."),
     date=_role("--date", "A column of dates, whose parts are embedded."),
     ignore=_role("--ignore", "A column to leave out."),
+    keep=_role("--keep", "A column to use as an input, whatever is suggested for it."),
     weight=_flag("--weight", "How much each row counts, such as its cases.", metavar="COL"),
     exposure=_flag("--exposure", "Each row's time at risk. Figures become rates.", metavar="COL"),
     person=_role("--person", 'A column that names people, whom sharing hides, or "" for none.'),
+    positive=_flag(
+        "--positive", "The class of a yes/no target that is the event.", metavar="LABEL"
+    ),
+    blank_target=_flag(
+        "--blank-target",
+        "Leave out the rows with a blank target, or take it as 0.",
+        type=click.Choice(["skip", "zero"]),
+    ),
 )
 
 # `reading` holds keywords of `ReadOptions`.

@@ -167,7 +167,7 @@ def evaluate(
     from embedder.analysis import evaluation
     from embedder.api.sources import open_source
     from embedder.tables.reading import ReadOptions
-    from embedder.tables.roles import RoleChoices, assign_roles
+    from embedder.tables.roles import RoleChoices, checked_roles
 
     planned = evaluation.EvaluationPlan(
         **{name: value for name, value in plan.items() if value is not None}
@@ -175,9 +175,7 @@ def evaluate(
     with showing_progress() as listener:
         source = open_source(file, ReadOptions(**reading), listener).where(where, listener)
     note(*source.sample.notes)
-    assigned = assign_roles(
-        source.sample, target, RoleChoices(**roles, task=task), source.conditions
-    )
+    assigned = checked_roles(source.proposal(target, RoleChoices(**roles, task=task), where))
     with showing_progress() as listener:
         result = evaluation.evaluate(source, assigned, chosen, planned, listener, scheduler)
     note(*result.notes)

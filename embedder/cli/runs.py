@@ -28,7 +28,7 @@ def show(run_name: str, as_json: bool) -> None:
     if chosen := run.manifest.roles.where_phrase:
         say(f"Trained on the rows where {chosen}.")
     explainer = explain_run(run)
-    sentences = [finding.text for finding in explainer.summary()] or [explainer.silence()]
+    sentences = explainer.sentences() or [explainer.silence()]
     say("".join(f"\n- {sentence}" for sentence in sentences))
     say("\n" + f"{idle_line(run)} {explainer.score()}\n".lstrip())
     if scores := [(name, *map(_format_score, pair)) for name, *pair in explainer.score_rows()]:

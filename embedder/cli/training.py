@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from embedder.runs import StoredRun
     from embedder.settings import Settings
     from embedder.tables.reading import Table
-    from embedder.tables.roles import AnyRoles, CooccurrenceRoles, RoleChoices, Roles, Task
+    from embedder.tables.roles import AnyRoles, CooccurrenceRoles, Roles, Task
     from embedder.training.table import TrainingTable
     from embedder.training.workflow import Trained
 
@@ -55,7 +55,7 @@ def inspect(
 
     with showing_progress() as listener:
         source = open_source(file, ReadOptions(**reading), listener).where(where, listener)
-    document = inspect_table(source.sample, target, RoleChoices(**roles))
+    document = inspect_table(source.sample, target, RoleChoices(**roles), where)
     document["notes"] = [worded(text, as_flag) for text in (*source.notes, *document["notes"])]
     for warning in document.get("warnings", ()):
         warning["text"] = worded(warning["text"], as_flag)
@@ -141,7 +141,7 @@ def train(
     from embedder.runs.library import Library
     from embedder.settings import Settings
     from embedder.tables.reading import ReadOptions
-    from embedder.tables.roles import RoleChoices, Roles, Where, assign_any_roles
+    from embedder.tables.roles import RoleChoices, Roles, Where, checked_any_roles
     from embedder.tables.roles.people import people_note
     from embedder.training.earlier_run import EarlierRun
     from embedder.training.workflow import train_and_save
@@ -155,6 +155,9 @@ def train(
             target, choices, settings, no_target=no_target
         )
         conditions = where or earlier.manifest.roles.where
+        if target == earlier.target:
+            # The run's own choice of rows stands, so no filter is suggested on top of it.
+            conditions = (*conditions, "")
         remembered = earlier.manifest.reading
     checked = Settings.checked(**settings)
     check_choices(target, choices, checked)
@@ -163,14 +166,17 @@ def train(
         source = source.where(conditions, listener)
     # How the file was read may explain why a column is not found, so those notes come first.
     note(*source.sample.notes)
-    assigned = assign_any_roles(source.sample, target, choices, source.conditions)
+    assigned = checked_any_roles(source.proposal(target, choices, conditions))
+    with showing_progress() as listener:
+        source = source.where(assigned.where, listener)
     # The roles are printed before training, so that the user can stop and choose others.
     printed: set[str] = set()
     if isinstance(assigned, Roles):
-        printed = _say_roles(source, assigned, choices, checked)
+        printed = _say_roles(source, assigned, checked)
     else:
-        _say_cooccurrence_roles(source, assigned, choices)
+        _say_cooccurrence_roles(source, assigned)
     printed |= {text.fact if isinstance(text, Note) else text for text in source.sample.notes}
+    printed |= {decision.fact for decision in assigned.decisions}
     if assigned.people:
         note(people_note(assigned.people))
     with showing_progress() as listener:
@@ -183,16 +189,7 @@ def train(
     say(name)
 
 
-def _suggestion_notes(table: "Table", target: str | None, choices: "RoleChoices") -> list[str]:
-    from embedder.tables.roles.assignment import given_roles
-    from embedder.tables.roles.inspection import suggestion_notes
-
-    return suggestion_notes(table, target, choices.task, given_roles(table, target, choices))
-
-
-def _say_roles(
-    source: "TrainingTable", roles: "Roles", choices: "RoleChoices", settings: "Settings"
-) -> set[str]:
+def _say_roles(source: "TrainingTable", roles: "Roles", settings: "Settings") -> set[str]:
     """Print the roles and the warnings about them.
 
     Return the warnings as the run will word them, so that they are not printed twice.
@@ -206,10 +203,9 @@ def _say_roles(
     note(
         *table.column_notes(roles.target, target_role(roles.task)),
         *(text for name in roles.weighing for text in table.column_notes(name, "numeric")),
-        *(f"{name} gets no day of the month, which shows no effect." for name in roles.without_day),
         f"Target: {roles.target} ({roles.task}).",
         *_column_notes(table, roles, weighing, roles.target),
-        *_suggestion_notes(table, roles.target, choices),
+        *(decision.note for decision in roles.decisions),
         *source.notes,
         *(warning.note for warning in warnings),
         *outlier_notes(source, roles, settings),
@@ -217,16 +213,14 @@ def _say_roles(
     return {warning.for_the_run for warning in warnings}
 
 
-def _say_cooccurrence_roles(
-    source: "TrainingTable", roles: "CooccurrenceRoles", choices: "RoleChoices"
-) -> None:
+def _say_cooccurrence_roles(source: "TrainingTable", roles: "CooccurrenceRoles") -> None:
     """Print the roles of a run with no target, and suggest a basket if one is likely."""
     from embedder.tables.roles import suggest_basket
 
     table = source.sample
     note("No target.", *_column_notes(table, roles, {"basket": roles.basket}), *source.notes)
     if roles.basket is None:
-        note(*_suggestion_notes(table, None, choices))
+        note(*(decision.note for decision in roles.decisions))
         if likely := suggest_basket(table):
             fact = f"The rows look like lines of baskets, one for each {quoted(likely)}."
             note(Note(fact, "basket", Remedy("To map items by their company", "basket", (likely,))))

@@ -444,6 +444,8 @@ class TargetManifest(Manifest):
     encoder: Encoder
     columns: tuple[TargetFacts, ...]
     fixed: tuple[FixedTarget, ...] = ()
+    # Inputs that follow the target so closely that they may be outcomes and not causes.
+    possible_outcomes: tuple[str, ...] = ()
     network: Network
     network_share: float = Field(ge=0, le=1)
     combinations: tuple[Combination, ...]

@@ -153,14 +153,17 @@ def reading_rules(edition: int) -> dict[str, bool]:
 
 
 def _to_format_4(run: Description) -> Description:
-    """Replace the edition of the reading rules by named options.
+    """Replace the edition of the reading rules by named options, and list unused date parts.
 
     Format 3 counted no people, and its shared copies have exact figures. The defaults say so
     already.
     """
     reading = dict(run["reading"])
     reading["rules"] = reading_rules(reading.pop("edition", 1))
-    return run | {"format": 4, "reading": reading}
+    roles = dict(run["roles"])
+    without_day = roles.pop("without_day", () if "target" in roles else roles["dates"])
+    roles["unused_parts"] = [(name, "day") for name in without_day]
+    return run | {"format": 4, "reading": reading, "roles": roles}
 
 
 STEPS: dict[int, Callable[[Description], Description]] = {

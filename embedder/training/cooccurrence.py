@@ -34,7 +34,7 @@ from embedder.tables.roles.identifiers import label_lookups
 from embedder.training.cooccurrence_counts import Counts
 from embedder.training.people import with_people_counted
 from embedder.training.preparation import label_counters
-from embedder.training.table import TrainingTable
+from embedder.training.table import TrainingTable, decision_notes
 
 MAX_OTHER_COLUMNS = 16
 
@@ -165,6 +165,7 @@ def _by_baskets(
 
 
 def _notes(source: TrainingTable, roles: CooccurrenceRoles, counts: Counts) -> Iterator[RunNote]:
+    yield from decision_notes(roles)
     yield from source.left_out_notes()
     if roles.basket and (n := source.n_rows - counts.n_rows):
         text = f"Left out {counted(n, 'row')} with no {quoted(roles.basket)}."

@@ -69,10 +69,13 @@ class EarlierRun:
         elif not no_target and target in (None, self.target):
             target, task = self.target, task or self.choices.task
         named = [target, basket, *(name for names in choices.by_role().values() for name in names)]
+        named += choices.keep
         changed = {name_key(name) for name in named if name is not None}
         kept = self._choices_without(lambda name: name_key(name) in changed)
         if no_target:
             kept = replace(kept, weight=None, exposure=None)
+        if (target, task) != (self.target, self.choices.task):
+            kept = replace(kept, positive=None, blank_target=None)
         merged = RoleChoices(
             categorical=(*choices.categorical, *kept.categorical),
             numeric=(*choices.numeric, *kept.numeric),
@@ -84,7 +87,10 @@ class EarlierRun:
             person=kept.person if choices.person is None else choices.person,
             basket=basket,
             task=task,
-            without_day=kept.without_day,
+            keep=choices.keep,
+            positive=kept.positive if choices.positive is None else choices.positive,
+            blank_target=choices.blank_target or kept.blank_target,
+            unused_parts=kept.unused_parts,
         )
         earlier = self.manifest.settings
         if no_target:
@@ -111,9 +117,16 @@ class EarlierRun:
             date=kept(*roles.dates),
             label=kept(*(name for name, code in roles.labels if kept(code))),
             person=self.people,
-            without_day=roles.without_day,
+            unused_parts=tuple(pair for pair in roles.unused_parts if kept(pair[0])),
         )
         if not isinstance(roles, Roles):
             return replace(choices, basket=roles.basket)
         weight, exposure = (name if kept(name) else None for name in (roles.weight, roles.exposure))
-        return replace(choices, task=roles.task, weight=weight, exposure=exposure)
+        return replace(
+            choices,
+            task=roles.task,
+            weight=weight,
+            exposure=exposure,
+            positive=roles.positive or "",
+            blank_target=roles.blank_target,
+        )

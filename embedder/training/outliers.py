@@ -78,7 +78,7 @@ def bounds_around(values: np.ndarray) -> OutlierBounds:
 
 def _explained(table: Table, roles: Roles, far: np.ndarray) -> np.ndarray:
     """Mark the far rows that make up most of a category or a day, or are far out in an input."""
-    explained, target = np.zeros(len(table), bool), table.numbers(roles.target)
+    explained, target = np.zeros(len(table), bool), roles.target_numbers(table)
     days = (table.dates(name).astype("datetime64[D]") for name in roles.dates)
     for values in (*(table.labels(name).codes for name in roles.categorical), *days):
         codes = np.unique(values, return_inverse=True)[1]
@@ -96,7 +96,7 @@ def find_outlier_bounds(table: Table, roles: Roles, settings: Settings) -> Outli
     """Return the bounds on a numeric target, widened to take in what the inputs explain."""
     if roles.task != "regression" or settings.keep_extremes:
         return OutlierBounds()
-    values = table.numbers(roles.target)
+    values = roles.target_numbers(table)
     far = (bounds := bounds_around(values)).excludes(values)
     if not far.any() or not (explained := _explained(table, roles, far)).any():
         return bounds

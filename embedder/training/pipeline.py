@@ -29,7 +29,7 @@ from embedder.runs.arrays import TargetArrays
 from embedder.runs.manifest import Network, RunNote, TargetFacts, TargetManifest
 from embedder.settings import Settings
 from embedder.tables.reading import Table
-from embedder.tables.roles import Roles, warnings_about
+from embedder.tables.roles import Roles, input_questions, warnings_about
 from embedder.tables.roles.identifiers import label_lookups
 from embedder.tables.roles.leakage.fixed_rows import fixed_outside
 from embedder.training import scoring
@@ -41,7 +41,7 @@ from embedder.training.outliers import outlier_note
 from embedder.training.people import with_people_counted
 from embedder.training.preparation import Prepared, prepare
 from embedder.training.row_assignment import outlier_rows
-from embedder.training.table import TrainingTable
+from embedder.training.table import TrainingTable, decision_notes
 
 FITTING_SHARE = 0.9
 ROWS_TO_BALANCE = 200_000
@@ -62,7 +62,7 @@ def balanced(prepared: Prepared, weights: Weights) -> Weights:
 
 def training_notes(source: TrainingTable, roles: Roles, prepared: Prepared) -> list[RunNote]:
     """Return the run's notes: warnings on the roles, and the rows that were left or held out."""
-    notes = list(source.left_out_notes())
+    notes = [*decision_notes(roles), *source.left_out_notes()]
 
     def note(text: str, *columns: str) -> None:
         notes.append(RunNote(text=text, for_others=text, columns=columns))
@@ -234,6 +234,9 @@ def diagnose(model: FittedModel, listener: Listener = ignore_progress) -> Target
         **model.manifest_fields(),
         notes=tuple(training_notes(source, roles, prepared)),
         fixed=fixed_outside(source.unfiltered, roles),
+        possible_outcomes=tuple(
+            name for asked in input_questions(source.sample, roles) for name in asked.columns
+        ),
         network_share=corrections.network_share,
         combinations=corrections.combinations,
         scores=scoring.held_out_scores(prepared, outputs, mean_factor),

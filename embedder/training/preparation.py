@@ -212,7 +212,7 @@ def prepare(
         n_without_weight += int(np.isnan(row_weights).sum())
         if roles.task == "regression":
             n_outliers += int(
-                plan.bounds.excludes(batch.numbers(roles.target))[row_weights > 0].sum()
+                plan.bounds.excludes(roles.target_numbers(batch))[row_weights > 0].sum()
             )
         else:
             class_rows += np.bincount(values[known].astype(int), minlength=len(class_rows))

@@ -108,7 +108,7 @@ def _has_target(table: Table, roles: Roles, bounds: OutlierBounds) -> np.ndarray
     has_weight = roles.weights(table) > 0
     if roles.task != "regression":
         return np.asarray(has_weight & (table.labels(roles.target).codes >= 0))
-    values = table.numbers(roles.target)
+    values = roles.target_numbers(table)
     return np.asarray(has_weight & np.isfinite(values) & ~bounds.excludes(values))
 
 
@@ -123,7 +123,7 @@ def outlier_rows(
     """Return the sample's outliers: their row numbers in the user's table, and their targets."""
     if roles.task != "regression":
         return [], []
-    values = source.sample.numbers(roles.target)
+    values = roles.target_numbers(source.sample)
     rows = np.flatnonzero(bounds.excludes(values))
     return source.row_numbers[rows].tolist(), values[rows].tolist()
 

@@ -22,10 +22,18 @@ from embedder.tables.reading import (
     Table,
     read_batches,
 )
-from embedder.tables.roles.condition_parsing import Where, parse_conditions
+from embedder.tables.roles import AnyRoles, Proposal, RoleChoices
+from embedder.tables.roles.condition_parsing import Where, asks_for_all_rows, parse_conditions
 from embedder.tables.roles.conditions import Condition, chosen_rows, joined, meets, no_rows_error
 
 SAMPLE_CELLS = 4_000_000
+
+
+def decision_notes(roles: AnyRoles) -> Iterator[RunNote]:
+    """Yield the run's record of what the suggestions decided."""
+    for decision in roles.decisions:
+        for_others = decision.for_others or decision.fact
+        yield RunNote(text=decision.fact, for_others=for_others, columns=(decision.column,))
 
 
 @dataclass(frozen=True)
@@ -161,6 +169,13 @@ class TrainingTable:
             before_filter=self.unfiltered,
             value_rows=self.value_rows + tuple(c.value_rows(self.sample) for c in added),
         )
+
+    def proposal(self, target: str | None, choices: RoleChoices, where: Where = ()) -> Proposal:
+        """Return what would be trained on the rows that `where` has chosen already."""
+        conditions: list[str | Condition] = [*self.conditions]
+        conditions += [""] if asks_for_all_rows(where) else []
+        target = None if target is None else self.sample.find(target)
+        return Proposal(self.sample, target, choices, conditions)
 
     def batches(self) -> Iterator[tuple[int, Table]]:
         """Yield each batch of the chosen rows, after the position of its first row among them."""

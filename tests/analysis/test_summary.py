@@ -45,15 +45,15 @@ def test_named_roles_are_never_changed(orders):
     }
     roles = assign_roles(read_table(orders), "Sales", RoleChoices(**named))
     assert (roles.categorical, roles.numeric) == (("Order ID", "Product Name"), ("Profit",))
-    assert (roles.dates, roles.without_day, roles.labels) == (("Ship Date",), (), ())
+    assert (roles.dates, roles.unused_parts, roles.labels) == (("Ship Date",), (), ())
 
 
 def test_the_day_of_the_month_stays_where_it_matters(orders):
     payday = orders.assign(Sales=orders["Sales"] * np.where(orders["Order Date"].dt.day > 27, 2, 1))
-    assert assign_roles(read_table(payday), "Sales").without_day == ()
+    assert assign_roles(read_table(payday), "Sales").unused_parts == ()
 
 
-def test_second_results_are_left_out_and_named_and_likely_causes_stay(orders, samples):
+def test_outcomes_are_left_out_and_named_and_likely_causes_stay(orders, samples):
     policies = claims.generate(n_rows=5_000).table
     policies["paid"] = policies["claims"] * np.random.default_rng(0).lognormal(7, 1, 5_000)
     policies["claimed"] = np.where(policies["claims"] > 0, "yes", "no")
@@ -61,7 +61,7 @@ def test_second_results_are_left_out_and_named_and_likely_causes_stay(orders, sa
     assert left_out(policies, "claims") == {"paid", "claimed"}
     assert left_out(pd.read_csv(samples / "bikes.csv"), "bikers") == {"casual", "registered"}
     assert left_out(pd.read_csv(samples / "diamonds.csv"), "price") == set()
-    assert left_out(planted.chain(), "sales") == set()
+    assert left_out(planted.chain(), "sales") == {"customers", "open"}
 
 
 def test_nested_columns_are_one_thing_and_the_parent_gets_its_due(orders_run):

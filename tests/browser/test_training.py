@@ -31,7 +31,7 @@ def train_diamonds(page, server):
 def test_from_an_uploaded_file_to_the_weekday_map(page, server, samples):
     tag(page, server, samples / "bikes.csv")
     for part in ("casual", "registered"):
-        press(page, f"Use {part} after all")
+        press(page, f"Use {part} as an input")
         expect(page.get_by_text(f"{part} is left out")).to_be_hidden()
         settle(page)
     expect(page.get_by_text('give the target "bikers" away')).to_be_visible()

@@ -2,7 +2,7 @@
 
 from tests.dashboard.acting import press, text, upload, widget
 
-ROWS = "".join(f"{'Bath' if n % 2 else 'York'},{n}.5,{3 * n}\n" for n in range(30))
+ROWS = "".join(f"{'Bath' if n % 2 else 'York'},{n}.5,{7 * n % 30}\n" for n in range(30))
 
 
 def test_another_reading_of_a_guessed_encoding(open_page):

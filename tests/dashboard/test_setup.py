@@ -23,6 +23,7 @@ from tests.dashboard.acting import (
     visit,
     widget,
 )
+from tests.paths import FIXTURES
 
 DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 
@@ -211,13 +212,25 @@ def test_train_again_asks_first_and_drops_nothing(tagging, library, shops_run):
     assert shown(visit(page, "tag"), "role")["shop"] == "ignore"
 
 
-def test_the_suggested_filter_is_a_click_away_and_can_be_undone(tagging, orders):
+def test_each_suggestion_is_undone_by_one_click_and_the_others_stay(tagging, orders):
     page, n_open = tagging(till()), till().count(b",1,")
-    press(page, "Use only rows where open = 1")
     assert f"{n_open} of its 600 rows" in text(page)
-    assert "600 rows" in text(press(page, "open = 1")) and "of its" not in text(page)
-    press(press(page, "Undo"), "Train")
-    assert orders[0].roles.where_phrase == "open = 1"
+    assert "of its" not in text(press(page, "Use all rows"))
+    assert shown(page, "role")["customers"] == "ignore"
+    assert f"{n_open} of its 600 rows" in text(press(page, "Use only rows where open = 1"))
+    assert "of its" not in text(press(page, "open = 1"))
+    press(press(press(page, "Undo"), "Use customers as an input"), "Train")
+    assert (orders[0].roles.where_phrase, orders[0].roles.numeric) == ("open = 1", ("customers",))
+
+
+def test_the_event_and_the_meaning_of_blanks_can_be_changed(tagging, orders):
+    page = tagging((FIXTURES / "inputs" / "cancelled-or-not.csv").read_bytes())
+    assert widget(page, "event").value == "Canceled"
+    assert widget(press(page, "Use Not_Canceled"), "event").value == "Not_Canceled"
+    page = tagging((FIXTURES / "inputs" / "blank-means-none.csv").read_bytes())
+    assert widget(page, "blanks").value == "zero"
+    press(press(page, "Leave those rows out"), "Train")
+    assert (orders[0].roles.blank_target, orders[0].roles.exposure) == ("skip", "Impressions")
 
 
 def test_a_filter_is_typed_and_one_that_leaves_no_row_is_refused(tagging, orders):
@@ -233,7 +246,7 @@ def test_a_filter_is_typed_and_one_that_leaves_no_row_is_refused(tagging, orders
 
 @pytest.mark.parametrize(("answer", "numeric"), [("Keep", ("customers",)), ("Leave out", ())])
 def test_an_input_that_may_be_a_result_is_asked_about(tagging, orders, answer, numeric):
-    page = tagging(till())
+    page = press(tagging(till()), "Use customers as an input")
     assert "customers" in text(page, "warning") and "?" in text(page, "warning")
     assert not press(page, f"{answer} customers").warning
     press(page, "Train")

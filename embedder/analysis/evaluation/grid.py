@@ -66,6 +66,7 @@ def evaluate(
     predictions = _prediction_table(
         source.row_numbers[rows], roles.weights(table), target, table, folds, results
     )
+    notes += [decision.note for decision in roles.decisions if not decision.is_routine]
     notes += [warning.note for warning in warnings_about(source.sample, roles)]
     notes += filter(None, [weighing(target)])
     return gather(target, len(table), folds.description, notes, results, predictions)

@@ -16,6 +16,7 @@ from embedder.analysis.explainer import Group, Statement
 from embedder.analysis.segments.naming import against_the_rest, traits
 from embedder.analysis.segments.segmentation import Segmentation
 from embedder.analysis.segments.space import CooccurrenceSpace, Space, TargetSpace
+from embedder.base.text import joined
 from embedder.runs import Column, StoredRun
 from embedder.stats import significance
 
@@ -52,7 +53,7 @@ class SegmentProfile:
 
     def described(self) -> Group:
         """Return the segment in the form in which a map's groups are shown."""
-        typical = figure_text.joined(list(map(figure_text.shortened, self.typical)))
+        typical = joined(list(map(figure_text.shortened, self.typical)))
         members = f"such as {typical}" if self.n_categories > len(self.typical) else typical
         common = f"Common here: {'; '.join(self.common)}." if self.common else ""
         return Group(self.name, self.n_categories, members, self.contrast.findings, common)

@@ -5,8 +5,8 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from embedder.analysis.figure_text import joined
 from embedder.analysis.lookups import Lookup, first_colouring, read_lookup
+from embedder.base.text import joined
 from embedder.dashboard.controls import file_chooser
 from embedder.dashboard.downloads import offer_download
 from embedder.dashboard.maps.links import map_state, to_query

@@ -23,23 +23,25 @@ from embedder.tables.reading import ReadOptions, Snapshot, Table
 from embedder.tables.roles import (
     AnyRoles,
     Condition,
+    Proposal,
     Role,
     RoleChoices,
     Roles,
     Task,
-    assign_any_roles,
-    assign_roles,
+    checked_any_roles,
+    checked_roles,
     chosen_rows,
     profile_columns,
     suggest_basket,
     suggest_target,
 )
-from embedder.tables.roles.assignment import target_role, task_for
-from embedder.tables.roles.calendar import dates_without_day
-from embedder.tables.roles.cooccurrence import roles_in_baskets
+from embedder.tables.roles.assignment import target_role
+from embedder.tables.roles.cooccurrence import beside_basket, roles_in_baskets
+from embedder.tables.roles.decisions import Decision
 from embedder.tables.roles.people import suggest_people
+from embedder.tables.roles.profiles import input_role
 from embedder.tables.roles.role import WEIGHING, Suggestion, read_as
-from embedder.tables.roles.suggestions import proposed_roles
+from embedder.tables.roles.targets import BlankTarget
 from embedder.training.earlier_run import EarlierRun
 from embedder.training.row_assignment import has_target
 
@@ -94,11 +96,15 @@ class Draft:
     # None follows the suggestion, and an empty name is the choice of no basket.
     chosen_basket: str | None = None
     chosen_task: Task | None = None
+    chosen_positive: str | None = None
+    chosen_blank_target: BlankTarget | None = None
     chosen_roles: Mapping[str, Role] = field(default_factory=dict)
     chosen_people: tuple[str, ...] | None = None
     chosen_settings: Settings = field(default_factory=Settings)
     layers: str = ""
     where: tuple[Condition, ...] = ()
+    # This turns the suggested filter off.
+    uses_all_rows: bool = False
     kept: frozenset[tuple[str, ...]] = frozenset()
     evaluation: EvaluationChoices = field(default_factory=EvaluationChoices)
     earlier: EarlierRun | None = None
@@ -106,18 +112,47 @@ class Draft:
     is_edited: bool = False
 
     @cached_property
-    def rows(self) -> Table:
-        """The rows that the filter keeps. A faulty filter keeps all, and `roles` reports it."""
+    def _filtered(self) -> Table:
+        """The rows that the visitor's filter keeps. A faulty one keeps all, and `roles` says so."""
         with suppress(EmbedderError):
             return chosen_rows(self.table, self.where)
         return self.table
+
+    @cached_property
+    def proposal(self) -> Proposal:
+        """The suggestions with the visitor's choices on top. A faulty filter is passed over."""
+        roles = {n: r for n, r in self.chosen_roles.items() if n not in (self.target, self.basket)}
+        choices = replace(
+            RoleChoices.from_columns(roles),
+            person=self.people,
+            basket=self.basket,
+            unused_parts=self.earlier.choices.unused_parts if self.earlier else None,
+            suggest_others=True,
+        )
+        # These apply only to the target that they were chosen for.
+        if self.target is not None and self.target == self.chosen_target:
+            choices = replace(
+                choices,
+                task=self.chosen_task,
+                positive=self.chosen_positive,
+                blank_target=self.chosen_blank_target,
+            )
+        where = () if self._filtered is self.table else self.where
+        return Proposal(
+            self.table, self.target, choices, (*where, "") if self.uses_all_rows else where
+        )
+
+    @property
+    def rows(self) -> Table:
+        """The rows that would be trained on."""
+        return self.proposal.rows
 
     @cached_property
     def basket(self) -> str | None:
         if not self.has_no_target:
             return None
         if self.chosen_basket is None:
-            return suggest_basket(self.rows)
+            return suggest_basket(self._filtered)
         return self.chosen_basket if self.chosen_basket in self.table.columns else None
 
     @cached_property
@@ -131,25 +166,15 @@ class Draft:
 
     @cached_property
     def task(self) -> Task | None:
-        """The chosen or suggested task. It is None if there is no usable target."""
-        if self.target is None:
-            return None
-        with suppress(EmbedderError):
-            return self._given_task or task_for(self.rows, self.target, self._inputs)
-        return None
-
-    @property
-    def _given_task(self) -> Task | None:
-        """The chosen task, which applies only to the target that it was chosen for."""
-        return self.chosen_task if self.target == self.chosen_target else None
+        """The chosen or suggested task. It is None if there is no target."""
+        return None if self.target is None else self.proposal.task
 
     @cached_property
     def suggested(self) -> dict[str, Suggestion]:
         """The suggested role of each column, given the roles that were chosen."""
-        given = {n: role for n, role in self.chosen_roles.items() if n != self.target}
         if self.basket is None:
-            return proposed_roles(self.rows, self.target, self._given_task, given)
-        proposed = proposed_roles(self.rows, None, None, given | {self.basket: "ignore"})
+            return self.proposal.suggested
+        proposed = beside_basket(self.proposal, self.basket).suggested
         items = roles_in_baskets(self.rows, self.basket, {n: s.role for n, s in proposed.items()})
         no_item = Suggestion("ignore", "not an item that varies within a basket")
         return {
@@ -177,7 +202,7 @@ class Draft:
     @cached_property
     def people(self) -> tuple[str, ...]:
         """The columns that name people."""
-        names = suggest_people(self.rows) if self.chosen_people is None else self.chosen_people
+        names = suggest_people(self._filtered) if self.chosen_people is None else self.chosen_people
         return tuple(name for name in filter(None, map(self.find, names)) if name != self.target)
 
     @property
@@ -190,11 +215,11 @@ class Draft:
         """The checked roles, with or without a target. It raises if they cannot be trained on."""
         if not self.has_no_target:
             return self.roles
-        return assign_any_roles(self.table, None, self._role_choices(), self.where)
+        return checked_any_roles(self._with_filter_checked())
 
-    def _role_choices(self) -> RoleChoices:
-        choices = RoleChoices.from_columns(self.tags)
-        return replace(choices, person=self.people, basket=self.basket, task=self.task)
+    def _with_filter_checked(self) -> Proposal:
+        chosen_rows(self.table, self.where)
+        return self.proposal
 
     @cached_property
     def roles(self) -> Roles:
@@ -204,14 +229,7 @@ class Draft:
             raise EmbedderError(
                 f"Choose a target: the column that the others should explain. {way}"
             )
-        choices, without_day = self._role_choices(), None
-        if self.earlier is not None:
-            without_day = self.earlier.choices.without_day
-        elif self.task is not None:
-            suggested = tuple(name for name in choices.date if name not in self.chosen_roles)
-            without_day = dates_without_day(self.rows, self.target, self.task, suggested)
-        choices = replace(choices, without_day=without_day)
-        roles = assign_roles(self.table, self.target, choices, self.where)
+        roles = checked_roles(self._with_filter_checked())
         if (n_rows := self.n_usable_rows(roles, self.chosen_settings)) < MIN_ROWS:
             raise EmbedderError(
                 f"Training needs at least {MIN_ROWS} rows with a value in {quoted(roles.target)}, "
@@ -281,10 +299,31 @@ class Draft:
             target = None if name == self.target else self.chosen_target
             roles = {n: r for n, r in self.chosen_roles.items() if r != tag or r not in WEIGHING}
             return replace(self, chosen_target=target, chosen_roles={**roles, name: tag})
-        return replace(self, chosen_target=name, chosen_task=None, has_no_target=False)
+        return replace(self.with_task(None), chosen_target=name, has_no_target=False)
 
     def with_task(self, task: Task | None) -> Self:
-        return replace(self, chosen_target=self.target, chosen_task=task)
+        """Return a copy with this task, and without the choices that suited the one before."""
+        fresh = replace(self, chosen_positive=None, chosen_blank_target=None)
+        return replace(fresh, chosen_target=self.target, chosen_task=task)
+
+    def with_positive(self, label: str) -> Self:
+        return replace(self, chosen_target=self.target, chosen_positive=label)
+
+    def with_blank_target(self, meaning: BlankTarget) -> Self:
+        return replace(self, chosen_target=self.target, chosen_blank_target=meaning)
+
+    def undoing(self, decision: Decision) -> Self:
+        """Return a copy in which the visitor has turned this suggestion down."""
+        match decision.kind:
+            case "fixed rows":
+                return replace(self, uses_all_rows=True)
+            case "blank target":
+                return self.with_blank_target("skip")
+            case "positive":
+                return self.with_positive(decision.other_class)
+            case _:
+                role = input_role(self.rows, decision.column)
+                return replace(self, chosen_roles={**self.chosen_roles, decision.column: role})
 
     def ignoring(self, names: Iterable[str]) -> Self:
         return replace(self, chosen_roles={**self.chosen_roles, **dict.fromkeys(names, "ignore")})
@@ -324,6 +363,9 @@ class Draft:
             self.options,
             self.table,
             chosen_task=earlier.choices.task,
+            chosen_positive=earlier.choices.positive,
+            chosen_blank_target=earlier.choices.blank_target,
+            uses_all_rows=True,
             chosen_people=earlier.people,
             chosen_settings=settings,
             layers=", ".join(map(str, settings.layers or ())),

@@ -179,6 +179,7 @@ def report_html(
                 (finding, place.get(finding.claim.column.name)) for finding in explainer.summary()
             ],
             "silence": explainer.silence(),
+            "caveat": explainer.caveat(),
             "idle": idle_line(copy),
             "scores": [row for row in explainer.score_rows() if row[2] is not None],
             "settings": explainer.settings(),

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Container
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,9 @@ import pandas as pd
 from embedder.base.limits import MAX_CATEGORIES
 from embedder.base.records import Record
 from embedder.tables.reading import Table, TextCells, label_finder, label_key, read_table
+from embedder.tables.roles.calendar import DatePart, part_of
 from embedder.tables.roles.name_hints import names_a_year
 
-DatePart = Literal["weekday", "month", "day", "year", "hour"]
 YEARS = range(1900, 2101)
 PART_LABELS = {
     "weekday": ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"],
@@ -41,9 +40,7 @@ def read_labels(
     """Read a column as labels or, if `part` is given, read that part of its dates as labels."""
     if part is None:
         return table.labels(source, keep_case=keep_case, keep_zeros=keep_zeros)
-    dates = pd.DatetimeIndex(table.dates(source))
-    field = "day_of_week" if part == "weekday" else part
-    values = pd.Categorical(getattr(dates, field), ordered=True)
+    values = pd.Categorical(part_of(table.dates(source), part), ordered=True)
     numbers = [int(number) for number in values.categories]
     if part in PART_LABELS:
         first = 1 if part == "month" else 0

@@ -1,15 +1,14 @@
 """The encoder of a whole table: every column's vocabulary or scale."""
 
-from typing import get_args
-
 import numpy as np
 
 from embedder.base.records import Record
-from embedder.network.encoding.categories import Categories, DatePart, read_labels, unused_name
+from embedder.network.encoding.categories import Categories, unused_name
 from embedder.network.encoding.numbers import NumberScale
 from embedder.network.encoding.target import Target
 from embedder.tables.reading import Table
 from embedder.tables.roles import AnyRoles
+from embedder.tables.roles.calendar import DatePart, varying_parts
 
 
 def default_width(n_categories: int) -> int:
@@ -21,17 +20,8 @@ def categorical_inputs(table: Table, roles: AnyRoles) -> dict[str, tuple[str, Da
     """Map each embedded column's name to its source column and, for a date, to the part used."""
     inputs: dict[str, tuple[str, DatePart | None]] = {n: (n, None) for n in roles.categorical}
     for source in roles.dates:
-        parts = [
-            part
-            for part in get_args(DatePart)
-            if len(read_labels(table, source, part).categories) > 1
-        ]
-        # In monthly figures the weekday of the first of the month means nothing.
-        if "day" not in parts and "weekday" in parts:
-            parts.remove("weekday")
-        if source in roles.without_day and "day" in parts and len(parts) > 1:
-            parts.remove("day")
-        for part in parts:
+        parts = varying_parts(table.dates(source))
+        for part in [part for part in parts if (source, part) not in roles.unused_parts] or parts:
             inputs[unused_name(f"{source} {part}", {*table.columns, *inputs})] = (source, part)
     return inputs
 

@@ -16,6 +16,7 @@ from embedder.settings import NamedLoss, Settings
 from embedder.stats.weighted import weighted_deviation
 from embedder.tables.reading import Table
 from embedder.tables.roles import Roles, Task
+from embedder.tables.roles.targets import BlankTarget, with_blanks_as
 
 ClassType = Literal["text", "integer", "float", "boolean"]
 MIN_SKEW_FOR_LOG = 0.5
@@ -110,6 +111,7 @@ class Target(Record):
     class_rows: tuple[int, ...] = ()
     weight: str | None = None
     exposure: str | None = None
+    blanks: BlankTarget = "skip"
     overall: float | None = None
     loss: NamedLoss = "squared"
     log: bool = False
@@ -123,7 +125,13 @@ class Target(Record):
     def for_numbers(cls, table: Table, rows: np.ndarray, roles: Roles, settings: Settings) -> Self:
         """Fit a numeric target to these rows of the table, which all have a target and a weight."""
         name = roles.target
-        target = cls(name=name, task="regression", weight=roles.weight, exposure=roles.exposure)
+        target = cls(
+            name=name,
+            task="regression",
+            weight=roles.weight,
+            exposure=roles.exposure,
+            blanks=roles.blank_target,
+        )
         values, weights = target.read(table)[rows], roles.weights(table)[rows]
         if np.abs(values).max() > LARGEST:
             raise EmbedderError(
@@ -131,7 +139,9 @@ class Target(Record):
                 f"{LARGEST:g}. Correct that value, or express the column in larger units."
             )
         weights = weights / weights.max()
-        loss, log = _loss_and_log(table.numbers(name)[rows], values, weights, roles, settings)
+        loss, log = _loss_and_log(
+            roles.target_numbers(table)[rows], values, weights, roles, settings
+        )
         offset = log_offset(values) if log else 0.0
         target = target.model_copy(update={"loss": loss, "log": log, "offset": offset})
         scaled = target.scaled(values)
@@ -152,6 +162,11 @@ class Target(Record):
             "boolean": "boolean",
         }
         class_type = kinds.get(pd.api.types.infer_dtype(cells.astype(object)), "text")
+        if roles.positive and classes.code_by_key.get(classes.key(roles.positive)) == 0:
+            # A binary model's one output is the share of the last class.
+            classes = Categories.model_validate(
+                dict(classes.model_dump(), labels=classes.labels[::-1])
+            )
         return cls(
             name=classes.name,
             task=roles.task,
@@ -186,11 +201,12 @@ class Target(Record):
 
     def read(self, table: Table) -> np.ndarray:
         """Return each row's value, rate or class index, or NaN where it has none."""
-        if self.exposure is not None:
-            exposures = table.numbers(self.exposure)
-            return table.numbers(self.name) / np.where(exposures > 0, exposures, np.nan)
         if self.classes is None:
-            return table.numbers(self.name)
+            values = with_blanks_as(self.blanks, table.numbers(self.name))
+            if self.exposure is None:
+                return values
+            exposures = table.numbers(self.exposure)
+            return values / np.where(exposures > 0, exposures, np.nan)
         codes = self.classes.encode(table)
         return np.where(codes < len(self.classes), codes, np.nan)
 

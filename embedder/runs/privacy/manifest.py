@@ -1,7 +1,7 @@
 """The manifest of a copy to share, with or without a target: its inputs, filter and notes."""
 
 from collections.abc import Collection
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 from embedder.base.text import counted
@@ -85,9 +85,11 @@ def shared_fields(
         notes.insert(0, RunNote(text=sentence, for_others=None))
     roles: dict[str, Any] = {
         role: tuple(name for name in getattr(whole.roles, role) if name in sources)
-        for role in ("categorical", "numeric", "dates", "without_day")
-        if role in {field.name for field in fields(whole.roles)}
+        for role in ("categorical", "numeric", "dates")
     }
+    roles["unused_parts"] = tuple(pair for pair in whole.roles.unused_parts if pair[0] in sources)
+    # The copy's classes are in order already, and a small one must not be named here.
+    roles |= {"decisions": ()} | ({"positive": None} if isinstance(whole, TargetManifest) else {})
     roles["labels"] = tuple(pair for pair in whole.roles.labels if pair[1] in sources)
     roles["people"] = tuple(n for n in plan.people.columns if has_all_inputs or n in sources)
     where = shared_filter(

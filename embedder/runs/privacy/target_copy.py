@@ -253,6 +253,7 @@ def copy_of_target_run(run: TargetRun, plan: CopyPlan) -> TargetRun:
             for fixed in whole.fixed
             if plan.has_all_inputs and plan.people.among(fixed.n_rows) >= plan.min_rows
         ),
+        possible_outcomes=tuple(n for n in whole.possible_outcomes if n in plan.inputs),
         network_share=tables.network_share,
         combinations=tables.combinations,
         scores=_shared_scores(run, plan, target),

@@ -4,14 +4,14 @@ This package gives each column a role, chooses the task and the rows, and checks
 leakage of the target.
 """
 
-from embedder.tables.roles.assignment import Roles, assign_roles
+from embedder.tables.roles.assignment import assign_roles, checked_roles
 from embedder.tables.roles.choices import RoleChoices
 from embedder.tables.roles.condition_parsing import Where, make_condition, parse_condition
 from embedder.tables.roles.conditions import Condition, chosen_rows
 from embedder.tables.roles.cooccurrence import (
     AnyRoles,
     CooccurrenceRoles,
-    assign_any_roles,
+    checked_any_roles,
     suggest_basket,
 )
 from embedder.tables.roles.inspection import inspect_table
@@ -19,25 +19,28 @@ from embedder.tables.roles.leakage.checks import (
     InputQuestion,
     crowded_columns,
     input_questions,
-    suggested_filters,
     warnings_about,
 )
 from embedder.tables.roles.profiles import profile_columns
+from embedder.tables.roles.proposal import Proposal
 from embedder.tables.roles.role import Role
 from embedder.tables.roles.targets import Task, suggest_target, suggest_task
+from embedder.tables.roles.training_roles import Roles
 
 __all__ = [
     "AnyRoles",
     "Condition",
     "CooccurrenceRoles",
     "InputQuestion",
+    "Proposal",
     "Role",
     "RoleChoices",
     "Roles",
     "Task",
     "Where",
-    "assign_any_roles",
     "assign_roles",
+    "checked_any_roles",
+    "checked_roles",
     "chosen_rows",
     "crowded_columns",
     "input_questions",
@@ -48,6 +51,5 @@ __all__ = [
     "suggest_basket",
     "suggest_target",
     "suggest_task",
-    "suggested_filters",
     "warnings_about",
 ]

@@ -1,7 +1,7 @@
 """Turning the user's choices and the suggestions into checked roles, for a run with a target."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -10,59 +10,16 @@ from embedder.base import limits
 from embedder.base.notes import Note, Remedy
 from embedder.base.text import listed, quoted
 from embedder.errors import EmbedderError
-from embedder.tables.reading import Table
-from embedder.tables.roles.calendar import dates_without_day
+from embedder.tables.reading import Table, label_key
 from embedder.tables.roles.choices import NO_CHOICES, RoleChoices
 from embedder.tables.roles.column_types import holds_numbers
-from embedder.tables.roles.condition_parsing import Where, parse_conditions
-from embedder.tables.roles.conditions import Condition, chosen_rows, joined
+from embedder.tables.roles.condition_parsing import Where
 from embedder.tables.roles.identifiers import could_be_twins, is_name_of
 from embedder.tables.roles.people import assign_people
-from embedder.tables.roles.role import WEIGHING, Role, count_values, read_as
-from embedder.tables.roles.suggestions import proposed_roles
-from embedder.tables.roles.targets import Task, suggest_task
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The target, the task and the role of each column that a run uses.
-
-    The input columns are in table order. The rows to use meet every condition in `where`. `weight`
-    says how precise each row is, as the number of cases behind a mean does. `exposure` is what the
-    target is in proportion to, such as a time at risk. `labels` pairs each column of names with the
-    input whose codes it names. The dates in `without_day` get no day of the month. `people` are the
-    columns that name people, whether or not they are inputs. It is None in a run of an earlier
-    format, which did not record them.
-    """
-
-    target: str
-    task: Task
-    categorical: tuple[str, ...]
-    numeric: tuple[str, ...]
-    dates: tuple[str, ...]
-    where: tuple[Condition, ...] = ()
-    weight: str | None = None
-    exposure: str | None = None
-    labels: tuple[tuple[str, str], ...] = ()
-    without_day: tuple[str, ...] = ()
-    people: tuple[str, ...] | None = None
-
-    @property
-    def weighing(self) -> tuple[str, ...]:
-        """The columns that say how much a row counts."""
-        return tuple(name for name in (self.weight, self.exposure) if name is not None)
-
-    def weights(self, table: Table) -> np.ndarray:
-        """Return each row's weight times its exposure, or NaN where either is not above zero."""
-        weights = np.ones(len(table))
-        for values in map(table.numbers, self.weighing):
-            weights *= np.where(values > 0, np.minimum(values, limits.LARGEST), np.nan)
-        return weights
-
-    @property
-    def where_phrase(self) -> str:
-        """The filter as text, such as "Open = 1 and Year >= 2014". It is empty if there is none."""
-        return joined(self.where)
+from embedder.tables.roles.proposal import Proposal
+from embedder.tables.roles.role import Role, count_values, read_as
+from embedder.tables.roles.targets import BlankTarget, Task
+from embedder.tables.roles.training_roles import Roles, roles_from
 
 
 def assign_roles(
@@ -74,28 +31,34 @@ def assign_roles(
     based on the rows that meet `where`, in which the filter's own column may well have a single
     value.
     """
-    target, conditions = table.find(target), parse_conditions(table, where)
-    table = chosen_rows(table, conditions)
-    given = given_roles(table, target, choices)
-    role_of = input_roles(table, target, choices.task, given)
+    return checked_roles(Proposal(table, table.find(target), choices, where))
+
+
+def checked_roles(proposal: Proposal) -> Roles:
+    """Return the roles that a proposal with a target comes to, or raise if they cannot be used."""
+    table, target, role_of = proposal.rows, str(proposal.target), proposal.role_of
     if len(table) == 0:
         raise EmbedderError(f"{table.name} has a header but no rows. Training needs rows of data.")
-    task = choices.task or task_for(table, target, role_of)
+    task = proposal.task
     read = {name: read_as(role) for name, role in role_of.items()}
     table.check({**read, target: target_role(task)} if holds_numbers(table, target) else read)
-    _check_target(table, target, task)
     roles = roles_from(role_of, target, task)
-    if (without_day := choices.without_day) is None:
-        without_day = (
-            () if names_inputs(given) else dates_without_day(table, target, task, roles.dates)
-        )
+    roles = replace(roles, blank_target=proposal.blank_target)
+    _check_target(table, roles)
     labels = tuple(
         (name, named_by(table, name, roles.categorical))
         for name, role in role_of.items()
         if role == "label"
     )
-    people = assign_people(table, choices.person, target)
-    roles = replace(roles, where=conditions, labels=labels, without_day=without_day, people=people)
+    roles = replace(
+        roles,
+        where=proposal.conditions,
+        labels=labels,
+        unused_parts=proposal.unused_parts,
+        people=assign_people(table, proposal.choices.person, target),
+        positive=_checked_positive(table, roles, proposal.positive),
+        decisions=proposal.decisions,
+    )
     _check_weighing(table, roles)
     if not roles.categorical and not roles.dates:
         raise EmbedderError(
@@ -122,79 +85,40 @@ def named_by(table: Table, name: str, categorical: Sequence[str]) -> str:
     )
 
 
-def roles_from(role_of: dict[str, Role], target: str, task: Task) -> Roles:
-    """Group the columns by their roles, with no checks, filter, labels or people."""
-    categorical, numeric, dates = (
-        tuple(name for name, role in role_of.items() if role == wanted)
-        for wanted in ("categorical", "numeric", "date")
-    )
-    named = {role: name for name, role in role_of.items()}
-    return Roles(
-        target, task, categorical, numeric, dates, (), named.get("weight"), named.get("exposure")
-    )
+def _checked_positive(table: Table, roles: Roles, positive: str | None) -> str | None:
+    """Return the table's own spelling of the class, or raise if the target has no such class."""
+    if positive is None:
+        return None
+    if roles.task != "binary":
+        fact = f"Only a target of two classes has a positive one, and the task is {roles.task}."
+        raise EmbedderError(Note(fact, "positive", Remedy("Name none", "positive", ("",))))
+    labels, keep_case = list(table.labels(roles.target).categories), table.keeps_case(roles.target)
+    for label in labels:
+        if label_key(label, keep_case) == label_key(positive, keep_case):
+            return str(label)
+    fact = f"{quoted(roles.target)} has no class {quoted(positive)}. It has {listed(labels)}."
+    raise EmbedderError(Note(fact, "positive", Remedy("Name one of those", "positive")))
 
 
-def task_for(table: Table, target: str, role_of: dict[str, Role]) -> Task:
-    """Return the task that suits the target.
-
-    Beside an exposure, a column of 0, 1 and 2 holds counts and not classes.
-    """
-    if "exposure" in role_of.values() and holds_numbers(table, target):
-        return "regression"
-    return suggest_task(table, target)
-
-
-def given_roles(table: Table, target: str | None, choices: RoleChoices) -> dict[str, Role]:
-    """Return the role of each column that the user named, under the table's spelling of its name.
-
-    A column with two roles is refused, and so is the target with any.
-    """
-    given: dict[str, Role] = {}
-    for role, names in choices.by_role().items():
-        for name in map(table.find, names):
-            if name == target:
-                uses = {"ignore": "ignored", "weight": "the weight", "exposure": "the exposure"}
-                use = uses.get(role, "an input")
-                raise EmbedderError(
-                    f"Column {quoted(name)} is the target, so it cannot also be {use}. "
-                    f"Take it out of the {role} columns, or choose another target."
-                )
-            if given.setdefault(name, role) != role:
-                raise EmbedderError(
-                    f"A column has one role, but {quoted(name)} is given two: "
-                    f"{given[name]} and {role}. Keep one."
-                )
-    return given
-
-
-def names_inputs(given: Mapping[str, Role]) -> bool:
-    """Return whether the user named any input column, which turns the suggestions off."""
-    return any(role not in ("ignore", "label", *WEIGHING) for role in given.values())
-
-
-def input_roles(
-    table: Table, target: str | None, task: Task | None, given: Mapping[str, Role]
-) -> dict[str, Role]:
-    """Return the role of every column but the target: the given one, or else the default."""
-    others: dict[str, Role] = dict.fromkeys(table.columns, "ignore")
-    if not names_inputs(given):
-        others = {
-            n: suggestion.role
-            for n, suggestion in proposed_roles(table, target, task, given).items()
-        }
-    return {name: given.get(name, role) for name, role in others.items() if name != target}
-
-
-def _check_target(table: Table, target: str, task: Task) -> None:
+def _check_target(table: Table, roles: Roles) -> None:
     """Refuse a target whose values do not suit the task."""
+    target, task, blanks = roles.target, roles.task, roles.blank_target
+    if blanks not in get_args(BlankTarget):
+        raise EmbedderError(f"A blank target is taken as skip or zero, not {blanks!r}.")
+    if blanks == "zero" and task != "regression":
+        fact = f"Blanks can be zeros only in a target of numbers, and the task is {task}."
+        skip = Remedy("Leave the blank rows out", "blank_target", ("skip",))
+        raise EmbedderError(Note(fact, "blank-target", skip))
     if task not in get_args(Task):
         raise EmbedderError(f"The task is regression, binary or multiclass, not {task!r}.")
     name = quoted(target)
     try:
-        n_values, _ = count_values(table, target, target_role(task))
+        n_values, n_blank = count_values(table, target, target_role(task))
     except EmbedderError as error:
         fact = f"Regression needs a target of numbers. {error.note.fact}"
         raise type(error)(Note(fact, error.note.kind, *error.note.remedies)) from None
+    if blanks == "zero" and n_blank:
+        n_values = len(np.unique(roles.target_numbers(table)))
     if n_values < 2:
         problem = "has only one value" if n_values else "is empty"
         raise EmbedderError(

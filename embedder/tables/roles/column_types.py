@@ -218,6 +218,8 @@ def _label_role(table: Table, name: str, cells: TextCells) -> tuple[Role, str]:
     """Return the role and the reason for a column of labels. Free text and ids are ignored."""
     distinct, missing = count_values(table, name, "ignore")
     n_filled = len(table) - missing
+    if name_hints.names_part_of_a_name(name):
+        return "ignore", "part of a person's name"
     sample = spaced_sample(cells.values, 200).to_pylist()
     # Chinese and Japanese put no spaces between words.
     is_long = bool(sample) and (

@@ -48,6 +48,11 @@ def parse_conditions(table: Table, where: Where) -> tuple[Condition, ...]:
     return tuple(dict.fromkeys(conditions))
 
 
+def asks_for_all_rows(where: Where) -> bool:
+    """Whether one of the conditions is empty, which turns the suggested filter off."""
+    return "" in ([where] if isinstance(where, str | Condition) else where)
+
+
 def parse_condition(table: Table, text: str) -> Condition:
     """Parse a column, an operator and values. Only the values of a list are split at commas."""
     match = _find_operator(table, text)

@@ -26,7 +26,7 @@ ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greate
 BLANK = ""
 
 _NEEDS_QUOTES = re.compile(r"""^$|^\s|\s$|["'`,=<>≠≤≥()\[\]]|\bin\b""", re.IGNORECASE)
-_latest: "WeakKeyDictionary[Table, tuple[tuple[Condition, ...], Table]]" = WeakKeyDictionary()
+_latest: "WeakKeyDictionary[Table, tuple[Condition, Table]]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -115,19 +115,20 @@ def meets(table: Table, conditions: Sequence[Condition]) -> np.ndarray:
 def chosen_rows(table: Table, conditions: Sequence[Condition]) -> Table:
     """Return a table of the rows that meet the conditions, or raise if there are none.
 
-    The last result is cached, so that its columns need not be parsed again.
+    The last result of each condition is cached, so that its columns need not be parsed again.
     """
-    if not conditions:
-        return table
-    if (known := _latest.get(table)) and known[0] == tuple(conditions):
-        return known[1]
-    rows = meets(table, conditions)
-    if len(rows) == len(table):
-        return table
-    if not len(rows):
-        raise no_rows_error(table, conditions)
-    chosen = table.take(rows)
-    _latest[table] = tuple(conditions), chosen
+    chosen = table
+    for condition in conditions:
+        if (known := _latest.get(chosen)) and known[0] == condition:
+            chosen = known[1]
+            continue
+        rows = meets(chosen, [condition])
+        if len(rows) == len(chosen):
+            continue
+        if not len(rows):
+            raise no_rows_error(table, conditions)
+        _latest[chosen] = condition, chosen.take(rows)
+        chosen = _latest[chosen][1]
     return chosen
 
 

@@ -5,7 +5,7 @@ basket column, and finds the columns that hold its items.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,20 +15,14 @@ from embedder.base.text import counted, listed, quoted
 from embedder.errors import EmbedderError
 from embedder.tables.reading import Table
 from embedder.tables.roles import name_hints
-from embedder.tables.roles.assignment import (
-    Roles,
-    assign_roles,
-    given_roles,
-    input_roles,
-    named_by,
-    names_inputs,
-)
-from embedder.tables.roles.choices import RoleChoices
-from embedder.tables.roles.condition_parsing import Where, parse_conditions
-from embedder.tables.roles.conditions import Condition, chosen_rows, joined
+from embedder.tables.roles.assignment import checked_roles, named_by
+from embedder.tables.roles.calendar import DateParts
+from embedder.tables.roles.conditions import Condition, joined
 from embedder.tables.roles.people import assign_people
 from embedder.tables.roles.profiles import profile_columns
+from embedder.tables.roles.proposal import Proposal
 from embedder.tables.roles.role import WEIGHING, Role, read_as
+from embedder.tables.roles.training_roles import Decisions, Roles
 
 # A column holds items if it differs in more than this share of the pairs of neighbouring lines in a
 # basket. A store or a date differs within a basket only by mistake.
@@ -53,11 +47,8 @@ class CooccurrenceRoles:
     where: tuple[Condition, ...] = ()
     labels: tuple[tuple[str, str], ...] = ()
     people: tuple[str, ...] | None = None
-
-    @property
-    def without_day(self) -> tuple[str, ...]:
-        """All the dates, since without a target nothing shows that the day of the month matters."""
-        return self.dates
+    unused_parts: DateParts = ()
+    decisions: Decisions = field(default=(), compare=False)
 
     @property
     def where_phrase(self) -> str:
@@ -116,25 +107,20 @@ def roles_in_baskets(table: Table, basket: str, role_of: Mapping[str, Role]) -> 
     return {name: role if name in items else "ignore" for name, role in role_of.items()}
 
 
-def assign_any_roles(
-    table: Table, target: str | None, choices: RoleChoices, where: Where = ()
-) -> AnyRoles:
+def beside_basket(proposal: Proposal, basket: str) -> Proposal:
+    """Return the proposal in which the basket is no input, so that its label stands for itself."""
+    ignored = (*proposal.choices.by_role()["ignore"], basket)
+    return replace(proposal, choices=replace(proposal.choices, ignore=ignored))
+
+
+def checked_any_roles(proposal: Proposal) -> AnyRoles:
     """Return checked roles of the kind that suits a run with this target, or with none."""
-    if target is None:
-        return assign_cooccurrence_roles(table, choices, where)
-    return assign_roles(table, target, choices, where)
+    return _cooccurrence_roles(proposal) if proposal.target is None else checked_roles(proposal)
 
 
-def assign_cooccurrence_roles(
-    table: Table, choices: RoleChoices, where: Where = ()
-) -> CooccurrenceRoles:
-    """Return the roles for a run with no target, or raise if they cannot be trained on.
-
-    Naming any input column leaves the unnamed ones out. Otherwise the suggestions apply.
-    """
-    conditions = parse_conditions(table, where)
-    table = chosen_rows(table, conditions)
-    given = given_roles(table, None, choices)
+def _cooccurrence_roles(proposal: Proposal) -> CooccurrenceRoles:
+    """Return the roles for a run with no target, or raise if they cannot be trained on."""
+    table, choices, given = proposal.rows, proposal.choices, proposal.given
     if weighing := [name for name, role in given.items() if role in WEIGHING]:
         raise EmbedderError(
             f"A weight or an exposure needs a target. Give {listed(weighing)} another role."
@@ -145,9 +131,9 @@ def assign_cooccurrence_roles(
             f"{counted(len(table), 'row')}."
         )
     if (basket := choices.basket) is None:
-        role_of = input_roles(table, None, None, given)
+        role_of = proposal.role_of
     else:
-        role_of = _item_roles(table, basket := table.find(basket), given)
+        role_of = _item_roles(proposal, basket := table.find(basket))
     table.check({name: read_as(role) for name, role in role_of.items()})
     categorical, numeric, date, label = (
         tuple(name for name, role in role_of.items() if role == wanted)
@@ -164,17 +150,24 @@ def assign_cooccurrence_roles(
         )
     labels = tuple((name, named_by(table, name, categorical)) for name in label)
     people = assign_people(table, choices.person, None)
-    return CooccurrenceRoles(categorical, numeric, date, basket, conditions, labels, people)
+    # Without a target, nothing can show that the day of the month matters.
+    days: DateParts = tuple((name, "day") for name in date)
+    unused = tuple(dict.fromkeys((*proposal.unused_parts, *days))) if date else ()
+    decisions = () if basket else proposal.decisions
+    return CooccurrenceRoles(
+        categorical, numeric, date, basket, proposal.conditions, labels, people, unused, decisions
+    )
 
 
-def _item_roles(table: Table, basket: str, given: Mapping[str, Role]) -> dict[str, Role]:
+def _item_roles(proposal: Proposal, basket: str) -> dict[str, Role]:
     """Return each column's role beside a basket, and refuse an input that is not an item."""
+    given = proposal.given
     if given.get(basket, "ignore") != "ignore":
         raise EmbedderError(f"{quoted(basket)} is the basket, so it cannot also be an input.")
-    suggested = input_roles(table, None, None, {**given, basket: "ignore"})
-    role_of = roles_in_baskets(table, basket, suggested)
+    role_of = roles_in_baskets(proposal.rows, basket, beside_basket(proposal, basket).role_of)
     unfit = [name for name, role in given.items() if role != role_of[name]]
-    if (unfit and names_inputs(given)) or "categorical" not in role_of.values():
+    is_refused = any(given[name] not in ("ignore", "label") for name in unfit)
+    if is_refused or "categorical" not in role_of.values():
         problem = f"{listed(unfit)} cannot be one" if unfit else "this table has none"
         fact = (
             f"With a basket, the inputs are its items: categorical columns that vary within one "

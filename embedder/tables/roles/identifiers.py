@@ -13,6 +13,7 @@ from embedder.tables.roles import name_hints
 
 # A few values are more likely days or kinds of order, and two small columns may agree by chance.
 _FEWEST_TRANSACTIONS = 50
+_FEWEST_IF_PLAINLY_NAMED = 15
 _FEWEST_NAMED = 5
 _MOST_LINES_IF_NAMED_SO = 30
 _MOST_LINES = 5
@@ -29,22 +30,28 @@ def _n_pairs(codes: np.ndarray, values: np.ndarray) -> int:
 def is_transaction(table: Table, name: str, n_distinct: int, dates: list[str]) -> bool:
     """Whether the column holds the ids of transactions, such as orders.
 
-    An order has a few lines, which are all of one day. A customer, by contrast, comes back.
+    An order has a few lines, which are all of one day. A customer, by contrast, comes back. In a
+    file of one day that is so of any code, so the same must not hold when the codes are shuffled.
     """
     n_lines = len(table) / max(n_distinct, 1)
-    if n_distinct < _FEWEST_TRANSACTIONS or n_lines > _MOST_LINES_IF_NAMED_SO:
+    is_named_so = name_hints.names_a_transaction(name)
+    is_plain = is_named_so and name_hints.names_a_code(name)
+    fewest = _FEWEST_IF_PLAINLY_NAMED if is_plain else _FEWEST_TRANSACTIONS
+    if n_distinct < fewest or n_lines > _MOST_LINES_IF_NAMED_SO:
         return False
-    if name_hints.names_a_transaction(name):
+    if is_named_so:
         return True
     if n_lines > _MOST_LINES or not dates:
         return False
     codes = table.labels(name).codes
-    n_repeats = len(table) - n_distinct
-    return all(
-        _n_pairs(codes, table.dates(date).astype("datetime64[D]")) - n_distinct
-        <= (1 - _NEARLY_ALL) * n_repeats
-        for date in dates
-    )
+    shuffled = np.random.default_rng(0).permutation(codes)
+
+    def is_of_one_day(date: str) -> bool:
+        days = table.dates(date).astype("datetime64[D]")
+        n_further_days, by_chance = (_n_pairs(c, days) - n_distinct for c in (codes, shuffled))
+        return n_further_days < (1 - _NEARLY_ALL) * by_chance
+
+    return all(map(is_of_one_day, dates))
 
 
 def could_be_twins(n_rows: int, n_distinct: int, n_other: int) -> bool:

@@ -48,6 +48,12 @@ def column_profile(table: Table, name: str) -> ColumnProfile:
     return known[name]
 
 
+def input_role(table: Table, name: str) -> Role:
+    """Return the role in which a column is an input, even if it is an id or free text."""
+    role = column_profile(table, name).role
+    return "categorical" if role == "ignore" else role
+
+
 def _examples(table: Table, name: str) -> list[str]:
     """Return up to five distinct values from the top of the column, as text."""
     cells = table.cells(name)

@@ -15,13 +15,13 @@ _MOST_LABELS_TO_MERGE = 200_000
 
 
 class Suggestion(NamedTuple):
-    """A suggested role with its reason. `is_result` marks an outcome column."""
+    """A suggested role with its reason. `is_outcome` marks an outcome column."""
 
     role: Role
     reason: str
     # The input for whose sake this column is a label, or is ignored.
     beside: str | None = None
-    is_result: bool = False
+    is_outcome: bool = False
 
 
 def read_as(role: Role) -> Role:

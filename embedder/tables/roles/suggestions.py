@@ -1,69 +1,62 @@
-"""Suggest a role for each column, once the target is known.
+"""Suggestions that come of seeing a column beside the others, and beside the target.
 
-`column_types.py` looks at one column alone. Here each is seen beside the target and the others.
+They depend on the table and the target alone, so undoing one cannot change another.
+`column_types.py` looks at one column by itself, and `proposal.py` adds the user's choices.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import permutations
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
-
-import numpy as np
 
 from embedder.base.text import quoted
 from embedder.errors import EmbedderError
 from embedder.tables.reading import Table, TextCells
-from embedder.tables.roles import identifiers, outcomes
+from embedder.tables.roles import identifiers, name_hints
 from embedder.tables.roles.calendar import follows_closely
-from embedder.tables.roles.column_types import holds_numbers
+from embedder.tables.roles.conditions import chosen_rows
+from embedder.tables.roles.leakage.fixed_rows import SuggestedFilter, find_filter
+from embedder.tables.roles.outcomes import outcome_columns
 from embedder.tables.roles.profiles import profile_columns
-from embedder.tables.roles.role import WEIGHING, Role, Suggestion
-from embedder.tables.roles.targets import Task
-from embedder.tables.roles.weights import weight_role
-
-_MOST_ROWS = 20_000
-Proposal = dict[str, Suggestion]
-
-
-class _Sample(NamedTuple):
-    """Rows drawn at random, and their values in every column that reads as numbers."""
-
-    rows: np.ndarray
-    numbers: dict[str, np.ndarray]
+from embedder.tables.roles.role import Role, Suggestion
+from embedder.tables.roles.sample import sample_of
+from embedder.tables.roles.targets import (
+    BlankTarget,
+    Task,
+    blanks_are_zeros,
+    suggest_task,
+    with_blanks_as,
+)
+from embedder.tables.roles.training_roles import roles_from
+from embedder.tables.roles.weights import weighing_columns
 
 
-_samples: "WeakKeyDictionary[Table, _Sample]" = WeakKeyDictionary()
-_redundant: "WeakKeyDictionary[Table, Proposal]" = WeakKeyDictionary()
-_outcomes: "WeakKeyDictionary[Table, dict[str, Proposal]]" = WeakKeyDictionary()
+@dataclass(frozen=True)
+class TargetSuggestions:
+    """What a target calls for. `columns` has the outcome columns, and a weight or an exposure."""
+
+    task: Task
+    columns: dict[str, Suggestion] = field(default_factory=dict)
+    filter: SuggestedFilter | None = None
+    blank_target: BlankTarget = "skip"
 
 
-def proposed_roles(
-    table: Table, target: str | None, task: Task | None, given: Mapping[str, Role]
-) -> Proposal:
-    """Return a suggestion for every column. `task` and `given` are the user's choices, if any."""
-    proposed = {p.name: Suggestion(p.role, p.reason) for p in profile_columns(table)}
+_redundant: "WeakKeyDictionary[Table, dict[str, Suggestion]]" = WeakKeyDictionary()
+_for_target: "WeakKeyDictionary[Table, dict[str, TargetSuggestions]]" = WeakKeyDictionary()
+
+
+def redundant_columns(table: Table) -> dict[str, Suggestion]:
     if table not in _redundant:
         _redundant[table] = dict(_redundant_columns(table))
-    # A column stands aside for another only while that other is an input.
-    proposed |= {
-        name: suggestion
-        for name, suggestion in _redundant[table].items()
-        if suggestion.beside is None
-        or (
-            suggestion.beside != target
-            and given.get(suggestion.beside) in (None, proposed[suggestion.beside].role)
-        )
-    }
-    if target is None or not len(table):
-        return proposed
-    known = _outcomes.setdefault(table, {})
+    return _redundant[table]
+
+
+def suggestions_for(table: Table, target: str) -> TargetSuggestions:
+    known = _for_target.setdefault(table, {})
     if target not in known:
-        known[target] = _outcome_columns(table, target)
-    proposed |= known[target]
-    if task in (None, "regression"):
-        proposed |= _weight_column(table, target, given, skipped=known[target])
-    return proposed
+        known[target] = _suggestions_for(table, target)
+    return known[target]
 
 
 def _redundant_columns(table: Table) -> Iterator[tuple[str, Suggestion]]:
@@ -103,54 +96,52 @@ def _redundant_columns(table: Table) -> Iterator[tuple[str, Suggestion]]:
             yield name, Suggestion("label", f"the names of {quoted(code)}", beside=code)
 
 
-def _sample(table: Table) -> _Sample:
-    if table not in _samples:
-        rows = np.random.default_rng(0).permutation(len(table))[:_MOST_ROWS].copy()
-        numbers = {}
-        for name in table.columns:
-            with suppress(EmbedderError):
-                if holds_numbers(table, name):
-                    numbers[name] = table.numbers(name)[rows]
-        _samples[table] = _Sample(rows, numbers)
-    return _samples[table]
+def _suggestions_for(table: Table, target: str) -> TargetSuggestions:
+    task = suggest_task(table, target)
+    if not len(table):
+        return TargetSuggestions(task)
+    role_of: dict[str, Role] = {
+        profile.name: profile.role
+        for profile in profile_columns(table)
+        if profile.role != "ignore" and profile.name != target
+    }
+    if target not in sample_of(table).numbers:
+        return TargetSuggestions(task, _outcomes(table, target, task, "skip", role_of))
+    blanks: BlankTarget = "zero" if blanks_are_zeros(target, table.numbers(target)) else "skip"
+    # A flag such as "purchased" is the target's own event, and its other rows are the denominator.
+    flags = [
+        name
+        for name, role in role_of.items()
+        if role == "categorical" and not name_hints.names_an_event_of(name, target)
+    ]
+    if row_filter := find_filter(table, target, flags):
+        table = chosen_rows(table, [row_filter.condition])
+        del role_of[row_filter.condition.column]
+    numbers = sample_of(table).numbers
+    weighing = weighing_columns(
+        {name: values for name, values in numbers.items() if name in role_of},
+        target,
+        with_blanks_as(blanks, numbers[target]),
+    )
+    # Beside an exposure, a column of 0, 1 and 2 holds counts and not classes.
+    if weighing or blanks == "zero":
+        task = "regression"
+    others = {name: role for name, role in role_of.items() if name not in weighing}
+    columns = _outcomes(table, target, task, blanks, others) | weighing
+    return TargetSuggestions(task, columns, row_filter, blanks)
 
 
-def _outcome_columns(table: Table, target: str) -> Proposal:
-    """Suggest ignoring the columns that are outcomes beside the target."""
-    rows, numbers = _sample(table)
-    inputs = {p.name: p for p in profile_columns(table) if p.role != "ignore" and p.name != target}
-    reasons = {}
-    if target in numbers:
-        amounts = {name: column for name, column in numbers.items() if name in inputs}
-        reasons = outcomes.amounts_that_follow(amounts, target, numbers[target])
-
-    def values(name: str) -> np.ndarray:
-        return numbers[name] if name in numbers else table.labels(name).codes[rows]
-
-    if (happened := outcomes.events(values(target))).mean() <= 0.5:
-        for name in inputs.keys() - reasons.keys():
-            if outcomes.marks_the_same_events(values(name), happened):
-                reasons[name] = f"it tells of the same events as {quoted(target)}"
+def _outcomes(
+    table: Table, target: str, task: Task, blanks: BlankTarget, role_of: dict[str, Role]
+) -> dict[str, Suggestion]:
+    redundant = redundant_columns(table)
+    inputs = {
+        name: role
+        for name, role in role_of.items()
+        if name not in redundant or redundant[name].beside is not None
+    }
+    reasons = outcome_columns(table, replace(roles_from(inputs, target, task), blank_target=blanks))
     # Where nothing would be left to map, the column is what the user came to look at.
-    if not any(p.role != "numeric" for name, p in inputs.items() if name not in reasons):
-        reasons = {name: why for name, why in reasons.items() if inputs[name].role == "numeric"}
-    return {
-        name: Suggestion("ignore", f"a second result: {reason}", is_result=True)
-        for name, reason in reasons.items()
-    }
-
-
-def _weight_column(
-    table: Table, target: str, given: Mapping[str, Role], skipped: Proposal
-) -> Proposal:
-    """Suggest at most one column as the weight or exposure, and none if the user named another."""
-    numbers = {
-        name: values for name, values in _sample(table).numbers.items() if name not in skipped
-    }
-    if (outcomes := numbers.pop(target, None)) is None:
-        return {}
-    chosen = [name for name, role in given.items() if role in WEIGHING]
-    for name in numbers.keys() & chosen if chosen else numbers:
-        if suggestion := weight_role(name, numbers[name], target, outcomes):
-            return {name: suggestion}
-    return {}
+    if all(role == "numeric" for name, role in inputs.items() if name not in reasons):
+        reasons = {name: why for name, why in reasons.items() if inputs[name] == "numeric"}
+    return {name: Suggestion("ignore", why, is_outcome=True) for name, why in reasons.items()}

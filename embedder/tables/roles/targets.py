@@ -1,4 +1,4 @@
-"""Suggest which column to predict, and whether that is a regression or a classification."""
+"""Suggest which column to predict, as which task, and how its classes and blanks are meant."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,7 +15,12 @@ from embedder.tables.roles.profiles import ColumnProfile, column_profile
 
 Task = Literal["regression", "binary", "multiclass"]
 
+BlankTarget = Literal["skip", "zero"]
+
 _MOST_CLASS_CODES = 5
+# Of two classes that are about as common, neither stands out as the event.
+_MOST_SHARE_OF_AN_EVENT = 0.4
+_MANY_BLANKS = 0.05
 
 
 def suggest_target(table: Table, profiles: Sequence[ColumnProfile]) -> str | None:
@@ -42,11 +47,10 @@ def suggest_target(table: Table, profiles: Sequence[ColumnProfile]) -> str | Non
 
 def _could_be_target(table: Table, profile: ColumnProfile) -> bool:
     name = profile.name
-    is_coordinate = name.lower() in ("x", "y", "z") and {"x", "y"} <= {
-        column.lower() for column in table.columns
-    }
     is_given = (
-        is_coordinate or name_hints.names_a_circumstance(name) or name_hints.names_an_exposure(name)
+        name_hints.names_a_coordinate(name, table.columns)
+        or name_hints.names_a_circumstance(name)
+        or name_hints.names_an_exposure(name)
     )
     if profile.missing >= len(table) / 2 or is_given:
         return False
@@ -69,7 +73,9 @@ def _stands_as_a_result(last: ColumnProfile, before: Sequence[ColumnProfile]) ->
         return True
     has_labels = any(profile.role in ("categorical", "date") for profile in before)
     is_flag_among_flags = before[-1].distinct == 2 and any(p.role == "numeric" for p in before)
-    is_class = last.name.lower() == "class" or (last.distinct == 2 and not is_flag_among_flags)
+    is_class = name_hints.names_a_class(last.name) or (
+        last.distinct == 2 and not is_flag_among_flags
+    )
     return is_class and has_labels
 
 
@@ -93,3 +99,32 @@ def suggest_task(table: Table, target: str) -> Task:
         isinstance(cells, TextCells) and has_leading_zeros(cells)
     )
     return "multiclass" if is_coded or n_values <= _MOST_CLASS_CODES else "regression"
+
+
+def suggest_positive(table: Table, target: str) -> str | None:
+    """Return the class of a binary target that is the event, or None if the last one will do.
+
+    Its label decides, as "Canceled" does beside "Not_Canceled". Failing that it is the rarer.
+    """
+    labels = table.labels(target)
+    if len(labels.categories) != 2 or holds_numbers(table, target):
+        return None
+    first, last = map(str, labels.categories)
+    lead = name_hints.event_rank(first) - name_hints.event_rank(last)
+    is_rare = np.mean(labels.codes[labels.codes >= 0] == 0) < _MOST_SHARE_OF_AN_EVENT
+    return first if lead > 0 or (lead == 0 and is_rare and not labels.ordered) else None
+
+
+def blanks_are_zeros(target: str, values: np.ndarray) -> bool:
+    """Whether the target counts events, and is blank in place of 0, as in an advertising export.
+
+    Such a count is often blank and comes down to 1, but is never 0.
+    """
+    known = values[~np.isnan(values)]
+    if not 0 < len(known) <= (1 - _MANY_BLANKS) * len(values):
+        return False
+    return name_hints.names_events(target) and known.min() == 1 and not (known % 1).any()
+
+
+def with_blanks_as(meaning: BlankTarget, values: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(values) if meaning == "zero" else values

@@ -1,13 +1,20 @@
 """Recognise a column that says how much each row counts: a sample weight or an exposure.
 
-A time at risk beside a count is its exposure. A count of cases beside a rate or a mean is its
-weight. The name proposes a column, and the values must bear it out.
+A time at risk or a number of trials beside a count is its exposure. A count of cases beside a rate
+or a mean is its weight. A name alone is seldom enough, and a sign in the values must vanish when
+the column is shuffled.
 """
+
+from collections.abc import Mapping
+from itertools import permutations
 
 import numpy as np
 
 from embedder.base.text import quoted
+from embedder.stats import significance
+from embedder.stats.association import rank_correlation
 from embedder.tables.roles import name_hints
+from embedder.tables.roles.leakage.formulas import rounding_step
 from embedder.tables.roles.role import Suggestion
 
 # The power of the exposure that a count grows with. It is 1 in theory, but policies that end
@@ -17,45 +24,147 @@ _POWERS = (0.75, 1.25)
 # The groups of an export differ widely in size, as the guests of a booking do not.
 _LEAST_SIZE_OF_LARGEST_GROUP = 15
 _NEARLY_ALL = 0.95
+_FEWEST_ROWS = 12
+_FEWEST_EVENTS = 20
+# Enough rows to check a formula on, and few enough to try every pair of columns.
+_ROWS_FOR_FORMULAS = 300
+_MOST_PAIRED = 60
+# A rate is for each unit, or for each hundred, thousand, and so on.
+_RATE_SCALES = 10.0 ** np.arange(7)
+
+Numbers = Mapping[str, np.ndarray]
 
 
-def weight_role(
-    name: str, values: np.ndarray, target: str, outcomes: np.ndarray
-) -> Suggestion | None:
-    """Suggest the role of weight or exposure for a column, or return None if it is neither.
+def weighing_columns(numbers: Numbers, target: str, outcomes: np.ndarray) -> dict[str, Suggestion]:
+    """Suggest at most one weight or exposure, and the column that would then give the target away.
 
-    `values` are the column's numbers, and `outcomes` are the target's.
+    `numbers` are the other columns, and `outcomes` the target's values, in random order.
     """
-    usable = (values > 0) & np.isfinite(values) & np.isfinite(outcomes)
-    if not len(values) or usable.mean() < 0.5 or (values < 0).mean() > 1 - _NEARLY_ALL:
-        return None
-    values, outcomes = values[usable], outcomes[usable]
-    if np.ptp(values) == 0:
-        return None
-    if _is_weight(name, values, target, outcomes):
-        return Suggestion("weight", f"the cases behind each {quoted(target)}")
-    if _is_exposure(name, values, target, outcomes):
-        return Suggestion("exposure", f"{quoted(target)} grows in proportion to it")
-    return None
+    sizes = {name: values for name, values in numbers.items() if _could_weigh(values, outcomes)}
+    if of_a_rate := _columns_of_a_rate(numbers, sizes, target, outcomes):
+        return of_a_rate
+    weights, exposures = [], []
+    for name, values in sizes.items():
+        usable = (values > 0) & np.isfinite(outcomes)
+        if _is_weight(name, values[usable], target, outcomes[usable]):
+            weights.append(name)
+        elif _is_exposure(name, values[usable], target, outcomes[usable]):
+            exposures.append(name)
+    if exposures:
+        # In a funnel of impressions, clicks and purchases, the widest step is the exposure.
+        widest = max(
+            exposures,
+            key=lambda name: (name_hints.names_an_exposure(name), np.nanmean(sizes[name])),
+        )
+        return {widest: _exposure(target)}
+    # Of several counts, nothing says which one a mean was taken over.
+    return {weights[0]: _weight(target)} if len(weights) == 1 else {}
+
+
+def _weight(target: str) -> Suggestion:
+    return Suggestion("weight", f"it counts the cases behind each {quoted(target)}")
+
+
+def _exposure(target: str) -> Suggestion:
+    return Suggestion("exposure", f"{quoted(target)} grows in proportion to it")
+
+
+def _could_weigh(values: np.ndarray, outcomes: np.ndarray) -> bool:
+    """Whether the column varies, and is positive in nearly all the rows that have a target."""
+    values = values[np.isfinite(outcomes) & ((outcomes != 0) | (values > 0))]
+    is_positive = values > 0
+    return bool(
+        is_positive.sum() >= max(_FEWEST_ROWS, _NEARLY_ALL * len(values))
+        and np.ptp(values[is_positive])
+    )
 
 
 def _are_whole(values: np.ndarray) -> np.ndarray:
     return np.asarray(np.abs(values - values.round()) < 1e-3)
 
 
+def _is_count(name: str, values: np.ndarray) -> bool:
+    known = values[np.isfinite(values)]
+    return bool(
+        (known >= 0).all() and _are_whole(known).all() and name_hints.names_what_is_counted(name)
+    )
+
+
+def _shuffled(values: np.ndarray) -> np.ndarray:
+    return np.random.default_rng(0).permutation(values)
+
+
+def _columns_of_a_rate(
+    numbers: Numbers, sizes: Numbers, target: str, outcomes: np.ndarray
+) -> dict[str, Suggestion]:
+    """Return the suggestions for a rate, its numerator and its denominator, less the target.
+
+    A price is a total over a quantity too. So the rate must be named as one, or be a share of
+    whole numbers.
+    """
+    columns = {name: values[:_ROWS_FOR_FORMULAS] for name, values in numbers.items()}
+    columns[target] = outcomes[:_ROWS_FOR_FORMULAS]
+    is_count = {name: _is_count(name, values) for name, values in columns.items()}
+    for other, denominator in permutations(list(numbers)[:_MOST_PAIRED], 2):
+        if denominator not in sizes or not (
+            is_count[denominator] or name_hints.names_an_exposure(denominator)
+        ):
+            continue
+        for rate, numerator in ((target, other), (other, target)):
+            is_share = is_count[numerator] and not (columns[numerator] > columns[denominator]).any()
+            if (
+                (is_share or name_hints.names_an_average(rate))
+                and (rate == target or is_count[target])
+                and not is_count[rate]
+                and _is_ratio(columns[rate], columns[numerator], columns[denominator])
+            ):
+                above, below = quoted(numerator), quoted(denominator)
+                reason = f"{quoted(rate) if rate == target else 'it'} is {above} over {below}"
+                return {
+                    denominator: _weight(target) if rate == target else _exposure(target),
+                    other: Suggestion("ignore", reason, is_outcome=True),
+                }
+    return {}
+
+
+def _is_ratio(rates: np.ndarray, numerators: np.ndarray, denominators: np.ndarray) -> bool:
+    """Whether the rates are the ratios to within their rounding, and not so by chance."""
+    known = (rates > 0) & (numerators > 0) & (denominators > 0)
+    if known.sum() < _FEWEST_ROWS:
+        return False
+    rates, numerators, denominators = rates[known], numerators[known], denominators[known]
+    factor = np.median(rates * denominators / numerators)
+    scale = _RATE_SCALES[np.abs(np.log(_RATE_SCALES / factor)).argmin()]
+    if abs(factor / scale - 1) > 0.05:
+        return False
+    tolerance = np.maximum(rounding_step(rates), 1e-4 * rates)
+    fit, by_chance = (
+        np.mean(np.abs(scale * numerators / below - rates) <= tolerance)
+        for below in (denominators, _shuffled(denominators))
+    )
+    return bool(fit >= _NEARLY_ALL and by_chance < 0.5)
+
+
 def _is_weight(name: str, sizes: np.ndarray, target: str, outcomes: np.ndarray) -> bool:
     """Whether the column holds the number of cases behind a target that is a rate or a mean."""
     if name_hints.names_an_exposure(name):
         return name_hints.names_an_average(target)
-    if not _are_whole(sizes).all() or sizes.max() < _LEAST_SIZE_OF_LARGEST_GROUP:
+    if not _is_count(name, sizes) or sizes.max() < _LEAST_SIZE_OF_LARGEST_GROUP:
         return False
     if name_hints.names_an_average(target) and name_hints.names_cases(name):
-        return True
+        # The mean of many cases varies less than that of a few.
+        deviations = np.abs(outcomes - np.median(outcomes))
+        z = -rank_correlation(sizes, deviations) * np.sqrt(len(sizes) - 1)
+        if name_hints.names_a_group_size(name) or significance.is_beyond_chance(z):
+            return True
     # A rate times its cases gives back the whole number of events that it was made from.
-    fractions = ~_are_whole(1000 * outcomes)
-    return bool(
-        fractions.mean() > 0.25 and _are_whole(outcomes * sizes)[fractions].mean() > _NEARLY_ALL
+    fractions = ~_are_whole(outcomes)
+    if fractions.sum() < max(_FEWEST_ROWS, len(outcomes) / 4):
+        return False
+    fit, by_chance = (
+        _are_whole(outcomes * cases)[fractions].mean() for cases in (sizes, _shuffled(sizes))
     )
+    return bool(fit > _NEARLY_ALL and by_chance < 0.5)
 
 
 def _is_exposure(name: str, spans: np.ndarray, target: str, outcomes: np.ndarray) -> bool:
@@ -63,12 +172,17 @@ def _is_exposure(name: str, spans: np.ndarray, target: str, outcomes: np.ndarray
 
     The power of that growth is the log-log slope between the rows above and below its mean.
     """
-    if outcomes.min() < 0 or name_hints.names_an_average(target) or len(np.unique(outcomes)) <= 2:
+    if outcomes.min() < 0 or not name_hints.adds_up(target) or len(np.unique(outcomes)) <= 2:
         return False
-    is_count = _are_whole(outcomes).all() and not name_hints.names_money(target)
     if name_hints.names_an_exposure(name):
+        if np.count_nonzero(outcomes) < _FEWEST_EVENTS:
+            # So few events cannot speak against the name.
+            return True
         least, most = _POWERS_IF_PLAINLY_NAMED
-    elif is_count and name_hints.names_what_is_at_risk(name):
+    elif _is_count(target, outcomes) and (
+        _are_trials(name, spans, target, outcomes)
+        or (name_hints.names_what_is_at_risk(name) and name_hints.names_events(target))
+    ):
         least, most = _POWERS
     else:
         return False
@@ -78,3 +192,13 @@ def _is_exposure(name: str, spans: np.ndarray, target: str, outcomes: np.ndarray
         return False
     power = np.log(longer / shorter) / np.log(spans[is_long].mean() / spans[~is_long].mean())
     return bool(least <= power <= most)
+
+
+def _are_trials(name: str, trials: np.ndarray, target: str, counts: np.ndarray) -> bool:
+    """Whether the column counts tries, of which the target counts some."""
+    return bool(
+        name_hints.names_trials(name, target)
+        and _is_count(name, trials)
+        and trials.max() >= _LEAST_SIZE_OF_LARGEST_GROUP
+        and (counts <= trials).all()
+    )

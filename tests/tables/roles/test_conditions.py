@@ -129,20 +129,23 @@ def test_a_run_learns_from_the_chosen_rows_and_remembers_them(shops_csv, small, 
     assert again("--where", "") == (600, [])
 
 
-def test_inspect_suggests_a_filter_that_it_then_takes(shops, command, tmp_path):
+def test_inspect_reports_the_suggested_filter(shops, command, tmp_path):
     is_open = shops.index % 5 > 0
     days = shops.assign(Open=is_open.astype(int), sales=shops.sales * is_open)
     days.to_csv(path := tmp_path / "days.csv", index=False)
     inspect = partial(command, "inspect", path, "--target", "sales", "--json")
     (warning,) = json.loads(inspect().stdout)["warnings"]
-    assert warning["columns"] == ["Open"] and warning["text"].endswith("(--where 'Open = 1').")
+    assert warning["columns"] == ["Open"] and warning["text"].endswith("(--where '').")
+    assert json.loads(inspect().stdout)["where"] == ["Open = 1"]
+    assert json.loads(inspect("--where", "").stdout)["where"] == []
     found = json.loads(inspect("--where", "Open = 1").stdout)
     assert (found["rows"], found["warnings"], found["columns"][-1]["role"]) == (480, [], "ignore")
 
 
 def test_a_stray_word_among_numbers_can_be_left_out():
     weights = [*(f"{n}.5" for n in range(39)), "broken"]
-    table = read_table(pd.DataFrame({"shop": list("ab") * 20, "weight": weights, "y": range(40)}))
+    y = [n * 7 % 40 for n in range(40)]
+    table = read_table(pd.DataFrame({"shop": list("ab") * 20, "weight": weights, "y": y}))
     source = TrainingTable.in_memory(table).where("weight != broken")
     assert assign_roles(table, "y", where=source.conditions).numeric == ("weight",)
     assert source.sample.numbers("weight").tolist() == [n + 0.5 for n in range(39)]

@@ -8,7 +8,6 @@ from embedder.tables.roles import (
     RoleChoices,
     assign_roles,
     input_questions,
-    suggested_filters,
     warnings_about,
 )
 
@@ -34,7 +33,7 @@ def role_warnings(table, roles):
 
 
 def with_every_column(frame):
-    """As when the user brings back the columns that were left out as second results."""
+    """As when the user brings back the columns that were left out as outcomes."""
     numeric = [name for name in frame.select_dtypes("number") if name != "y"]
     others = [name for name in frame if name not in (*numeric, "y")]
     return tagged(frame, numeric=numeric, categorical=others)
@@ -73,7 +72,7 @@ def test_inputs_that_fix_the_target_are_asked_about(target, columns, words):
 
 def test_bands_of_the_target_and_a_telling_blank():
     bands = pd.qcut(NOISE, 4, labels=list("abcd")).astype(str)
-    (asked,) = input_questions(*tagged(INPUTS.assign(band=bands, y=NOISE)))
+    (asked,) = input_questions(*with_every_column(INPUTS.assign(band=bands, y=NOISE)))
     assert (asked.columns, asked.relation.kind) == (("band",), "bands")
     refunds = INPUTS.assign(refund=INPUTS.price.where(NOISE > 1.1), y=NOISE > 1.1)
     (asked,) = input_questions(*with_every_column(refunds))
@@ -88,7 +87,7 @@ def test_measures_of_one_quantity_share_a_question():
 def test_a_wild_target_or_blanks_do_not_hide_a_total():
     bills = INPUTS.assign(y=(INPUTS.casual + INPUTS.registered).astype(float))
     bills.loc[7, "y"], bills.loc[::10, "carat"] = 999_999, np.nan
-    (asked,) = input_questions(*tagged(bills))
+    (asked,) = input_questions(*with_every_column(bills))
     assert asked.columns == ("casual", "registered")
 
 
@@ -124,23 +123,35 @@ DAYS = pd.DataFrame(
 )
 
 
-@pytest.mark.parametrize("roles", [{}, {"categorical": ["shop"]}])
-def test_one_filter_is_suggested_for_closed_days(roles):
-    (offer,) = suggested_filters(*tagged(DAYS, **roles))
-    assert (str(offer.condition), offer.n_rows) == ("Open = 1", (~OPEN).sum())
-    assert offer.fact.startswith('"y" is always 123.25 where Open = 0.')
-    assert role_warnings(*tagged(DAYS, where=[offer.condition], **roles)) == []
+@pytest.mark.parametrize("roles", [{}, {"categorical": ["shop"]}, {"ignore": ["Open"]}])
+def test_closed_days_are_left_out(roles):
+    _, assigned = tagged(DAYS, **roles)
+    (decision,) = (each for each in assigned.decisions if not each.is_routine)
+    assert assigned.where_phrase == "Open = 1"
+    assert decision.fact.startswith(f"The {(~OPEN).sum()} rows where Open = 0 are left out")
+    assert '"y" is always 123.25 there' in decision.fact
+    assert "123" not in decision.for_others and "= 0" not in decision.for_others
 
 
-def test_a_runs_warning_holds_no_value():
-    (warning,) = role_warnings(*tagged(DAYS))
-    assert '"Open"' in warning and "123" not in warning and "= 0" not in warning
+@pytest.mark.parametrize(
+    ("choices", "where"),
+    [
+        ({"where": ""}, ""),
+        ({"keep": ["Open"]}, ""),
+        ({"categorical": ["shop", "Open"]}, ""),
+        ({"where": "Open = 1"}, "Open = 1"),
+        ({"where": "shop != A"}, "shop != A and Open = 1"),
+        ({"where": ["shop != A", ""]}, "shop != A"),
+    ],
+)
+def test_the_users_choice_of_rows_comes_first(choices, where):
+    assert tagged(DAYS, **choices)[1].where_phrase == where
 
 
 def test_no_filter_for_a_price_list_or_a_target_that_is_mostly_zero():
-    assert suggested_filters(*tagged(INPUTS.assign(y=SHOP_LEVEL))) == []
+    assert tagged(INPUTS.assign(y=SHOP_LEVEL))[1].where == ()
     claims = np.where(NOISE > 1.3, INPUTS.price, 0)
-    assert suggested_filters(*tagged(INPUTS.assign(y=claims))) == []
+    assert tagged(INPUTS.assign(y=claims))[1].where == ()
 
 
 def test_too_many_categories(monkeypatch):

@@ -1,5 +1,4 @@
 """Checks for target leakage, which run before training.
 
-They find inputs that give the target away, and rows whose target is fixed. `checks.py` is the entry
-point.
+They find inputs that give the target away, and rows whose target is fixed.
 """

@@ -1,8 +1,7 @@
-"""Turn the leakage checks into questions and warnings for the user.
+"""Ask the user about the inputs that may be outcomes.
 
-Is an input really an outcome, and should some rows be left out? The rows cannot tell a cause (a
-diamond's weight) from an outcome (a day's customers), so nothing here changes a role or drops a
-row. The checks are quick, and never raise an error.
+The rows often cannot tell a cause, such as a diamond's weight, from an outcome. `outcomes.py` acts
+where they can. What is left stays an input, and is asked about here. The checks never raise.
 """
 
 from dataclasses import dataclass
@@ -12,13 +11,11 @@ from embedder.base import limits
 from embedder.base.notes import Note, Remedy
 from embedder.base.text import quoted
 from embedder.tables.reading import Table
-from embedder.tables.roles.assignment import Roles
 from embedder.tables.roles.conditions import chosen_rows
-from embedder.tables.roles.leakage.fixed_rows import SuggestedFilter, find_filters
 from embedder.tables.roles.leakage.search import Relation, find_relations
+from embedder.tables.roles.training_roles import Roles
 
-_Findings = tuple[Roles, list[Relation], list[SuggestedFilter]]
-_latest: "WeakKeyDictionary[Table, _Findings]" = WeakKeyDictionary()
+_latest: "WeakKeyDictionary[Table, tuple[Roles, list[Relation]]]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -111,12 +108,10 @@ class RoleWarning:
 
 def input_questions(table: Table, roles: Roles) -> list[InputQuestion]:
     """Return a question for each set of inputs that may leak the target."""
-    return [InputQuestion(relation, roles.target) for relation in _cached_findings(table, roles)[1]]
-
-
-def suggested_filters(table: Table, roles: Roles) -> list[SuggestedFilter]:
-    """Return filters that would leave out the rows whose target is fixed."""
-    return list(_cached_findings(table, roles)[2])
+    rows = chosen_rows(table, roles.where)
+    if (known := _latest.get(rows)) is None or known[0] != roles:
+        known = _latest[rows] = roles, find_relations(rows, roles)
+    return [InputQuestion(relation, roles.target) for relation in known[1]]
 
 
 def crowded_columns(table: Table, roles: Roles) -> list[str]:
@@ -136,10 +131,6 @@ def warnings_about(table: Table, roles: Roles) -> list[RoleWarning]:
         )
         note = Note(text, "possible-result", Remedy(action, "ignore", question.columns))
         warnings.append(RoleWarning(question.columns, note, text))
-    for offer in suggested_filters(table, roles):
-        remedy = Remedy("Leave those rows out", "where", (str(offer.condition),))
-        note = Note(offer.fact, "fixed-rows", remedy)
-        warnings.append(RoleWarning((offer.condition.column,), note, offer.fact_without_values))
     return warnings + _crowding_warnings(table, roles)
 
 
@@ -154,12 +145,3 @@ def _crowding_warnings(table: Table, roles: Roles) -> list[RoleWarning]:
             )
             warnings.append(RoleWarning((name,), text, text))
     return warnings
-
-
-def _cached_findings(table: Table, roles: Roles) -> _Findings:
-    """Return the roles, relations and filters, searching again only if the roles changed."""
-    rows = chosen_rows(table, roles.where)
-    known = _latest.get(rows)
-    if known is None or known[0] != roles:
-        known = _latest[rows] = roles, find_relations(rows, roles), find_filters(rows, roles)
-    return known

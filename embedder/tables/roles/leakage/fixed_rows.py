@@ -4,28 +4,31 @@ Such rows say nothing about the other columns, and pull every average towards th
 are not searched: that a category never churns is a finding, and no reason to drop its rows.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from embedder.base import limits
-from embedder.base.text import quoted
+from embedder.base.text import counted, quoted
 from embedder.errors import EmbedderError
-from embedder.tables.reading import Table, TextCells
-from embedder.tables.roles.assignment import Roles
+from embedder.tables.reading import Table
 from embedder.tables.roles.conditions import BLANK, Condition, spelled
+from embedder.tables.roles.decisions import Decision
 from embedder.tables.roles.leakage.search import sampled_rows
+from embedder.tables.roles.training_roles import Roles
 
-# If at most half of the other rows have a value, twenty rows share it by chance once in a million.
 _FEWEST_ROWS = 20
-_MOST_ELSEWHERE = 0.5
+# Where the value is common in the other rows too, a category that has only it is a finding.
+_MOST_ELSEWHERE = 0.02
 _ALIKE = 0.99
-# A smaller share of the rows hardly moves a figure. More fixed categories suggest a price list.
+# A smaller share of the rows hardly moves a figure, and a larger one is the table itself.
 _LEAST_SHARE = 0.02
+_MOST_SHARE = 0.5
 _MOST_CATEGORIES = 5
-_MOST_FILTERS = 3
-_MOST_LABELS_IF_UNUSED = 50
+# A status or a day of the week, which may mean that nothing happened, has no more labels than this.
+_MOST_LABELS = 7
 
 
 @dataclass(frozen=True)
@@ -40,23 +43,18 @@ class SuggestedFilter:
     target: str
     value: float
     n_rows: int
-    share: float
     is_exact: bool
 
     @property
-    def fact(self) -> str:
-        return self._sentences(f"{spelled(self.value)} where {self.fixed}")
-
-    @property
-    def fact_without_values(self) -> str:
-        return self._sentences(f"the same in part of {quoted(self.fixed.column)}")
-
-    def _sentences(self, what: str) -> str:
-        return (
-            f"{quoted(self.target)} is {'always' if self.is_exact else 'nearly always'} {what}. "
-            f"Those rows, {self.share:.0%} of all, pull every average towards that value, "
-            "and say nothing about the other columns."
+    def decision(self) -> Decision:
+        always = f"{quoted(self.target)} is {'always' if self.is_exact else 'nearly always'}"
+        column = self.fixed.column
+        fact = (
+            f"The {counted(self.n_rows, 'row')} where {self.fixed} are left out, because {always} "
+            f"{spelled(self.value)} there. Such rows are still predicted at that value."
         )
+        for_others = f"Some rows are left out by {quoted(column)}, because {always} the same there."
+        return Decision("fixed rows", column, fact, for_others)
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ def fixed_outside(table: Table, roles: Roles) -> tuple[FixedTarget, ...]:
             continue
         outside = table.take(np.flatnonzero(~condition.holds(table)))
         try:
-            target, labels = outside.numbers(roles.target), outside.labels(condition.column)
+            target, labels = roles.target_numbers(outside), outside.labels(condition.column)
         except EmbedderError:
             continue
         for code in pd.Series(labels.codes).value_counts().index[:_MOST_CATEGORIES]:
@@ -91,55 +89,23 @@ def fixed_outside(table: Table, roles: Roles) -> tuple[FixedTarget, ...]:
     return tuple(fixed)
 
 
-def find_filters(table: Table, roles: Roles) -> list[SuggestedFilter]:
-    """Search for filters to suggest, one after another.
-
-    The one that covers most rows comes first, since with closed days gone, Sundays are ordinary.
-    """
-    if roles.task != "regression":
-        return []
-    try:
-        target = table.numbers(roles.target)
-    except EmbedderError:
-        return []
-    left, filters = ~np.isnan(target), []
-    rows = sampled_rows(left, roles)
+def find_filter(table: Table, target: str, flags: Iterable[str]) -> SuggestedFilter | None:
+    """Return the filter on one of the `flags` that leaves out the most rows with a fixed target."""
+    numbers = table.numbers(target)
+    rows = sampled_rows(~np.isnan(numbers), len(table.columns))
     if len(rows) < _FEWEST_ROWS + limits.MIN_ROWS:
-        return []
-    columns = _label_columns(table, roles, rows)
-    for _ in range(_MOST_FILTERS):
-        kept = left[rows]
-        values = target[rows][kept]
-        value = _frequent_value(values)
-        if value is None:
-            break
-        fixed = {
-            name: _fixed_labels(labels[kept], values, value) for name, labels in columns.items()
-        }
-        name = max(fixed, key=lambda name: fixed[name][1], default=None)
-        if name is None or not fixed[name][1]:
-            break
-        filters.append(_build_filter(table, roles.target, name, fixed[name][0], value))
-        left &= filters[-1].condition.holds(table)
-    return filters
-
-
-def _label_columns(table: Table, roles: Roles, rows: np.ndarray) -> dict[str, pd.Categorical]:
-    """Return the columns to search, as labels of the sampled rows.
-
-    Unused columns with few values count too, since closed days are in the table whether or not the
-    column that marks them is an input.
-    """
-    columns, sample = {}, table.take(rows)
-    for name in table.columns:
-        if name in roles.categorical:
-            columns[name] = table.labels(name)[rows]
-        elif name not in (roles.target, *roles.numeric, *roles.dates):
-            cells = sample.cells(name)
-            distinct = cells.values if isinstance(cells, TextCells) else cells.unique()
-            if len(distinct) <= _MOST_LABELS_IF_UNUSED:
-                columns[name] = sample.labels(name)
-    return columns
+        return None
+    if (value := _frequent_value(numbers[rows])) is None:
+        return None
+    fixed = {
+        name: _fixed_labels(table.labels(name)[rows], numbers[rows], value)
+        for name in flags
+        if len(table.labels(name).categories) <= (_MOST_LABELS if value == 0 else 2)
+    }
+    name = max(fixed, key=lambda name: fixed[name][1], default=None)
+    if name is None or not fixed[name][1]:
+        return None
+    return _build_filter(table, target, name, fixed[name][0], value)
 
 
 def _frequent_value(target: np.ndarray) -> float | None:
@@ -160,7 +126,7 @@ def _fixed_labels(
     rest = ~is_fixed[codes]
     n_rows = int(counts[is_fixed].sum())
     if (
-        n_rows < _LEAST_SHARE * len(codes)
+        not _LEAST_SHARE <= n_rows / len(codes) < _MOST_SHARE
         or is_fixed.sum() > _MOST_CATEGORIES
         or rest.sum() < limits.MIN_ROWS
         or is_value[rest].mean() > _MOST_ELSEWHERE
@@ -185,6 +151,4 @@ def _build_filter(
         keep = Condition(column, "=", tuple(others))
     values = table.numbers(target)[fixed.holds(table)]
     is_exact = bool((values[~np.isnan(values)] == value).all())
-    return SuggestedFilter(
-        keep, fixed, target, value, len(values), len(values) / len(table), is_exact
-    )
+    return SuggestedFilter(keep, fixed, target, value, len(values), is_exact)

@@ -10,6 +10,7 @@ _MOST_TERMS = 5
 _MOST_CANDIDATE_TERMS = 200
 _UNEXPLAINED = 1e-5
 _BEAM = 400
+_MOST_DECIMALS = 7
 # A total is the sum of its parts give or take a tax or a discount, and not a multiple of it.
 _SLOPES = (0.7, 1.4)
 
@@ -93,3 +94,12 @@ def exact_terms(columns: dict[str, np.ndarray], target: np.ndarray) -> list[str]
     is_exact = len(terms) <= _MOST_TERMS and fit(terms)[1] <= _UNEXPLAINED
     chosen = {names[term] for term in terms}
     return [name for name in columns if name in chosen] if is_exact else []
+
+
+def rounding_step(values: np.ndarray) -> float:
+    """Return the unit of the last decimal that the values have, such as 0.01, or 0 if unrounded."""
+    known = values[np.isfinite(values)]
+    for n_decimals in range(_MOST_DECIMALS + 1):
+        if np.allclose(known, known.round(n_decimals), rtol=1e-9, atol=0):
+            return float(10.0**-n_decimals)
+    return 0.0

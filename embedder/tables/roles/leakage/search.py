@@ -16,9 +16,9 @@ import pandas as pd
 from embedder.errors import EmbedderError
 from embedder.stats.association import rank_correlation
 from embedder.tables.reading import Table
-from embedder.tables.roles.assignment import Roles
 from embedder.tables.roles.column_types import holds_numbers
 from embedder.tables.roles.leakage.formulas import exact_terms, signed_terms
+from embedder.tables.roles.training_roles import Roles
 
 Kind = Literal[
     "in step", "cut-off", "within", "lookup", "bands", "blank", "sum", "product", "weighted"
@@ -35,6 +35,10 @@ _NEARLY_WITHIN = 0.8
 _EXACTLY = 0.999
 # The maps are of categories, so one is asked about only if it fixes the target almost exactly.
 _CATEGORY_FIXES = 0.98
+# One row in a hundred of another class brings the agreement down to between 0.93 and 0.96.
+_GIVES_THE_CLASS = 0.93
+# A number with no more values than this may be the code of a status.
+_MOST_CODES = 30
 # A formula's residual may be at most this share of a single column's, or of a shorter formula's.
 _FORMULA_GAIN = 1 / 3
 _MOST_FORMULAS = 3
@@ -63,10 +67,11 @@ def find_relations(table: Table, roles: Roles) -> list[Relation]:
     """
     is_number = roles.task == "regression"
     try:
-        target = table.numbers(roles.target) if is_number else table.labels(roles.target).codes
+        target = roles.target_numbers(table) if is_number else table.labels(roles.target).codes
     except EmbedderError:
         return []
-    rows = sampled_rows(~np.isnan(target) if is_number else target >= 0, roles)
+    usable = ~np.isnan(target) if is_number else target >= 0
+    rows = sampled_rows(usable, len(roles.categorical) + len(roles.numeric))
     target = target[rows]
     if len(rows) < _FEWEST_ROWS or target.min() == target.max():
         return []
@@ -90,8 +95,14 @@ def find_relations(table: Table, roles: Roles) -> list[Relation]:
         for name in numbers
         if alone[name] >= _EXACTLY and (is_number or name in roles.numeric)
     ]
-    for name, codes in _unclaimed(labels, relations).items():
-        if (share := _agreement(codes, target)) >= _CATEGORY_FIXES:
+    coded_numbers = {
+        name: pd.factorize(values)[0]
+        for name, values in numbers.items()
+        if not is_number and len(pd.unique(values)) <= _MOST_CODES
+    }
+    for name, codes in _unclaimed(coded_numbers | labels, relations).items():
+        share = _agreement(codes, target)
+        if share >= (_CATEGORY_FIXES if is_number else _GIVES_THE_CLASS):
             relations.append(Relation("lookup", (name,), share >= _EXACTLY))
         elif is_number and (share := _banding(codes, target)) >= _CATEGORY_FIXES:
             relations.append(Relation("bands", (name,), share >= _EXACTLY))
@@ -115,18 +126,18 @@ def find_relations(table: Table, roles: Roles) -> list[Relation]:
     for name, values in _unclaimed(
         measures | _sampled(table.dates, roles.dates, rows), relations
     ).items():
-        if (share := _agreement(np.isnan(values).astype(int), target)) >= _CATEGORY_FIXES:
+        if (share := _agreement(np.isnan(values).astype(int), target)) >= _GIVES_THE_CLASS:
             relations.append(Relation("blank", (name,), share >= _EXACTLY))
     return relations
 
 
-def sampled_rows(usable: np.ndarray, roles: Roles) -> np.ndarray:
+def sampled_rows(usable: np.ndarray, n_columns: int) -> np.ndarray:
     """Return the positions of a fixed sample of the usable rows.
 
     They are in random order, or a file sorted by its target would make ties look like agreement.
     """
-    rows, n_inputs = np.flatnonzero(usable), len(roles.categorical) + len(roles.numeric)
-    most = int(np.clip(_SAMPLE_CELLS // max(n_inputs, 1), *_SAMPLE_ROWS))
+    rows = np.flatnonzero(usable)
+    most = int(np.clip(_SAMPLE_CELLS // max(n_columns, 1), *_SAMPLE_ROWS))
     return np.random.default_rng(0).choice(rows, min(len(rows), most), replace=False)
 
 
