@@ -432,6 +432,7 @@ class EntityEmbedder(TransformerMixin, BaseEstimator):
             numeric=[column for column in frame if column not in categorical + dates],
             weight=weight,
             positive="",
+            cluster_by="",
             blank_target="skip",
         )
         roles = assign_roles(table, target, role_choices, where="")

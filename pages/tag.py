@@ -70,7 +70,7 @@ def choose_target(draft: Draft) -> None:
         "Target: what should be explained?",
         draft.table.columns,
         placeholder="None" if draft.has_no_target else "Choose a column",
-        width=280,
+        width=230,
         **draft_control(draft, "target", draft.target, targeting),
     )
     st.checkbox(
@@ -105,7 +105,7 @@ def choose_task(draft: Draft) -> None:
         format_func=TASK_NAMES.__getitem__,
         placeholder="Follows from the target",
         disabled=draft.target is None,
-        width=240,
+        width=205,
         **draft_control(draft, "task", draft.task, Draft.with_task),
     )
     if draft.target is None:
@@ -118,7 +118,7 @@ def choose_task(draft: Draft) -> None:
             "Event",
             classes,
             help="The figures are the share of rows in this class.",
-            width=170,
+            width=130,
             **draft_control(
                 draft,
                 "event",
@@ -151,6 +151,28 @@ def choose_people(draft: Draft) -> None:
         st.caption(
             "Such as employees, customers or patients. What you share shows none of them, and no "
             "figure of only a few people. You still see everything.",
+            width=440,
+        )
+
+
+def choose_clusters(draft: Draft) -> None:
+    chosen = draft.chosen_cluster
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            "Rows belong together by",
+            ["", *draft.table.columns],
+            format_func=lambda name: name or "None",
+            width=440,
+            **draft_control(
+                draft,
+                "clusters",
+                draft.proposal.cluster_by or "" if chosen is None else draft.find(chosen) or "",
+                lambda now, name: replace(now, chosen_cluster=name),
+            ),
+        )
+        st.caption(
+            "Such as the lines of an order, or the rows of a day. They count as one case, so that "
+            "their shared luck is not taken for a finding.",
             width=440,
         )
 
@@ -285,6 +307,8 @@ def undo_label(decision: Decision) -> str:
     match decision.kind:
         case "fixed rows":
             return "Use all rows"
+        case "clusters":
+            return "Count each row"
         case "blank target":
             return "Leave those rows out"
         case "positive":
@@ -372,6 +396,8 @@ with st.container():
     notes = check(draft)
 show_grid(draft)
 choose_people(draft)
+if draft.basket is None:
+    choose_clusters(draft)
 with st.container():
     show_notes(notes or ())
 if not draft.has_no_target:
@@ -380,7 +406,7 @@ if not draft.has_no_target:
 with top:
     if workspace().is_busy(TRAINING):
         link_to("train", "A training is under way")
-    elif start_button("Train", disabled=notes is None, width=140) and notes is not None:
+    elif start_button("Train", disabled=notes is None, width=100) and notes is not None:
         start_training(draft)
         go_to("train")
 get_ready(draft)

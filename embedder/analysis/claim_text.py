@@ -17,6 +17,9 @@ from embedder.runs.column import MIN_CELL_ROWS
 from embedder.runs.manifest import Breakdown, range_label
 from embedder.stats import significance
 
+# A figure from fewer clusters says so, since its rows alone would look like many.
+FEW_CLUSTERS = 10
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -146,7 +149,10 @@ def rough(column: TargetColumn, figure: Figure) -> str:
 
 def with_rows(column: TargetColumn, figure: Figure) -> str:
     """Format a plain mean with its count, such as "350 in 365 rows"."""
-    return f"{plain(column, figure)} in {counted(figure.rows, 'row')}"
+    text = f"{plain(column, figure)} in {counted(figure.rows, 'row')}"
+    if figure.clusters < min(FEW_CLUSTERS, figure.rows):
+        text += f" of {figure_text.clusters(column, int(figure.clusters))}"
+    return text
 
 
 def adjusted_pair(claim: Claim, first: str, second: str) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 
 from embedder.analysis.profiles import profile
 from embedder.runs import TargetColumn
+from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
 from embedder.runs.manifest import Breakdown
 from embedder.stats import links, significance
 from embedder.stats.pca import principal_components
@@ -35,6 +36,7 @@ class Figure:
     rows: int
     value: float
     error: float
+    clusters: float = np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,7 @@ class Claim:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% confidence interval of the estimate."""
-        reach = significance.INTERVAL * self.error
+        reach = significance.interval(self.column.facts.evidence.freedom) * self.error
         return self.estimate - reach, self.estimate + reach
 
     @property
@@ -134,9 +136,11 @@ class Sides:
         """Return each side's weighted mean of the categories' `values`, skipping unknown ones."""
         weights = np.where(np.isfinite(values), self.column.weights, 0)
         errors = np.where(weights > 0, errors, 0)
+        counts, clusters = self.column.counts, self.column.arrays.clusters
         return tuple(
-            _weighted_mean(
-                np.nan_to_num(values[s]), errors[s], weights[s], self.column.counts[s].sum()
+            replace(
+                _weighted_mean(np.nan_to_num(values[s]), errors[s], weights[s], counts[s].sum()),
+                clusters=float(clusters[s].sum()),
             )
             for s in self.both
         )
@@ -153,7 +157,8 @@ class Sides:
     def adjusted(self) -> tuple[Figure, ...]:
         """Return the model's figure for each side, with the other inputs held equal."""
         by_category = profile(self.column, self.output)
-        return self.figures(by_category.adjusted, by_category.margin / significance.INTERVAL)
+        reach = significance.interval(self.column.facts.evidence.freedom)
+        return self.figures(by_category.adjusted, by_category.margin / reach)
 
     def measured(self) -> tuple[Figure, ...]:
         """Return adjusted figures that the network has not shrunk, so that their errors
@@ -186,13 +191,18 @@ class Sides:
         The test of `z` is two-sided. `n_looked_at` and `log_n` count any further comparisons that
         were searched, beyond the choice of the sides.
         """
+        clusters = self.column.arrays.clusters
         return (
             not self.column.facts.is_untested
             and significance.is_beyond_chance(
-                abs(z), 2, *n_looked_at, log_n_sets=self.log_n_picked + log_n
+                significance.z_of_t(abs(z), self.column.facts.evidence.freedom),
+                2,
+                *n_looked_at,
+                log_n_sets=self.log_n_picked + log_n,
             )
             and abs(claim.gap) >= self.column.facts.evidence.least_gap
-            and min(figure.rows for figure in claim.actual) >= significance.FEWEST_ROWS
+            and min(figure.rows for figure in claim.actual) >= self.column.fewest_cases
+            and not any(clusters[side].sum() < MIN_CLUSTERS_TO_PLACE for side in self.both)
         )
 
     def holds_for_most(self, category_gaps: np.ndarray) -> bool:

@@ -17,6 +17,7 @@ from embedder.analysis import figure_text
 from embedder.analysis.claim_text import level_list, members
 from embedder.analysis.claims import Codes
 from embedder.runs import BasketColumn, CooccurrenceColumn
+from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
 from embedder.runs.manifest import Breakdown
 from embedder.stats import significance
 
@@ -80,7 +81,8 @@ class ShareClaim:
 
     @property
     def error(self) -> float:
-        return float(np.sqrt(sum(share.variance for share in self.shares)))
+        design_effect = self.across.design_effect if self.across else 1.0
+        return float(np.sqrt(design_effect * sum(share.variance for share in self.shares)))
 
     @property
     def matters(self) -> bool:
@@ -183,8 +185,8 @@ class ShareFinding:
                 (claim.across.levels if claim.across else labels)[level] for level in claim.levels
             ],
             "estimate": claim.estimate,
-            "low": claim.estimate - reach,
-            "high": claim.estimate + reach,
+            "low": max(-1.0, claim.estimate - reach),
+            "high": min(1.0, claim.estimate + reach),
             "rows": int(claim.column.counts[[*claim.first, *claim.second]].sum()),
         }
 
@@ -253,7 +255,12 @@ def shares(column: CooccurrenceColumn, first: Codes, second: Codes) -> list[Shar
     The widest gap comes first. For the Bonferroni correction, the sides count as picked from all
     the sets of their size.
     """
-    claims = _share_claims(column, first, second) if first and second else ()
+    has_rows = all(
+        column.counts[list(side)].sum() >= significance.FEWEST_ROWS
+        and not column.arrays.clusters[list(side)].sum() < MIN_CLUSTERS_TO_PLACE
+        for side in (first, second)
+    )
+    claims = _share_claims(column, first, second) if has_rows else ()
     return sorted(claims, key=lambda claim: (claim.is_dull, -claim.estimate))
 
 

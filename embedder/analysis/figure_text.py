@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from embedder.base.text import joined
+from embedder.base.text import counted, joined
 from embedder.network.encoding.target import Target
-from embedder.runs import TargetColumn, View
-from embedder.tables.roles import Roles
+from embedder.runs import Column, TargetColumn, View
+from embedder.runs.manifest import OTHER_COLUMNS
+from embedder.tables.roles import Roles, name_hints
 
 MAX_LISTED = 5
 MAX_LABEL_LENGTH = 40
@@ -61,6 +62,15 @@ def listed(
         return joined([shortened(labels[code]) for code in codes], conjunction)
     named = [shortened(labels[code]) for code in codes[:3]]
     return joined([*named, f"{len(codes) - 3:,} more"], conjunction)
+
+
+def clusters(column: Column, count: int) -> str:
+    """Return a count of the column's clusters, such as "2 stores" or "4 days"."""
+    clustering = column.facts.clustering
+    if clustering is None or clustering.column == OTHER_COLUMNS:
+        return counted(count, "cluster")
+    noun = "day" if clustering.are_days else name_hints.thing_named_by(clustering.column)
+    return counted(count, noun) if noun else f"{counted(count, 'value')} of {clustering.column}"
 
 
 def distance_unit(target: Target, view: View) -> str:

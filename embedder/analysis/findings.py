@@ -19,15 +19,15 @@ from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.analysis.profiles import main_output, profile
 from embedder.base.text import joined
 from embedder.runs import DEFAULT_VIEW, Column, TargetColumn, View
+from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
 from embedder.runs.manifest import Breakdown
-from embedder.stats import significance
 
 MAX_NAMED_CATEGORIES = 31
 MAX_RESPONSES = 2
 # A response that touches few rows, or slightly, is true and still not worth a sentence.
 LEAST_WEIGHT = 0.25
 # The extremes of small categories are often accidents, so larger ones are tried next.
-ROW_FLOORS = (significance.FEWEST_ROWS, 30, 100, 300, 1_000)
+ROW_FLOORS = (30, 100, 300, 1_000)
 
 
 def _any_difference(sides: Sides) -> Claim | None:
@@ -126,7 +126,7 @@ def grouping_sentence(column: Column, groups: list[claims.Codes]) -> str:
 
 def _extremes(column: TargetColumn, values: np.ndarray, floor: int) -> Sides | None:
     """Return the highest and the lowest category, among those with at least `floor` rows."""
-    among = np.flatnonzero((column.counts >= floor) & np.isfinite(values))
+    among = np.flatnonzero((column.counts >= floor) & ~column.rare & np.isfinite(values))
     if len(among) < 2 or not np.ptp(values[among]):
         return None
     high, low = among[values[among].argmax()], among[values[among].argmin()]
@@ -140,6 +140,9 @@ def _plain_ends_sentence(claim: Claim, floor: int) -> str:
         for side, figure in zip((claim.first, claim.second), claim.actual, strict=True)
     )
     among = f", among those with {floor:,} rows or more" if floor else ""
+    if (column.arrays.clusters < MIN_CLUSTERS_TO_PLACE).any():
+        fewest = figure_text.clusters(column, MIN_CLUSTERS_TO_PLACE)
+        among += f", leaving aside those with under {fewest}"
     subject = figure_text.plain_subject(column.target, claim.output)
     return f"{subject} is highest for {high} and lowest for {low}{among}."
 
@@ -147,7 +150,7 @@ def _plain_ends_sentence(claim: Claim, floor: int) -> str:
 def _plain_ends(column: TargetColumn) -> list[Finding]:
     """Return findings on the highest and lowest plain mean, if their gap is significant."""
     actual = profile(column, main_output(column)).actual
-    for floor in ROW_FLOORS:
+    for floor in (column.fewest_cases, *ROW_FLOORS):
         if (sides := _extremes(column, actual, floor)) is None:
             break
         # An untested run has no standard errors, but its extreme plain means are still a fact.
@@ -174,9 +177,7 @@ def _adjusted_ends_sentence(claim: Claim) -> str:
 
 def _adjusted_ends(column: TargetColumn) -> list[Finding]:
     """Return a finding on the highest and lowest adjusted figure, if their gap is significant."""
-    sides = _extremes(
-        column, profile(column, main_output(column)).adjusted, significance.FEWEST_ROWS
-    )
+    sides = _extremes(column, profile(column, main_output(column)).adjusted, column.fewest_cases)
     if sides is None or (claim := claims.adjusted_level(sides)) is None:
         return []
     return [Finding(_adjusted_ends_sentence, claim, "ends")]
@@ -194,8 +195,7 @@ def findings(column: TargetColumn, view: View = DEFAULT_VIEW) -> list[Finding]:
     """Return the column's findings: its groups, its responses, and its highest and
     lowest category.
     """
-    is_associated = column.facts.association not in ("none", None)
-    if not column.is_readable and not is_associated:
+    if column.is_idle:
         return []
     groups = _distinct_groups(column, view)
     chosen = _main_responses(column, groups)

@@ -107,5 +107,5 @@ def inside(run: StoredRun, column: Column, label: str) -> tuple[Column, tuple[st
 
 def idle_line(run: StoredRun) -> str:
     """Return a sentence that names the columns with nothing to show, if there are any."""
-    names = [chain.opening.name for chain in chains(run) if not chain.opening.is_readable]
+    names = [chain.opening.name for chain in chains(run) if all(c.is_idle for c in chain.levels)]
     return f"Nothing clear to add from {figure_text.some(names, 6)}." if names else ""

@@ -9,7 +9,7 @@ from embedder.errors import EmbedderError
 from embedder.network.encoding.target import Target
 from embedder.runs import TargetColumn
 from embedder.runs.manifest import Breakdown
-from embedder.stats.significance import INTERVAL
+from embedder.stats.significance import interval
 from embedder.tables.reading import name_key
 
 
@@ -77,7 +77,7 @@ def profile(column: TargetColumn, output: int = 0) -> Profile:
     """Return every category's figures for one output of the model."""
     target, arrays = column.target, column.arrays
     level, error = (a[:, output].astype(float) for a in (arrays.adjusted, arrays.adjusted_error))
-    actual, reach = column.means[:, output], INTERVAL * error
+    actual, reach = column.means[:, output], interval(column.facts.evidence.freedom) * error
     levels = (level, *column.family.interval(level, reach))
     adjusted, low, high = (in_units(target, each, actual) for each in levels)
     return Profile(column.counts, column.weights, actual, adjusted, low, high, level, error)

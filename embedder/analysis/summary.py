@@ -59,12 +59,16 @@ def _candidates(run: TargetRun, names: list[str]) -> Iterator[Finding]:
     """Yield one finding of each topic, and then the extremes of further columns."""
     columns = [run.embedded[name] for name in names[:MAX_COLUMNS]]
     every = [finding for column in columns for finding in findings(column)]
-    ends = [f for f in every if f.topic == "ends" and f.claim.column.is_readable]
+    ends = [f for f in every if f.topic == "ends"]
     if ends and ends[0].claim.column is columns[0]:
         among = " of the categories" if run.manifest.encoder.numeric else ""
         # The widest plain gaps may all come through another column.
         adds_enough = 2 * columns[0].added_share >= max(column.added_share for column in columns)
-        is_first = len(columns) > 1 and (adds_enough or not columns[0].facts.held_equal)
+        is_first = (
+            len(columns) > 1
+            and columns[0].is_readable
+            and (adds_enough or not columns[0].facts.held_equal)
+        )
         lead = f"{columns[0].name} matters most{among}" if is_first else columns[0].name
         yield _with_lead(ends.pop(0), lead)
     groups = [finding for finding in every if finding.topic == "groups"][:1]

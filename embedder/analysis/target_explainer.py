@@ -171,10 +171,15 @@ class TargetRunExplainer(RunExplainer):
         )
 
     def silence(self) -> str:
-        return (
-            f"No category differs from the others in {self.run.target} by more than chance "
-            "would make it."
-        )
+        target, columns = self.run.target, self.run.embedded.values()
+        if names := [c.name for c in columns if not c.is_idle]:
+            return (
+                f"{target} varies with {figure_text.some(names)}, but no single gap between "
+                "categories is both clear and large."
+            )
+        if all(column.facts.standing == "adds little" for column in columns):
+            return f"The categories make little or no difference to {target}."
+        return f"These rows show no clear difference in {target} between categories."
 
     def premise(self) -> str:
         return (
@@ -232,8 +237,9 @@ class TargetRunExplainer(RunExplainer):
     def levels(self, names: Sequence[str], *, brief: bool = False) -> str:
         if (shares := self.level_shares(names)) is None:
             return ""
-        pairs = zip(names, shares, strict=True)
-        parts = ", ".join(f"{name} {round(20 * share) / 20:.0%}" for name, share in pairs)
+        # Rounding the running total makes the parts add up to 100%.
+        pairs = zip(names, np.diff(np.round(20 * np.r_[0, np.cumsum(shares)])) / 20, strict=True)
+        parts = ", ".join(f"{name} {share:.0%}" for name, share in pairs)
         lead = "The differences lie at several levels"
         if shares.max() > MOST:
             lead = f"Most of the differences lie at the level of {names[int(shares.argmax())]}"

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from embedder.analysis.claim_text import gap_text
-from embedder.analysis.figure_text import distance_unit, number, outcome, some
+from embedder.analysis.figure_text import clusters, distance_unit, number, outcome, some
 from embedder.base.text import joined
 from embedder.runs import Column, TargetColumn, TargetRun, View
-from embedder.runs.column import MIN_ROWS_TO_PLACE
+from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
 from embedder.runs.manifest import BEYOND_DOUBT
 from embedder.runs.train_again import TRAIN_AGAIN
+from embedder.stats import effect_size
 
 # These are conventional limits on the share of nearest neighbours that other rows keep. At 0.7,
 # two in three of the listed neighbours would come again. Under 0.4, a small column is near the
@@ -18,9 +19,6 @@ STABLE = 0.7
 ROUGHLY_STABLE = 0.4
 # With under this share of the variance, the pattern is a thin band along the level's axis.
 FLAT = 0.05
-# Effect size is the categories' standard deviation over the target's (Cohen's f). The limit for
-# each word is near Cohen's own.
-SIZES = ((0.4, "large"), (0.15, "moderate"), (0, "small"))
 # Below this share, always guessing the commonest class is hard to beat and says nothing.
 RARE_CLASS = 0.15
 METRIC_NAMES = {
@@ -57,8 +55,10 @@ class Verdict:
         return f"{self.text} {self.figures}"
 
 
-def _size_word(size: float) -> str:
-    return next(word for floor, word in SIZES if size >= floor)
+def _size_word(ratio: float) -> str:
+    if ratio >= effect_size.LARGE:
+        return "large"
+    return "moderate" if ratio >= effect_size.MODERATE else "small"
 
 
 def _effect_sentence(column: TargetColumn) -> tuple[str, bool]:
@@ -69,13 +69,12 @@ def _effect_sentence(column: TargetColumn) -> tuple[str, bool]:
     """
     facts, name, target = column.facts, column.name, column.target.name
     if facts.signal != "none":
-        if facts.size is None or facts.signal_z is None:
+        if facts.ratio is None or facts.plain_ratio is None or facts.signal_z is None:
             return f"{name} matters to {target}.", facts.signal == "strong"
-        size, firm = _size_word(facts.size), facts.signal_z >= BEYOND_DOUBT
+        size, firm = _size_word(facts.ratio), facts.signal_z >= BEYOND_DOUBT
         doubt = "" if firm else ", though the evidence is thin"
-        share = min(0.99, max(0.0, facts.association_share or 0.0))
-        alone = (share / (1 - share)) ** 0.5
-        if alone > facts.size and _size_word(alone) != size and facts.held_equal:
+        alone = facts.plain_ratio
+        if alone > facts.ratio and _size_word(alone) != size and facts.held_equal:
             held = some(facts.explaining[:1] if facts.explaining else facts.held_equal)
             rest = " and the rest" if facts.explaining and len(facts.held_equal) > 1 else ""
             return (
@@ -86,8 +85,12 @@ def _effect_sentence(column: TargetColumn) -> tuple[str, bool]:
         return f"{name} makes a {size} difference to {target}{hidden}{doubt}.", firm
     firm = (facts.association_z or 0) >= BEYOND_DOUBT
     goes = "" if facts.association in ("none", None) else f"goes with {target}, but "
-    if facts.repeats:
-        return f"{name} {goes}only repeats what is in {joined(facts.repeats)}.", firm
+    if facts.evidence.is_collinear:
+        subject = f"{name} {goes}its effect" if goes else f"The effect of {name}"
+        return (
+            f"{subject} cannot be told apart from that of the other columns, which between them "
+            "nearly determine it."
+        ), firm
     if facts.standing == "cannot tell":
         most = facts.evidence.adds_at_most
         missed = (
@@ -103,7 +106,7 @@ def _effect_sentence(column: TargetColumn) -> tuple[str, bool]:
         return f"The rows cannot tell whether {name} affects {target}{missed}.", False
     if goes:
         adds = "little" if facts.standing else "nothing clear"
-        return f"{name} {goes}adds {adds} to the other columns.", firm
+        return f"{name} {goes}adds {adds} to all the other columns together.", firm
     if facts.standing:
         return f"{name} makes little or no difference to {target}.", False
     return f"No sign that {name} affects {target}.", False
@@ -166,10 +169,9 @@ def trust_in(replication: float | None, cases: str = "rows") -> str:
 def in_brief(column: TargetColumn) -> str:
     """Return the verdict on the effect view in a few words, for a page of many maps."""
     facts = column.facts
+    does = "Matters" if facts.ratio is None else f"{_size_word(facts.ratio).capitalize()} effect"
     if facts.signal == "none":
-        does = f"Repeats {some(facts.repeats)}"
-    else:
-        does = "Matters" if facts.size is None else f"{_size_word(facts.size).capitalize()} effect"
+        does = "No clear effect of its own"
     return with_trust_in_brief(column, does)
 
 
@@ -191,11 +193,16 @@ def twin_cautions(column: Column) -> list[str]:
 
 def rarity_cautions(column: Column) -> list[str]:
     """Return a caution if some categories have too few cases to be placed on the map."""
-    if not (n_rare := int(column.rare.sum())):
-        return []
+    few_cases = column.cases < column.fewest_cases
+    reasons = {
+        f"{column.fewest_cases} {column.case_noun}s": few_cases,
+        clusters(column, MIN_CLUSTERS_TO_PLACE): column.rare & ~few_cases,
+    }
     return [
-        f"{n_rare:,} of {len(column):,} categories {'has' if n_rare == 1 else 'have'} under "
-        f"{MIN_ROWS_TO_PLACE} {column.case_noun}s, too few to place (hollow points)."
+        f"{n:,} of {len(column):,} categories {'has' if n == 1 else 'have'} under {least}, too few "
+        "to place (hollow points)."
+        for least, marks in reasons.items()
+        if (n := int(marks.sum()))
     ]
 
 
@@ -258,18 +265,17 @@ def _amounts_sentence(run: TargetRun) -> str:
             f"the tenth that the model ranks highest has {number(lift.top_share)} {target}, "
             f"against {number(lift.share)} in all. It holds {lift.caught:.0%} of the total."
         )
+    if ours["mae"] >= guess["mae"] and not run.family.is_typical:
+        # The median is the best guess by absolute error, which a model of the mean does not aim at.
+        return (
+            f"the model's root mean square error in {target} is {number(ours['rmse'])}. That of "
+            f"always guessing the average is {number(guess['rmse'])}."
+        )
     constant = {"mean": "the average", "median": "the middle value"}[run.manifest.scores.mae_guess]
-    text = (
+    return (
         f"the model's prediction of {target} is off by {number(ours['mae'])} on average. "
         f"Always guessing {constant} is off by {number(guess['mae'])}."
     )
-    if beats_baseline(run) and ours["mae"] >= guess["mae"]:
-        name = run.family.main_metric if run.family.main_metric in ours else "rmse"
-        text += (
-            f" The model's gain is in the large misses: its {METRIC_NAMES[name]} is "
-            f"{number(ours[name])}, against {number(guess[name])}."
-        )
-    return text
 
 
 def _classes_sentence(run: TargetRun) -> str:

@@ -33,6 +33,7 @@ def train(
     weight: str | None = None,
     exposure: str | None = None,
     person: str | Sequence[str] | None = None,
+    cluster_by: str | None = None,
     positive: str | None = None,
     blank_target: BlankTarget | None = None,
     table: str | None = None,
@@ -82,6 +83,9 @@ def train(
     person : str or list of str, optional
         The columns that name people, whom a copy to share hides. By default they are suggested,
         and "" marks none.
+    cluster_by : str, optional
+        A column whose rows belong together, such as an order's id or a date. They are held out
+        together, and count as one case in every test. By default it is suggested, and "" is none.
     positive : str, optional
         The class of a binary target that the figures are about. By default it is the event.
     blank_target : {"skip", "zero"}, optional
@@ -167,6 +171,7 @@ def train(
         exposure=exposure,
         person=person,
         keep=keep,
+        cluster_by=cluster_by,
         positive=None if positive is None else str(positive),
         blank_target=blank_target,
         basket=basket,

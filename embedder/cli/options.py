@@ -106,6 +106,9 @@ role_options = _group(
     weight=_flag("--weight", "How much each row counts, such as its cases.", metavar="COL"),
     exposure=_flag("--exposure", "Each row's time at risk. Figures become rates.", metavar="COL"),
     person=_role("--person", 'A column that names people, whom sharing hides, or "" for none.'),
+    cluster_by=_flag(
+        "--cluster-by", 'Rows that share it belong together, or "" for none.', metavar="COL"
+    ),
     positive=_flag(
         "--positive", "The class of a yes/no target that is the event.", metavar="LABEL"
     ),

@@ -59,6 +59,7 @@ _PLACES = {
     **{key: f"“{name}”" for key, name in SEGMENT_CONTROLS.items()},
     **dict.fromkeys(get_args(Role), "its role, on the Tag page"),
     "keep": "its role, on the Tag page",
+    "cluster_by": "“Rows belong together by”, on the Tag page",
     "positive": "“Event”, on the Tag page",
     "blank_target": "“Blank target”, on the Tag page",
     "target": "“Target”, on the Tag page",

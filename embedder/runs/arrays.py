@@ -70,6 +70,7 @@ class ColumnArrays:
     cell_rows: Annotated[Array, Spec("category", "level")]
     people: Annotated[Array, Spec("category")]
     cell_people: Annotated[Array, Spec("category", "level")]
+    clusters: Annotated[Array, Spec("category")]
 
     @classmethod
     @cache

@@ -19,6 +19,15 @@ from embedder.tables.reading import label_key
 MIN_ROWS_TO_PLACE = 10
 # The mean of fewer rows says too much about each. Five is the usual rule of official statistics.
 MIN_CELL_ROWS = 5
+MIN_CLUSTERS_TO_PLACE = 3
+# A designed experiment gives each treatment about as many rows, and at least so many.
+MIN_REPLICATES = 3
+
+
+def fewest_to_place(counts: np.ndarray) -> int:
+    """Return how many rows a category needs. In a designed experiment, none is rare."""
+    is_designed = len(counts) and counts.min() >= max(MIN_REPLICATES, counts.max() / 2)
+    return int(min(counts.min(), MIN_ROWS_TO_PLACE)) if is_designed else MIN_ROWS_TO_PLACE
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +95,20 @@ class Column(ABC):
     @property
     def rare(self) -> np.ndarray:
         """A mask of the categories that have too few cases to be placed reliably."""
-        return self.cases < MIN_ROWS_TO_PLACE
+        return (self.cases < self.fewest_cases) | (self.arrays.clusters < MIN_CLUSTERS_TO_PLACE)
+
+    @property
+    def fewest_cases(self) -> int:
+        return fewest_to_place(self.cases)
 
     @property
     def is_readable(self) -> bool:
         return self.facts.is_readable
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no test found anything to say about the column."""
+        return not self.is_readable
 
     @property
     @abstractmethod

@@ -12,10 +12,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from embedder.base.text import quoted
 from embedder.errors import EmbedderError
 from embedder.network.encoding.categories import unused_name
 from embedder.network.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS, checksum, encoded_keys
-from embedder.runs.column import Column
+from embedder.runs.column import MIN_ROWS_TO_PLACE, Column
 from embedder.runs.manifest import View
 from embedder.runs.run import StoredRun, TargetRun
 from embedder.runs.target_column import TargetColumn
@@ -82,7 +83,9 @@ def likeness(run: StoredRun, batches: Iterable[Table]) -> Likeness:
         (seen[:-1] <= column.counts).all() for seen, column in pairs
     )
     # Among a few large categories, any longer table has all the rows, and any shorter one a part.
-    is_informative = n_rows == manifest.n_rows or any(column.rare.sum() > 20 for column in columns)
+    is_informative = n_rows == manifest.n_rows or any(
+        np.sum(column.counts < MIN_ROWS_TO_PLACE) > 20 for column in columns
+    )
     return "alike" if (has_all or is_part) and is_informative else "other"
 
 
@@ -114,7 +117,14 @@ def own_folds(run: StoredRun, batch: Table, start: int = 0) -> np.ndarray:
     has_unknown_rows = split and split.fingerprinted_rows < manifest.n_rows
     if split and has_unknown_rows and len(rows := filtered_rows(run, batch)):
         chosen = batch if len(rows) == len(batch) else batch.take(rows)
-        folds[rows] = split.of(chosen, manifest.roles, start)
+        try:
+            folds[rows] = split.of(chosen, manifest.roles, start)
+        except EmbedderError:
+            raise EmbedderError(
+                f"These are the rows that trained the run. To give them features that have not "
+                f"seen their targets, it needs their {quoted(str(manifest.roles.cluster_by))} too. "
+                "Add that column."
+            ) from None
     recognised = recognised_folds(run, batch)
     return folds if recognised is None else np.where(recognised == NO_FOLD, folds, recognised)
 
@@ -143,9 +153,8 @@ def as_features(column: Column, view: View, vectors: np.ndarray) -> np.ndarray:
         return vectors
     category_vectors, family = column.vectors(view), column.family
     levels = family.linked(column.arrays.adjusted[:, 0].astype(float)) * family.spread
-    known = np.isfinite(levels) & (
-        ~column.rare | (np.sum(~column.rare) <= category_vectors.shape[1])
-    )
+    is_common = column.counts >= MIN_ROWS_TO_PLACE
+    known = np.isfinite(levels) & (is_common | (is_common.sum() <= category_vectors.shape[1]))
     # The level is the mean of the responses, which the vector holds: one direction, of length 1.
     weights = np.sqrt(column.weights[known])
     centred = [

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime
 from itertools import accumulate, pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -64,6 +64,8 @@ class Breakdown(Record):
     spans: tuple[tuple[float | None, float | None], ...] = ()
     interacts: bool = False
     is_missed: bool = False
+    # With no target, the factor by which clusters raise the variance of a share at these levels.
+    design_effect: float = Field(default=1.0, ge=1)
 
     def range_of(self, values: np.ndarray) -> np.ndarray:
         """Return the level that each number falls in, and -1 for a blank."""
@@ -76,13 +78,16 @@ class Evidence(Record):
 
     `least_gap` is the smallest difference that matters, on the scale of `link`. On that scale,
     `adds_at_most` bounds the standard deviation that the column adds to the others. `adds_share` is
-    the share that it explains of the variation that they leave.
+    the share that it explains of the variation that they leave. A column `is_collinear` if the
+    others nearly determine it between them. `freedom` is that of its standard errors.
     """
 
     link: Link
     least_gap: float = Field(gt=0)
     adds_at_most: float | None
     adds_share: float
+    is_collinear: bool = False
+    freedom: float | None = None
 
 
 class SharedFinding(Record):
@@ -101,6 +106,13 @@ class SharedFinding(Record):
     claim: dict[str, Any]
 
 
+class Clustering(Record):
+    """What counts as one case in a column's tests: the rows that share a `column`, or its day."""
+
+    column: str
+    are_days: bool
+
+
 class ColumnFacts(Record):
     """What training measured of one embedded column. None marks what it did not measure."""
 
@@ -114,6 +126,7 @@ class ColumnFacts(Record):
     breakdowns: tuple[Breakdown, ...]
     # The next coarser column that this one lies in, as a product does in its group.
     parent: str | None = None
+    clustering: Clustering | None = None
     # Only a shared copy stores findings, since its rounded figures could lead to different ones.
     findings: tuple[SharedFinding, ...] | None = None
 
@@ -156,10 +169,11 @@ class TargetFacts(ColumnFacts):
     association: Signal | None
     association_z: float | None
     association_share: float | None
-    size: float | None
+    # The highest category's figure over the lowest's: adjusted, and plain.
+    ratio: float | None = None
+    plain_ratio: float | None = None
     stability: Shares
     owners: tuple[str, ...]
-    repeats: tuple[str, ...]
     held_equal: tuple[str, ...]
     carried: tuple[str, ...]
     explaining: tuple[str, ...] | None
@@ -177,22 +191,14 @@ class TargetFacts(ColumnFacts):
             return "matters"
         if self.is_untested:
             return None
-        most = self.evidence.adds_at_most
+        most = None if self.evidence.is_collinear else self.evidence.adds_at_most
         return (
             "adds little" if most is not None and most <= self.evidence.least_gap else "cannot tell"
         )
 
-    @staticmethod
-    def reads(signal: Signal, repeats: Sequence[str], carried: Sequence[str]) -> bool:
-        """Return whether a map shows more than noise.
-
-        It does if the column has an effect, or carries that of all the columns that it repeats.
-        """
-        return signal != "none" or (bool(repeats) and set(repeats) <= set(carried))
-
     @property
     def other_columns(self) -> set[str]:
-        lists = (self.owners, self.repeats, self.held_equal, self.carried, self.explaining or ())
+        lists = (self.owners, self.held_equal, self.carried, self.explaining or ())
         return super().other_columns.union(*lists)
 
 

@@ -77,7 +77,8 @@ def _to_format_3(run: Description) -> Description:
     columns = [
         facts
         | {
-            "is_readable": TargetFacts.reads(facts["signal"], facts["repeats"], facts["carried"]),
+            "is_readable": facts["signal"] != "none"
+            or (bool(facts["repeats"]) and set(facts["repeats"]) <= set(facts["carried"])),
             "parent": max(
                 (
                     name
@@ -163,7 +164,14 @@ def _to_format_4(run: Description) -> Description:
     roles = dict(run["roles"])
     without_day = roles.pop("without_day", () if "target" in roles else roles["dates"])
     roles["unused_parts"] = [(name, "day") for name in without_day]
-    return run | {"format": 4, "reading": reading, "roles": roles}
+    # Format 3 bounded what a column adds without allowing for the columns that it repeats.
+    columns = [
+        facts | {"evidence": facts["evidence"] | {"adds_at_most": None}}
+        if facts.get("repeats") and facts.get("evidence")
+        else facts
+        for facts in run["columns"]
+    ]
+    return run | {"format": 4, "reading": reading, "roles": roles, "columns": columns}
 
 
 STEPS: dict[int, Callable[[Description], Description]] = {

@@ -71,6 +71,10 @@ class TargetColumn(Column):
         return self.arrays.means
 
     @property
+    def is_idle(self) -> bool:
+        return not self.is_readable and self.facts.association in ("none", None)
+
+    @property
     def added_share(self) -> float:
         """The share of the variation left by the other inputs that this column explains.
 

@@ -8,7 +8,7 @@ that it names, and rest on no rare level. docs/method.md says which tests use th
 
 import math
 
-from scipy.special import gammaln, log_ndtr, ndtri
+from scipy.special import fdtrc, gammaln, log_ndtr, ndtri, stdtr, stdtrit
 
 from embedder.stats.links import Link
 
@@ -19,6 +19,8 @@ INTERVAL = 1.96
 # A claim must hold for this share of the categories that it names.
 MIN_SHARE_OF_CATEGORIES = 2 / 3
 FEWEST_ROWS = 10
+# With more degrees of freedom, t is as good as normal.
+_ENDLESS = 10_000
 
 # The least gap that matters is a tenth of a standard deviation, 5%, or an odds ratio of 1.2.
 LEAST_GAPS: dict[Link, float] = {"identity": 0.1, "log": 0.05, "logit": 0.18}
@@ -42,6 +44,26 @@ def least_z(n_looked_at: float) -> float:
 def log_n_sets(n: int, n_chosen: int) -> float:
     """Return the log of the binomial coefficient: the ways to choose `n_chosen` from `n`."""
     return float(gammaln(n + 1) - gammaln(n_chosen + 1) - gammaln(n - n_chosen + 1))
+
+
+def z_of_t(t: float, freedom: float | None) -> float:
+    """Return the z-score with the same tail probability as Student's t. None is endless freedom."""
+    if freedom is None or freedom > _ENDLESS:
+        return t
+    return math.copysign(min(abs(t), -ndtri(stdtr(freedom, -abs(t)))), t) if freedom >= 1 else 0.0
+
+
+def z_of_wald(statistic: float, n_terms: float, freedom: float) -> float:
+    """Return the z-score of a Wald statistic whose variance was estimated, by the F test."""
+    z = z_of_chi_squared(statistic, n_terms)
+    if z <= 0 or freedom < 1:
+        return min(z, 0.0)
+    return float(min(z, -ndtri(fdtrc(n_terms, freedom, statistic / n_terms))))
+
+
+def interval(freedom: float | None) -> float:
+    """Return how many standard errors a 95% confidence interval reaches to each side."""
+    return INTERVAL if freedom is None else float(stdtrit(max(freedom, 1), 0.975))
 
 
 def z_of_chi_squared(statistic: float, freedom: float) -> float:

@@ -40,8 +40,14 @@ class Gain:
 class Validator:
     """Scores changes on held-out rows. It knows the rows that train and that check each member."""
 
-    def __init__(self, family: Family, rows: Rows, checks: Sequence[np.ndarray]) -> None:
-        self.family, self.rows, self.checks = family, rows, checks
+    def __init__(
+        self,
+        family: Family,
+        rows: Rows,
+        checks: Sequence[np.ndarray],
+        clusters: np.ndarray | None = None,
+    ) -> None:
+        self.family, self.rows, self.checks, self.clusters = family, rows, checks, clusters
         self.trains = [(~rows.left_out >> member & 1) == 1 for member in range(len(checks))]
         relative = rows.weight / rows.weight.mean()
         self.weights = [(relative * trains)[:, None] for trains in self.trains]
@@ -67,9 +73,10 @@ class Validator:
         falls = was - self.losses(after)
         if len(after) > 1 and np.bincount(rows).max() > 1:
             # A row that several members left out is still one row to a test.
-            distinct, places = np.unique(rows, return_inverse=True)
-            falls = averages(places, falls[:, None], len(distinct))[:, 0]
-        return Gain(float(falls.mean() / max(was.mean(), 1e-12)), z_of_gain(falls))
+            rows, places = np.unique(rows, return_inverse=True)
+            falls = averages(places, falls[:, None], len(rows))[:, 0]
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return Gain(float(falls.mean() / max(was.mean(), 1e-12)), z_of_gain(falls, clusters))
 
 
 class Backfit:

@@ -84,7 +84,7 @@ def _by_rows(
     """Place a column's categories by correspondence analysis of its cross-tables."""
     category_rows, tables = counts.rows[column.name], counts.cross_tables(column.name)
     tests = {
-        other: correspondence.association(table.rows, category_rows)
+        other: correspondence.association(table.rows, category_rows, table.design_effect)
         for other, table in tables.items()
     }
     related = [other for other, test in tests.items() if _is_significant(*test, len(tests))]
@@ -101,7 +101,12 @@ def _by_rows(
             np.array([vectors - noise, vectors + noise]),
             category_rows >= MIN_ROWS_TO_PLACE,
         ),
-        breakdowns=tuple(map(counts.breakdown, used)),
+        breakdowns=tuple(
+            counts.breakdown(other).model_copy(
+                update={"design_effect": round(tables[other].design_effect, 2)}
+            )
+            for other in used
+        ),
         n_axes=vectors.shape[1],
         n_partners=0,
         **counts.nesting(column.name),
@@ -114,6 +119,7 @@ def _by_rows(
         cells,
         nothing,
         unknown(cells.shape),
+        counts.clusters(column),
         vectors,
         noise,
         nothing,
@@ -156,6 +162,7 @@ def _by_baskets(
         np.empty((len(column), 0)),
         unknown((len(column),)),
         unknown((len(column), 0)),
+        unknown((len(column),)),
         vectors,
         (halves[1] - halves[0]) / 2,
         in_all,
@@ -184,7 +191,7 @@ def train_cooccurrence_run(
     started, rng = time.monotonic(), np.random.default_rng(settings.seed)
     listener(Progress("Counting categories", 0.0))
     encoder = _fit_encoder(source, roles)
-    counts = Counts(encoder, source.sample, roles.basket)
+    counts = Counts(encoder, source.sample, roles)
     for batch in _batches(source, roles):
         listener(Progress("Counting their company", 0.2))
         counts.add(batch)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from embedder.network.encoding.categories import Categories
 from embedder.network.encoding.encoder import InputEncoder
+from embedder.runs.arrays import unknown
 from embedder.runs.cooccurrence.correspondence import CrossTable
 from embedder.runs.manifest import Breakdown
 from embedder.stats import significance
@@ -18,6 +20,8 @@ from embedder.stats.association import (
     twin_columns,
 )
 from embedder.tables.reading import Table
+from embedder.tables.roles import CooccurrenceRoles
+from embedder.training.clustering import units_of
 from embedder.training.ranges import N_RANGES, range_breakdown, upper_edges
 
 # This limits one column's cells with all the others. Past it, only frequent levels are counted.
@@ -34,7 +38,8 @@ class Counts:
     kept as codes. Without one, each column is crossed with the others.
     """
 
-    def __init__(self, encoder: InputEncoder, sample: Table, basket: str | None) -> None:
+    def __init__(self, encoder: InputEncoder, sample: Table, roles: CooccurrenceRoles) -> None:
+        basket = roles.basket
         self.encoder, self.basket, self.n_rows = encoder, basket, 0
         self.columns = {categories.name: categories for categories in encoder.categorical}
         self.rows = {name: np.zeros(len(categories)) for name, categories in self.columns.items()}
@@ -69,6 +74,42 @@ class Counts:
             }
             for name, categories in self.columns.items()
         }
+        drawn = np.random.default_rng(0).permutation(len(sample))[:MAX_NESTING_ROWS]
+        values = codes | {scale.name: sample.numbers(scale.name) for scale in encoder.numeric}
+        self._sample_values = {name: by_row[drawn] for name, by_row in values.items()}
+        self._drawn, self._sample = drawn, sample
+        self.units = {}
+        if basket is None:
+            columns = list(encoder.categorical)
+            self.units = units_of(sample, roles, columns, self._sample_values, drawn)
+
+    def design_effect(self, name: str, other: str) -> float:
+        """Return the factor by which clusters inflate a test of this pair of columns.
+
+        It is 1 + (m − 1) ρ ρ′, where m is the size of a row's cluster, and ρ and ρ′ say how far
+        each column agrees within clusters (Moulton 1990).
+        """
+        factors = [1.0]
+        for clusters in {self.units[n].clusters for n in (name, other) if n in self.units}:
+            if clusters.column in (name, other) and not clusters.are_days:
+                continue
+            pairs, sizes = (
+                neighbouring_rows(clusters.numbers[self._drawn]),
+                np.bincount(clusters.numbers),
+            )
+            others = (sizes @ sizes / sizes.sum() - 1) * self.n_rows / len(self._sample)
+            taus = [max(0.0, agreement(self._levels(n), *pairs).tau) for n in (name, other)]
+            factors.append(1 + others * taus[0] * taus[1])
+        return float(max(factors))
+
+    def clusters(self, column: Categories) -> np.ndarray:
+        """Count the clusters in each category, or return NaN where the rows are independent."""
+        unit = self.units.get(column.name)
+        return unit.counts(self._sample, column) if unit else unknown((len(column),))
+
+    def _levels(self, name: str) -> np.ndarray:
+        values = self._sample_values[name]
+        return np.searchsorted(self.edges[name], values) if name in self.edges else values
 
     def _codes(self, table: Table) -> dict[str, np.ndarray]:
         return {
@@ -134,7 +175,10 @@ class Counts:
     def cross_tables(self, name: str) -> dict[str, CrossTable]:
         return {
             other: CrossTable(
-                table, table.sum(axis=0, dtype=float) / self.n_rows, other in self.edges
+                table,
+                table.sum(axis=0, dtype=float) / self.n_rows,
+                other in self.edges,
+                self.design_effect(name, other),
             )
             for other, table in self.cells[name].items()
         }
@@ -155,6 +199,7 @@ class Counts:
         determined = tuple(self.parents[name])
         sizes = {other: len(column) for other, column in self.columns.items()}
         return {
+            "clustering": self.units[name].clustering if name in self.units else None,
             "determines": determined,
             "companions": determined,
             "same_as": twin_columns(name, self.parents, sizes),

@@ -14,10 +14,12 @@ import pandas as pd
 from embedder.network.encoding.folds import joined_keys
 from embedder.tables.reading import Table
 from embedder.tables.roles import Roles
+from embedder.tables.roles.clusters import cluster_keys
 
 MIN_REPEATED_SHARE = 0.02
 # Fewer different rows than this are a short list that was meant to repeat.
 MIN_DISTINCT_ROWS = 50
+MIN_ROWS_TO_SHUFFLE = 2.5
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,6 @@ class Duplicates:
     """The duplicates of a table. `original[i]` is the first of row i's set, which may be itself."""
 
     original: np.ndarray
-    keys: np.ndarray
 
     @property
     def n_repeats(self) -> int:
@@ -43,7 +44,9 @@ def _column_keys(table: Table, roles: Roles) -> list[np.ndarray]:
         *map(table.numbers, numbers),
         *map(table.dates, roles.dates),
     ]
-    return [pd.util.hash_array(column) for column in columns]
+    # Equal lines of different orders are different rows.
+    clusters = [cluster_keys(table, roles.cluster_by)] if roles.cluster_by else []
+    return [pd.util.hash_array(column) for column in columns] + clusters
 
 
 def row_keys(table: Table, roles: Roles) -> np.ndarray:
@@ -51,19 +54,33 @@ def row_keys(table: Table, roles: Roles) -> np.ndarray:
     return joined_keys(_column_keys(table, roles))
 
 
+def _finest_strata(columns: list[np.ndarray], n_distinct_rows: int, n_rows: int) -> np.ndarray:
+    """Return the codes of the finest column whose categories have several different rows."""
+    strata = np.zeros(n_rows, np.int64)
+    for column in columns:
+        codes, categories = pd.factorize(column)
+        if strata.max() < len(categories) <= n_distinct_rows / MIN_ROWS_TO_SHUFFLE:
+            strata = codes
+    return strata
+
+
 def find_duplicates(table: Table, roles: Roles, usable: np.ndarray) -> Duplicates | None:
     """Return the duplicates among the rows numbered in `usable`, or None if chance explains them.
 
-    The yardstick is twice the repeats that are left when each column is shuffled on its own.
+    The yardstick is twice the repeats that are left when each column is shuffled on its own, within
+    the categories of one column. A store's sales repeat more often than those of any two stores.
     """
     columns = _column_keys(table, roles)
-    keys = joined_keys(columns)
-    groups, distinct = pd.factorize(keys[usable])
+    columns = [column[usable] for column in columns]
+    groups, distinct = pd.factorize(joined_keys(columns))
     n_repeats = len(usable) - len(distinct)
     if n_repeats < MIN_REPEATED_SHARE * len(usable) or len(distinct) < MIN_DISTINCT_ROWS:
         return None
     rng, counts = np.random.default_rng(0), np.bincount(groups)
-    shuffled = joined_keys([rng.permutation(column[usable]) for column in columns])
+    strata = _finest_strata(columns[: len(roles.categorical)], len(distinct), len(usable))
+    shuffled = joined_keys(
+        [column[np.lexsort((rng.random(len(usable)), strata))] for column in columns]
+    )
     order = np.argsort(groups, kind="stable")
     if n_repeats > 2 * (len(usable) - len(pd.unique(shuffled))):
         sizes = counts
@@ -74,4 +91,4 @@ def find_duplicates(table: Table, roles: Roles, usable: np.ndarray) -> Duplicate
         return None
     original = np.arange(len(table))
     original[usable[order]] = np.repeat(usable[order[np.cumsum(sizes) - sizes]], sizes)
-    return Duplicates(original, keys)
+    return Duplicates(original)

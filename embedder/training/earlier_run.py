@@ -88,6 +88,7 @@ class EarlierRun:
             basket=basket,
             task=task,
             keep=choices.keep,
+            cluster_by=kept.cluster_by if choices.cluster_by is None else choices.cluster_by,
             positive=kept.positive if choices.positive is None else choices.positive,
             blank_target=choices.blank_target or kept.blank_target,
             unused_parts=kept.unused_parts,
@@ -117,6 +118,8 @@ class EarlierRun:
             date=kept(*roles.dates),
             label=kept(*(name for name, code in roles.labels if kept(code))),
             person=self.people,
+            # A run of an earlier format chose none, so the suggestion applies.
+            cluster_by=None if roles.people is None else roles.cluster_by or "",
             unused_parts=tuple(pair for pair in roles.unused_parts if kept(pair[0])),
         )
         if not isinstance(roles, Roles):

@@ -14,6 +14,8 @@ from embedder.tables.roles.profiles import column_profile
 SHARE = 0.1
 # So many rows fix a squared error to about 1.4%. More would slow every check of the training.
 MAX_ROWS = 10_000
+# However many rows they have, fewer clusters would make the held-out loss a matter of luck.
+MIN_CLUSTERS = 100
 
 
 @dataclass(frozen=True)
@@ -90,16 +92,28 @@ class Split:
         return f"{len(self.groups):,} whole groups of {self.key.column}"
 
 
-def random_slices(strata: np.ndarray, n_members: int, rng: np.random.Generator) -> list[np.ndarray]:
+def random_slices(
+    strata: np.ndarray, n_members: int, rng: np.random.Generator, most: int = MAX_ROWS
+) -> list[np.ndarray]:
     """Return a different stratified tenth of the positions for each member.
 
     Left to chance, the held-out rows could miss most of a rare class.
     """
     n = len(strata)
-    size = min(MAX_ROWS, max(2, int(SHARE * n)))
+    size = min(most, max(2, int(SHARE * n)))
     order = rng.permutation(n)
     order = order[np.argsort(strata[order], kind="stable")]
     n_drawn = min(n, size * n_members)
     drawn = order[((np.arange(n_drawn) + rng.random()) * n / n_drawn).astype(np.int64)]
     turns = np.arange(size) * n_members
     return [np.unique(drawn.take(turns + member, mode="wrap")) for member in range(n_members)]
+
+
+def cluster_slices(
+    clusters: np.ndarray, strata: np.ndarray, n_members: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Return the positions in a different tenth of the clusters for each member."""
+    distinct, first = np.unique(clusters, return_index=True)
+    most = max(MIN_CLUSTERS, MAX_ROWS * len(distinct) // len(clusters))
+    slices = random_slices(strata[first], n_members, rng, most)
+    return [np.flatnonzero(np.isin(clusters, distinct[chosen])) for chosen in slices]

@@ -269,7 +269,8 @@ def fit_corrections(
     outputs = for_each_network(
         lambda member: weights.member_outputs(member, rows.codes, rows.numbers), range(len(scored))
     )
-    fit = Backfit(Validator(problem.family, rows, checks), np.stack(outputs))
+    clusters = None if prepared.plan.clusters is None else prepared.plan.clusters[numbers]
+    fit = Backfit(Validator(problem.family, rows, checks, clusters), np.stack(outputs))
     if not problem.recipe.corrects:
         return Corrections(), np.concatenate(fit.checked)
     tables, candidates = Tables(n_outputs), Candidates(prepared.encoder, rows, ranked)

@@ -196,7 +196,7 @@ def feature_run(model: FittedModel, view: View) -> TargetRun:
     for index, name in enumerate(diagnostics.sample.categorical):
         known = diagnostics.fitted_arrays(name)
         if view != "weights":
-            known |= diagnostics.view_arrays(name)
+            known |= diagnostics.views(name).arrays
         if view == "effect" and encoder.target.log:
             # These features have one more axis, which is fitted to the adjusted means.
             known |= diagnostics.adjusted(name).arrays

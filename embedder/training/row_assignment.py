@@ -22,6 +22,7 @@ from embedder.network.specification import HALF_BITS
 from embedder.settings import Settings
 from embedder.tables.reading import Table
 from embedder.tables.roles import Roles
+from embedder.tables.roles.clusters import cluster_keys, cluster_numbers
 from embedder.training import holdout, presets
 from embedder.training.duplicates import Duplicates, find_duplicates, row_keys
 from embedder.training.outliers import OutlierBounds, find_outlier_bounds, outlier_note
@@ -66,7 +67,8 @@ class RowAssignment:
 
     `random` rows test each column's signal. `scored` rows stop the training and give the score.
     They are the same rows, unless there is a split by time or group. Neither has duplicates, and
-    nor has `distinct`, which marks the rows that count in a statistical test.
+    nor has `distinct`, which marks the rows that count in a statistical test. `clusters` numbers
+    the rows that are held out together, if any are.
     """
 
     roles: Roles
@@ -78,6 +80,7 @@ class RowAssignment:
     left_out: np.ndarray
     distinct: np.ndarray
     folds: Folding
+    clusters: np.ndarray | None
 
     def counts(self, table: Table) -> np.ndarray:
         """Mark the rows that have a weight, and a target that is not an outlier."""
@@ -90,11 +93,11 @@ class RowAssignment:
         if batch is source.sample:
             return self.left_out
         left_out = self.folds.left_out(batch, np.arange(start, start + len(batch)))
-        if self.duplicates:
-            keys = row_keys(batch, self.roles)
-            known = pd.Series(self.left_out, self.duplicates.keys)[self.distinct]
+        if self.roles.holds_out_clusters or self.duplicates:
+            keys = _binding_keys(source.sample, self.roles)
+            known = pd.Series(self.left_out, keys)[self.distinct & (keys != 0)]
             known = known[~known.index.duplicated()]
-            matches = known.index.get_indexer(keys)
+            matches = known.index.get_indexer(_binding_keys(batch, self.roles))
             left_out = np.where(matches < 0, left_out, known.to_numpy()[matches])
         left_out[~self.counts(batch)] = EVERYONE
         if self.split:
@@ -102,6 +105,13 @@ class RowAssignment:
         sampled = slice(*np.searchsorted(source.positions, [start, start + len(batch)]))
         left_out[source.positions[sampled] - start] = self.left_out[sampled]
         return left_out
+
+
+def _binding_keys(table: Table, roles: Roles) -> np.ndarray:
+    """Return a hash that is equal for rows which are held out together."""
+    if roles.holds_out_clusters:
+        return cluster_keys(table, str(roles.cluster_by))
+    return row_keys(table, roles)
 
 
 def _has_target(table: Table, roles: Roles, bounds: OutlierBounds) -> np.ndarray:
@@ -208,21 +218,22 @@ def assign_rows(source: TrainingTable, roles: Roles, settings: Settings) -> RowA
     by_fold = folds.left_out(sample, places)
     if any(len(np.unique(by_fold[rows] >> bit & 1)) < 2 for bit in (*folds.bits, *HALF_BITS)):
         raise EmbedderError("Too few rows have a target to hold some out. Add more rows.")
+    clusters = cluster_numbers(_binding_keys(sample, roles)) if roles.holds_out_clusters else None
     if are_folds:
-        fold_rows = (rows[by_fold[rows] >> member & 1 > 0] for member in range(n_members))
-        random = [np.sort(rng.permutation(fold)[: holdout.MAX_ROWS]) for fold in fold_rows]
+        slices = [np.flatnonzero(by_fold[rows] >> member & 1) for member in range(n_members)]
+    elif clusters is not None:
+        slices = holdout.cluster_slices(clusters[rows], strata[rows], n_members, rng)
     else:
-        random = [
-            rows[held_out] for held_out in holdout.random_slices(strata[rows], n_members, rng)
-        ]
+        slices = holdout.random_slices(strata[rows], n_members, rng)
     left_out = np.zeros(len(sample), np.uint16)
-    for member, held_out in enumerate(random):
-        left_out[held_out] |= 1 << member
+    for member, held_out in enumerate(slices):
+        left_out[rows[held_out]] |= 1 << member
+    random = [rows[np.sort(rng.permutation(held_out)[: holdout.MAX_ROWS])] for held_out in slices]
     left_out[left_out == 2**n_members - 1] = EVERYONE
     # A duplicate whose original is held out by the split is held out with it.
     left_out[~usable] = EVERYONE
     left_out = np.where(usable, (left_out | by_fold)[original], EVERYONE)
     scored = scored * n_members if scored else random
     return RowAssignment(
-        roles, bounds, duplicates, split, random, scored, left_out, distinct, folds
+        roles, bounds, duplicates, split, random, scored, left_out, distinct, folds, clusters
     )

@@ -9,6 +9,8 @@ from embedder.network.families.regression import Squared
 from embedder.network.specification import Rows
 from embedder.network.weights import Weights
 from embedder.runs.manifest import HeldOutCharts, Histogram, Lift, Line, Scores
+from embedder.stats.significance import z_of_t
+from embedder.stats.standard_errors import t_of_mean
 from embedder.training.diagnostics.sample import averages
 from embedder.training.preparation import Prepared
 
@@ -20,9 +22,9 @@ MAX_ROC_CLASSES = 8
 BEYOND_GUESSING = 2.5
 
 
-def z_of_gain(gains: np.ndarray) -> float:
-    """Return the rows' mean gain over its standard error, as in a paired t-test."""
-    return float(gains.mean() / max(gains.std() / np.sqrt(max(1, len(gains) - 1)), 1e-12))
+def z_of_gain(gains: np.ndarray, clusters: np.ndarray | None = None) -> float:
+    """Return the z-score of the rows' mean gain, by a paired t-test with clustered errors."""
+    return z_of_t(*t_of_mean(gains, clusters))
 
 
 def z_of_likelihoods(log_ratios: np.ndarray) -> float:
@@ -34,12 +36,14 @@ def z_of_likelihoods(log_ratios: np.ndarray) -> float:
     return float(np.sqrt(2 * max(0.0, log_ratios.sum())))
 
 
-def beats_guessing(family: Family, training: Rows, rows: Rows, outputs: np.ndarray) -> bool:
+def beats_guessing(
+    family: Family, training: Rows, rows: Rows, outputs: np.ndarray, clusters: np.ndarray | None
+) -> bool:
     """Return whether the `outputs` for the held-out `rows` beat a constant, on the trained loss."""
     guess = np.tile(family.best_guess(training.target, training.weight), (len(rows), 1))
     gains = family.loss(guess, rows.target) - family.loss(outputs, rows.target)
-    by_likelihood = z_of_likelihoods(gains) if family.is_share else 0.0
-    return max(z_of_gain(rows.weight * gains), by_likelihood) >= BEYOND_GUESSING
+    by_likelihood = z_of_likelihoods(gains) if family.is_share and clusters is None else 0.0
+    return max(z_of_gain(rows.weight * gains, clusters), by_likelihood) >= BEYOND_GUESSING
 
 
 def lift(
@@ -169,15 +173,24 @@ def held_out_scores(prepared: Prepared, outputs: np.ndarray, mean_factor: float)
     # A row that several members left out is still one row to a test.
     rows, places = np.unique(scored, return_inverse=True)
     once = averages(places, outputs, len(rows))
+    clusters, drawn = prepared.plan.clusters, "rows drawn at random"
+    if clusters is not None:
+        drawn = "whole clusters of rows, drawn at random"
     return Scores(
         metrics=family.scores(actual, estimates, weights[scored]),
         baseline=family.baseline(
             prepared.values[training], weights[training], actual, weights[scored]
         ),
         n_rows=len(rows),
-        held_out=split.description() if split else "rows drawn at random",
+        held_out=split.description() if split else drawn,
         diagnostics=held_out_charts(target, actual, estimates),
         mean_factor=mean_factor,
-        beats_guessing=beats_guessing(family, sample[training], sample[rows], once),
+        beats_guessing=beats_guessing(
+            family,
+            sample[training],
+            sample[rows],
+            once,
+            None if clusters is None else clusters[rows],
+        ),
         lift=lift(target, prepared.values[rows], family.estimates(once), weights[rows]),
     )

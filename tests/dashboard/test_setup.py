@@ -246,7 +246,7 @@ def test_a_filter_is_typed_and_one_that_leaves_no_row_is_refused(tagging, orders
 
 @pytest.mark.parametrize(("answer", "numeric"), [("Keep", ("customers",)), ("Leave out", ())])
 def test_an_input_that_may_be_a_result_is_asked_about(tagging, orders, answer, numeric):
-    page = press(tagging(till()), "Use customers as an input")
+    page = edit_cell(tagging(till()), "role", "customers", "numeric")
     assert "customers" in text(page, "warning") and "?" in text(page, "warning")
     assert not press(page, f"{answer} customers").warning
     press(page, "Train")

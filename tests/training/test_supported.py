@@ -56,7 +56,8 @@ def test_the_type_that_sells_most_is_said_to_and_its_customers_explain_it(chain_
     assert "The mean of sales is highest for b" in text
     assert "the reverse of the plain gap: they also differ in customers" in text
     facts = chain_run.summary()["columns"]["type"]
-    assert (facts["association"], facts["signal"]) == ("strong", "strong")
+    # The plain gap rests on the 15 stores of each type, not on their rows.
+    assert (facts["association"], facts["signal"]) == ("weak", "strong")
     assert "customers" in facts["held_equal"] and "store" not in facts["held_equal"]
 
 
@@ -82,7 +83,7 @@ def test_a_promotions_plain_gain_stands_beside_its_adjusted_one(chain_run):
         chain_run.column("promotion")
     )
     assert verdict(chain_run.column("promotion"), "effect").text == (
-        "promotion goes with a moderate difference in sales, and adds a small one with customers "
+        "promotion goes with a large difference in sales, and adds a small one with customers "
         "and the rest held equal."
     )
     assert "customers" in adjusted_meaning(chain_run.column("promotion"))
@@ -112,13 +113,13 @@ def test_a_typical_salary_lies_among_the_salaries_with_that_title():
     assert "It is a typical value" in adjusted_meaning(run.column("title"))
 
 
-@pytest.mark.parametrize(("proxy", "cause"), [("courier", "shop"), ("band", "weight")])
-def test_a_proxy_goes_with_the_target_and_adds_nothing(deliveries_run, proxy, cause):
+@pytest.mark.parametrize("proxy", ["courier", "band"])
+def test_a_proxy_goes_with_the_target_and_adds_nothing(deliveries_run, proxy):
     columns = deliveries_run.summary()["columns"]
     assert (columns[proxy]["association"], columns[proxy]["signal"]) == ("strong", "none")
     assert columns["shop"]["signal"] == "strong"
     text = verdict(deliveries_run.column(proxy), "effect").text
-    assert text.startswith(f"{proxy} goes with hours, but only repeats what is in {cause}")
+    assert text.startswith(f"{proxy} goes with hours, but adds little to all the other columns")
     assert "The mean of hours is highest for" in " ".join(columns[proxy]["findings"])
 
 

@@ -10,6 +10,7 @@ from embedder.base.notes import Note, Remedy
 from embedder.errors import EmbedderError
 from embedder.tables.reading import Table
 from embedder.tables.roles import Roles
+from embedder.tables.roles.clusters import cluster_keys, cluster_numbers
 from embedder.training.holdout import SplitKey
 
 MAX_FOLDS = 10
@@ -61,6 +62,11 @@ def make_folds(
     """Divide the rows at random (stratified by class), or by the periods or groups of
     `split_by`.
     """
+    if not split_by and roles.holds_out_clusters:
+        clusters = cluster_numbers(cluster_keys(table, str(roles.cluster_by)))
+        if clusters.max() + 1 >= n_folds:
+            description = f"{n_folds} folds of whole groups of {roles.cluster_by}"
+            return EvaluationFolds(_folds_by_group(clusters, n_folds, rng), description)
     if not split_by:
         order = rng.permutation(len(table))
         if roles.task != "regression":

@@ -100,6 +100,7 @@ class Draft:
     chosen_blank_target: BlankTarget | None = None
     chosen_roles: Mapping[str, Role] = field(default_factory=dict)
     chosen_people: tuple[str, ...] | None = None
+    chosen_cluster: str | None = None
     chosen_settings: Settings = field(default_factory=Settings)
     layers: str = ""
     where: tuple[Condition, ...] = ()
@@ -125,6 +126,7 @@ class Draft:
         choices = replace(
             RoleChoices.from_columns(roles),
             person=self.people,
+            cluster_by=self.chosen_cluster and self.find(self.chosen_cluster),
             basket=self.basket,
             unused_parts=self.earlier.choices.unused_parts if self.earlier else None,
             suggest_others=True,
@@ -317,13 +319,16 @@ class Draft:
         match decision.kind:
             case "fixed rows":
                 return replace(self, uses_all_rows=True)
+            case "clusters":
+                return replace(self, chosen_cluster="")
             case "blank target":
                 return self.with_blank_target("skip")
             case "positive":
                 return self.with_positive(decision.other_class)
             case _:
                 role = input_role(self.rows, decision.column)
-                return replace(self, chosen_roles={**self.chosen_roles, decision.column: role})
+                roles = {**self.chosen_roles, decision.column: role}
+                return replace(self, chosen_roles=roles, kept=self.kept | {(decision.column,)})
 
     def ignoring(self, names: Iterable[str]) -> Self:
         return replace(self, chosen_roles={**self.chosen_roles, **dict.fromkeys(names, "ignore")})
@@ -366,6 +371,7 @@ class Draft:
             chosen_positive=earlier.choices.positive,
             chosen_blank_target=earlier.choices.blank_target,
             uses_all_rows=True,
+            chosen_cluster=earlier.choices.cluster_by,
             chosen_people=earlier.people,
             chosen_settings=settings,
             layers=", ".join(map(str, settings.layers or ())),

@@ -16,6 +16,7 @@ from embedder.base.records import Record
 from embedder.network.encoding.encoder import InputEncoder
 from embedder.tables.reading import Table
 from embedder.tables.roles import Roles
+from embedder.tables.roles.clusters import cluster_keys
 
 # The names of two arrays in a run: the sorted fingerprints, and the fold of each.
 FINGERPRINTS, FINGERPRINT_FOLDS = "folds/fingerprints", "folds/numbers"
@@ -79,8 +80,12 @@ def fold_numbers(
 
     Each block of n rows is dealt out to the n folds, from a pseudo-random start. With `by_inputs`,
     which is for tables with duplicate rows, the inputs decide instead, so that duplicates stay
-    together.
+    together. Clusters stay together too.
     """
+    if roles.holds_out_clusters:
+        keys = cluster_keys(table, str(roles.cluster_by))
+        keys = np.where(keys == 0, places.astype(np.uint64), keys)
+        return (pd.util.hash_array(keys) % np.uint64(n)).astype(np.int64)
     if by_inputs:
         return (pd.util.hash_array(input_keys(table, roles)) % np.uint64(n)).astype(np.int64)
     return np.asarray(

@@ -22,7 +22,6 @@ from embedder.plots.charts.style import GREY, PALETTE, SCALE
 from embedder.plots.scene import Scene, category_order, codes_of, opening_chart
 from embedder.plots.viewer.text import figure_words, map_words
 from embedder.runs import BasketColumn, Column, TargetColumn, View
-from embedder.runs.column import MIN_ROWS_TO_PLACE
 from embedder.runs.map_state import IN_BROWSER, MapState
 from embedder.stats.neighbours import n_neighbours
 
@@ -171,7 +170,7 @@ def map_json(scene: Scene, *, small: bool = False) -> str:
         "order": category_order(run, column).tolist(),
         "opensAs": opening_chart(column, state),
         "usualLabel": usual_label(run, column),
-        "minRows": MIN_ROWS_TO_PLACE,
+        "minRows": column.fewest_cases,
         "nLit": n_neighbours(len(column)),
         "nListed": N_LISTED,
         "isReadable": column.is_readable,

@@ -28,15 +28,18 @@ class CrossTable:
     rows: np.ndarray
     shares: np.ndarray
     is_number: bool
+    design_effect: float = 1.0
 
 
-def association(rows: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
+def association(
+    rows: np.ndarray, counts: np.ndarray, design_effect: float = 1.0
+) -> tuple[float, float]:
     """Test a contingency table for association, and return a z-score and an effect size.
 
     Pearson's X² is compared with a scaled chi-squared distribution that has its exact mean and
     variance over all shuffles of the rows (docs/method.md). That matters where many categories have
     few rows. The effect size, √((X² - mean) / n), is the typical share by which a cell departs from
-    chance.
+    chance. Clusters multiply what chance gives by their design effect.
     """
     table = np.column_stack([rows, counts - rows.sum(axis=1)]).astype(np.float64)
     table = table[:, table.any(axis=0)]
@@ -55,8 +58,8 @@ def association(rows: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
     if variance < 1e-6:
         return 0.0, 0.0
     freedom = 2 * mean**2 / variance
-    z = significance.z_of_chi_squared(statistic * freedom / mean, freedom)
-    return z, float(np.sqrt(max(statistic - mean, 0) / n))
+    z = significance.z_of_chi_squared(statistic * freedom / mean / design_effect, freedom)
+    return z, float(np.sqrt(max(statistic - design_effect * mean, 0) / n))
 
 
 def _departures(table: CrossTable, rows: np.ndarray, totals: np.ndarray) -> np.ndarray:
@@ -88,15 +91,17 @@ def profile_vectors(
     profiles, errors = [np.zeros((len(counts), 1))], [np.zeros((len(counts), 1))]
     for table in tables:
         departures = _departures(table, table.rows, counts)
-        by_chance = (len(counts) - 1) * departures.shape[1]
+        by_chance = (len(counts) - 1) * departures.shape[1] * table.design_effect
         # The inertia beyond chance. Its floor leaves a picture of a column that is only noise.
         inertia = (
             max(np.sum(departures**2 / counts[:, None]) - by_chance, 0.01 * by_chance, 1)
             / counts.sum()
         )
         # No column counts for more than one that the category decides, and that has two levels.
-        scale = (counts + departures.shape[1] / inertia)[:, None] * max(1, np.sqrt(inertia))
-        noise = np.sqrt(table.rows) * rng.standard_normal(table.rows.shape)
+        scale = (counts + table.design_effect * departures.shape[1] / inertia)[:, None] * max(
+            1, np.sqrt(inertia)
+        )
+        noise = np.sqrt(table.design_effect * table.rows) * rng.standard_normal(table.rows.shape)
         profiles.append(departures / scale)
         errors.append(_departures(table, noise, noise.sum(axis=1)) / scale)
     points = np.hstack(profiles)

@@ -8,7 +8,7 @@ import numpy as np
 from embedder.network.encoding.categories import Categories
 from embedder.runs import Column
 from embedder.runs.arrays import Axis, ColumnArrays, Spec, unknown
-from embedder.runs.manifest import Breakdown, ColumnFacts
+from embedder.runs.manifest import OTHER_COLUMNS, Breakdown, ColumnFacts
 from embedder.runs.privacy.plan import CopyPlan
 from embedder.runs.privacy.rounding import randomly_rounded, rough, rounding_steps, shared_ranges
 
@@ -51,7 +51,13 @@ def _shared_facts(plan: CopyPlan, facts: Facts, breakdowns: list[Breakdown]) -> 
     lists = ("determines", "same_as", "companions")
     present = {name: tuple(filter(plan.has, getattr(facts, name))) for name in lists}
     parent = facts.parent if facts.parent and plan.has(facts.parent) else None
-    changes = {"parent": parent, "breakdowns": tuple(breakdowns), "findings": None}
+    changes: dict[str, object] = {
+        "parent": parent,
+        "breakdowns": tuple(breakdowns),
+        "findings": None,
+    }
+    if facts.clustering and not plan.has_all_inputs and not plan.has(facts.clustering.column):
+        changes["clustering"] = facts.clustering.model_copy(update={"column": OTHER_COLUMNS})
     return facts.model_copy(update=present | changes)
 
 

@@ -59,7 +59,7 @@ def _imputed_tables(
         shares = np.maximum((rows + evenly).sum(axis=0), 1) / counts.sum()
         open_shares = np.isnan(shown) * shares
         rows = rows + open_shares * (rest / np.maximum(open_shares.sum(axis=1), 1e-12))[:, None]
-        tables.append(CrossTable(rows, shares, bool(breakdown.spans)))
+        tables.append(CrossTable(rows, shares, bool(breakdown.spans), breakdown.design_effect))
     return tables
 
 

@@ -1,7 +1,7 @@
 """Rounds the figures of the target in a shared copy, by the rule in `rounding`.
 
-Plain means and residuals are totals of rows, and are rounded. An adjusted figure is the network's
-estimate, which moves more from one training to the next than with one person, so it stays.
+Plain means, residuals and measured figures are totals of rows, and are rounded. The network's own
+estimates move more from one training to the next than with one person, so they stay.
 """
 
 from dataclasses import replace
@@ -172,13 +172,16 @@ def rounded_figures(
     mean_errors = arrays.mean_errors
     if not column.family.is_share:
         mean_errors = np.maximum(mean_errors, least_errors)
+    is_measured = (arrays.adjusted == arrays.measured[:, 0]) & (arrays.adjusted_error > 0)
     of_categories = {
         "means": means.rounded,
         "mean_errors": rounded_error(mean_errors, means.steps, means.people),
         "deviations": unknown(arrays.deviations.shape),
         "weights": rounded_size(arrays.weights, in_categories, plan.category_coarseness),
-        "adjusted": means.adjusted(column, arrays.adjusted),
-        "adjusted_error": rounded_size(adjusted_error, means.people),
+        "adjusted": np.where(is_measured, overall[0], means.adjusted(column, arrays.adjusted)),
+        "adjusted_error": np.where(
+            is_measured, overall[1], rounded_size(adjusted_error, means.people)
+        ),
     }
     of_cells = {
         "cell_means": cells.rounded,

@@ -206,7 +206,7 @@ def _shared_column(
             facts.model_copy(update={"explaining": None}),
             replace(arrays, mix=arrays.mix[:, :0]),
         )
-    names = {name: unnamed(getattr(facts, name)) for name in ("repeats", "held_equal", "carried")}
+    names = {name: unnamed(getattr(facts, name)) for name in ("held_equal", "carried")}
     facts = facts.model_copy(update=names | {"owners": tuple(filter(plan.has, facts.owners))})
     if len(arrays.counts) < len(column):
         arrays = _on_new_principal_axes(arrays)

@@ -57,6 +57,7 @@ def checked_roles(proposal: Proposal) -> Roles:
         unused_parts=proposal.unused_parts,
         people=assign_people(table, proposal.choices.person, target),
         positive=_checked_positive(table, roles, proposal.positive),
+        cluster_by=proposal.cluster_by,
         decisions=proposal.decisions,
     )
     _check_weighing(table, roles)

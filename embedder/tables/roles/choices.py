@@ -21,7 +21,8 @@ class RoleChoices:
     Whatever is left at its default follows the suggestions. `label` lists columns that give names
     to the codes of a categorical input. `keep` lists columns that are ordinary inputs, whatever the
     suggestions would do with them. `basket` applies only without a target, and `task`, `positive`
-    and `blank_target` only with one. An empty `weight`, `exposure` or `positive` asks for none.
+    and `blank_target` only with one. An empty `weight`, `exposure`, `positive` or `cluster_by`
+    asks for none.
 
     With `suggest_others`, naming an input does not leave the unnamed columns out.
     """
@@ -36,6 +37,7 @@ class RoleChoices:
     person: Person = None
     basket: str | None = None
     task: Task | None = None
+    cluster_by: str | None = None
     keep: Sequence[str] = ()
     positive: str | None = None
     blank_target: BlankTarget | None = None

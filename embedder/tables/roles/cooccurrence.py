@@ -49,6 +49,7 @@ class CooccurrenceRoles:
     people: tuple[str, ...] | None = None
     unused_parts: DateParts = ()
     decisions: Decisions = field(default=(), compare=False)
+    cluster_by: str | None = None
 
     @property
     def where_phrase(self) -> str:
@@ -155,7 +156,16 @@ def _cooccurrence_roles(proposal: Proposal) -> CooccurrenceRoles:
     unused = tuple(dict.fromkeys((*proposal.unused_parts, *days))) if date else ()
     decisions = () if basket else proposal.decisions
     return CooccurrenceRoles(
-        categorical, numeric, date, basket, proposal.conditions, labels, people, unused, decisions
+        categorical,
+        numeric,
+        date,
+        basket,
+        proposal.conditions,
+        labels,
+        people,
+        unused,
+        decisions,
+        proposal.cluster_by,
     )
 
 

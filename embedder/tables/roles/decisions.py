@@ -9,6 +9,7 @@ Kind = Literal[
     "left out",
     "label",
     "day of the month",
+    "clusters",
     "outcome",
     "weighing",
     "date parts",
@@ -16,6 +17,7 @@ Kind = Literal[
     "blank target",
     "positive",
 ]
+_NEED_NO_UNDO: tuple[Kind, ...] = ("left out", "label")
 
 
 @dataclass(frozen=True)
@@ -35,22 +37,24 @@ class Decision:
     @property
     def is_routine(self) -> bool:
         """Whether it only sets aside what a model has no use for, such as an id."""
-        return self.kind in ("left out", "label", "day of the month")
+        return self.kind in (*_NEED_NO_UNDO, "day of the month")
 
     @property
     def undo(self) -> Remedy:
         match self.kind:
             case "fixed rows":
-                return Remedy("Or use all rows", "where", ("",))
+                return Remedy("Or keep them, by adding an empty condition", "where", ("",))
+            case "clusters":
+                return Remedy("Or count each row by itself", "cluster_by", ("",))
             case "blank target":
                 return Remedy("Or leave those rows out", "blank_target", ("skip",))
             case "positive":
                 return Remedy("Or take the other class", "positive", (self.other_class,))
-            case "date parts":
+            case "date parts" | "day of the month":
                 return Remedy("Or use all its parts", "keep", (self.column,))
             case _:
                 return Remedy("Or use it as an input", "keep", (self.column,))
 
     @property
     def note(self) -> Note:
-        return Note(self.fact, self.kind, *([] if self.is_routine else [self.undo]))
+        return Note(self.fact, self.kind, *([] if self.kind in _NEED_NO_UNDO else [self.undo]))

@@ -10,6 +10,9 @@ from embedder.base.text import says_more
 from embedder.stats.association import combinations_in
 from embedder.tables.reading import Table
 from embedder.tables.roles import name_hints
+from embedder.tables.roles.role import Suggestion
+
+TRANSACTION = Suggestion("ignore", "the id of a transaction, which does not come again")
 
 # A few values are more likely days or kinds of order, and two small columns may agree by chance.
 _FEWEST_TRANSACTIONS = 50

@@ -58,6 +58,7 @@ def inspect_table(
         "notes": notes + [w.note for w in warnings],
         "columns": columns,
         "people": list(people),
+        "cluster_by": proposal.cluster_by,
     }
     if target is not None:
         document["warnings"] = [{"columns": list(w.columns), "text": w.note} for w in warnings]

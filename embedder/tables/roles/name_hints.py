@@ -48,6 +48,10 @@ def fits_a_calendar_part(name: str, lowest: float, highest: float) -> bool:
     )
 
 
+def names_a_weekday(name: str) -> bool:
+    return _ends_with(_spaced(name).replace("day of week", "weekday"), words.WEEKDAY)
+
+
 def names_a_year(name: str) -> bool:
     is_named_so = _mentions(name, words.YEAR) or _ends_with(name, "*yr built") or name == "年"
     return is_named_so and not _names_a_count(name)
@@ -198,7 +202,11 @@ def event_rank(label: str) -> int:
     """Rank a class's label as the event: -1 for a no, 1 for a yes or an outcome, and else 0."""
     if _last_match(label, words.NEGATION) >= 0:
         return -1
-    return int(_spaced(label) in words.AFFIRMATION.split() or names_an_outcome(label))
+    return int(is_a_yes(label) or names_an_outcome(label))
+
+
+def is_a_yes(label: str) -> bool:
+    return _spaced(label) in words.AFFIRMATION.split()
 
 
 def _without_id_suffix(name: str) -> str:
@@ -208,6 +216,13 @@ def _without_id_suffix(name: str) -> str:
 def names_a_transaction(name: str) -> bool:
     """Whether the name is a transaction's, such as "InvoiceNo", but not "order channel"."""
     return _ends_with(_without_id_suffix(name), words.TRANSACTION)
+
+
+def thing_named_by(name: str) -> str:
+    """Return the plain noun for what an id names, such as "order" for "Order ID", or ""."""
+    noun = _without_id_suffix(name)
+    known = f"{words.TRANSACTION} {words.PERSON} {words.CODE_AT_THE_END}".split()
+    return noun if noun in known and not noun.endswith(("y", "s", "h", "f")) else ""
 
 
 def names_a_shopper(name: str) -> bool:

@@ -158,7 +158,11 @@ def _named_outcomes(amounts: Numbers, target: str, outcomes: np.ndarray) -> Reas
     rules = (
         (name_hints.names_what_comes_of, _LEAST_CORRELATION, "it depends on"),
         (name_hints.names_revenue_behind, _LEAST_CORRELATION, "it is a total that includes"),
-        (name_hints.names_traffic_behind, _STRONG_CORRELATION, "it is measured along with"),
+        (
+            name_hints.names_traffic_behind,
+            _STRONG_CORRELATION,
+            "it is an outcome too, and would take the credit for",
+        ),
     )
     for name, values in amounts.items():
         for is_named_so, least, reason in rules:

@@ -8,18 +8,25 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from embedder.base.notes import Note, Remedy
 from embedder.base.text import counted, joined, quoted
 from embedder.errors import EmbedderError
 from embedder.tables.reading import Table
 from embedder.tables.roles import calendar
 from embedder.tables.roles.calendar import DateParts, UnusedPart
 from embedder.tables.roles.choices import NO_CHOICES, RoleChoices
+from embedder.tables.roles.clusters import (
+    FEWEST_CLUSTERS,
+    cluster_keys,
+    cluster_numbers,
+    suggest_cluster,
+)
 from embedder.tables.roles.column_types import holds_numbers
 from embedder.tables.roles.condition_parsing import Where, asks_for_all_rows, parse_conditions
 from embedder.tables.roles.conditions import Condition, chosen_rows
 from embedder.tables.roles.decisions import Decision
 from embedder.tables.roles.leakage.fixed_rows import SuggestedFilter
-from embedder.tables.roles.profiles import profile_columns
+from embedder.tables.roles.profiles import column_profile, profile_columns
 from embedder.tables.roles.role import WEIGHING, Role, Suggestion
 from embedder.tables.roles.sample import sample_of
 from embedder.tables.roles.suggestions import TargetSuggestions, redundant_columns, suggestions_for
@@ -104,6 +111,8 @@ class Proposal:
             for name, suggestion in self._for_target.columns.items()
             if suggestion.role not in WEIGHING or self._may_weigh(name)
         }
+        for column in (c.column for c in self.conditions if plain[c.column].role == "ignore"):
+            plain[column] = Suggestion("ignore", "it only chooses the rows")
         redundant = {}
         for name, suggestion in redundant_columns(self.rows).items():
             other = suggestion.beside
@@ -119,7 +128,8 @@ class Proposal:
         """Whether the task takes a weight, and the user named neither another one nor none."""
         chosen = [other for other, role in self.given.items() if role in WEIGHING]
         is_refused = "" in (self.choices.weight, self.choices.exposure)
-        return self.task == "regression" and not is_refused and chosen in ([], [name])
+        suits_task = self.task == "regression" or self._for_target.columns[name].role == "weight"
+        return suits_task and not is_refused and chosen in ([], [name])
 
     @cached_property
     def _unused_parts(self) -> dict[str, list[UnusedPart]]:
@@ -171,9 +181,32 @@ class Proposal:
         return tuple(pair for pair in (*chosen, *pairs) if self.role_of.get(pair[0]) == "date")
 
     @cached_property
+    def cluster_by(self) -> str | None:
+        """The column whose rows belong together. The lines of baskets need none."""
+        if (name := self.choices.cluster_by) is None and self.choices.basket is None:
+            return suggest_cluster(self.rows, self.role_of, self.suggested)
+        if not name:
+            return None
+        name = self.table.find(name)
+        n_clusters = cluster_numbers(cluster_keys(self.rows, name)).max(initial=-1) + 1
+        if name == self.target or n_clusters < FEWEST_CLUSTERS:
+            fact = (
+                f"Clusters come from a column other than the target, with at least "
+                f"{FEWEST_CLUSTERS} different values. {quoted(name)} is no such column."
+            )
+            raise EmbedderError(Note(fact, "clusters", Remedy("Choose another", "cluster_by")))
+        return name
+
+    @cached_property
     def decisions(self) -> tuple[Decision, ...]:
         """All that the suggestions did, which the user did not ask for."""
-        return (*self._target_decisions(), *self._column_decisions())
+        return (*self._target_decisions(), *self._column_decisions(), *self._cluster_decisions())
+
+    def _cluster_decisions(self) -> Iterator[Decision]:
+        if self.choices.cluster_by is None and (name := self.cluster_by):
+            shared = "day in " if column_profile(self.rows, name).role == "date" else ""
+            fact = f"Rows with the same {shared}{quoted(name)} count as one case in every test."
+            yield Decision("clusters", name, fact)
 
     def _target_decisions(self) -> Iterator[Decision]:
         if (target := self.target) is None:
@@ -186,7 +219,7 @@ class Proposal:
             fact, for_others = (f"The {n} in {quoted(target)} {reason}" for n in (blanks, "blanks"))
             yield Decision("blank target", target, fact, for_others)
         if self.positive is not None and self.choices.positive is None:
-            other = str(self.rows.labels(target).categories[-1])
+            (other,) = set(self.rows.labels(target).categories) - {self.positive}
             fact = f"The figures are the share of rows whose {quoted(target)} is"
             for_others = f"{fact} the class that marks the event."
             yield Decision(
@@ -217,15 +250,15 @@ class Proposal:
 
 def _parts_decision(name: str, unused: list[UnusedPart]) -> Decision:
     def names(parts: list[UnusedPart]) -> str:
-        return joined([_PART_NAMES.get(part, part) for part, _ in parts], "or")
+        return joined([_PART_NAMES.get(part, part) for part, _ in parts])
 
     clauses = []
     if repeated := [part for part in unused if part.repeats]:
         twins = joined([quoted(str(part.repeats)) for part in repeated])
-        clauses.append(f"no {names(repeated)}, which the table has as {twins}")
+        clauses.append(f"its {names(repeated)}, which the table has as {twins}")
     if idle := [part for part in unused if not part.repeats]:
-        clauses.append(f"no {names(idle)}, as the rows show no such effect")
+        clauses.append(f"its {names(idle)}, for which the rows show no effect")
     # The day of the month seldom matters, so leaving out that alone is routine.
     is_routine = unused == [UnusedPart("day")]
-    fact = f"Column {quoted(name)} gives {', and '.join(clauses)}."
+    fact = f"Column {quoted(name)} is used without {', and '.join(clauses)}."
     return Decision("day of the month" if is_routine else "date parts", name, fact)

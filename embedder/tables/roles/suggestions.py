@@ -29,7 +29,7 @@ from embedder.tables.roles.targets import (
     with_blanks_as,
 )
 from embedder.tables.roles.training_roles import roles_from
-from embedder.tables.roles.weights import weighing_columns
+from embedder.tables.roles.weights import frequency_column, weighing_columns
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def _redundant_columns(table: Table) -> Iterator[tuple[str, Suggestion]]:
     for name, n_distinct in list(codes.items()):
         if identifiers.is_transaction(table, name, n_distinct, kept):
             del codes[name]
-            yield name, Suggestion("ignore", "the id of a transaction, which does not come again")
+            yield name, identifiers.TRANSACTION
     texts = {
         p.name: p.distinct
         for p in profiles
@@ -105,6 +105,8 @@ def _suggestions_for(table: Table, target: str) -> TargetSuggestions:
         for profile in profile_columns(table)
         if profile.role != "ignore" and profile.name != target
     }
+    if task != "regression" and (frequency := frequency_column(table, role_of)):
+        return TargetSuggestions(task, frequency)
     if target not in sample_of(table).numbers:
         return TargetSuggestions(task, _outcomes(table, target, task, "skip", role_of))
     blanks: BlankTarget = "zero" if blanks_are_zeros(target, table.numbers(target)) else "skip"

@@ -102,7 +102,7 @@ def suggest_task(table: Table, target: str) -> Task:
 
 
 def suggest_positive(table: Table, target: str) -> str | None:
-    """Return the class of a binary target that is the event, or None if the last one will do.
+    """Return the class of a binary target that is the event, or None for a plain yes or a 1.
 
     Its label decides, as "Canceled" does beside "Not_Canceled". Failing that it is the rarer.
     """
@@ -112,7 +112,9 @@ def suggest_positive(table: Table, target: str) -> str | None:
     first, last = map(str, labels.categories)
     lead = name_hints.event_rank(first) - name_hints.event_rank(last)
     is_rare = np.mean(labels.codes[labels.codes >= 0] == 0) < _MOST_SHARE_OF_AN_EVENT
-    return first if lead > 0 or (lead == 0 and is_rare and not labels.ordered) else None
+    if lead > 0 or (lead == 0 and is_rare and not labels.ordered):
+        return first
+    return None if name_hints.is_a_yes(last) else last
 
 
 def blanks_are_zeros(target: str, values: np.ndarray) -> bool:

@@ -31,7 +31,8 @@ class Roles:
     of an earlier format, which did not record them.
 
     `positive` is the class of a binary target that the figures are about, or None for the last.
-    `decisions` says what the suggestions did.
+    `cluster_by` is the column whose rows belong together. `decisions` says what the suggestions
+    did.
     """
 
     target: str
@@ -47,11 +48,17 @@ class Roles:
     people: tuple[str, ...] | None = None
     positive: str | None = None
     blank_target: BlankTarget = "skip"
+    cluster_by: str | None = None
     decisions: Decisions = field(default=(), compare=False)
 
     def target_numbers(self, table: Table) -> np.ndarray:
         """Return each row's value of a numeric target, or NaN where it has none."""
         return with_blanks_as(self.blank_target, table.numbers(self.target))
+
+    @property
+    def holds_out_clusters(self) -> bool:
+        """Whether a cluster's rows are held out together. An input's embedding needs its rows."""
+        return self.cluster_by is not None and self.cluster_by not in self.categorical
 
     @property
     def weighing(self) -> tuple[str, ...]:

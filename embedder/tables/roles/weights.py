@@ -9,18 +9,21 @@ from collections.abc import Mapping
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 
 from embedder.base.text import quoted
 from embedder.stats import significance
 from embedder.stats.association import rank_correlation
+from embedder.tables.reading import Table
 from embedder.tables.roles import name_hints
 from embedder.tables.roles.leakage.formulas import rounding_step
-from embedder.tables.roles.role import Suggestion
+from embedder.tables.roles.role import WEIGHING, Role, Suggestion
+from embedder.tables.roles.sample import sample_of
 
 # The power of the exposure that a count grows with. It is 1 in theory, but policies that end
 # early are the riskier ones, so a column that is plainly named needs to show much less.
 _POWERS_IF_PLAINLY_NAMED = (0.2, 1.5)
-_POWERS = (0.75, 1.25)
+_POWERS = (0.6, 1.4)
 # The groups of an export differ widely in size, as the guests of a booking do not.
 _LEAST_SIZE_OF_LARGEST_GROUP = 15
 _NEARLY_ALL = 0.95
@@ -41,8 +44,50 @@ def weighing_columns(numbers: Numbers, target: str, outcomes: np.ndarray) -> dic
     `numbers` are the other columns, and `outcomes` the target's values, in random order.
     """
     sizes = {name: values for name, values in numbers.items() if _could_weigh(values, outcomes)}
-    if of_a_rate := _columns_of_a_rate(numbers, sizes, target, outcomes):
-        return of_a_rate
+    suggested = _columns_of_a_rate(numbers, sizes, target, outcomes) or _weighing_column(
+        sizes, target, outcomes
+    )
+    for base in [name for name, suggestion in suggested.items() if suggestion.role in WEIGHING]:
+        # The other steps of a funnel are counted out of the same cases as the target is.
+        for name, counts in numbers.items():
+            usable = (numbers[base] > 0) & np.isfinite(counts)
+            is_a_step = name_hints.names_events(name) or name_hints.names_trials(name, target)
+            if (
+                name not in suggested
+                and is_a_step
+                and usable.any()
+                and _is_count(name, counts)
+                and _grows_with(numbers[base][usable], counts[usable], _POWERS)
+            ):
+                reason = f"it counts the same cases as {quoted(base)}"
+                suggested[name] = Suggestion("ignore", reason, is_outcome=True)
+    return suggested
+
+
+def frequency_column(table: Table, inputs: Mapping[str, Role]) -> dict[str, Suggestion]:
+    """Suggest the count of a frequency table as its weight.
+
+    Such a table has categories alone beside the count, and no two rows with the same ones.
+    """
+    sample = sample_of(table)
+    counts = [n for n in inputs if name_hints.names_a_group_size(n) and n in sample.numbers]
+    others = [name for name in table.columns if name not in counts]
+    if len(counts) != 1 or any(inputs.get(name) in ("numeric", "date") for name in others):
+        return {}
+    keys = pd.DataFrame({name: sample.values(table, name) for name in others if name in inputs})
+    # Each combination of the inputs comes once for each class of the target.
+    is_tally = len(others) == len(keys.columns) + 1 and keys.duplicated(keep=False).mean() > 0.5
+    rows = pd.DataFrame({name: sample.values(table, name) for name in others})
+    if (
+        not is_tally
+        or rows.duplicated().any()
+        or not _is_count(counts[0], sample.numbers[counts[0]])
+    ):
+        return {}
+    return {counts[0]: Suggestion("weight", "it counts the cases in each row")}
+
+
+def _weighing_column(sizes: Numbers, target: str, outcomes: np.ndarray) -> dict[str, Suggestion]:
     weights, exposures = [], []
     for name, values in sizes.items():
         usable = (values > 0) & np.isfinite(outcomes)
@@ -168,25 +213,25 @@ def _is_weight(name: str, sizes: np.ndarray, target: str, outcomes: np.ndarray) 
 
 
 def _is_exposure(name: str, spans: np.ndarray, target: str, outcomes: np.ndarray) -> bool:
-    """Whether the column is named like an exposure, and the target grows about in proportion to it.
-
-    The power of that growth is the log-log slope between the rows above and below its mean.
-    """
+    """Whether the column is named like an exposure, and the target grows in proportion to it."""
     if outcomes.min() < 0 or not name_hints.adds_up(target) or len(np.unique(outcomes)) <= 2:
         return False
     if name_hints.names_an_exposure(name):
-        if np.count_nonzero(outcomes) < _FEWEST_EVENTS:
-            # So few events cannot speak against the name.
-            return True
-        least, most = _POWERS_IF_PLAINLY_NAMED
-    elif _is_count(target, outcomes) and (
-        _are_trials(name, spans, target, outcomes)
-        or (name_hints.names_what_is_at_risk(name) and name_hints.names_events(target))
-    ):
-        least, most = _POWERS
-    else:
-        return False
+        # A few events cannot speak against the name.
+        has_few = int(np.count_nonzero(outcomes)) < _FEWEST_EVENTS
+        return has_few or _grows_with(spans, outcomes, _POWERS_IF_PLAINLY_NAMED)
+    is_named_so = _are_trials(name, spans, target, outcomes) or (
+        name_hints.names_what_is_at_risk(name) and name_hints.names_events(target)
+    )
+    return is_named_so and _is_count(target, outcomes) and _grows_with(spans, outcomes, _POWERS)
+
+
+def _grows_with(spans: np.ndarray, outcomes: np.ndarray, powers: tuple[float, float]) -> bool:
+    """Whether the log-log slope between the short and the long spans lies within the `powers`."""
+    least, most = powers
     is_long = spans > spans.mean()
+    if not is_long.any():
+        return False
     longer, shorter = outcomes[is_long].mean(), outcomes[~is_long].mean()
     if not longer > shorter > 0:
         return False

@@ -17,12 +17,13 @@ store shop branch *filiale dept department product item artikel customer kunde u
 flight route line station channel status flag label grade tier origin brand model season saison
 subject patient person employee member student family household firm company supplier vendor seller
 rep agent driver team player hospital clinic site plant warehouse outlet location sector industry
-material matnr article tienda magasin loja tipo 区分 種別 種類 类别 类型 店舗 门店
+herd farm material matnr article tienda magasin loja tipo 区分 種別 種類 类别 类型 店舗 门店
 """
+WEEKDAY = "weekday dow wday dayofweek wochentag 曜日 星期"
 # Each part of the calendar: its words, and the lowest and highest that its last value can be.
 CALENDAR_PARTS = {
     "month mnth mth mon mo monat mois mes 月份": (11, 12),
-    "weekday dow wday dayofweek wochentag 曜日 星期": (4, 7),
+    WEEKDAY: (4, 7),
     "week wk kw woche weekofyear": (48, 53),
     "day tag jour dia": (28, 31),
     "hour hr stunde heure hora": (20, 24),
@@ -79,7 +80,8 @@ views units items games matches shots births anzahl gesamt 件数 人数
 """
 EVENTS = """
 events results conversions clicks leads purchases installs signups registrations
-claims accidents crashes incidents injuries deaths fatalities cases infections defects errors faults
+claims accidents crashes incidents injuries deaths fatalities cases infections opens opened
+bounces bounced unsubscribes defects errors faults
 failures complaints returns cancellations goals *schaden *falle
 """
 # What is measured and not counted, though it may be written in whole numbers.
@@ -92,7 +94,9 @@ rate ratio share proportion pct percent percentage mean avg average per ctr cvr 
 *quote mittelwert durchschnitt taux moyenne tasa promedio 率 平均
 """
 # These can only be the size of the group that a row sums up. `CASES` may be an ordinary input too.
-GROUP_SIZE = re.compile(r"n|count|cnt|freq|(n|num|number of) .+|(sample|group) size|respondents")
+GROUP_SIZE = re.compile(
+    r"n|count|cnt|freq|frequency|(n|num|number of) .+|(sample|group) size|respondents"
+)
 CASES = """
 n count cnt freq cases rows records obs observations size respondents responses customers users
 visitors visits sessions impressions policies claims patients students employees headcount people

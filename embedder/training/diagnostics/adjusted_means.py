@@ -13,7 +13,7 @@ from scipy import sparse
 
 from embedder.network.families import Family
 from embedder.runs.column import MIN_CELL_ROWS
-from embedder.training.diagnostics.cells import NO_LEVEL, CellTotals, cell_totals
+from embedder.training.diagnostics.cells import NO_LEVEL, CellTotals, cell_errors, cell_totals
 from embedder.training.diagnostics.counterfactuals import Counterfactuals
 from embedder.training.diagnostics.sample import (
     DiagnosticSample,
@@ -30,13 +30,10 @@ N_ANCHORS = 64
 BUDGET = 50_000
 MIN_ROWS = 256
 MIN_LEVEL_ROWS = 16
-# A category's own variance counts as much as the column's once it has so many rows.
-PRIOR_ROWS = 10
 # A network can miss a constant target by this many of the target's standard deviations.
 SLACK = 0.05
-# A category's residuals say nothing of the model's error in the adjustment itself, the gap between
-# its actual and adjusted figure. A tenth of that gap covered it, between halves of Rossmann's rows.
-ADJUSTMENT_ERROR = 0.1
+# Under a log link, a measured figure with a larger relative error rests on only a few events.
+MAX_RELATIVE_ERROR = 0.5
 MAX_EXPLAINING = 3
 MIN_EXPLAINED = 0.1
 EXPLAINING_ROWS = 30_000
@@ -87,11 +84,14 @@ def _anchor_outputs(
         )
         responses = family.levels(counterfactuals.responses(member, anchors, used))
         sums = members @ responses.transpose(1, 0, 2).reshape(len(used), -1)
-        centred = sample.fitted[used] - np.average(sample.fitted[used], axis=0, weights=weights)
+        # Members differ most on heavy rows, so the control variate is this member's own prediction.
+        real = sample.rows[used]
+        fitted = family.levels(sample.weights.member_outputs(member, real.codes, real.numbers))
+        centred = fitted - np.average(fitted, axis=0, weights=weights)
         moments = np.array(
             [np.sum(weights @ (centred * x)) for x in (responses.mean(axis=0), centred)]
         )
-        return sums, members @ sample.fitted[used], members.sum(axis=1)[:, None], moments
+        return sums, members @ fitted, members.sum(axis=1)[:, None], moments
 
     results = for_each_network(work, range(n_members))
     sums, fitted, counts, moments = (np.sum(part, axis=0) for part in zip(*results, strict=True))
@@ -182,43 +182,17 @@ def _within_range(
     return np.where(is_mended, mended, figures)
 
 
-def _residual_variances(
-    counterfactuals: Counterfactuals, residuals: np.ndarray, carried: np.ndarray
-) -> np.ndarray:
-    """Return the variance of a row of weight 1 about its prediction, as (n, n_outputs).
-
-    Divided by the category's weight, that is the sandwich variance of its mean (White 1980). It is
-    shrunk towards the column's dispersion times the family's variance at the `carried` level.
-    """
-    family, codes, weights, n = (
-        counterfactuals.sample.family,
-        counterfactuals.codes,
-        counterfactuals.row_weights,
-        counterfactuals.n,
-    )
-    counts, summed = (np.bincount(codes, by, n)[:, None] for by in (None, weights))
-    squares = np.nan_to_num(averages(codes, weights[:, None] * residuals**2, n, weights))
-    # A share near 0 keeps the column's variance, which stands for the cases it may have missed.
-    shape = np.ones_like(carried) if family.is_share else family.variance(carried)
-    expected = shape * np.maximum(np.average(squares / shape, axis=0, weights=summed[:, 0]), 1e-12)
-    # Where it takes many rows to see one event, it takes as many times more to judge a variance.
-    prior = PRIOR_ROWS * np.maximum(1, expected / family.slope(carried) ** 2)
-    return np.asarray((counts * squares + prior * expected) / (counts + prior))
-
-
 @dataclass(frozen=True)
 class _CellResiduals:
     """Weighted means over each category's own rows: over all of them, and then at each level.
 
-    The shapes are (n, 1 + n_levels, n_outputs), with one output for `n_rows` and `weight`. A
+    The shapes are (n, 1 + n_levels, n_outputs), with one output for `n_rows`. A
     residual is the observed level less `carried`, which is the prediction when the category is
     swapped into its own row. `fitted` is the prediction for the row as it is.
     """
 
     n_rows: np.ndarray
-    weight: np.ndarray
     mean: np.ndarray
-    weighted_square: np.ndarray
     carried: np.ndarray
     fitted: np.ndarray
 
@@ -226,15 +200,14 @@ class _CellResiduals:
 def _cell_residuals(
     counterfactuals: Counterfactuals, residuals: np.ndarray, across: list[tuple[np.ndarray, int]]
 ) -> _CellResiduals:
-    """Average the residuals r in each cell: the mean is Σwr / Σw, and the square Σw²r² / Σw."""
+    """Average the residuals r in each cell: the mean is Σwr / Σw."""
     codes, rows, weights = counterfactuals.codes, counterfactuals.rows, counterfactuals.row_weights
     groups = [(np.zeros_like(codes), 1), *((levels[rows], n_levels) for levels, n_levels in across)]
-    squared = weights[:, None] * residuals**2
     fitted = counterfactuals.sample.fitted[rows]
-    values = np.hstack([residuals, squared, counterfactuals.carried, fitted])
+    values = np.hstack([residuals, counterfactuals.carried, fitted])
     sums = cell_totals(codes, counterfactuals.n, groups, values, weights)
     n_rows, weight = sums[..., :1], np.where(sums[..., :1], sums[..., 1:2], np.nan)
-    return _CellResiduals(n_rows, weight, *np.split(sums[..., 2:] / weight, 4, axis=-1))
+    return _CellResiduals(n_rows, *np.split(sums[..., 2:] / weight, 3, axis=-1))
 
 
 def _model_means(
@@ -265,44 +238,57 @@ def _augmented_means(
     return family.levels(outputs) + factor * cells.mean, factor
 
 
-def _sampling_errors(cells: _CellResiduals, variances: np.ndarray) -> np.ndarray:
-    """Return the standard error of each cell's mean residual, √(v / Σw).
-
-    v is the larger of two variances. One is the cell's own, as in White's sandwich estimator. The
-    other is the category's, times the level's mean square over the whole column's.
-    """
-    weight, squares = cells.weight, cells.weighted_square
-    by_level = np.nansum(squares * weight, axis=0) / np.maximum(np.nansum(weight, axis=0), 1e-12)
-    modelled = variances[:, None] * by_level / np.maximum(by_level[0], 1e-12)
-    observed = squares - cells.mean**2 * weight / cells.n_rows
-    return np.asarray(np.sqrt(np.fmax(modelled, observed) / weight))
-
-
-def _split_half_errors(
-    family: Family, views: Views, variances: np.ndarray, weights: np.ndarray, level: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return a variance inflation factor, and the standard error of each category's position.
-
-    Two networks were each trained on half of the rows. With d the centred half of their
-    difference, d² estimates a position's variance. The category's own rows alone would give
-    s² = variance / (Σw × slope²), by the delta method. The inflation is k = max(1, mean(d² / s²)),
-    and the squared error is the larger of k s² and (k s² + d²) / 2.
-    """
-    half_gap = np.subtract(*family.positions(family.levels(views.half_levels))) / 2
-    by_halves = (half_gap - np.average(half_gap, axis=0, weights=weights)) ** 2
-    by_rows = variances / weights[:, None] / family.slope(level) ** 2
-    inflation = np.maximum(1, np.mean(by_halves / by_rows, axis=0))
-    inflated = inflation * by_rows
-    return inflation, np.sqrt(np.maximum(inflated, (inflated + by_halves) / 2))
-
-
-def _with_adjustment_error(
-    family: Family, errors: np.ndarray, outputs: np.ndarray, cells: _CellResiduals
+def _sampling_errors(
+    counterfactuals: Counterfactuals,
+    residuals: np.ndarray,
+    across: list[tuple[np.ndarray, int]],
+    cells: _CellResiduals,
+    clusters: np.ndarray | None,
 ) -> np.ndarray:
-    """Add the error of the adjustment itself: √(error² + (ADJUSTMENT_ERROR × adjustment)²)."""
-    step = family.positions(family.levels(outputs)) - family.positions(cells.carried)
-    slope = family.slope(family.levels(outputs))
-    return np.asarray(np.hypot(errors, ADJUSTMENT_ERROR * step * slope))
+    """Return the standard error of each mean residual, as (n, 1 + n_levels, n_outputs)."""
+    codes, n, family = counterfactuals.codes, counterfactuals.n, counterfactuals.sample.family
+    groups = [
+        (np.zeros_like(codes), 1),
+        *((levels[counterfactuals.rows], k) for levels, k in across),
+    ]
+    shapes = np.nan_to_num(family.variance(cells.carried), nan=1.0)
+    errors, start = np.empty_like(shapes), 0
+    for levels, n_levels in groups:
+        places = slice(start, start := start + n_levels)
+        for output in range(family.n_outputs):
+            errors[:, places, output] = cell_errors(
+                (codes, n),
+                (levels, n_levels),
+                residuals[:, output],
+                counterfactuals.row_weights,
+                clusters,
+                shapes[:, places, output],
+            )
+    return errors
+
+
+def _optimism_factor(counterfactuals: Counterfactuals, optimism: float) -> float:
+    """Return the factor on the errors for the noise that the network has learnt.
+
+    Only its own residuals are too small. What is left when a type stands in for its stores is not.
+    """
+    sample, rows = counterfactuals.sample, counterfactuals.rows
+    in_swap, as_fitted = (
+        counterfactuals.row_weights
+        @ sample.family.deviance(sample.family.link(levels), sample.rows.target[rows])
+        for levels in (counterfactuals.carried, sample.fitted[rows])
+    )
+    return float(np.sqrt(1 + (optimism - 1) * min(1.0, as_fitted / max(in_swap, 1e-12))))
+
+
+def _best_figures(
+    family: Family, modelled: np.ndarray, measured: np.ndarray, errors: np.ndarray
+) -> np.ndarray:
+    """Return the measured figure of each category that has enough rows, or else the model's."""
+    is_known = np.isfinite(measured)
+    if family.has_log_link:
+        is_known &= errors < MAX_RELATIVE_ERROR * measured
+    return np.where(is_known, measured, modelled)
 
 
 def _blank_small_cells(measured: np.ndarray, errors: np.ndarray, n_rows: np.ndarray) -> None:
@@ -327,18 +313,18 @@ def adjust(
     views: Views,
     tally: CellTotals,
     counts: np.ndarray,
-    weights: np.ndarray,
     means: np.ndarray,
     optimism: float,
+    clusters: np.ndarray | None,
 ) -> Adjusted:
     """Return a column's adjusted means with their standard errors, overall and in each cell.
 
-    `weights` are the categories' totals, in units of the mean row weight. `optimism` is the
-    held-out deviance over that of the training rows, and scales up the residual variances.
+    `optimism` is the held-out deviance over that of the training rows, and scales up the residual
+    variances. `clusters` are those of the sample's rows.
 
-    There are two estimates. The `adjusted` one is the model's. The `measured` one adds the model's
-    mean error in the category's own rows. It is not shrunk, so its standard error is known, and
-    two runs can be tested against each other.
+    The network shrinks small categories, by an unknown amount. The `measured` figures add its mean
+    error in the category's own rows, so their standard errors are known. They are the adjusted
+    figures wherever a category has the rows for it.
     """
     sample, family = counterfactuals.sample, counterfactuals.sample.family
     across = [(levels.of(sample.positions), len(levels)) for levels in tally.across]
@@ -347,21 +333,24 @@ def adjust(
     cells = _cell_residuals(counterfactuals, residuals, across)
     figures = _model_means(counterfactuals, tally, outputs, cells)
     measured, factor = _augmented_means(family, outputs, cells)
-    lifts = _confounders(counterfactuals, figures[:, 0])
 
-    level = np.where(cells.n_rows[:, 0], cells.carried[:, 0], figures[:, 0])
-    variances = optimism * _residual_variances(counterfactuals, residuals, level)
-    inflation, adjusted_errors = _split_half_errors(family, views, variances, weights, level)
-    adjusted_errors *= family.slope(figures[:, 0])
-    measured_errors = factor * _sampling_errors(cells, variances)
-    measured_errors[:, 0] *= np.sqrt(inflation)
-    measured_errors = _with_adjustment_error(family, measured_errors, outputs, cells)
+    clusters = None if clusters is None else clusters[counterfactuals.rows]
+    errors = _sampling_errors(counterfactuals, residuals, across, cells, clusters)
+    measured_errors = _optimism_factor(counterfactuals, optimism) * factor * errors
+    adjusted_errors = measured_errors[:, 0].copy()
+    _blank_small_cells(measured, measured_errors, cells.n_rows)
+    best = _best_figures(family, figures[:, 0], measured[:, 0], adjusted_errors)
+    # The cells move with their category, so that they still average to its figure.
+    figures += (
+        (best - figures[:, 0])[:, None] * family.slope(figures) / family.slope(figures[:, :1])
+    )
+    figures[:, 0] = best
+    lifts = _confounders(counterfactuals, best)
 
     plain = np.concatenate([means[:, None], tally.means], axis=1)
     figures = _within_range(sample, tally, figures, plain, counts)
     is_empty = np.column_stack([counts, tally.rows]) == 0
     figures[is_empty | ~counterfactuals.comparable(views.reference)[:, None]] = np.nan
-    _blank_small_cells(measured, measured_errors, cells.n_rows)
     if not family.is_share:
         adjusted_errors[_is_exact(tally, figures, counts)] = 0
     arrays = {

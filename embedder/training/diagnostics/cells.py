@@ -11,6 +11,7 @@ import numpy as np
 
 from embedder.network.specification import Rows
 from embedder.runs.manifest import Breakdown
+from embedder.stats.standard_errors import group_errors
 from embedder.training.diagnostics.sample import DiagnosticSample, positions, totals
 from embedder.training.ranges import N_RANGES, range_breakdown, upper_edges
 
@@ -99,6 +100,34 @@ def cell_totals(
         sums = np.column_stack([rows, weight, totals(keys, weighted, size)])
         parts.append(sums.reshape(n, n_levels + 1, -1)[:, 1:])
     return np.concatenate(parts, axis=1)
+
+
+def cell_errors(
+    categories: tuple[np.ndarray, int],
+    levels: tuple[np.ndarray, int],
+    values: np.ndarray,
+    weights: np.ndarray,
+    clusters: np.ndarray | None,
+    shape: np.ndarray | None = None,
+) -> np.ndarray:
+    """Return the standard error of each cell's mean of the `values`, as (n, n_levels).
+
+    `categories` and `levels` each have the rows' codes and their number. `shape` is as in
+    `group_errors`.
+    """
+    (codes, n), (level_codes, n_levels) = categories, levels
+    rows = level_codes != NO_LEVEL
+    if not rows.any():
+        return np.full((n, n_levels), np.nan)
+    kept = slice(None) if rows.all() else rows
+    return group_errors(
+        (codes.astype(np.int64) * n_levels + level_codes)[kept],
+        n * n_levels,
+        values[kept],
+        weights[kept],
+        None if clusters is None else clusters[kept],
+        None if shape is None else shape.ravel(),
+    ).errors.reshape(n, n_levels)
 
 
 @dataclass

@@ -6,30 +6,42 @@ the ranking, and the adjusted means need both the views and the cross-tables.
 """
 
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from embedder.network.weights import Weights
 from embedder.runs.arrays import TargetArrays, unknown
-from embedder.runs.column import MIN_ROWS_TO_PLACE
 from embedder.runs.manifest import VIEWS, TargetFacts
 from embedder.stats.association import commonest
+from embedder.stats.effect_size import high_over_low
 from embedder.tables.reading import Table
+from embedder.training.clustering import Unit, units_of
 from embedder.training.diagnostics import cells
 from embedder.training.diagnostics.adjusted_means import Adjusted, adjust
 from embedder.training.diagnostics.counterfactuals import Counterfactuals
-from embedder.training.diagnostics.dependence import MIN_ROWS, Dependence, Swap
+from embedder.training.diagnostics.dependence import MIN_ROWS, Dependence
 from embedder.training.diagnostics.glm import MainEffects, fit_main_effects
 from embedder.training.diagnostics.glm_tests import Addition, GLMTests
-from embedder.training.diagnostics.importance import Strength, associations, signals
+from embedder.training.diagnostics.importance import (
+    ASSOCIATION_ROWS,
+    Strength,
+    associations,
+    signals,
+)
+from embedder.training.diagnostics.interactions import Interactions
 from embedder.training.diagnostics.sample import DiagnosticSample, averages
 from embedder.training.diagnostics.views import Views, compute_views
 from embedder.training.preparation import Prepared
 from embedder.training.scoring import held_out_deviance
 
 MAX_COMPANIONS = 20
-MAX_REPEATED = 2
+
+
+def _rounded(ratio: float) -> float:
+    """Round a ratio, so that a copy to share can hold it without giving two means away."""
+    return 1 + float(f"{ratio - 1:.1g}")
 
 
 class Diagnostics:
@@ -53,6 +65,7 @@ class Diagnostics:
             prepared.problem.recipe.members,
             prepared.rows[prepared.diagnostic_rows],
             bool(prepared.plan.folds.n_members),
+            prepared.diagnostic_rows,
         )
         self._views: dict[str, Views] = {}
         self._adjusted: dict[str, Adjusted] = {}
@@ -80,7 +93,25 @@ class Diagnostics:
     @cached_property
     def associations(self) -> dict[str, Strength]:
         """How strongly each input, taken alone, goes with the target."""
-        return associations(self.sample)
+        n_rows = min(len(self.sample), ASSOCIATION_ROWS)
+        return associations(
+            self.sample, {n: self.tests.design_effect(n, n_rows) for n in self.units}
+        )
+
+    @cached_property
+    def units(self) -> dict[str, Unit]:
+        """What counts as one case in the tests of each input, where that is not a row."""
+        sample, roles = self.sample, self.prepared.plan.roles
+        columns, rows = list(sample.encoder.categorical), sample.row_numbers[: len(sample)]
+        return units_of(self.table, roles, columns, sample.positions, rows)
+
+    def _shares_clusters(self, name: str) -> bool:
+        """Whether the held-out rows and the halves share this column's clusters with other rows."""
+        return name in self.units and not self.units[name].clusters.are_held_out
+
+    @cached_property
+    def interactions(self) -> Interactions:
+        return Interactions(self.tests)
 
     @cached_property
     def tests(self) -> GLMTests:
@@ -89,7 +120,7 @@ class Diagnostics:
             effects = fit_main_effects(prepared.encoder, prepared.rows[prepared.diagnostic_rows])
         else:
             effects = self._main_effects.result()
-        return GLMTests(effects, self.sample, self.dependence)
+        return GLMTests(effects, self.sample, self.dependence, self.units)
 
     @cached_property
     def additions(self) -> dict[str, Addition]:
@@ -105,10 +136,18 @@ class Diagnostics:
         """
         prepared = self.prepared
         held_out = [prepared.rows[rows] for rows in prepared.plan.random]
-        strengths = signals(self.sample, self.dependence, held_out, prepared.problem.seed)
+        clusters = prepared.plan.clusters
+        if clusters is not None:
+            clusters = clusters[np.concatenate(prepared.plan.random)]
+        strengths = signals(self.sample, self.dependence, held_out, prepared.problem.seed, clusters)
+        # The network may have learnt the luck of a day or a store from its other rows.
+        strengths |= {
+            n: Strength(s.share) for n, s in strengths.items() if self._shares_clusters(n)
+        }
         for name, addition in self.additions.items():
             if addition.z > max(0.0, strengths[name].z):
-                strengths[name] = Strength(max(addition.share, strengths[name].share), addition.z)
+                share = max(addition.share, strengths[name].share)
+                strengths[name] = Strength(share, addition.z, has_passed=True)
         return strengths
 
     @cached_property
@@ -148,9 +187,11 @@ class Diagnostics:
                 self.views(name),
                 self.tallies[name],
                 prepared.counts[index],
-                prepared.weights[index] / prepared.mean_weight,
                 prepared.means[index],
                 self.optimism,
+                self.units[name].clusters.numbers[self.sample.row_numbers]
+                if name in self.units
+                else None,
             )
         return self._adjusted[name]
 
@@ -165,15 +206,6 @@ class Diagnostics:
             "weights": weights if prepared.encoder.target.is_weighted else unknown(weights.shape),
             "means": prepared.means[index],
         }
-
-    def view_arrays(self, name: str) -> dict[str, np.ndarray]:
-        """Return a column's views under the names that `TargetArrays` gives them."""
-        views, arrays = self.views(name), dict[str, np.ndarray]()
-        for view, vectors in views.vectors.items():
-            arrays[view] = vectors
-            arrays[f"{view}_noise"] = views.noise[view]
-            arrays[f"fold_{view}"] = views.by_fold[view]
-        return arrays
 
     def _counterfactuals(self, name: str) -> Counterfactuals:
         """Return a column's counterfactuals. They are large, so only the latest are kept."""
@@ -231,22 +263,43 @@ class Diagnostics:
                 companions[other] = means, np.bincount(codes[known], minlength=tally.n)
         return companions
 
-    def _redundant_with(self, swap: Swap, explaining: tuple[str, ...]) -> tuple[str, ...]:
-        """If a column adds nothing, return the columns that already hold its information."""
-        name, relatives = swap.name, self.dependence.relatives(swap.name)
-        if self.signals[name].strength != "none":
-            return ()
-        owners = self.dependence.owners(name)
-        if self.associations[name].strength == "none":
-            return tuple(owner for owner in owners if self.signals[owner].strength != "none")
-        carried = [other for other in relatives if other in swap.moved]
-        return tuple(owners or carried or explaining or relatives)[:MAX_REPEATED]
+    def _ratio(self, figures: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> float:
+        """Return the highest of the categories' figures over the lowest, in the target's units."""
+        family, target = self.sample.family, self.prepared.encoder.target
+        if family.is_share:
+            # From 90% to 99% is a large step, since the other class falls to a tenth.
+            sides = np.hstack([figures, 1 - figures]).T, np.tile(errors, 2).T
+            return max(high_over_low(*side, weights) for side in zip(*sides, strict=True))
+        base = 0.0 if target.never_negative else target.spread
+        return high_over_low(figures[:, 0], errors[:, 0], weights, base)
 
-    def _effect_size(self, effect: np.ndarray, counts: np.ndarray) -> float:
-        """Return the standard deviation of the categories' effects over that of the target."""
-        placed = effect[counts >= min(MIN_ROWS_TO_PLACE, counts.max())]
-        whole = self.sample.family.whole_spread(self.sample.observed, self.sample.rows.weight)
-        return float(np.sqrt(placed.var(axis=0).sum()) / max(whole, 1e-12))
+    def _adjusted_ratio(
+        self, name: str, arrays: dict[str, np.ndarray], weights: np.ndarray
+    ) -> float:
+        """Return the larger of that ratio for the adjusted figures, and for the responses.
+
+        Saturday's mean is much like Monday's, and in any one hour it is not.
+        """
+        family, target = self.sample.family, self.prepared.encoder.target
+        figures = family.in_units(arrays["adjusted"])
+        errors = family.in_units(arrays["adjusted"] + arrays["adjusted_error"]) - figures
+        views = self.views(name)
+        squares = np.sum(views.vectors["pattern"] ** 2 - views.noise["pattern"] ** 2, axis=1)
+        gap = 2 * np.sqrt(max(0.0, np.average(squares, weights=weights))) * target.spread
+        if family.is_share or target.log:
+            of_responses = np.exp(min(gap / 2 if family.is_share else gap, 10))
+        else:
+            of_responses = 1 + gap / max(abs(target.centre), target.spread)
+        return max(self._ratio(figures, errors, weights), float(of_responses))
+
+    def _adjusted_arrays(self, name: str) -> dict[str, np.ndarray]:
+        """Return the adjusted figures, with errors that allow for the adjustment's own."""
+        arrays, moved = dict(self.adjusted(name).arrays), self._counterfactuals(name).swap.moved
+        factors = np.sqrt(self.tests.inflation(name, moved), dtype=np.float32)[:, None]
+        arrays["adjusted_error"] = arrays["adjusted_error"] * factors
+        arrays["measured_error"] = arrays["measured_error"].copy()
+        arrays["measured_error"][:, 0] *= factors
+        return arrays
 
     def describe(self, name: str) -> tuple[TargetFacts, TargetArrays]:
         """Return all that a run stores about a categorical column."""
@@ -255,47 +308,71 @@ class Diagnostics:
         counts, mean_weight = fitted["counts"], self.prepared.mean_weight
         is_weighted = self.prepared.encoder.target.is_weighted
         companions = self._companions(tally)
-        repeats = self._redundant_with(swap, adjusted.explaining)
         carried = tuple(other for other in self.ranked if other in swap.moved and other != name)
-        is_readable = TargetFacts.reads(self.signals[name].strength, repeats, carried)
-        evidence = self.tests.evidence(self.additions[name])
-        breakdowns, residuals = self.tests.pairs(name, tally.across, evidence.least_gap)
+        by_output, mean_errors = (
+            self.tests.mean_errors(name),
+            np.full(fitted["means"].shape, np.nan),
+        )
+        for output, errors in by_output.items():
+            mean_errors[:, output] = errors.errors
+        evidence = self.tests.evidence(self.additions[name], errors.freedom)
+        pairs = self.interactions.pairs(name, tally.across, evidence.least_gap)
+        figures, signal, unit = (
+            self._adjusted_arrays(name),
+            self.signals[name],
+            self.units.get(name),
+        )
+        weights = self.prepared.weights[self.sample.categorical.index(name)]
+        if self._shares_clusters(name):
+            signal = replace(signal, z=max(signal.z, pairs.z))
+            family, level = self.sample.family, figures["adjusted"][:, -1]
+            reach = family.linked(level + figures["adjusted_error"][:, -1]) - family.linked(level)
+            views = views.with_level_errors(np.nan_to_num(reach), counts)
+        ratio = self._adjusted_ratio(name, figures, weights)
+        plain_ratio = self._ratio(fitted["means"], mean_errors, weights)
+        is_readable = signal.is_significant
         facts = TargetFacts(
             width=fitted["embedding"].shape[-1],
             n_effect_axes=views.vectors["effect"].shape[1],
             n_pattern_axes=views.vectors["pattern"].shape[1],
             is_readable=is_readable,
-            signal=self.signals[name].strength,
-            signal_z=self.signals[name].z,
-            association=self.associations[name].strength,
+            signal=signal.strength(ratio),
+            signal_z=signal.z,
+            association=self.associations[name].strength(plain_ratio),
             association_z=self.associations[name].z,
             association_share=self.associations[name].share,
-            size=self._effect_size(views.vectors["effect"], counts),
+            ratio=_rounded(ratio),
+            plain_ratio=_rounded(plain_ratio),
+            clustering=unit.clustering if unit else None,
             stability=views.stability,
             replication=views.replication if is_readable else dict.fromkeys(VIEWS),
             determines=self.dependence.determines[name],
             owners=self.dependence.owners(name),
             same_as=self.dependence.twins(name),
-            repeats=repeats,
             held_equal=tuple(other for other in self.ranked if other in swap.held),
             carried=carried,
             explaining=adjusted.explaining,
             companions=tuple(companions),
-            breakdowns=breakdowns,
+            breakdowns=pairs.breakdowns,
             evidence=evidence,
             parent=next(iter(self.dependence.parents(name)), None),
         )
-        pairs = np.array(list(companions.values()), np.float32).reshape(-1, 2, len(counts))
+        summaries = np.array(list(companions.values()), np.float32).reshape(-1, 2, len(counts))
         return facts, TargetArrays(
             **fitted,
-            **self.view_arrays(name),
+            **views.arrays,
             people=unknown(counts.shape),
             cell_people=unknown(tally.rows.shape),
             cell_weights=tally.weights * mean_weight if is_weighted else unknown(tally.rows.shape),
-            companions=pairs[:, 0].T,
-            companion_rows=pairs[:, 1].T,
-            mean_errors=self.tests.mean_errors(name).astype(np.float32),
+            companions=summaries[:, 0].T,
+            companion_rows=summaries[:, 1].T,
+            mean_errors=mean_errors.astype(np.float32),
             deviations=self.tests.deviations(name).astype(np.float32),
-            **residuals,
-            **adjusted.arrays,
+            **pairs.arrays,
+            **figures,
+            clusters=unit.counts(
+                self.table, self.prepared.encoder.categorical[self.sample.categorical.index(name)]
+            )
+            if unit
+            else unknown(counts.shape),
         )

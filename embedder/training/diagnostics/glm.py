@@ -26,6 +26,8 @@ MIN_FITTED_ROWS = 20_000
 MAX_KNOTS = 16
 MAX_CLASSES = 8
 MAX_STEPS = 10
+# The fit stops at a step of this squared length, in standard errors.
+TOLERANCE = 0.05
 # The ridge's prior variance of a coefficient is wide enough to shrink next to nothing.
 PRIOR_VARIANCE = 9.0
 LEAST_RIDGE = 1e-5
@@ -141,12 +143,17 @@ class FittedGLM:
     factor: tuple[np.ndarray, bool]
     ridge: float
 
+    @property
+    def link_unit(self) -> float:
+        """What a step of 1 under the link is in the target's units. Ratios have no unit."""
+        return self.unit if self.scale.link == "identity" else 1.0
+
     def inverse(self) -> np.ndarray:
         """Return (XᵀWX + ridge × I)⁻¹."""
         return np.asarray(linalg.cho_solve(self.factor, np.eye(len(self.coefficients))))
 
 
-def _fit_irls(
+def fit_irls(
     design: Design, amounts: np.ndarray, weights: np.ndarray, scale: Scale, n: int
 ) -> FittedGLM:
     """Fit the first `n` rows by Fisher scoring, with steps of (XᵀWX + λI)⁻¹ (Xᵀ scores - λβ)."""
@@ -169,7 +176,7 @@ def _fit_irls(
         # Far from the solution, a step under a log link can overshoot without bound.
         reach = np.inf if scale.link == "identity" else 1.5
         coefficients = coefficients + step.clip(-reach, reach)
-        if step @ gradient < dispersion:
+        if step @ gradient < TOLERANCE * dispersion:
             break
     means = scale.means(start + design.matrix @ coefficients)
     return FittedGLM(scale, unit, values, means, n, coefficients, factor, ridge)
@@ -215,9 +222,7 @@ def fit_main_effects(encoder: Encoder, rows: Rows) -> MainEffects:
     elif amounts.min() >= 0 and amounts.any():
         is_count = (amounts == 0).mean() > 0.5
         scales.insert(0 if family.log else 1, Scale("log", 1.0 if is_count else 1.5))
-    best, *others = (
-        _fit_irls(design, amounts[:, outputs[0]], weights, s, n_fitted) for s in scales
-    )
+    best, *others = (fit_irls(design, amounts[:, outputs[0]], weights, s, n_fitted) for s in scales)
     best = next((other for other in others if _is_clearly_better(other, best, weights)), best)
-    fits = {o: _fit_irls(design, amounts[:, o], weights, best.scale, n_fitted) for o in outputs[1:]}
+    fits = {o: fit_irls(design, amounts[:, o], weights, best.scale, n_fitted) for o in outputs[1:]}
     return MainEffects(rows, weights, design, {outputs[0]: best} | fits)

@@ -1,35 +1,28 @@
 """Significance tests that use the linear model of main effects, and not the network.
 
-They ask whether a column adds to the others, and whether a pair of columns interacts. This module
-also gives the sums from which the pages later test any set of categories.
+They ask whether a column adds to the others, and give the standard errors of its plain means.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
-from embedder.runs.column import MIN_CELL_ROWS
-from embedder.runs.manifest import Breakdown, Evidence
-from embedder.stats import links, significance
-from embedder.training.diagnostics.cells import Levels, cell_totals
+from embedder.runs.column import fewest_to_place
+from embedder.runs.manifest import Evidence
+from embedder.stats import significance
+from embedder.stats.standard_errors import GroupErrors, clustered_dispersion, group_errors
+from embedder.training.clustering import Unit
 from embedder.training.diagnostics.dependence import Dependence
 from embedder.training.diagnostics.glm import FittedGLM, MainEffects
-from embedder.training.diagnostics.sample import (
-    DiagnosticSample,
-    averages,
-    outputs_in_turns,
-    positions,
-)
+from embedder.training.diagnostics.sample import DiagnosticSample, averages, positions
 
-# A category's own variance is shrunk towards the table's, as if by so many rows.
-PRIOR_ROWS = 20
 # A column is tested only if every other that predicts it with this tau is in the fit.
 CLOSE_TIE = 0.1
 LEAST_COVERED = 0.9
-# The network misses an interaction if it leaves this share of it, in squares.
-MISSED_SHARE = 0.5
-ROWS_FOR_NETWORK = 100_000
+# The usual limit on the variance inflation factor, past which a column counts as collinear.
+MAX_INFLATION = 10
 
 
 @dataclass(frozen=True)
@@ -43,18 +36,7 @@ class Addition:
     z: float = 0.0
     share: float = 0.0
     at_most: float | None = None
-
-
-@dataclass(frozen=True)
-class Residuals:
-    """Each cell's mean working residual, its weight in a mean of cells, and its standard error.
-
-    Each is (n, n_levels), with NaN in a cell of only a few rows.
-    """
-
-    excess: np.ndarray
-    information: np.ndarray
-    error: np.ndarray
+    is_collinear: bool = False
 
 
 class _Model:
@@ -64,6 +46,8 @@ class _Model:
         self.fit, self.inverse = fit, fit.inverse()
         self.scores, self.information = fit.scale.terms(fit.values, fit.means, effects.weights)
         used = len(self.inverse) - fit.ridge * np.trace(self.inverse)
+        self.residuals = self.scores / self.information
+        self.freedom = max(fit.n_fitted - used, 1.0)
         # A fitted row lies closer to the fit than a new one would.
         self.inflation = fit.n_fitted / max(fit.n_fitted - used, 0.1 * fit.n_fitted)
         dispersion = self.inflation * self.scores @ self.scores / self.information.sum()
@@ -88,16 +72,80 @@ class GLMTests:
     """The tests for every column of one run."""
 
     def __init__(
-        self, effects: MainEffects, sample: DiagnosticSample, dependence: Dependence
+        self,
+        effects: MainEffects,
+        sample: DiagnosticSample,
+        dependence: Dependence,
+        units: Mapping[str, Unit],
     ) -> None:
-        self.effects, self.sample, self.dependence = effects, sample, dependence
+        self.effects, self.sample, self.dependence, self.units = effects, sample, dependence, units
         self.positions = positions(sample.encoder, effects.rows)
         self.models = {output: _Model(effects, fit) for output, fit in effects.fits.items()}
-        self.main = next(iter(effects.fits.values()))
-        members = sample.weights.first(sample.n_members)
-        outputs = outputs_in_turns(members, effects.rows[:ROWS_FOR_NETWORK])
-        self.by_level: dict[str, np.ndarray] = {}
-        self.network_means = sample.family.in_units(sample.family.levels(outputs))
+        self.main = next(iter(self.models.values()))
+
+    def clusters(self, name: str) -> np.ndarray | None:
+        """Return each row's cluster in this column's tests, or None if the rows are independent."""
+        rows = self.sample.row_numbers[: len(self.effects.rows)]
+        return self.units[name].clusters.numbers[rows] if name in self.units else None
+
+    def _terms(self, names: Iterable[str]) -> np.ndarray:
+        places = self.effects.design.places
+        return np.concatenate([np.zeros(0, int), *(places[name] for name in sorted(names))])
+
+    def _clustered_dispersion(
+        self, name: str, model: _Model, dropped: np.ndarray
+    ) -> tuple[float, float, float]:
+        """Return the dispersion with clusters, its freedom, and the dispersion without them.
+
+        They are those of the fit without the `dropped` terms, whose part goes into the residuals.
+        """
+        design, rows = self.effects.design, slice(model.fit.n_fitted)
+        kept = np.setdiff1d(np.arange(len(model.inverse)), dropped)
+        coefficients, inverse, _ = model.given_zero(kept, dropped)
+        change = model.fit.coefficients.copy()
+        change[kept] -= coefficients
+        matrix, information = design.matrix[rows], model.information[rows]
+        scores = model.scores[rows] + information * (matrix @ change)
+        dispersion, freedom = clustered_dispersion(
+            matrix[:, kept] if len(dropped) else matrix,
+            inverse,
+            np.searchsorted(kept, design.places[name]),
+            scores,
+            information,
+            self.units[name].clusters.numbers[self.sample.row_numbers[rows]],
+            is_constant=self.units[name].is_constant,
+        )
+        return dispersion, freedom, float(scores @ scores / information.sum())
+
+    def design_effect(self, name: str, n_rows: int) -> tuple[float, float]:
+        """Return the factor by which clusters inflate a test of this column alone, and its freedom.
+
+        That is for a test on `n_rows` rows drawn at random, of which each cluster has fewer.
+        """
+        if len(self.effects.design.places[name]) < 2:
+            return 1.0, float(n_rows)
+        dropped = self._terms(other for other in self.sample.names if other != name)
+        clustered, freedom, plain = self._clustered_dispersion(name, self.main, dropped)
+        share = min(1.0, n_rows / self.main.fit.n_fitted)
+        return 1 + max(0.0, clustered / max(plain, 1e-300) - 1) * share, freedom
+
+    def inflation(self, name: str, without: Iterable[str]) -> np.ndarray:
+        """Return the factor by which adjusting raises the variance of each category's figure.
+
+        This is the variance inflation factor of its centred coefficient, in the fit `without` some
+        columns. It is 1 for a category with no coefficient.
+        """
+        design, model, n = self.effects.design, self.main, self.sample.sizes[name]
+        factors, codes, rows = np.ones(n), design.codes[name], slice(model.fit.n_fitted)
+        if len(codes) < 2:
+            return factors
+        dropped = self._terms(other for other in without if other != name)
+        inverse = model.given_zero(design.places[name], dropped)[1]
+        weights = np.bincount(self.positions[name][rows], model.information[rows], n)[codes]
+        shares = weights / weights.sum()
+        centred = np.diag(inverse) - 2 * inverse @ shares + shares @ inverse @ shares
+        factors[codes] = np.maximum(1, centred * weights + shares)
+        return factors
 
     def _is_covered(self, name: str) -> bool:
         """Return whether nearly all rows have a coefficient for their value of this column."""
@@ -117,20 +165,27 @@ class GLMTests:
         close = {other for other, taus in dependence.tau.items() if taus.get(name, 0) > CLOSE_TIE}
         if len(design.codes[name]) < 2 or not all(map(self._is_covered, close - nested)):
             return Addition()
-        dropped = np.concatenate([np.zeros(0, int), *(design.places[n] for n in sorted(nested))])
+        dropped = self._terms(nested)
         by_output = [self._wald_tests(name, model, dropped) for model in self.models.values()]
         best = max(by_output, key=lambda each: each.z)
-        n_tests = 3 * len(by_output) * len(self.sample.categorical)
         at_most = max(each.at_most or 0.0 for each in by_output) if self._is_covered(name) else None
+        # The bound is on what the other columns leave of this one, which may be little of it.
+        counts = np.bincount(self.positions[name], minlength=self.sample.sizes[name])
+        factors = self.inflation(name, nested)
+        inflation = float(np.average(factors, weights=counts))
+        # One category that the others give away, such as "none", does not make the rest collinear.
+        own_share = np.average(1 / factors, weights=counts * (1 - counts / counts.sum()))
         return Addition(
-            best.z * significance.is_beyond_chance(best.z, n_tests), best.share, at_most
+            best.z,
+            best.share,
+            at_most * np.sqrt(inflation) if at_most and inflation < MAX_INFLATION else None,
+            bool(own_share < 1 / MAX_INFLATION),
         )
 
     def _wald_tests(self, name: str, model: _Model, dropped: np.ndarray) -> Addition:
-        """Return the best of three Wald tests: of all categories, of the common ones, and of a
-        trend.
+        """Return the best of the Wald tests of all categories, the common ones, and a trend.
 
-        The statistic is β V⁻¹ β over the dispersion, referred to a chi-squared distribution.
+        The statistic is β V⁻¹ β over the dispersion, referred to an F distribution.
         """
         design, n, rows = self.effects.design, self.sample.sizes[name], slice(model.fit.n_fitted)
         effects, inverse, lost = model.given_zero(design.places[name], dropped)
@@ -139,10 +194,14 @@ class GLMTests:
             np.bincount(self.positions[name][rows], by, n)[design.codes[name]]
             for by in (None, information, scores**2)
         )
-        is_common = counts >= significance.FEWEST_ROWS
+        is_common = counts >= fewest_to_place(counts)
         by_category = (squares / np.maximum(weights, 1e-300))[is_common]
         dispersion = max(model.dispersion, by_category.mean() if is_common.any() else 0.0)
         dispersion += lost / len(scores)
+        n_free = model.freedom + len(dropped)
+        if name in self.units:
+            clustered, n_free, _ = self._clustered_dispersion(name, model, dropped)
+            dispersion = max(dispersion, clustered)
         kurtosis = np.mean(scores**4) / max(np.mean(scores**2) ** 2, 1e-300)
 
         def wald(tested: np.ndarray) -> tuple[float, float, float]:
@@ -153,31 +212,36 @@ class GLMTests:
             freedom = len(block) - model.fit.ridge * np.trace(block)
             # Heavy tails in rare categories widen the statistic's spread (Satterthwaite 1946).
             wider = 1 + max(0, kurtosis - 3) * np.mean(1 / np.maximum(counts[tested], 1)) / 2
-            z = significance.z_of_chi_squared(statistic / dispersion / wider, freedom / wider)
+            z = significance.z_of_wald(statistic / dispersion / wider, freedom / wider, n_free)
             return z if freedom > 0.5 else 0.0, statistic / dispersion, freedom
 
         z, statistic, freedom = wald(np.ones(len(counts), bool))
+        z_scores = [z]
         if 1 < is_common.sum() < len(counts):
-            z = max(z, wald(is_common)[0])
+            z_scores.append(wald(is_common)[0])
         if self.sample.encoder.categorical[self.sample.categorical.index(name)].ordered:
             ranks = design.codes[name] - np.average(design.codes[name], weights=weights + 1e-12)
             trend = ranks * weights * is_common
             spread = np.sqrt(max(dispersion * trend @ inverse @ trend, 1e-300))
-            z = max(z, float(abs(trend @ effects) / spread))
+            z_scores.append(significance.z_of_t(float(abs(trend @ effects) / spread), n_free))
+        n_tests = len(z_scores), len(self.models), len(self.sample.categorical)
+        z = max(z_scores) * significance.is_beyond_chance(max(z_scores), *n_tests)
         beyond = max(0.0, statistic - freedom)
         at_most = beyond + 4 + significance.INTERVAL * np.sqrt(2 * max(freedom, 0) + 4 * beyond)
-        size = np.sqrt(at_most * dispersion / information.sum()) * _unit(model.fit)
+        size = np.sqrt(at_most * dispersion / information.sum()) * model.fit.link_unit
         return Addition(z, beyond / (beyond + len(scores)), float(size))
 
-    def evidence(self, addition: Addition) -> Evidence:
+    def evidence(self, addition: Addition, freedom: float) -> Evidence:
         """Return what a run stores of a column's test, rounded."""
-        link = self.main.scale.link
-        least = significance.LEAST_GAPS[link] * _unit(self.main)
+        link = self.main.fit.scale.link
+        least = significance.LEAST_GAPS[link] * self.main.fit.link_unit
         return Evidence(
             link=link,
             least_gap=float(f"{least:.2g}"),
             adds_at_most=addition.at_most and float(f"{addition.at_most:.2g}"),
             adds_share=round(addition.share, 4),
+            is_collinear=addition.is_collinear,
+            freedom=float(f"{freedom:.2g}"),
         )
 
     def deviations(self, name: str) -> np.ndarray:
@@ -185,145 +249,22 @@ class GLMTests:
         codes, weights, n = self.positions[name], self.effects.weights, self.sample.sizes[name]
         if self.sample.family.is_share:
             return np.full((n, self.sample.family.n_outputs), np.nan)
-        values = self.main.values[:, None] * self.main.unit
+        values = self.main.fit.values[:, None] * self.main.fit.unit
         residuals = values - averages(codes, values, n, weights)[codes]
         return np.asarray(np.sqrt(averages(codes, residuals**2, n, weights)))
 
-    def mean_errors(self, name: str) -> np.ndarray:
-        """Return the standard error of each category's plain mean, as (n, n_outputs).
-
-        It is the larger of √Σ(w r)² / Σw over its own rows and what the column's variance would
-        give, since a few rows can miss every large value, or every rare event.
-        """
+    def mean_errors(self, name: str) -> dict[int, GroupErrors]:
+        """Return, by output, the standard errors of the categories' plain means."""
         codes, weights, n = self.positions[name], self.effects.weights, self.sample.sizes[name]
-        totals = np.bincount(codes, weights, n)
-        totals[totals == 0] = np.nan
-        errors = np.full((n, self.sample.family.n_outputs), np.nan)
+        totals, errors = np.bincount(codes, weights, n), {}
         for output, fit in self.effects.fits.items():
-            sums, overall = np.bincount(codes, weights * fit.values, n), weights @ fit.values
-            overall /= weights.sum()
-            squares = np.bincount(codes, (weights * (fit.values - (sums / totals)[codes])) ** 2, n)
             # Imagined rows, enough to see a few events, keep a mean of 0 from being sure.
             rare = np.mean(fit.values != 0)
             rare = min(rare, 1 - rare) if fit.scale.link == "logit" else rare
             prior = 1 + 3 * (1 - rare) / max(rare, 1e-9)
-            expected = totals * fit.scale.variance((sums + prior * overall) / (totals + prior))
-            dispersions = np.nan_to_num(squares / np.maximum(expected, 1e-300))
-            expected *= np.average(dispersions, weights=np.bincount(codes, minlength=n))
-            errors[:, output] = np.sqrt(np.maximum(squares, expected)) / totals * fit.unit
+            sums = np.bincount(codes, weights * fit.values, n)
+            means = (sums + prior * sums.sum() / totals.sum()) / (totals + prior)
+            shape = fit.scale.variance(means) / fit.scale.variance(means).mean()
+            values = fit.values * fit.unit
+            errors[output] = group_errors(codes, n, values, weights, self.clusters(name), shape)
         return errors
-
-    def pairs(
-        self, name: str, across: list[Levels], least_gap: float
-    ) -> tuple[tuple[Breakdown, ...], dict[str, np.ndarray]]:
-        """Test which of these columns interact with this one. Also return the cells' residuals."""
-        n_inputs, outputs = len(self.sample.names), range(self.sample.family.n_outputs)
-        n_pairs = n_inputs * (n_inputs - 1) // 2 * len(self.models)
-        by_output = [self._residuals(name, across, output) for output in outputs]
-        breakdowns, start = [], 0
-        for levels in across:
-            places = slice(start, start := start + len(levels))
-            passing = [o for o in self.models if _interacts(by_output[o], places, n_pairs)]
-            is_missed = any(
-                _is_missed(
-                    by_output[o],
-                    places,
-                    self._residuals(name, [levels], o, of_network=True),
-                    least_gap,
-                )
-                for o in passing[:1]
-            )
-            update = {"interacts": bool(passing), "is_missed": is_missed}
-            breakdowns.append(levels.breakdown.model_copy(update=update))
-        arrays = {
-            f"cell_{part}": np.stack([getattr(cells, part) for cells in by_output], -1).astype(
-                np.float32
-            )
-            for part in ("excess", "information", "error")
-        }
-        return tuple(breakdowns), arrays
-
-    def _residuals(
-        self, name: str, across: list[Levels], output: int, *, of_network: bool = False
-    ) -> Residuals:
-        """Return the cells' residuals from the main effects, or else from the network.
-
-        A cell's residual is Σscore / Σinformation. Its variance is the larger of its own sandwich
-        estimate and what its category's dispersion would give.
-        """
-        n = self.sample.sizes[name]
-        if (model := self.models.get(output)) is None:
-            return Residuals(*np.full((3, n, sum(map(len, across))), np.nan))
-        fit, scores, information = model.fit, model.scores, model.information
-        squares = model.inflation * scores**2
-        if of_network:
-            rows = slice(len(self.network_means))
-            step = (self.network_means[:, output] / fit.unit - fit.means[rows]) / links.slope(
-                fit.scale.link, fit.means[rows]
-            )
-            scores = scores[rows] - information[rows] * step
-        rows = slice(len(scores))
-        codes, prior = self.positions[name], PRIOR_ROWS * information.mean()
-        dispersions = (np.bincount(codes, squares, n) + prior * model.dispersion) / (
-            np.bincount(codes, information, n) + prior
-        )
-        for levels in across:
-            if levels.breakdown.column not in self.by_level:
-                self.by_level[levels.breakdown.column] = levels.of(self.positions)
-        by_row = [(self.by_level[other.breakdown.column][rows], len(other)) for other in across]
-        values = np.column_stack([scores, information[rows], squares[rows]])
-        sums = cell_totals(codes[rows], n, by_row, values, np.ones(len(values)))
-        sums[sums[..., 0] < MIN_CELL_ROWS] = np.nan
-        total, weight, cell_squares = np.moveaxis(sums[..., 2:], -1, 0)
-        error = np.sqrt(np.maximum(cell_squares, dispersions[:, None] * weight)) / weight
-        return Residuals(total / weight * _unit(fit), weight, error * _unit(fit))
-
-
-def _unit(fit: FittedGLM) -> float:
-    """Return what a step of 1 under the link is in the stored units. Ratios have no unit."""
-    return fit.unit if fit.scale.link == "identity" else 1.0
-
-
-def _unexplained(cells: Residuals, places: slice) -> tuple[np.ndarray, float]:
-    """Return the cells' standardised residuals and their degrees of freedom.
-
-    The weighted means of each category and each level are first swept out.
-    """
-    known = np.isfinite(cells.error[:, places]) & (cells.error[:, places] > 0)
-    weights = np.where(known, cells.information[:, places], 0)
-    rest = np.where(known, cells.excess[:, places], 0)
-    for axis in (0, 1) * 3:
-        total = np.maximum(weights.sum(axis=axis, keepdims=True), 1e-300)
-        rest = rest - (weights * rest).sum(axis=axis, keepdims=True) / total
-    freedom = known.sum() - known.any(axis=0).sum() - known.any(axis=1).sum() + 1
-    return rest[known] / cells.error[:, places][known], float(freedom)
-
-
-def _interacts(cells: Residuals, places: slice, n_pairs: int) -> bool:
-    """Return whether the cells depart from main effects: many a little, or one by far.
-
-    The first is a chi-squared test, and the second tests the largest standardised residual.
-    """
-    deviates, freedom = _unexplained(cells, places)
-    if freedom < 1 or not len(deviates):
-        return False
-    together = significance.z_of_chi_squared(float(deviates @ deviates), freedom)
-    return significance.is_beyond_chance(together, 2, n_pairs) or significance.is_beyond_chance(
-        float(np.abs(deviates).max()), 4, n_pairs, len(deviates)
-    )
-
-
-def _is_missed(cells: Residuals, places: slice, left: Residuals, least_gap: float) -> bool:
-    """Return whether most of a sizeable interaction is `left` in the network's own residuals."""
-
-    def size(part: Residuals, places: slice) -> float:
-        excess, weights, error = (a[:, places] for a in (part.excess, part.information, part.error))
-        return float(np.nansum(weights * (excess**2 - error**2)) / max(np.nansum(weights), 1e-300))
-
-    deviates, freedom = _unexplained(left, slice(None))
-    is_sure = significance.is_beyond_chance(
-        significance.z_of_chi_squared(float(deviates @ deviates), freedom)
-    )
-    return is_sure and size(left, slice(None)) > max(
-        MISSED_SHARE * size(cells, places), least_gap**2
-    )

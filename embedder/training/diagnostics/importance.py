@@ -6,14 +6,16 @@ matters. So rows trade values only with rows that are alike in the column's clos
 (conditional permutation, Strobl et al. 2008).
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc, fdtrc, ndtri
 
 from embedder.network.specification import Rows
 from embedder.runs.manifest import BEYOND_DOUBT, Signal
+from embedder.stats import effect_size
 from embedder.training.diagnostics.dependence import Dependence
 from embedder.training.diagnostics.sample import DiagnosticSample, for_each_network, positions
 from embedder.training.scoring import z_of_gain, z_of_likelihoods
@@ -32,6 +34,9 @@ RARE_CLASS_ROWS = 100
 ASSOCIATION_ROWS = 50_000
 N_PERMUTATIONS = 60
 
+# For each column with clusters, their design effect and its degrees of freedom.
+DesignEffects = Mapping[str, tuple[float, float]]
+
 
 @dataclass(frozen=True)
 class Strength:
@@ -39,39 +44,53 @@ class Strength:
 
     share: float = 0.0
     z: float = 0.0
+    # A test that was corrected for the number of columns needs no further threshold.
+    has_passed: bool = False
 
     @property
-    def strength(self) -> Signal:
-        if self.z < BEYOND_CHANCE:
+    def is_significant(self) -> bool:
+        return self.has_passed or self.z >= BEYOND_CHANCE
+
+    def strength(self, ratio: float) -> Signal:
+        """Return the result in a word, given the `ratio` of the highest figure to the lowest."""
+        if not self.is_significant:
             return "none"
-        return "strong" if self.z >= BEYOND_DOUBT and self.share >= STRONG_SHARE else "weak"
+        is_sizeable = self.share >= STRONG_SHARE or ratio >= effect_size.MODERATE
+        return "strong" if self.z >= BEYOND_DOUBT and is_sizeable else "weak"
 
 
-def associations(sample: DiagnosticSample) -> dict[str, Strength]:
+def associations(sample: DiagnosticSample, design_effects: DesignEffects) -> dict[str, Strength]:
     """Return how strongly each input, taken alone, is associated with the target.
 
     A target that is fitted in logs is tried in its own units too, since a reader will check the
     plain means.
     """
     scaled = sample.rows.target[:ASSOCIATION_ROWS]
-    by_scale = [_explained_alone(sample, scaled)]
+    by_scale = [_explained_alone(sample, scaled, design_effects)]
     if sample.family.log and sample.family.is_typical:
         amounts = sample.family.in_units(scaled)
-        by_scale.append(_explained_alone(sample, (amounts - amounts.mean()) / (amounts.std() or 1)))
+        by_scale.append(
+            _explained_alone(
+                sample, (amounts - amounts.mean()) / (amounts.std() or 1), design_effects
+            )
+        )
     return {
         name: next(
-            (each[name] for each in by_scale if each[name].strength != "none"), by_scale[0][name]
+            (each[name] for each in by_scale if each[name].is_significant), by_scale[0][name]
         )
         for name in sample.names
     }
 
 
-def _explained_alone(sample: DiagnosticSample, target: np.ndarray) -> dict[str, Strength]:
+def _explained_alone(
+    sample: DiagnosticSample, target: np.ndarray, design_effects: DesignEffects
+) -> dict[str, Strength]:
     """Return the share of the deviance that each column explains, by a permutation test.
 
     Rare categories and rare classes put the usual F and chi-squared tests far out. So a scaled
     chi-squared is fitted to what shuffled targets give (Satterthwaite's approximation): with their
-    mean m and variance v, it has 2m² / v degrees of freedom and the scale v / 2m.
+    mean m and variance v, it has 2m² / v degrees of freedom and the scale v / 2m. Clusters
+    multiply that scale by their design effect.
     """
     rng, family = np.random.default_rng(0), sample.family
     values, weights = target.astype(np.float64), sample.row_weights[: len(target)]
@@ -85,10 +104,15 @@ def _explained_alone(sample: DiagnosticSample, target: np.ndarray) -> dict[str, 
         mean, variance = np.mean(by_chance), np.var(by_chance, ddof=1)
         if min(mean, variance, whole - mean) <= 1e-9:
             return Strength()
-        p = chdtrc(2 * mean**2 / variance, max(0, observed) * 2 * mean / variance)
-        return Strength(
-            float((observed - mean) / (whole - mean)), float(np.clip(-ndtri(p), -9, 30))
+        factor, freedom = design_effects.get(sample.names[index], (1.0, None))
+        n_terms, ratio = 2 * mean**2 / variance, max(0, observed) / mean / factor
+        p = (
+            chdtrc(n_terms, n_terms * ratio)
+            if freedom is None
+            else fdtrc(n_terms, max(freedom, 1), ratio)
         )
+        share = (observed - factor * mean) / (whole - mean)
+        return Strength(float(share), float(np.clip(-ndtri(p), -9, 30)))
 
     return dict(zip(sample.names, for_each_network(test, range(len(sample.names))), strict=True))
 
@@ -137,7 +161,11 @@ def _blocks(
 
 
 def _permutation_importance(
-    sample: DiagnosticSample, held_out: list[Rows], shuffles: list[Shuffle], seed: int
+    sample: DiagnosticSample,
+    held_out: list[Rows],
+    shuffles: list[Shuffle],
+    seed: int,
+    clusters: np.ndarray | None,
 ) -> list[Strength]:
     """Return the rise in held-out deviance under each shuffle, and its z-score.
 
@@ -174,24 +202,32 @@ def _permutation_importance(
         return before * rows.weight, rises * rows.weight, ratios
 
     results = for_each_network(shuffle_each, range(sample.n_members))
+    by_likelihood = family.is_share and clusters is None
     before, rises, ratios = map(np.hstack, zip(*results, strict=True))
     return [
         Strength(
             float(rise.mean() / max(before.mean(), 1e-12)),
-            max(z_of_gain(rise), z_of_likelihoods(ratio) if family.is_share else 0.0),
+            max(z_of_gain(rise, clusters), z_of_likelihoods(ratio) if by_likelihood else 0.0),
         )
         for rise, ratio in zip(rises, ratios, strict=True)
     ]
 
 
 def signals(
-    sample: DiagnosticSample, dependence: Dependence, held_out: list[Rows], seed: int
+    sample: DiagnosticSample,
+    dependence: Dependence,
+    held_out: list[Rows],
+    seed: int,
+    clusters: np.ndarray | None,
 ) -> dict[str, Strength]:
-    """Return what each input adds to the others. Twin columns share one test."""
+    """Return what each input adds to the others. Twin columns share one test.
+
+    `clusters` are those of the members' held-out rows, one member after another.
+    """
 
     def tested(shuffles: dict[str, Shuffle]) -> dict[str, Strength]:
         strengths = (
-            _permutation_importance(sample, held_out, list(shuffles.values()), seed)
+            _permutation_importance(sample, held_out, list(shuffles.values()), seed, clusters)
             if shuffles
             else []
         )
@@ -210,7 +246,7 @@ def signals(
             name: usual(name, finer)
             for name, finer in owners.items()
             if finer
-            and all(strengths.get(first_name[o], Strength()).strength == "none" for o in finer)
+            and not any(strengths.get(first_name[o], Strength()).is_significant for o in finer)
         }
     )
     return {name: strengths.get(first, Strength()) for name, first in first_name.items()}

@@ -93,7 +93,8 @@ class DiagnosticSample:
     and then the two networks that each trained on half of the rows. `folds` numbers those networks
     that between them leave out every row. `spans` says where each column sits among the first
     layer's inputs. `observed` and `fitted` are levels, in the sense of `Family`. `row_weights` have
-    a mean of about 1, and are all 1 without a weight or an exposure.
+    a mean of about 1, and are all 1 without a weight or an exposure. `row_numbers` are
+    those in the table, of these rows and of the other training rows after them.
     """
 
     def __init__(
@@ -103,6 +104,7 @@ class DiagnosticSample:
         n_members: int,
         rows: Rows,
         members_are_folds: bool,
+        row_numbers: np.ndarray,
     ) -> None:
         self.encoder, self.family = encoder, encoder.target.family
         self.weights, self.n_members = weights, n_members
@@ -111,6 +113,7 @@ class DiagnosticSample:
         self.sizes = {column.name: len(column) for column in encoder.categorical}
         self.categorical = tuple(self.sizes)
         self.rows = rows[: max(MIN_ROWS, ROWS_PER_CATEGORY * max(self.sizes.values()))]
+        self.row_numbers = row_numbers
         self.row_weights = self.rows.weight.astype(np.float64)
         self.positions = positions(encoder, self.rows)
         self.names = tuple(self.positions)

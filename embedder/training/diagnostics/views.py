@@ -5,13 +5,13 @@ of the resulting predictions. The pattern view is the same after each category's
 been subtracted.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations, islice
 
 import numpy as np
 
-from embedder.runs.column import MIN_ROWS_TO_PLACE
+from embedder.runs.column import fewest_to_place
 from embedder.runs.features import MAX_AXES
 from embedder.runs.manifest import View
 from embedder.stats.neighbours import n_neighbours, replication, shared_neighbours
@@ -44,6 +44,35 @@ class Views:
     half_levels: np.ndarray
     stability: dict[View, float | None]
     replication: dict[View, float | None]
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The views under the names that `TargetArrays` gives them."""
+        arrays: dict[str, np.ndarray] = {}
+        for view, vectors in self.vectors.items():
+            arrays[view] = vectors
+            arrays[f"{view}_noise"] = self.noise[view]
+            arrays[f"fold_{view}"] = self.by_fold[view]
+        return arrays
+
+    def with_level_errors(self, errors: np.ndarray, counts: np.ndarray) -> "Views":
+        """Return the views with a further draw of noise in each category's level.
+
+        Halves that share their stores or days agree too well about facts of those. `errors` are the
+        standard errors that they cannot see, in outputs.
+        """
+        vectors, noise = self.vectors["effect"], self.noise["effect"].copy()
+        level = self.level[:, -1] - self.level[:, -1].mean()
+        direction = np.linalg.lstsq(vectors, level, rcond=1e-3)[0]
+        draw = errors * np.random.default_rng(0).standard_normal(len(errors))
+        noise += np.outer(draw, direction / max(np.linalg.norm(direction), 1e-12))
+        halves = np.array([vectors - noise, vectors + noise])
+        kept = replication(vectors, halves, counts >= fewest_to_place(counts))
+        return replace(
+            self,
+            noise=self.noise | {"effect": noise},
+            replication=self.replication | {"effect": kept},
+        )
 
 
 def n_reference_rows(n_categories: int, n_outputs: int) -> int:
@@ -167,7 +196,7 @@ def compute_views(counterfactuals: Counterfactuals, counts: np.ndarray) -> Views
     levels, effect, pattern = _by_network(counterfactuals, counts, reference)
     level = levels[:n_members].mean(axis=0)
     views = Views({}, {}, {}, reference, level, levels[n_members:], {}, {"weights": None})
-    placed = counts >= MIN_ROWS_TO_PLACE
+    placed = counts >= fewest_to_place(counts)
     by_view: dict[View, np.ndarray] = {"effect": effect, "pattern": pattern}
     for view, by_network in by_view.items():
         mean, noise = by_network[:n_members].mean(axis=0), (by_network[-1] - by_network[-2]) / 2

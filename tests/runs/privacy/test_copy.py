@@ -120,7 +120,11 @@ def test_the_samples_keep_their_categories_and_nearly_their_figures(bikes_run, s
             lacking |= whole["rows"].drop(kept.index).to_dict()
             whole = whole.loc[kept.index]
             assert kept["rows"].equals(whole["rows"])
-            np.testing.assert_allclose(kept["adjusted"], whole["adjusted"], rtol=1e-5)
+            # An adjusted figure moves by the rounding of its mean, or else not at all.
+            moved, rounding = (kept[each] - whole[each] for each in ("adjusted", "actual"))
+            assert (
+                np.isclose(moved, rounding, atol=0.01) | (moved.abs() < 0.01) | moved.isna()
+            ).all()
             moves += list((kept["actual"] / whole["actual"] - 1).abs())
         assert 0 < np.median(moves) < 0.005 and max(moves) < 0.1
     # One hour had heavy rain and one store has two days. The next smallest guard them.
@@ -273,7 +277,7 @@ def test_the_papers_scaling_does_not_give_the_greatest_value_away(shops, small):
     assert np.isclose(np.exp(run.manifest.encoder.target.spread), shops["sales"].max())
     assert copy.manifest.encoder.target.spread == 4 and "paper's recipe" in copy.why_no_model
     shared, whole = copy.profile("store"), run.profile("store")
-    np.testing.assert_allclose(shared["adjusted"], whole["adjusted"], rtol=1e-5)
+    np.testing.assert_allclose(shared["adjusted"], whole["adjusted"], atol=0.2)
     np.testing.assert_allclose(shared["actual"], whole["actual"], atol=0.2)
     pd.testing.assert_frame_equal(copy.vectors("store"), run.vectors("store"), rtol=1e-5)
 

@@ -92,6 +92,9 @@ def test_a_total_goes_and_a_strong_cause_stays(rng, shops):
     tip = (fare * rng.uniform(0, 0.4, N)).round(2)
     rides = shops.assign(fare=fare, tip=tip, total=fare + tip + rng.choice([0.8, 1.3], N))
     assert outcomes(roles_for(rides, "tip")) == {"total"}
+    tolls = rng.choice([0, 0, 5.76, 11.52], N)
+    with_tolls = rides.assign(tolls=tolls, total=(fare + tip + tolls + 0.8).round(2))
+    assert outcomes(roles_for(with_tolls, "tip")) == {"total"}
     stones = read_table(shops.assign(carat=fare, price=fare**1.7 * rng.lognormal(0, 0.1, N)))
     roles = assign_roles(stones, "price")
     assert [asked.columns for asked in input_questions(stones, roles)] == [("carat",)]
@@ -123,6 +126,24 @@ def test_a_measure_that_grows_with_a_span_has_no_exposure(rng, shops, span, targ
     )
 
 
+def test_the_other_steps_of_a_funnel_are_left_out(rng, shops):
+    sent = rng.integers(100, 9_000, N)
+    opened = rng.binomial(sent, rng.uniform(0.1, 0.4, N))
+    table = read_table(shops.assign(sent=sent, opened=opened, clicks=rng.binomial(opened, 0.1)))
+    roles = assign_roles(table, "opened")
+    assert (roles.exposure, outcomes(roles), input_questions(table, roles)) == (
+        "sent",
+        {"clicks"},
+        [],
+    )
+
+
+def test_the_count_of_a_frequency_table_is_its_weight(rng):
+    cells = pd.MultiIndex.from_product([["in", "out"], ["f", "m"], list("ABCDEF")])
+    table = cells.to_frame(index=False, name=["result", "sex", "subject"])
+    assert roles_for(table.assign(Freq=rng.integers(5, 500, 24)), "result").weight == "Freq"
+
+
 def test_late_flights_are_of_flights(rng, shops):
     flights = rng.integers(5, 400, N)
     table = shops.assign(sorties=flights, late_sorties=rng.binomial(flights, 0.2))
@@ -142,7 +163,7 @@ def test_blanks_in_an_answer_are_not_zeros(rng, shops, name):
         (["No", "Yes", "Yes"], None),
         (["Churned", "Churned", "Stayed"], "Churned"),
         ([0, 1, 1], None),
-        (["left", "right"], None),
+        (["left", "right"], "right"),
     ],
 )
 def test_the_event(rng, shops, classes, positive):

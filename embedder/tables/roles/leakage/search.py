@@ -68,6 +68,9 @@ def find_relations(table: Table, roles: Roles) -> list[Relation]:
     is_number = roles.task == "regression"
     try:
         target = roles.target_numbers(table) if is_number else table.labels(roles.target).codes
+        if roles.exposure is not None:
+            exposures = table.numbers(roles.exposure)
+            target = target / np.where(exposures > 0, exposures, np.nan)
     except EmbedderError:
         return []
     usable = ~np.isnan(target) if is_number else target >= 0
@@ -235,6 +238,12 @@ def _best_formula(
                 best = Relation(kind, tuple(terms), share >= _EXACTLY, tuple(terms.values()))
                 best_share = share
     if is_number and best_share < _EXACTLY and len(names := exact_terms(numbers, target)) > 1:
+        rows = np.column_stack([*(numbers[name] for name in names), target])
+        rows = rows[np.isfinite(rows).all(axis=1)]
+        rows -= rows.mean(axis=0)
+        weights = np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0]
+        if np.allclose(np.abs(weights), 1, atol=0.01):
+            return Relation("sum", tuple(names), True, tuple(map(int, np.sign(weights))))
         return Relation("weighted", tuple(names), True)
     return best
 
