@@ -11,8 +11,9 @@ import pandas as pd
 
 from embedder import read_table
 from embedder.analysis.figure_text import named
-from embedder.analysis.findings import describe_groups, findings
+from embedder.analysis.findings import findings
 from embedder.analysis.groups import column_groups
+from embedder.analysis.map_findings import described_groups
 from embedder.analysis.profiles import main_output
 from embedder.api.run import RunWithTarget
 from embedder.network.encoding.categories import read_labels
@@ -135,7 +136,7 @@ def _groups(run: RunWithTarget, column: TargetColumn, rows: Rows) -> Iterator[tu
     their plain means or by a pivot table on some other column, with or without their levels."""
     groups = pd.Series(column_groups(column, "effect"), column.labels)
     groups = groups[groups >= 0]
-    if not describe_groups(column, "effect"):
+    if not described_groups(column, "effect"):
         return
     labels, apart = rows.labels[column.name], False
     others = [rows.labels[b.column] for b in column.facts.breakdowns if b.column in rows.labels]
@@ -151,7 +152,7 @@ def _groups(run: RunWithTarget, column: TargetColumn, rows: Rows) -> Iterator[tu
             apart |= bool(np.nansum((centres - table.mean()).to_numpy(float) ** 2) > within / 2)
     admitted = any("held equal" in found.text for found in findings(column)[:1])
     yield "the groups are apart", apart or admitted
-    for number, group in enumerate(describe_groups(column, "effect")):
+    for number, group in enumerate(described_groups(column, "effect")):
         inside = labels.isin(groups.index[groups == number])
         outside = labels.isin(groups.index[groups != number])
         said = re.findall(rf"{NUMBER} for (?:these|the rest) \(([\d,]+) rows?\)", group.description)

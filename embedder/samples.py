@@ -40,6 +40,15 @@ SAMPLES = (
         "weekday",
     ),
     Sample(
+        "Countries",
+        "Life expectancy, wealth and population since 1952. Which countries are alike?",
+        "Gapminder, through Plotly, CC BY 4.0",
+        {"life expectancy": "Use countries"},
+        ("country", "continent"),
+        ("year", "population", "GDP per person"),
+        "country",
+    ),
+    Sample(
         "Diamonds",
         "Prices of cut diamonds. Can the grades' order be learnt from price alone?",
         "ggplot2, through plotnine, MIT",
@@ -69,7 +78,7 @@ SAMPLES = (
     ),
     Sample(
         "Baskets",
-        "Order lines with no target. Which products are bought in the same company?",
+        "Order lines with no target. Which products could stand in for each other?",
         "Generated",
         {None: "Use baskets"},
         ("product",),

@@ -7,7 +7,6 @@ from typing import Any
 import streamlit as st
 
 from embedder.analysis.comparison import changes
-from embedder.analysis.explain import explain
 from embedder.analysis.figure_text import distance_unit, in_units
 from embedder.analysis.hierarchies import by_importance
 from embedder.dashboard.access import library
@@ -104,7 +103,7 @@ for side, (place, scene) in enumerate(zip(st.columns(2), scenes, strict=True)):
         st.markdown(f"{('From', 'To')[side]} **{md(titles[scene.run.id])}**")
         show_map(scene, f"side-{side}", layout="stacked", height=300)
         show_verdict(scene.column, view, brief=True)
-        show_basis(scene.run, explain(scene.column).held_equal(), key=f"without-{side}")
+        show_basis(scene.run, scene.column.held_equal, key=f"without-{side}")
 st.caption(
     "Both are PCA maps, and the second is turned to match the first. Changed categories are lit."
 )
@@ -112,8 +111,8 @@ table, target = comparison.table, first.column(name).target
 if comparison.is_by_rank:
     unit, number_format = "places", "%d"
 else:
-    unit, number_format = distance_unit(target, view), "%.3g"
-    table = table.assign(distance=in_units(target, view, table["distance"].to_numpy()))
+    unit, number_format = distance_unit(scenes[0].column, view), "%.3g"
+    table = table.assign(distance=in_units(scenes[0].column, view, table["distance"].to_numpy()))
 moved = f"distance ({unit})" if unit else "distance"
 table = table.sort_values(["changed", "distance"], ascending=False)
 table = table.rename(columns={"distance": moved})

@@ -4,10 +4,12 @@ from functools import partial
 
 import streamlit as st
 
-from embedder.analysis.explain import explain, explain_run
 from embedder.analysis.figure_text import shortened
 from embedder.analysis.hierarchies import by_importance, chain_of, inside
-from embedder.dashboard.controls import show_panels
+from embedder.analysis.map_text import describe_map, view_name
+from embedder.analysis.opening import default_view
+from embedder.analysis.run_text import levels_sentence
+from embedder.dashboard.controls import measure_picker, show_panels
 from embedder.dashboard.maps import panels
 from embedder.dashboard.maps.additions import additions_panel, link_menu
 from embedder.dashboard.maps.links import map_state
@@ -17,19 +19,20 @@ from embedder.dashboard.runs import current_run, may_edit
 from embedder.dashboard.state import callback, control
 from embedder.dashboard.text import md
 from embedder.plots.projection import METHOD_NAMES, MIN_TSNE_POINTS
-from embedder.plots.scene import coloured_as_usual
+from embedder.plots.scene import column_of, opening_state
 from embedder.plots.tsne import usable_perplexity
 from embedder.runs import Column, StoredRun
 from embedder.runs.map_state import MapState
 
 ABOUT_VIEWS = (
-    "**Effect**: close if swapping one for the other hardly moves the prediction.\n\n"
-    "**Pattern**: the same, apart from each one's overall level.\n\n"
-    "**Weights**: the network's own learned matrix."
+    "**Learned embedding**: close if the network predicts much the same for both.\n\n"
+    "**Learned pattern**: the same, apart from each one's overall level.\n\n"
+    "**Learned weights**: the network's own matrix, as Guo and Berkhahn drew it.\n\n"
+    "**Profile**: close if their rows look alike in the other columns."
 )
 ABOUT_METHODS = (
-    "How the vectors are flattened. Auto takes the picture that shows the groups, or else the more "
-    "faithful one. Where categories differ only in level, it ranks them."
+    "How the vectors are drawn on a page. Auto takes PCA for a profile or a small column, and "
+    "otherwise the clearer picture. Where categories differ only in level, it ranks them."
 )
 
 
@@ -42,11 +45,31 @@ def column_titles(run: StoredRun, chosen: str) -> dict[str, str]:
     for column in by_importance(run):
         names = sorted((column.name, *column.facts.same_as), key=lambda name: name != chosen)
         titles[names[0]] = " = ".join(names)
+    if run.joint is not None:
+        titles[run.joint.name] = run.joint.name
     return titles | {chosen: titles.get(chosen, chosen)}
 
 
 def with_column(now: MapState, name: str) -> MapState:
-    return coloured_as_usual(run.column(name), now.changed(column=name))
+    """Return the state for another column, in its default view unless the user chose one."""
+    other, is_chosen = run.mapped(name), now.view != default_view(run.mapped(now.column))
+    opening = opening_state(other, now.view if is_chosen and now.view in other.views else None)
+    return now.changed(column=name, **opening.model_dump(include={"view", "isolated", "colour"}))
+
+
+def choose_view() -> None:
+    """Draw the switch between the kinds of likeness."""
+    if len(column.views) > 1:
+        st.segmented_control(
+            "Kind of likeness",
+            column.views,
+            format_func=partial(view_name, column),
+            required=True,
+            label_visibility="collapsed",
+            **state.field("view"),
+        )
+    if shown.view == "profile" and column.blocks:
+        measure_picker(column, lambda names: state.change(using=names), "collapsed")
 
 
 def choose_column() -> None:
@@ -56,13 +79,13 @@ def choose_column() -> None:
 
 
 def look_inside(child: Column, labels: tuple[str, ...]) -> None:
-    state.set(MapState(column=child.name, view=shown.view, isolated=labels))
+    view = shown.view if shown.view in child.views else child.views[0]
+    state.set(MapState(column=child.name, view=view, isolated=labels))
 
 
 def offer_levels() -> None:
     """Draw buttons that go down to the clicked category's children, and up to the parent column."""
-    levels = chain_of(run, column).levels
-    if column is not levels[-1] and column in levels:
+    if column.name in chain_of(run, column).names[:-1]:
         children = inside(run, column, shown.focus) if shown.focus is not None else None
         name = column.names[column.code(shown.focus)] if children and shown.focus else None
         st.button(
@@ -78,16 +101,8 @@ def offer_levels() -> None:
 
 
 def choose_picture() -> None:
-    """Draw the choice of view, projection method, dimensions and perplexity."""
+    """Draw the choice of projection method, dimensions and perplexity."""
     switch = partial(st.segmented_control, required=True)
-    if len(column.views) > 1:
-        switch(
-            "View",
-            column.views,
-            format_func=str.capitalize,
-            help=ABOUT_VIEWS,
-            **state.field("view"),
-        )
     method_name = METHOD_NAMES.__getitem__
     switch(
         "Method", METHOD_NAMES, format_func=method_name, help=ABOUT_METHODS, **state.field("method")
@@ -114,9 +129,9 @@ def choose_picture() -> None:
 run = current_run()
 state = map_state(run)
 # Optional messages go in this container. If they shifted the map, Streamlit would rebuild it.
-with st.container():
+with st.container(gap="xsmall"):
     shown = state.follow_address()
-    column = run.column(shown.column)
+    column = column_of(run, shown)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         choose_column()
         offer_levels()
@@ -125,13 +140,18 @@ with st.container():
         link_menu(run, shown)
         st.space("stretch")
         link_to("share", "Next: share it", {"run": run.id}, icon_position="right")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        choose_view()
+    st.caption(
+        md(describe_map(column, shown.view).meaning), help=ABOUT_VIEWS if run.target else None
+    )
     show_verdict(column, shown.view)
     scene = scene_with_progress(run, shown)
 show_map(scene, "map", state.change, can_isolate=True)
-if levels := explain_run(run).levels(chain_of(run, column).names):
+if levels := levels_sentence(run, chain_of(run, column).names):
     st.caption(md(levels))
-show_basis(run, explain(column).held_equal())
-tabs = panels.panels_for(column, scene)
-if may_edit(run.id):
+show_basis(run, column.held_equal)
+tabs = panels.panels_for(scene)
+if may_edit(run.id) and column is not run.joint:
     tabs["Add a look-up or an order"] = partial(additions_panel, run, column)
 show_panels(tabs)

@@ -16,13 +16,13 @@ from embedder.analysis.segments.matching import (
     meaning,
     shared_values,
 )
-from embedder.analysis.segments.space import target_space
+from embedder.analysis.segments.space import Space, space_of
 from embedder.dashboard.controls import file_chooser
 from embedder.dashboard.downloads import offer_download
 from embedder.dashboard.launcher import is_read_only
 from embedder.dashboard.maps.panels import figure_format
 from embedder.dashboard.maps.view import show_findings
-from embedder.dashboard.runs import current_target_run
+from embedder.dashboard.runs import current_run
 from embedder.dashboard.segments.choosing import (
     choose_space,
     select_none,
@@ -37,7 +37,7 @@ from embedder.dashboard.text import SEGMENT_CONTROLS, md, show_notes, showing_er
 from embedder.exports.file_names import file_name
 from embedder.exports.segment_files import matches_workbook
 from embedder.exports.spreadsheet import marked_csv_bytes
-from embedder.runs import Column
+from embedder.runs import TargetColumn
 from embedder.tables.reading import read_table
 
 MAX_CONTROLS = 100
@@ -49,6 +49,7 @@ class Question:
     """The test categories of one column, and the options for matching them."""
 
     view: str = "effect"
+    using: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
     count: int = DEFAULT_COUNT
     same: str | None = None
@@ -61,9 +62,9 @@ def question(name: str) -> State[Question]:
     return State(f"matches of {name}", Question, "run")
 
 
-def choose(other: Column, view: str) -> None:
-    column_name.set(other.name)
-    question(other.name).change(view=view)
+def choose(other: Space) -> None:
+    column_name.set(other.column.name)
+    question(other.column.name).change(view=other.view, using=other.using)
 
 
 def option_controls() -> None:
@@ -122,7 +123,7 @@ def list_controls() -> None:
     show_notes(file_notes.take())
 
 
-run = current_target_run("Matching")
+run = current_run()
 column_name = State("column to match", lambda: usual_column(run).name, "run")
 file_notes: State[list[str]] = State("notes on the file", list, "tab")
 column, state = run.column(column_name.get()), question(column_name.get())
@@ -130,7 +131,7 @@ shareable = list(shared_values(run, column))
 if state.get().same not in (None, *shareable):
     state.change(same=None)
 asked = state.get()
-space = target_space(column, asked.view)
+space = space_of(column, asked.view, asked.using)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     option_controls()
@@ -166,7 +167,8 @@ with picture:
     show_coloured_map(run, space, pd.Series(kinds, name="role"))
 
 if matches:
-    formats = dict.fromkeys(("actual", "actual, controls"), figure_format(column))
+    form = figure_format(column) if isinstance(column, TargetColumn) else None
+    formats = dict.fromkeys(("actual", "actual, controls"), form)
     summary = matches.summary()
     height = min(290, 38 + 35 * len(summary))
     lists.dataframe(summary, height=height, hide_index=True, placeholder="", column_config=formats)
@@ -178,13 +180,12 @@ if matches:
         offer_download(
             "Download the CSV", f"{stem}.csv", partial(marked_csv_bytes, matches.table())
         )
-    if matched := {
-        column.labels[t]: t for t, controls in matches.controls.items() if len(controls)
-    }:
+    if matched := {column.names[t]: t for t, controls in matches.controls.items() if len(controls)}:
         label = st.selectbox("Look closer at", list(matched), width=300)
         table = matches.table(details=True)
-        closer = table[table["category"] == label].drop(columns=["category", "distance"])
+        closer = table[table["category"] == column.labels[matched[label]]]
+        closer = closer.drop(columns=["category", "category_name", "distance"], errors="ignore")
         st.dataframe(closer.rename(columns={"difference": "distance"}), hide_index=True)
-        versus = matches.beside_controls(matched[label])
-        show_findings(compared(versus.sides, label, "its controls"))
-        side_by_side(versus, ("Test", "Controls"))
+        if versus := matches.beside_controls(matched[label]):
+            show_findings(compared(versus.sides, label, "its controls"))
+            side_by_side(versus, ("Test", "Controls"))

@@ -2,9 +2,11 @@
 
 import streamlit as st
 
-from embedder.analysis.explain import explain, explain_run
-from embedder.analysis.explainer import Statement
 from embedder.analysis.hierarchies import Hierarchy, chains, idle_line
+from embedder.analysis.map_text import describe_map
+from embedder.analysis.run_text import describe_run, levels_sentence
+from embedder.analysis.statements import Statement
+from embedder.analysis.summary import summary
 from embedder.dashboard.maps.links import to_query
 from embedder.dashboard.maps.view import TONES, show_basis, show_findings, show_map
 from embedder.dashboard.navigation import link_to
@@ -12,7 +14,6 @@ from embedder.dashboard.runs import current_run
 from embedder.dashboard.text import md, show_notes
 from embedder.plots.scene import build_scene, quick_state, state_showing
 from embedder.plots.viewer.payload import MAX_SMALL_POINTS
-from embedder.runs import DEFAULT_VIEW
 
 N_ACROSS = 3
 N_AT_FIRST = 6
@@ -27,16 +28,15 @@ def show_finding(finding: Statement) -> None:
 
 
 def show_card(chain: Hierarchy) -> None:
-    column = chain.opening
+    column = chain.best_map
     state = quick_state(column, MAX_SMALL_POINTS)
     title = md(chain.title).replace(md(column.name), f"**{md(column.name)}**", 1)
     link_to("maps", title, to_query(run, state), icon_position="right")
     key = f"small-{run.columns.index(column.name)}"
     show_map(build_scene(run, state), key, layout="small", height=220)
-    icon = TONES[explain(column).verdict(DEFAULT_VIEW).tone][1]
-    st.caption(
-        f"{icon} {md(explain(column).in_brief())} {md(explainer.levels(chain.names, brief=True))}"
-    )
+    words = describe_map(column, state.view)
+    icon = TONES[words.verdict.tone][1]
+    st.caption(f"{icon} {md(words.brief)} {md(levels_sentence(run, chain.names, brief=True))}")
 
 
 def show_cards(shown: list[Hierarchy]) -> None:
@@ -47,19 +47,19 @@ def show_cards(shown: list[Hierarchy]) -> None:
 
 
 run = current_run()
-explainer = explain_run(run)
+text = describe_run(run)
 st.subheader(md(run.name), anchor=False)
 with st.container(gap=None, key="summary"):
-    for finding in (findings := explainer.summary()):
+    for finding in (findings := summary(run)):
         show_finding(finding)
     if not findings:
-        st.markdown(md(explainer.silence()))
-    if caveat := explainer.caveat():
+        st.markdown(md(text.silence))
+    if caveat := text.caveat:
         st.markdown(md(caveat))
     if run.annotations.notes:
         st.text(run.annotations.notes)
-rows = run.manifest.roles.where_phrase
-st.caption(md(f"{f'Rows where {rows}. ' if rows else ''}{explainer.reminder()} {idle_line(run)}"))
+rows, premise = run.manifest.roles.where_phrase, "" if run.target else text.premise
+st.caption(md(f"{f'Rows where {rows}. ' if rows else ''}{premise} {idle_line(run)}"))
 every = chains(run)
 first = [chain for chain in every if chain.opening.is_readable][:N_AT_FIRST] or every[:1]
 show_cards(first)
@@ -68,7 +68,7 @@ if (rest := [chain for chain in every if chain not in first]) and st.toggle(
 ):
     show_cards(rest)
 with st.expander("The score, and notes on the training"):
-    st.markdown(md(explainer.score()))
+    st.markdown(md(text.score))
     show_notes(run.notes)
-    held = [name for chain in every for name in explain(chain.opening).held_equal()]
+    held = [name for chain in every for name in chain.opening.held_equal]
     show_basis(run, list(dict.fromkeys(held)), of_all=True)

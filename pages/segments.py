@@ -40,9 +40,7 @@ from embedder.runs import TargetColumn
 def cut_controls() -> None:
     """Draw the controls that make a new cut, and Undo."""
     afresh = partial(start_afresh, run)
-    choose_space(
-        run, segmentation.space, lambda column, view: afresh(lambda _: first_cut(column, view))
-    )
+    choose_space(run, segmentation.space, lambda space: afresh(lambda _: first_cut(space)))
     if isinstance(column := segmentation.column, TargetColumn) and column.family.n_outputs > 1:
         classes = column.target.class_labels
 

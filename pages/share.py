@@ -5,7 +5,6 @@ from functools import partial
 
 import streamlit as st
 
-from embedder.analysis.hierarchies import first_map
 from embedder.dashboard.access import library
 from embedder.dashboard.downloads import offer_download
 from embedder.dashboard.maps.links import to_query
@@ -39,6 +38,7 @@ class Choices:
     notes: str | None = None
     columns: list[str] = field(default_factory=list)
     views_left_out: frozenset[str] = frozenset()
+    weights: bool = False
     format: Format = "csv"
     vectors: View = VIEWS[0]
 
@@ -118,11 +118,18 @@ def report_form(run: StoredRun, chosen: Choices) -> None:
     notes = st.text_area("Your notes", height=80, **CHOICES.field("notes", run.annotations.notes))
     with st.container():
         views = choose_views(run, chosen)
+    if run.target is not None:
+        st.checkbox("Add a map of each column's learned weights", **CHOICES.field("weights"))
     st.caption(WHAT_IT_HOLDS)
 
     def make() -> bytes:
         html = report_html(
-            run, columns=chosen.columns or None, title=title or "", notes=notes, views=views
+            run,
+            columns=chosen.columns or None,
+            title=title or "",
+            notes=notes,
+            views=views,
+            weights=chosen.weights,
         )
         return html.encode()
 
@@ -140,7 +147,12 @@ def export_form(run: StoredRun, chosen: Choices) -> None:
     )
     st.selectbox(
         "Vectors",
-        first_map(run).views,
+        [
+            view
+            for view in (*VIEWS, "profile")
+            if all(view in c.views for c in run.embedded.values())
+        ]
+        or VIEWS[:1],
         format_func=str.capitalize,
         disabled=chosen.format == "keras",
         **CHOICES.field("vectors"),

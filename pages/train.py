@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from embedder.analysis.explain import explain_run
 from embedder.analysis.hierarchies import first_map
+from embedder.analysis.run_text import describe_run
 from embedder.dashboard.access import library
 from embedder.dashboard.navigation import dead_end, go_to, link_to
 from embedder.dashboard.runs import offer_whole_run, show_score
@@ -20,6 +20,7 @@ from embedder.dashboard.workspace import workspace
 from embedder.plots.charts.model import loss_figure
 from embedder.plots.charts.style import toolbar
 from embedder.runs import TargetRun
+from embedder.runs.manifest import JOINT_NAME
 from embedder.training.workflow import Trained
 
 
@@ -38,10 +39,12 @@ def show_result(trained: Trained, suggested: str | None) -> None:
     if isinstance(run, TargetRun):
         show_score(run)
     else:
-        st.success(md(f"{explain_run(run).score()} {explain_run(run).premise()}"))
+        st.success(md(f"{describe_run(run).score} {describe_run(run).premise}"))
     column = suggested if suggested in run.embedded else first_map(run).name
     with st.container(horizontal=True):
-        if st.button(f"See the {md(column)} map", type="primary"):
+        if st.button(
+            "See the map" if column == JOINT_NAME else f"See the {md(column)} map", type="primary"
+        ):
             go_to("maps", {"run": run.id, "column": str(column)})
         if st.button("Overview of all columns"):
             go_to("overview", {"run": run.id})

@@ -13,6 +13,7 @@ if __name__ == "__main__":
         "product-kinds": baskets.generate().kinds,
         "bikes": packages.bikes(),
         "claims": claims.generate().table,
+        "countries": packages.countries(),
         "diamonds": packages.diamonds(),
         "flights": packages.flights().sample(N_FLIGHTS, random_state=0).sort_index(),
         "stores": planted.table,

@@ -47,6 +47,13 @@ def packaged_table(package: str, file_name: str) -> pd.DataFrame:
     return pd.read_csv(io.BytesIO(data), compression="zip" if ".zip" in file_name else None)
 
 
+def countries() -> pd.DataFrame:
+    from plotly.data import gapminder
+
+    names = {"lifeExp": "life expectancy", "pop": "population", "gdpPercap": "GDP per person"}
+    return gapminder().rename(columns=names)[["country", "continent", "year", *names.values()]]
+
+
 def bikes() -> pd.DataFrame:
     raw = packaged_table("islp", "Bikeshare.csv")
     return pd.DataFrame(

@@ -1,7 +1,6 @@
 """Puts the claims of `claims.py` into words, and tabulates the plain figures behind each."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,6 +9,7 @@ import pandas as pd
 
 from embedder.analysis import figure_text
 from embedder.analysis.claims import YES, Claim, Codes, Figure, Sides, restated
+from embedder.analysis.statements import Worded
 from embedder.base.text import counted, joined
 from embedder.network.encoding.categories import unused_name
 from embedder.runs import Column, TargetColumn
@@ -22,23 +22,10 @@ FEW_CLUSTERS = 10
 
 
 @dataclass(frozen=True)
-class Finding:
-    """A claim together with `word`, the function that puts it into words.
+class Finding(Worded[Claim]):
+    """A worded claim about the target. A run's summary takes one finding of each `topic`."""
 
-    A run's summary takes one finding of each `topic`.
-    """
-
-    word: Callable[[Claim], str]
-    claim: Claim
     topic: Literal["groups", "response", "ends"] | None = None
-
-    @property
-    def text(self) -> str:
-        return self.word(self.claim)
-
-    def after(self, lead: str) -> "Finding":
-        """Return the same finding with `lead` in front of its text."""
-        return replace(self, word=lambda claim: f"{lead} {self.word(claim)}".strip())
 
     def restated(self, column: Any, first: Codes, second: Codes, levels: Codes) -> "Finding | None":
         """Return the finding with the figures of a copy to share, or None if they do

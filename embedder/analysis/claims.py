@@ -12,11 +12,12 @@ from typing import Literal
 import numpy as np
 
 from embedder.analysis.profiles import profile
-from embedder.runs import TargetColumn
+from embedder.runs import Column, TargetColumn
 from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
 from embedder.runs.manifest import Breakdown
 from embedder.stats import links, significance
 from embedder.stats.pca import principal_components
+from embedder.stats.standard_errors import on_log_scale
 
 Kind = Literal["level", "adjusted", "cause", "response", "no difference"]
 Codes = tuple[int, ...]
@@ -82,6 +83,11 @@ class Claim:
     def breakdown(self) -> Breakdown:
         """The description of the column `across` and of its levels."""
         return next(b for b in self.column.facts.breakdowns if b.column == self.across)
+
+
+def rest_of(column: Column, codes: Sequence[int]) -> Codes:
+    """Return the codes of all the other categories."""
+    return tuple(np.setdiff1d(np.arange(len(column)), codes).tolist())
 
 
 def _weighted_mean(
@@ -297,6 +303,8 @@ class _ResidualCells:
         parts = np.array([array[:, places, output] for array in stored], float)
         self.known = np.isfinite(parts).all(axis=0)
         self.excess, self.information, self.error, self.means = np.where(self.known, parts, 0)
+        is_log = column.facts.evidence.link == "log"
+        self.test_error = on_log_scale(self.error, self.excess) if is_log else self.error
         self.rows, self.weights = (
             np.where(self.known, totals[:, places], 0)
             for totals in (arrays.cell_rows, column.cell_weights)
@@ -313,7 +321,7 @@ class _ResidualCells:
         parts = (
             self.information * self.excess,
             self.information,
-            (self.information * self.error) ** 2,
+            (self.information * self.test_error) ** 2,
         )
         (sums, weight, squares), (other_sums, other_weight, other_squares) = (
             [part @ marks for part in parts] for marks in (at_levels, 1 - at_levels)

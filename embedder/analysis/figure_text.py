@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from embedder.base.text import counted, joined
+from embedder.base.text import counted, joined, readable
 from embedder.network.encoding.target import Target
-from embedder.runs import Column, TargetColumn, View
+from embedder.runs import Column, TargetColumn
 from embedder.runs.manifest import OTHER_COLUMNS
-from embedder.tables.roles import Roles, name_hints
+from embedder.tables.roles import Roles, name_hints, words
 
 MAX_LISTED = 5
 MAX_LABEL_LENGTH = 40
@@ -26,6 +26,20 @@ def number(value: float) -> str:
     """Format a number with three significant digits, or as a whole number from 100 upwards."""
     value = _nudged_from_zero(value)
     return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    """Format a share as a whole percentage, or with two digits if it is near either end."""
+    return f"{share:.0%}" if 0.095 <= share < 0.995 else f"{number(float(f'{100 * share:.2g}'))}%"
+
+
+def are_years(name: str, values: np.ndarray) -> bool:
+    """Return whether a column's figures are years, which are written without a comma."""
+    known = values[np.isfinite(values)]
+    is_named = not set(" ".join(map(readable, name.split())).casefold().split()).isdisjoint(
+        words.YEAR.split()
+    )
+    return is_named and bool(len(known)) and bool(((known > 1000) & (known < 2200)).all())
 
 
 def shortened(label: str, length: int = MAX_LABEL_LENGTH) -> str:
@@ -73,28 +87,26 @@ def clusters(column: Column, count: int) -> str:
     return counted(count, noun) if noun else f"{counted(count, 'value')} of {clustering.column}"
 
 
-def distance_unit(target: Target, view: View) -> str:
-    """Return "%", "log-odds" or the target's name, or nothing for the weights, which
-    have no unit.
-    """
-    if view == "weights":
+def distance_unit(column: Column, view: str) -> str:
+    """Return "%", "log-odds" or the target's name, or nothing for a view that has no unit."""
+    if not isinstance(column, TargetColumn) or view not in ("effect", "pattern"):
         return ""
-    if target.family.is_share:
+    if column.family.is_share:
         return "log-odds"
-    return "%" if target.log else outcome(target)
+    return "%" if column.target.log else outcome(column.target)
 
 
-def in_units(target: Target, view: View, distances: np.ndarray) -> np.ndarray:
-    """Convert distances to the unit that `distance_unit` names. Those in logs become
-    percentages.
-    """
-    as_ratio = view != "weights" and target.log
+def in_units(column: Column, view: str, distances: np.ndarray) -> np.ndarray:
+    """Convert distances to the unit that `distance_unit` names. Logs become percentages."""
+    as_ratio = (
+        isinstance(column, TargetColumn) and column.target.log and distance_unit(column, view)
+    )
     return 100 * np.expm1(np.minimum(distances, 50)) if as_ratio else distances
 
 
-def distance_text(target: Target, view: View, distance: float) -> str:
-    value = number(float(in_units(target, view, np.array(distance))))
-    unit = distance_unit(target, view)
+def distance_text(column: Column, view: str, distance: float) -> str:
+    value = number(float(in_units(column, view, np.array(distance))))
+    unit = distance_unit(column, view)
     return f"{value}%" if unit == "%" else f"{value} {unit}".strip()
 
 

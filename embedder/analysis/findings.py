@@ -13,8 +13,7 @@ import numpy as np
 from embedder.analysis import claim_text, claims, figure_text
 from embedder.analysis.claim_text import Finding, members
 from embedder.analysis.claims import Claim, Sides
-from embedder.analysis.differences import compared, held_equal
-from embedder.analysis.explainer import Group
+from embedder.analysis.differences import held_equal
 from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.analysis.profiles import main_output, profile
 from embedder.base.text import joined
@@ -35,7 +34,7 @@ def _any_difference(sides: Sides) -> Claim | None:
     return claims.level(sides) or next(iter(claims.responses(sides)), claims.adjusted_level(sides))
 
 
-def _distinct_groups(column: TargetColumn, view: View) -> list[Sides]:
+def distinct_groups(column: TargetColumn, view: View) -> list[Sides]:
     """Return each of the map's groups against the others.
 
     The list is empty unless every two groups differ significantly.
@@ -51,19 +50,6 @@ def _distinct_groups(column: TargetColumn, view: View) -> list[Sides]:
             column, output, codes, np.flatnonzero((groups != group) & (groups != NO_GROUP)).tolist()
         )
         for group, codes in enumerate(sets)
-    ]
-
-
-def describe_groups(column: TargetColumn, view: View) -> list[Group]:
-    """Return the map's groups, each with its members and what sets it apart from the rest."""
-    return [
-        Group(
-            f"Group {number}",
-            len(s.first),
-            members(column, s.first),
-            compared(s, "these", "the rest"),
-        )
-        for number, s in enumerate(_distinct_groups(column, view), start=1)
     ]
 
 
@@ -197,7 +183,7 @@ def findings(column: TargetColumn, view: View = DEFAULT_VIEW) -> list[Finding]:
     """
     if column.is_idle:
         return []
-    groups = _distinct_groups(column, view)
+    groups = distinct_groups(column, view)
     chosen = _main_responses(column, groups)
     if groups:
         lead = grouping_sentence(column, [sides.first for sides in groups])

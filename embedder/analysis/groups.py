@@ -1,7 +1,8 @@
 """Finds natural groups of categories, and none where they form one cloud, line or ring.
 
 This is divisive clustering. A set is cut in two only where some direction shows a clear gap, and
-each part is then tried again.
+each part is then tried again. A profile blends many columns and seldom has such gaps, so compact
+clusters count there too. Where a map opens in PCA, groups are sought in the plane that is shown.
 """
 
 from functools import cache
@@ -10,6 +11,7 @@ import numpy as np
 
 from embedder.analysis.cache import remembered
 from embedder.runs import Column, View
+from embedder.runs.manifest import JOINT_NAME
 from embedder.stats.pca import principal_components
 from embedder.stats.two_means import two_means
 
@@ -23,9 +25,15 @@ N_AXES = 4
 MIN_SEPARATION = 4.5
 # Below this many categories, a search over several directions would find gaps in anything.
 MANY = 30
+SOME = 10
 MIN_SHARE_OF_RADIUS = 0.3
 MAX_VALLEY = 0.25
 MIN_KEPT = 0.85
+# With more of the variance than this in one direction, a map is a line.
+LINE = 0.9
+# The mean silhouette that compact clusters must reach. A round cloud has about 0.35.
+MIN_SILHOUETTE = 0.45
+MAX_CLUSTERED = 300
 
 
 def _best_cut(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -68,7 +76,7 @@ def _has_valley(values: np.ndarray, above: np.ndarray) -> bool:
     """Return whether the middle is far emptier than either side, which is untrue of a ring or a
     tail.
 
-    The counts must also differ by three Poisson standard errors.
+    Unless the middle is quite empty, the counts must also differ by three Poisson standard errors.
     """
     low, high = np.median(values[~above]), np.median(values[above])
     valley, *peaks = (
@@ -76,6 +84,8 @@ def _has_valley(values: np.ndarray, above: np.ndarray) -> bool:
         for centre in ((low + high) / 2, low, high)
     )
     peak = min(peaks)
+    if not valley and peak >= SOME / 2:
+        return True
     return valley <= MAX_VALLEY * peak and peak - valley > 3 * np.sqrt(peak + valley)
 
 
@@ -88,9 +98,9 @@ def _split_at_gap(vectors: np.ndarray, radius: float, min_size: int) -> np.ndarr
         return None
     centred = vectors - vectors.mean(axis=0)
     points = centred @ principal_components(centred)[1][:, :N_AXES]
-    lines = (
-        [_along_discriminant(points, axis) for axis in points.T] if n >= MANY else [points[:, 0]]
-    )
+    lines = list(points.T[: 1 if n < SOME else 2])
+    if n >= MANY:
+        lines += [_along_discriminant(points, axis) for axis in points.T]
     cuts = [(*_best_cut(values), values) for values in lines]
     for separation, above, values in sorted(cuts, key=lambda cut: -cut[0]):
         if (
@@ -126,6 +136,28 @@ def find_groups(vectors: np.ndarray) -> np.ndarray:
     return groups
 
 
+def lies_on_a_line(vectors: np.ndarray) -> bool:
+    variances = principal_components(vectors - vectors.mean(axis=0))[0]
+    return bool(variances[0] >= LINE * variances.sum())
+
+
+def _compact_groups(points: np.ndarray) -> np.ndarray:
+    """Return the Ward clusters with the best silhouette, or all NO_GROUP if that is too low.
+
+    The halves of a line have a high silhouette too, so a line has none.
+    """
+    from scipy.cluster.hierarchy import cut_tree, linkage
+    from sklearn.metrics import silhouette_score
+
+    best, groups = MIN_SILHOUETTE, np.full(len(points), NO_GROUP)
+    if SOME <= len(points) <= MAX_CLUSTERED and not lies_on_a_line(points):
+        counts = range(2, min(MAX_GROUPS, len(points) // 4) + 1)
+        for cut in cut_tree(linkage(points, "ward"), list(counts)).T:
+            if (score := silhouette_score(points, cut)) > best:
+                best, groups = score, np.argsort(np.argsort(-np.bincount(cut), kind="stable"))[cut]
+    return groups
+
+
 def _survive_noise(vectors: np.ndarray, noise: np.ndarray, groups: np.ndarray) -> bool:
     """Return whether other rows would leave nearly every category nearest to the same group."""
     from scipy.spatial.distance import cdist
@@ -141,19 +173,33 @@ def _survive_noise(vectors: np.ndarray, noise: np.ndarray, groups: np.ndarray) -
     return bool(np.mean(kept) >= MIN_KEPT)
 
 
+def opens_in_pca(column: Column, view: View) -> bool:
+    """Return whether the map opens in PCA. t-SNE would draw a few like categories far apart."""
+    return len(column) <= MANY or column.resolved(view) == "profile" or column.name == JOINT_NAME
+
+
 def column_groups(column: Column, view: View) -> np.ndarray:
     """Return each category's group in this view, or NO_GROUP.
 
     Rare categories join no group. There are none if the map is noise, or if they are unstable.
     """
     groups, placed = np.full(len(column), NO_GROUP), ~column.rare
-    if column.is_readable and placed.any():
-        vectors, noise = column.vectors(view)[placed].astype(np.float64), column.noise(view)
-        candidates = remembered(find_groups, vectors)
-        if (
-            noise is None
-            or candidates.max() == NO_GROUP
-            or _survive_noise(vectors, noise[placed], candidates)
+    if not (column.can_be_read(view) and placed.any()) or column.name == JOINT_NAME:
+        return groups
+    vectors, noise = column.vectors(view).astype(np.float64), column.noise(view)
+    if opens_in_pca(column, view):
+        plane = principal_components(vectors - vectors.mean(axis=0))[1][:, :2]
+        vectors, noise = vectors @ plane, None if noise is None else noise @ plane
+    methods = [find_groups, *([_compact_groups] if column.resolved(view) == "profile" else [])]
+    for candidates in (remembered(method, vectors[placed]) for method in methods):
+        if candidates.max() > groups.max() and (
+            noise is None or _survive_noise(vectors[placed], noise[placed], candidates)
         ):
             groups[placed] = candidates
     return groups
+
+
+def group_codes(column: Column, view: View) -> list[tuple[int, ...]]:
+    """Return the codes of each group's members."""
+    groups = column_groups(column, view)
+    return [tuple(np.flatnonzero(groups == n).tolist()) for n in range(groups.max() + 1)]

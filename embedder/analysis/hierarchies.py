@@ -5,11 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedder.analysis import figure_text
-from embedder.analysis.verdicts import ROUGHLY_STABLE
+from embedder.analysis.opening import default_view, makes_a_map, well_placed
+from embedder.analysis.verdicts import ROUGHLY_STABLE, STABLE
 from embedder.runs import Column, StoredRun
 
 # With more points than this, a map is too crowded for its labels to be read.
 MAX_TO_OPEN_AT = 100
+# With fewer points than this, a map has little to show.
+FULL_MAP = 7
+FULL_SCALE = 13
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,28 @@ class Hierarchy:
         best = max(map(merit, self.levels))
         fitting = [column for column in self.levels if merit(column) == best]
         return fitting[-1] if all(best) else fitting[0]
+
+    @property
+    def best_map(self) -> Column:
+        """The finest level that makes a full map, or else `opening`.
+
+        A crowded map is passed over, unless other rows would keep its neighbours.
+        """
+        maps = [column for column in self.levels if _is_full_map(column)]
+        clear = list(filter(_is_clear, maps))
+        return clear[-1] if clear else next(iter(maps), self.opening)
+
+
+def _is_clear(column: Column) -> bool:
+    view = default_view(column)
+    is_stable = (column.replication(view) or 0) >= STABLE or well_placed(column, view) is not None
+    return is_stable or len(column) <= MAX_TO_OPEN_AT
+
+
+def _is_full_map(column: Column) -> bool:
+    """Return whether a column makes a map worth opening on. A short scale only shows its order."""
+    least = FULL_SCALE if column.categories.ordered else FULL_MAP
+    return bool(np.sum(~column.rare) >= least) and makes_a_map(column, default_view(column))
 
 
 def by_importance(run: StoredRun) -> list[Column]:
@@ -88,9 +114,18 @@ def chain_of(run: StoredRun, column: Column) -> Hierarchy:
 
 
 def first_map(run: StoredRun) -> Column:
-    """Return the most important column that has enough categories to make a picture."""
-    openings = [chain.opening for chain in chains(run)]
-    return next((c for c in openings if len(c) > 2 and c.is_readable), openings[0])
+    """Return the most important column that makes a full map, or else the map of all small ones."""
+    hierarchies = chains(run)
+    maps = [chain.best_map for chain in hierarchies]
+    maps = [column for column in maps if makes_a_map(column, default_view(column))]
+    if full := [column for column in maps if _is_full_map(column)]:
+        return full[0]
+    if run.joint is not None and run.joint.is_readable:
+        return run.joint
+    openings = [chain.opening for chain in hierarchies]
+    return next(
+        iter(maps), next((c for c in openings if len(c) > 2 and c.is_readable), openings[0])
+    )
 
 
 def inside(run: StoredRun, column: Column, label: str) -> tuple[Column, tuple[str, ...]] | None:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from embedder.errors import EmbedderError
 from embedder.runs import Column
+from embedder.runs.display_names import are_names
 from embedder.tables.reading import Table
 from embedder.tables.roles.profiles import column_profile
 
@@ -61,16 +62,16 @@ def read_lookup(column: Column, table: Table) -> Lookup:
     return lookup
 
 
-def first_colouring(lookup: Lookup) -> str | None:
+def first_colouring(column: Column, lookup: Lookup) -> str | None:
     """Return the look-up column with the fewest distinct values, to colour the map by.
 
-    A column with one value, or with a different name for each category, says nothing and is
+    A column with one value for all, or with a different name for each category, says nothing and is
     skipped.
     """
     kinds = {}
     for name, known in lookup.items():
         values = set(known.values())
-        is_names = len(values) == len(known) and any(isinstance(value, str) for value in values)
-        if len(values) > 1 and not is_names:
+        is_names = are_names(column, known) and any(isinstance(value, str) for value in values)
+        if (len(values) > 1 or len(known) < len(column)) and not is_names:
             kinds[name] = len(values)
     return min(kinds, key=kinds.__getitem__, default=None)

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from embedder.analysis.explain import explain
+from embedder.analysis import figure_text
 from embedder.errors import EmbedderError
 from embedder.runs import Column, View
 from embedder.runs.column import MIN_ROWS_TO_PLACE
@@ -23,8 +23,12 @@ def matching_labels(column: Column, typed: str, n_most: int) -> list[str]:
     with suppress(EmbedderError):
         return [column.labels[column.code(typed)]]
     text = typed.strip().casefold()
-    ranked = (column.labels[code] for code in np.argsort(-column.counts, kind="stable"))
-    return list(islice((label for label in ranked if text and text in label.casefold()), n_most))
+    matching = (
+        column.labels[code]
+        for code in np.argsort(-column.counts, kind="stable")
+        if text and any(text in each[code].casefold() for each in (column.labels, column.names))
+    )
+    return list(islice(matching, n_most))
 
 
 def _possible_neighbours(column: Column, code: int) -> np.ndarray:
@@ -45,7 +49,7 @@ def rarity_notes(column: Column, label: str) -> list[str]:
     listed = _possible_neighbours(column, code)
     notes = []
     if column.rare[code]:
-        notes.append(f"'{column.labels[code]}' has {few}: take this as a guess.")
+        notes.append(f"'{column.names[code]}' has {few}: take this as a guess.")
     if n_left_out := len(column) - 1 - len(listed):
         notes.append(f"Categories left out for having {few}: {n_left_out:,}.")
     elif column.rare[listed].any():
@@ -67,7 +71,7 @@ def neighbours(column: Column, view: View, label: str, k: int = N_LISTED) -> pd.
     """Return a table of the `k` nearest categories.
 
     Its columns are category, rows, distance (between the vectors) and difference (that distance as
-    text, in the target's units).
+    text, in the target's units), and category_name if the categories have names.
     """
     codes, distances = nearest_codes(column, view, column.code(label), k)
     return pd.DataFrame(
@@ -75,7 +79,8 @@ def neighbours(column: Column, view: View, label: str, k: int = N_LISTED) -> pd.
             "category": [column.labels[code] for code in codes],
             "rows": column.counts[codes],
             "distance": distances,
-            "difference": [explain(column).distance_text(view, d) for d in distances],
+            "difference": [figure_text.distance_text(column, view, d) for d in distances],
+            **column.name_column("category_name", codes),
         }
     )
 
@@ -91,5 +96,5 @@ def distance_table(column: Column, view: View, codes: np.ndarray) -> pd.DataFram
     distances = pdist(column.vectors(view)[codes])
     order = leaves_list(linkage(distances, "average", optimal_ordering=True))
     labels = [column.names[code] for code in codes[order]]
-    square = explain(column).in_units(view, squareform(distances)[np.ix_(order, order)])
+    square = figure_text.in_units(column, view, squareform(distances)[np.ix_(order, order)])
     return pd.DataFrame(square, index=labels, columns=labels)

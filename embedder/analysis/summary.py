@@ -1,15 +1,18 @@
 """Chooses the few findings that sum up a whole run, for a reader with half a minute."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from embedder.analysis import claim_text, claims, figure_text
 from embedder.analysis.claim_text import Finding, members
 from embedder.analysis.claims import Claim
-from embedder.analysis.explainer import Statement
 from embedder.analysis.findings import findings
-from embedder.runs import TargetRun
+from embedder.analysis.hierarchies import opening_names
+from embedder.analysis.map_findings import tested_findings
+from embedder.analysis.run_text import describe_run
+from embedder.analysis.statements import SharedStatement, Statement, TestedStatement
+from embedder.runs import DEFAULT_VIEW, StoredRun, TargetRun
 
 MAX_FINDINGS = 5
 MAX_WORDS = 150
@@ -103,7 +106,41 @@ def within_limits(candidates: Iterable[AnyStatement]) -> list[AnyStatement]:
     return chosen
 
 
-def summary(run: TargetRun, names: list[str]) -> list[Finding]:
-    """Return the summary of the columns in `names`, which are given in order of importance."""
+def _of_target(run: TargetRun, names: list[str]) -> list[Finding]:
     chosen = within_limits(_candidates(run, names))
     return sorted(chosen, key=lambda finding: names.index(finding.claim.column.name))
+
+
+def _without_target(run: StoredRun, names: list[str]) -> list[TestedStatement]:
+    """Return each column's first finding and then its others, with no subject or pair twice."""
+    every = [tested_findings(run.embedded[name], DEFAULT_VIEW) for name in names[:MAX_COLUMNS]]
+    ranked = sorted((pair for each in every for pair in enumerate(each)), key=lambda pair: pair[0])
+    chosen: list[TestedStatement] = []
+    covered: set[object] = set()
+    for _, finding in ranked:
+        claim, name, facts = finding.claim, finding.claim.column.name, finding.as_json()
+        topics: set[object] = {(facts["kind"], members(claim.column, claim.first))}
+        if facts["across"] is not None:
+            topics.add(frozenset((name, facts["across"])))
+        if covered.isdisjoint(topics):
+            is_clear = len(names) == 1 or finding.text.startswith((name, f"For {name} "))
+            chosen.append(finding if is_clear else finding.after(f"{name}:"))
+        covered |= topics
+    return within_limits(chosen)
+
+
+def summary_of(run: StoredRun, names: list[str]) -> Sequence[TestedStatement]:
+    """Return the summary of these columns alone, which are given in order of importance."""
+    return _of_target(run, names) if isinstance(run, TargetRun) else _without_target(run, names)
+
+
+def summary(run: StoredRun) -> Sequence[Statement]:
+    """Return the run's main findings, the most important first. A shared copy has them stored."""
+    if (left_out := run.manifest.left_out) is None or left_out.summary is None:
+        return summary_of(run, opening_names(run))
+    return [SharedStatement(run.embedded[finding.column], finding) for finding in left_out.summary]
+
+
+def sentences(run: StoredRun) -> list[str]:
+    """Return the summary as text, with its caveat last."""
+    return [*(finding.text for finding in summary(run)), *filter(None, [describe_run(run).caveat])]

@@ -17,6 +17,7 @@ from embedder.stats import effect_size
 # third that chance alone would keep.
 STABLE = 0.7
 ROUGHLY_STABLE = 0.4
+WELL_PLACED = 0.5
 # With under this share of the variance, the pattern is a thin band along the level's axis.
 FLAT = 0.05
 # Below this share, always guessing the commonest class is hard to beat and says nothing.
@@ -144,7 +145,7 @@ def verdict(column: TargetColumn, view: View) -> Verdict:
     if len(column) < 3:
         return Verdict("good" if firm else "caution", does, "", figures)
     if view == "weights":
-        trust = "This view is not checked against other rows: rely on the effect view."
+        trust = "This view is not checked against other rows: rely on the learned embedding."
     elif column.noise(view) is None:
         trust = TRAIN_AGAIN["replication"]
     else:
@@ -172,13 +173,13 @@ def in_brief(column: TargetColumn) -> str:
     does = "Matters" if facts.ratio is None else f"{_size_word(facts.ratio).capitalize()} effect"
     if facts.signal == "none":
         does = "No clear effect of its own"
-    return with_trust_in_brief(column, does)
+    return with_trust_in_brief(column, "effect", does)
 
 
-def with_trust_in_brief(column: Column, does: str) -> str:
+def with_trust_in_brief(column: Column, view: View, does: str) -> str:
     """Return `does` with a word on the map's reliability, or a warning if the map is noise."""
-    replication = column.facts.replication["effect"]
-    if not column.is_readable:
+    replication = column.replication(view)
+    if not column.can_be_read(view):
         return "Do not read this map."
     if len(column) < 3 or (replication or 0) >= STABLE:
         return f"{does}."
@@ -233,9 +234,9 @@ def view_meaning(column: TargetColumn, view: View) -> str:
     target = column.target
     if view == "weights":
         return "Close means that the network stores them alike. Distances have no unit."
-    units = {"%": f"percent of {target.name}"}.get(unit := distance_unit(target, view), unit)
+    units = {"%": f"percent of {target.name}"}.get(unit := distance_unit(column, view), unit)
     if view == "effect":
-        meaning = "swapping one for the other hardly moves the prediction"
+        meaning = f"swapping one for the other hardly moves the predicted {target.name}"
     else:
         meaning = "they respond alike to the other columns, whatever their level"
     return f"Close means that {meaning}. Distances are in {units}."

@@ -8,20 +8,22 @@ from typing import Any, Self, cast
 import pandas as pd
 
 from embedder import _run_from_bytes
-from embedder.analysis.claim_text import Finding
-from embedder.analysis.explain import explain, explain_run
+from embedder.analysis.map_findings import findings_of
+from embedder.analysis.opening import default_view
 from embedder.analysis.profiles import profile_table
+from embedder.analysis.run_text import describe_run
 from embedder.analysis.segments import matching, saved
+from embedder.analysis.summary import sentences
 from embedder.api.segments import match_categories, segment_column
 from embedder.api.sources import warn_of_open_questions
 from embedder.errors import warn
 from embedder.exports.shared_copy import shared_file
-from embedder.plots.axes import axis_findings
+from embedder.plots.axes import named_axes
 from embedder.plots.scene import build_scene
 from embedder.runs import (
     DEFAULT_VIEW,
-    CooccurrenceRun,
     StoredRun,
+    TargetColumn,
     TargetRun,
     View,
     features,
@@ -71,7 +73,7 @@ class Run(StoredRun):
     @staticmethod
     def of(run: StoredRun) -> "Run":
         """Give a stored run the public methods. The arrays are shared, and not copied."""
-        kind = RunWithTarget if isinstance(run, TargetRun) else RunWithoutTarget
+        kind = RunWithTarget if isinstance(run, TargetRun) else Run
         return kind(cast(Any, run.manifest), run.arrays, run.annotations)
 
     @staticmethod
@@ -102,37 +104,39 @@ class Run(StoredRun):
         >>> run.summary()["columns"]["weekday"]["signal"]
         'strong'
         """
-        explainer = explain_run(self)
         return {
-            "summary": explainer.sentences(),
+            "summary": sentences(self),
             "id": self.id,
             "copy": self.manifest.left_out is not None,
             "task": self.task,
             "rows": self.manifest.n_rows,
             "where": [str(condition) for condition in self.manifest.roles.where],
-            **explainer.as_json(),
+            **describe_run(self).json,
             "notes": self.notes,
             "columns": {name: self._column_summary(name) for name in self.embedded},
         }
 
     def _column_summary(self, name: str) -> dict[str, Any]:
         column = self.embedded[name]
-        findings = explain(column).findings(DEFAULT_VIEW)
+        findings = findings_of(column, DEFAULT_VIEW)
+        scene = build_scene(self, MapState(column=name, method="pca"))
+        axes = named_axes(column, DEFAULT_VIEW, scene.projection, scene.codes)
+        of_axes = [axis.finding for axis in axes if axis and axis.finding]
+        learned = column if isinstance(column, TargetColumn) else None
         return {
             "categories": len(column),
+            "default_view": default_view(column),
             "signal": column.facts.signal,
             "replication": column.facts.replication[DEFAULT_VIEW],
             "determines": list(column.facts.determines),
-            **explain(column).as_json(),
+            "association": learned and learned.facts.association,
+            "verdict": learned and learned.facts.standing,
+            "stability": learned and learned.facts.stability["effect"],
+            "importance": learned and learned.importance,
+            "held_equal": list(column.held_equal),
             "findings": [finding.text for finding in findings],
-            "claims": [finding.as_json() for finding in (*findings, *self._axis_findings(name))],
+            "claims": [finding.as_json() for finding in (*findings, *of_axes)],
         }
-
-    def _axis_findings(self, name: str) -> list[Finding]:
-        """Return what can be said about each axis of the column's PCA map."""
-        scene = build_scene(self, MapState(column=name, method="pca"))
-        named = axis_findings(scene.column, DEFAULT_VIEW, scene.projection, scene.codes)
-        return [finding for finding in named if finding]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole run to a file that `load` opens. For other people, use `share`.
@@ -196,15 +200,19 @@ class Run(StoredRun):
             copy.save(out)
         return copy
 
-    def vectors(self, column: str, view: View = DEFAULT_VIEW) -> pd.DataFrame:
+    def vectors(
+        self, column: str, view: View = DEFAULT_VIEW, *, using: str | Sequence[str] = ()
+    ) -> pd.DataFrame:
         """Return the vector of each category of a column.
 
         Parameters
         ----------
         column : str
             The name of an embedded column.
-        view : {"effect", "pattern", "weights"}, default "effect"
+        view : {"effect", "pattern", "weights", "profile"}, default "effect"
             Which vectors to use. docs/maps.md explains the views.
+        using : str or list of str, optional
+            For the profile view, the columns in which categories are to be alike.
 
         Returns
         -------
@@ -220,7 +228,7 @@ class Run(StoredRun):
         >>> distances.drop("Sat").idxmin()
         'Sun'
         """
-        embedded = self.column(column)
+        embedded = self.column(column).using(using, view)
         vectors = embedded.vectors(view)
         return pd.DataFrame(
             vectors,
@@ -267,6 +275,7 @@ class Run(StoredRun):
         save: str | None = None,
         details: bool = False,
         class_: str | None = None,
+        using: str | Sequence[str] = (),
     ) -> pd.DataFrame:
         """Group the categories of a column into named segments, by k-means on their vectors.
 
@@ -276,7 +285,7 @@ class Run(StoredRun):
             The name of an embedded column.
         count : int, optional
             The number of segments. By default it is chosen from the data.
-        view : {"effect", "pattern", "actual"}, optional
+        view : {"effect", "pattern", "profile", "actual"}, optional
             What makes two categories alike. The default is "effect".
         min_size : int, optional
             The fewest categories in a segment. The default is 1.
@@ -292,6 +301,8 @@ class Run(StoredRun):
             Also say how sure each category's place is.
         class_ : str, optional
             For a target of several classes, the class by which the segments are named.
+        using : str or list of str, optional
+            For the profile view, the columns in which categories are to be alike.
 
         Returns
         -------
@@ -307,7 +318,15 @@ class Run(StoredRun):
         True
         """
         segmentation, _ = segment_column(
-            self, column, count, view, min_size=min_size, use=use, source=source, class_=class_
+            self,
+            column,
+            count,
+            view,
+            min_size=min_size,
+            use=use,
+            source=source,
+            class_=class_,
+            using=using,
         )
         for caution in segmentation.space.cautions():
             warn(caution)
@@ -332,11 +351,11 @@ class Run(StoredRun):
         once: bool = False,
         exclude: str | Iterable[object] = (),
         details: bool = False,
+        using: str | Sequence[str] = (),
     ) -> pd.DataFrame:
         """Find the most similar categories to serve as controls for some test categories.
 
-        The run must have a target. Unknown labels, and test categories with no good match, are
-        named in warnings.
+        Unknown labels, and test categories with no good match, are named in warnings.
 
         Parameters
         ----------
@@ -346,7 +365,7 @@ class Run(StoredRun):
             The labels of the test categories.
         count : int, default 5
             The number of controls for each test category.
-        view : {"effect", "pattern", "actual"}, default "effect"
+        view : {"effect", "pattern", "profile", "actual"}, default "effect"
             What makes two categories alike.
         same : str, optional
             A column or look-up whose value a control must share with its test category.
@@ -356,6 +375,8 @@ class Run(StoredRun):
             The labels of categories that must not be controls.
         details : bool, default False
             Also give each control's quality.
+        using : str or list of str, optional
+            For the profile view, the columns in which categories are to be alike.
 
         Returns
         -------
@@ -371,7 +392,15 @@ class Run(StoredRun):
         True
         """
         matches = match_categories(
-            self, column, categories, count, view, same=same, once=once, exclude=exclude
+            self,
+            column,
+            categories,
+            count,
+            view,
+            same=same,
+            once=once,
+            exclude=exclude,
+            using=using,
         )
         for note in matches.notes:
             warn(note)
@@ -462,7 +491,3 @@ class Run(StoredRun):
 
 class RunWithTarget(Run, TargetRun):
     """The class of a `Run` that has a target."""
-
-
-class RunWithoutTarget(Run, CooccurrenceRun):
-    """The class of a `Run` that has no target."""

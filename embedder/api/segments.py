@@ -1,12 +1,12 @@
 """Segments and matches of one column, as both `Run` and the command line offer them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pandas.api.types import is_list_like
 
 from embedder.analysis.segments import matching, saved
 from embedder.analysis.segments.segmentation import Segmentation, segment
-from embedder.analysis.segments.space import space_of, target_space
+from embedder.analysis.segments.space import space_of
 from embedder.errors import EmbedderError
 from embedder.runs import StoredRun
 
@@ -21,6 +21,7 @@ def segment_column(
     use: str | None,
     source: StoredRun | None,
     class_: str | None,
+    using: str | Sequence[str],
 ) -> tuple[Segmentation, saved.Applied | None]:
     """Make new segments of a column, or apply those that `source` or the run has saved as `use`.
 
@@ -28,9 +29,9 @@ def segment_column(
     """
     chosen = run.column(column).of_class(class_)
     if use is None and source is None:
-        space = space_of(chosen, view or "effect")
+        space = space_of(chosen, view or "effect", using)
         return segment(space, count, 1 if min_size is None else min_size), None
-    if use is None or (count, view, min_size) != (None,) * 3:
+    if use is None or using or (count, view, min_size) != (None,) * 3:
         raise EmbedderError("Saved segments are named by `use`, with no count, view or size.")
     applied = saved.apply(saved.saved_named(source or run, use), chosen)
     return applied.segmentation, applied
@@ -46,9 +47,9 @@ def match_categories(
     same: str | None,
     once: bool,
     exclude: str | Iterable[object],
+    using: str | Sequence[str],
 ) -> matching.Matches:
     """Find `count` controls for each test category. A single label counts as a list of one."""
-    model = run.with_target("Matching")
     tests, excluded = (x if is_list_like(x) else [x] for x in (categories, exclude))
-    space = target_space(model.column(column), view)
-    return matching.match(model, space, tests, count, same=same, once=once, exclude=excluded)
+    space = space_of(run.column(column), view, using)
+    return matching.match(run, space, tests, count, same=same, once=once, exclude=excluded)

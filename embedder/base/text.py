@@ -1,5 +1,6 @@
 """Small functions on text, which notes and errors share."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from statistics import median
@@ -25,6 +26,18 @@ def listed(texts: Sequence[str], most: int = 5) -> str:
 def joined(words: Sequence[str], conjunction: str = "and") -> str:
     """Join words as in a sentence: "A, B and C"."""
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else "".join(words)
+
+
+def capitalised(text: str) -> str:
+    """Return the text with a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def readable(name: str) -> str:
+    """Return a column's name as words: "annual_pay" as "annual pay", "AgeBand" as "Age Band"."""
+    if " " not in name:
+        name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[^\W\d])\.(?=\w)", " ", name)
+    return " ".join(name.replace("_", " ").split()) or name
 
 
 def plain_number(value: float) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import embedder
-from embedder.cli.options import PATH, run_argument, view_option
+from embedder.cli.options import PATH, learned_view_option, run_argument, using_option, view_option
 from embedder.cli.sharing import min_rows_option, say_what_is_left_out
 from embedder.cli.terminal import check_out, note, write_csv
 from embedder.errors import EmbedderError
@@ -21,23 +21,28 @@ column_argument = click.argument("column_name", metavar="COLUMN")
 @run_argument
 @column_argument
 @view_option
-def vectors(run_name: str, column_name: str, view: "View") -> None:
+@using_option
+def vectors(run_name: str, column_name: str, view: "View", using: tuple[str, ...]) -> None:
     """Print a column's vectors as CSV: category,rows,v1,v2,..."""
     from embedder.exports.vectors import coordinate_table
 
-    column = embedder.load(run_name).column(column_name)
+    column = embedder.load(run_name).column(column_name).using(using, view)
     write_csv(coordinate_table(column, vectors=column.vectors(view)))
 
 
 @click.command("map")
 @run_argument
-@column_argument
+@click.argument("column_name", metavar="[COLUMN]", required=False)
+@click.option(
+    "--all-columns", is_flag=True, help="Map the categories of all small columns together."
+)
 @view_option
+@using_option
 @click.option(
     "--method",
     type=click.Choice(["auto", "pca", "tsne"]),
     default="auto",
-    help="Default: auto, the more faithful of the two.",
+    help="Default: auto, which chooses by the column.",
 )
 @click.option("--dims", type=click.Choice([2, 3]), default=2, show_default=True, help="2D or 3D.")
 @click.option(
@@ -49,9 +54,17 @@ def vectors(run_name: str, column_name: str, view: "View") -> None:
 @click.option("--out", type=PATH, metavar="FILE", help="Save the CSV, or as FILE.html the picture.")
 @min_rows_option
 def map_(
-    run_name: str, column_name: str, out: Path | None, min_rows: int | None, **picture: Any
+    run_name: str,
+    column_name: str | None,
+    all_columns: bool,
+    using: tuple[str, ...],
+    out: Path | None,
+    min_rows: int | None,
+    **picture: Any,
 ) -> None:
     """Print a column's map as CSV: category,rows,x,y[,z]."""
+    if all_columns == (column_name is not None):
+        raise click.UsageError("Name one COLUMN, or give --all-columns.")
     check_out(out, run_name)
     suffix = out.suffix.lower() if out else ""
     if suffix in (".png", ".svg", ".jpg", ".jpeg", ".pdf"):
@@ -64,20 +77,27 @@ def map_(
             "--min-rows is for a map saved as .html. For a table without the small categories, "
             "make a copy with `embedder share`, and map that."
         )
-    from embedder.analysis.explain import explain
+    from embedder.analysis.map_text import describe_map
     from embedder.exports.vectors import coordinate_table
     from embedder.plots.projection import project
+    from embedder.runs.manifest import JOINT_NAME
 
     run = embedder.load(run_name)
-    column = run.column(column_name)
-    note(str(explain(column).verdict(picture["view"])), *explain(column).cautions())
+    column = run.mapped(JOINT_NAME if column_name is None else column_name)
+    column = column.using(using, picture["view"])
+    text = describe_map(column, picture["view"])
+    note(str(text.verdict), *text.cautions)
     if out and suffix in (".html", ".htm"):
         say_what_is_left_out(run, min_rows=min_rows)
-        embedder.plot(run, column.name, **picture).save(out, min_rows=min_rows)
+        embedder.plot(run, column.name, using=using, **picture).save(out, min_rows=min_rows)
         return
     projection = project(column, **picture)
-    note(explain(column).meaning(picture["view"]), projection.description)
-    write_csv(coordinate_table(column, points=projection.points), out)
+    note(text.meaning, projection.description)
+    table = coordinate_table(column, points=projection.points)
+    if (joint := run.manifest.joint) and column.name == JOINT_NAME:
+        names, table["category"] = zip(*joint.points, strict=True)
+        table.insert(0, "column", names)
+    write_csv(table, out)
 
 
 # Unknown options pass as arguments, since a category may be called -5.
@@ -86,19 +106,18 @@ def map_(
 @column_argument
 @click.argument("category")
 @view_option
+@using_option
 @click.option("--count", type=click.IntRange(1), default=10, metavar="N", help="Default: 10.")
-def neighbors(run_name: str, column_name: str, category: str, view: "View", count: int) -> None:
+def neighbors(
+    run_name: str, column_name: str, category: str, view: "View", using: tuple[str, ...], count: int
+) -> None:
     """Print a category's nearest neighbours as CSV, the nearest first."""
-    from embedder.analysis.explain import explain
+    from embedder.analysis.map_text import describe_map
     from embedder.analysis.neighbours import neighbours, rarity_notes
 
-    column = embedder.load(run_name).column(column_name)
-    nearest = neighbours(column, view, category, count)
-    note(
-        str(explain(column).verdict(view)),
-        explain(column).meaning(view),
-        *rarity_notes(column, category),
-    )
+    column = embedder.load(run_name).column(column_name).using(using, view)
+    nearest, text = neighbours(column, view, category, count), describe_map(column, view)
+    note(str(text.verdict), text.meaning, *rarity_notes(column, category))
     write_csv(nearest)
 
 
@@ -123,7 +142,7 @@ def profile(run_name: str, column_name: str, across: str | None) -> None:
 @run_argument
 @click.argument("other_name", metavar="RUN")
 @column_argument
-@view_option
+@learned_view_option
 def compare(run_name: str, other_name: str, column_name: str, view: "View") -> None:
     """Print which of a column's categories changed from the first run to the second, as CSV."""
     from embedder.analysis.comparison import changes

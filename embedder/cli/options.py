@@ -15,7 +15,7 @@ Decorator = Callable[[Command], Command]
 
 # Click does not check the path, because a missing file should exit with 1, not as a usage error.
 PATH = click.Path(path_type=Path, readable=False)
-VIEWS = click.Choice(["effect", "pattern", "weights"])
+LEARNED_VIEWS = ["effect", "pattern", "weights"]
 
 
 class _PathOrUrl(click.Path):
@@ -28,8 +28,21 @@ class _PathOrUrl(click.Path):
 file_argument = click.argument("file", type=_PathOrUrl(path_type=Path, readable=False))
 run_argument = click.argument("run_name", metavar="RUN")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-view_option = click.option(
-    "--view", type=VIEWS, default="effect", show_default=True, help="Which vectors to use."
+view_option, learned_view_option = (
+    click.option(
+        "--view",
+        type=click.Choice(views),
+        default="effect",
+        show_default=True,
+        help="Which vectors to use.",
+    )
+    for views in ([*LEARNED_VIEWS, "profile"], LEARNED_VIEWS)
+)
+using_option = click.option(
+    "--using",
+    multiple=True,
+    metavar="COL",
+    help="With --view profile, a column in which categories are to be alike. Repeatable.",
 )
 where_option = click.option(
     "--where",

@@ -52,7 +52,7 @@ def predict(**arguments: Any) -> None:
 @options.run_argument
 @options.file_argument
 @rows_out_option
-@options.view_option
+@options.learned_view_option
 @click.option(
     "--segments", metavar="NAME", help="Add each row's segment, from those saved as NAME."
 )

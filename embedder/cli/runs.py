@@ -18,32 +18,36 @@ def show(run_name: str, as_json: bool) -> None:
     if as_json:
         say_json(run.summary())
         return
-    from embedder.analysis.explain import explain, explain_run
     from embedder.analysis.hierarchies import idle_line
-    from embedder.runs import DEFAULT_VIEW
+    from embedder.analysis.map_text import describe_map
+    from embedder.analysis.run_text import describe_run
+    from embedder.analysis.summary import sentences
+    from embedder.runs import DEFAULT_VIEW, TargetColumn
 
     say(f"{run.id}: {run.name} ({run.task}, {run.manifest.n_rows:,} rows)")
     if run.manifest.left_out is not None:
         say("This is a copy to share, and not the whole run.")
     if chosen := run.manifest.roles.where_phrase:
         say(f"Trained on the rows where {chosen}.")
-    explainer = explain_run(run)
-    sentences = explainer.sentences() or [explainer.silence()]
-    say("".join(f"\n- {sentence}" for sentence in sentences))
-    say("\n" + f"{idle_line(run)} {explainer.score()}\n".lstrip())
-    if scores := [(name, *map(_format_score, pair)) for name, *pair in explainer.score_rows()]:
+    text = describe_run(run)
+    say("".join(f"\n- {sentence}" for sentence in sentences(run) or [text.silence]))
+    say("\n" + f"{idle_line(run)} {text.score}\n".lstrip())
+    if scores := [(name, *map(_format_score, pair)) for name, *pair in text.score_rows]:
         say_table([("score", "held out", "baseline"), *scores])
         say()
     rows = [("column", "categories", "association", "signal", "replication", "verdict")]
     for column in sorted(run.embedded.values(), key=lambda column: -column.prominence):
-        column_explainer, replication = explain(column), column.facts.replication[DEFAULT_VIEW]
-        shown = "" if replication is None else f"{replication:.2f}"
-        cells = (column_explainer.as_json()["association"] or "", column.facts.signal, shown)
-        rows.append(
-            (column.name, f"{len(column):,}", *cells, column_explainer.verdict(DEFAULT_VIEW).text)
+        replication = column.facts.replication[DEFAULT_VIEW]
+        association = column.facts.association if isinstance(column, TargetColumn) else None
+        cells = (
+            association or "",
+            column.facts.signal,
+            "" if replication is None else f"{replication:.2f}",
         )
+        verdict = describe_map(column, DEFAULT_VIEW).verdict
+        rows.append((column.name, f"{len(column):,}", *cells, verdict.text))
     say_table(rows)
-    note(*explainer.remarks(), *run.notes)
+    note(text.remark, *run.notes)
 
 
 def _format_score(value: float | None) -> str:

@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from embedder.cli.columns import column_argument
-from embedder.cli.options import PATH, run_argument
+from embedder.cli.options import PATH, run_argument, using_option
 from embedder.cli.terminal import check_out, note, write
 from embedder.errors import EmbedderError
 
-ALIKE = click.Choice(["effect", "pattern", "actual"])
+ALIKE = click.Choice(["effect", "pattern", "profile", "actual"])
 DIALECTS = click.Choice(
     ["postgres", "postgresql", "mysql", "sqlite", "duckdb", "snowflake", "bigquery"]
 )
@@ -40,6 +40,7 @@ def _output_format(given: str | None, out: Path | None, offered: tuple[str, ...]
 @column_argument
 @click.option("--count", type=int, metavar="N", help="Default: the number that the curve suggests.")
 @click.option("--view", type=ALIKE, help=ALIKE_HELP)
+@using_option
 @click.option("--class", "label", metavar="LABEL", help="Of several classes, the one to name by.")
 @click.option("--min-size", type=int, metavar="N", help="The fewest categories in a segment.")
 @click.option("--use", metavar="NAME", help="Take these saved segments, and make no new ones.")
@@ -60,6 +61,7 @@ def segments(
     column_name: str,
     count: int | None,
     view: str | None,
+    using: tuple[str, ...],
     label: str | None,
     min_size: int | None,
     use: str | None,
@@ -101,6 +103,7 @@ def segments(
         use=use or None,
         source=earlier,
         class_=label,
+        using=using,
     )
     smallest = 1 if min_size is None else min_size
     tables = {
@@ -132,6 +135,7 @@ def segments(
 @click.argument("categories", metavar="CATEGORY...", nargs=-1, required=True)
 @click.option("--count", type=int, default=5, metavar="K", help="Controls for each. Default: 5.")
 @click.option("--view", type=ALIKE, default="effect", help=ALIKE_HELP)
+@using_option
 @click.option("--same", metavar="COL", help="A column or look-up whose value a control must share.")
 @click.option("--once", is_flag=True, help="Use each control for one test category only.")
 @click.option("--exclude", multiple=True, metavar="CATEGORY", help="Never a control. Repeatable.")
@@ -143,6 +147,7 @@ def match(
     categories: tuple[str, ...],
     count: int,
     view: str,
+    using: tuple[str, ...],
     same: str | None,
     once: bool,
     exclude: tuple[str, ...],
@@ -159,12 +164,20 @@ def match(
     from embedder.exports.segment_files import matches_workbook
     from embedder.exports.spreadsheet import csv_bytes
 
-    run = load(run_name).with_target("Matching")
+    run = load(run_name)
     for flag in find_codes(run.column(column_name), categories)[1]:
         if flag.startswith("--"):
             raise click.NoSuchOption(flag)
     matches = match_categories(
-        run, column_name, categories, count, view, same=same, once=once, exclude=exclude
+        run,
+        column_name,
+        categories,
+        count,
+        view,
+        same=same,
+        once=once,
+        exclude=exclude,
+        using=using,
     )
     note(*matching.meaning(matches.space), *matches.notes)
     write(matches_workbook(run, matches) if form == "xlsx" else csv_bytes(matches.table()), out)

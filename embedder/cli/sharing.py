@@ -55,6 +55,7 @@ def say_what_is_left_out(run: "StoredRun", **choices: Any) -> None:
 @columns_option
 @click.option("--title", default="", help="Default: the run's name.")
 @click.option("--notes", help="Your own words, shown at the top. Default: the run's notes.")
+@click.option("--weights", is_flag=True, help="Add a map of each column's learned weights.")
 @min_rows_option
 @person_option
 def report(
@@ -63,6 +64,7 @@ def report(
     columns: tuple[str, ...],
     title: str,
     notes: str | None,
+    weights: bool,
     min_rows: int | None,
     person: tuple[str, ...],
 ) -> None:
@@ -73,7 +75,7 @@ def report(
     run = embedder.load(run_name)
     choices = _sharing_choices(min_rows, columns, person)
     say_what_is_left_out(run, **choices)
-    html = report_html(run, title=title, notes=notes, **choices)
+    html = report_html(run, title=title, notes=notes, weights=weights, **choices)
     write(html.encode(errors="replace"), out)
     say(str(out))
 

@@ -134,7 +134,7 @@ def train(
     # as they load and again at the exit, which takes a tenth of the time on a small table.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    from embedder.analysis.explain import explain_run
+    from embedder.analysis.run_text import describe_run
     from embedder.api.loading import load
     from embedder.api.sources import open_source
     from embedder.api.training import check_choices
@@ -185,7 +185,7 @@ def train(
         _save_run(trained, out),
         [text for text in trained.run.notes if text not in printed],
     )
-    note(*notes, explain_run(trained.run).score(), f"Next: embedder show {name}")
+    note(*notes, describe_run(trained.run).score, f"Next: embedder show {name}")
     say(name)
 
 

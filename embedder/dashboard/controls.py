@@ -1,7 +1,7 @@
 """Controls that need more than `state.control` offers: grids, uploaders, long lists and tabs."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 import streamlit as st
@@ -81,8 +81,8 @@ def category_picker(
 
     `choose` gets the chosen label, or None if there is none.
     """
+    names = dict(zip(column.labels, column.names, strict=True))
     if len(column) <= MAX_CATEGORIES_LISTED:
-        names = dict(zip(column.labels, column.names, strict=True))
         st.selectbox(
             label, column.labels, None, names.__getitem__, **control(f"pick-{label}", shown, choose)
         )
@@ -93,7 +93,7 @@ def category_picker(
         typed.set(text)
         choose(next(iter(matching_labels(column, text, 1)), None))
 
-    st.text_input(label, **control(f"find-{label}", shown or "", search))
+    st.text_input(label, **control(f"find-{label}", names.get(shown or "", ""), search))
     matches = matching_labels(column, typed.get(), N_CATEGORIES_OFFERED) if typed.get() else []
     if typed.get() and not matches and shown is None:
         st.caption(f"No category matches {md(typed.get())}.")
@@ -101,7 +101,27 @@ def category_picker(
         with st.container(horizontal=True, gap="xsmall"):
             for position, other in enumerate(matches):
                 pick = callback(choose, other)
-                st.button(md(other), f"{label}-{position}", on_click=pick, disabled=other == shown)
+                st.button(
+                    md(names[other]), f"{label}-{position}", on_click=pick, disabled=other == shown
+                )
+
+
+def measure_picker(
+    column: Column,
+    choose: Callable[[tuple[str, ...]], object],
+    label_visibility: Literal["visible", "collapsed"] = "visible",
+) -> None:
+    """Draw the choice of the columns in which a profile's categories are to be alike."""
+    st.multiselect(
+        "Alike in these columns",
+        [measure.column for measure in sorted(column.blocks, key=lambda m: bool(m.levels))],
+        placeholder="Alike in all columns, or choose",
+        label_visibility=label_visibility,
+        width=300,
+        **control(
+            f"using-{column.name}", list(column.chosen_measures), lambda names: choose(tuple(names))
+        ),
+    )
 
 
 def show_panels(panels: Mapping[str, Callable[[], None]]) -> None:

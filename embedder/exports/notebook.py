@@ -2,6 +2,7 @@
 
 import html
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -64,6 +65,7 @@ def plot(
     method: Method = "auto",
     dims: Literal[2, 3] = 2,
     perplexity: float | None = None,
+    using: str | Sequence[str] = (),
 ) -> Plot:
     """Draw the interactive map of a column's categories, for a notebook.
 
@@ -75,8 +77,8 @@ def plot(
     run : Run
         A run from `embedder.train` or `embedder.load`.
     column : str
-        One of ``run.columns``.
-    view : {"effect", "pattern", "weights"}, default="effect"
+        One of ``run.columns``, or "All small columns" for the map of those together.
+    view : {"effect", "pattern", "weights", "profile"}, default="effect"
         Which vectors to draw, as in `Run.vectors`. A run with no target has only the default.
     method : {"auto", "pca", "tsne"}, default="auto"
         How the vectors are projected to the map.
@@ -84,6 +86,8 @@ def plot(
         The number of the map's dimensions.
     perplexity : float, optional
         The perplexity of t-SNE. By default it follows from the number of categories.
+    using : str or list of str, optional
+        For the profile view, the columns in which categories are to be alike.
 
     Returns
     -------
@@ -105,7 +109,7 @@ def plot(
     if not isinstance(run, StoredRun):
         raise EmbedderError("plot takes a run, as embedder.train and embedder.load give.")
     for name, value, allowed in (
-        ("view", view, VIEWS),
+        ("view", view, (*VIEWS, "profile")),
         ("method", method, ("auto", "pca", "tsne")),
         ("dims", dims, (2, 3)),
     ):
@@ -113,6 +117,13 @@ def plot(
             choices = ", ".join(map(repr, allowed))
             raise EmbedderError(f"{name} must be one of {choices}, not {value!r}.")
     check_perplexity(perplexity)
-    name = run.column(column).name
-    state = MapState(column=name, view=view, method=method, dims=dims, perplexity=perplexity)
-    return Plot(run, coloured_as_usual(run.column(name), state))
+    mapped = run.mapped(column).using(using, view)
+    state = MapState(
+        column=mapped.name,
+        view=mapped.resolved(view),
+        using=mapped.chosen_measures,
+        method=method,
+        dims=dims,
+        perplexity=perplexity,
+    )
+    return Plot(run, coloured_as_usual(mapped, state))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from embedder.analysis.explain import explain
+from embedder.analysis.figures import figures_meaning
 from embedder.analysis.segments.matching import Matches, meaning
 from embedder.analysis.segments.profiles import across_table, profile_table, segment_profiles
 from embedder.analysis.segments.segmentation import SURENESS_MEANING, Segmentation
@@ -47,7 +47,7 @@ def _notes_sheet(run: StoredRun, column: Column, remarks: Iterable[str]) -> pd.D
         f"From run {run.id}, trained {manifest.created:%d %b %Y} on {manifest.n_rows:,} rows of "
         f"{manifest.table_name}{chosen}."
     )
-    notes = dict.fromkeys([source, *remarks, explain(column).figures_note()])
+    notes = dict.fromkeys([source, *remarks, figures_meaning(column, with_subject=True)])
     return pd.DataFrame({"notes": list(filter(None, notes))})
 
 
@@ -83,7 +83,8 @@ def segments_sql(segmentation: Segmentation, dialect: str, table_name: str | Non
     A join to the source table then finds every row. A category's rows are counted on the line of
     its label alone, so that they still add up.
     """
-    table, categories = segmentation.table(), segmentation.column.categories
+    table = segmentation.table()[["category", "rows", "segment", "name"]]
+    categories = segmentation.column.categories
     others = table.assign(
         category=list(map((categories.spellings or {}).get, categories.labels)), rows=0
     )
@@ -102,8 +103,9 @@ def matches_workbook(run: StoredRun, matches: Matches) -> bytes:
     if len(matched) > MAX_SIDE_BY_SIDE:
         notes.append(f"Only the first {MAX_SIDE_BY_SIDE} test categories are shown side by side.")
     sides = {
-        column.labels[test]: across_table(matches.beside_controls(test), ("test", "controls"))
+        column.labels[test]: across_table(comparison, ("test", "controls"))
         for test in matched[:MAX_SIDE_BY_SIDE]
+        if (comparison := matches.beside_controls(test))
     }
     if sides:
         sheets["side by side"] = _stacked(sides, "category")

@@ -5,7 +5,7 @@ like any other claim. It must also describe the map: position along the axis has
 closely with the figure that it names.
 """
 
-from functools import singledispatch
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,8 +14,11 @@ from embedder.analysis.claim_text import Finding
 from embedder.analysis.claims import Claim, Sides
 from embedder.analysis.findings import is_nameable
 from embedder.analysis.profiles import cells, main_output, profile
+from embedder.analysis.statements import Statement
+from embedder.analysis.traits import Trait, as_name, traits
 from embedder.plots.projection import Projection
 from embedder.runs import Column, TargetColumn, View
+from embedder.runs.manifest import JOINT_NAME
 
 # At this correlation, the figure explains about two thirds of the variance along the axis.
 MIN_CORRELATION = 0.8
@@ -23,6 +26,18 @@ MIN_CORRELATION = 0.8
 MIN_POINTS = 4
 # An end of an axis starts this many standard deviations from the mean.
 END = 0.5
+# An axis of a profile blends several columns, so each of them follows it less closely.
+MIN_TRAIT_CORRELATION = 0.62
+N_MEMBERS = 2
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The names of an axis's two ends, and the finding that they rest on."""
+
+    low: str
+    high: str
+    finding: Statement | None
 
 
 def _correlation(positions: np.ndarray, values: np.ndarray) -> float:
@@ -35,7 +50,7 @@ def _correlation(positions: np.ndarray, values: np.ndarray) -> float:
     return float(np.corrcoef(positions[known], values[known])[0, 1])
 
 
-def _level_name(ends: Sides, codes: np.ndarray, positions: np.ndarray) -> Finding | None:
+def _level_name(ends: Sides, codes: np.ndarray, positions: np.ndarray) -> Axis | None:
     """Return a name such as "higher sales", if the axis follows the level of the target."""
     column, figures = ends.column, profile(ends.column, ends.output)
     fit = _correlation(positions, column.family.positions(figures.level[codes]))
@@ -49,7 +64,8 @@ def _level_name(ends: Sides, codes: np.ndarray, positions: np.ndarray) -> Findin
         return None
     what = figure_text.figure_name(column.target, ends.output)
     adjusted = "adjusted " if claim.kind == "adjusted" else ""
-    return Finding(lambda _: f"{'higher' if fit > 0 else 'lower'} {adjusted}{what}", claim)
+    low, high = (f"{word} {adjusted}{what}" for word in ("lower", "higher")[:: int(np.sign(fit))])
+    return Axis(low, high, Finding(lambda _: high, claim))
 
 
 def _response_correlation(claim: Claim, codes: np.ndarray, positions: np.ndarray) -> float:
@@ -67,59 +83,84 @@ def _response_correlation(claim: Claim, codes: np.ndarray, positions: np.ndarray
     return float(np.sign(claim.estimate)) * _correlation(positions, response.filled(np.nan))
 
 
-def _response_words(claim: Claim) -> str:
-    word = "more" if claim.estimate > 0 else "less"
+def _response_words(claim: Claim, sign: int = 1) -> str:
+    word = "more" if sign * claim.estimate > 0 else "less"
     of_class = claim_text.of_class(claim.column, claim.output, " {}")
     return f"{word}{of_class} when {claim_text.occasion(claim)}"
 
 
-def _response_name(ends: Sides, codes: np.ndarray, positions: np.ndarray) -> Finding | None:
+def _response_name(ends: Sides, codes: np.ndarray, positions: np.ndarray) -> Axis | None:
     """Return a name such as "more when hour is 8", if the axis follows such a response."""
     for claim in claims.responses(ends):
         if (
             is_nameable(claim.breakdown)
             and _response_correlation(claim, codes, positions) >= MIN_CORRELATION
         ):
-            return Finding(_response_words, claim)
+            return Axis(
+                _response_words(claim, -1), _response_words(claim), Finding(_response_words, claim)
+            )
     return None
 
 
-@singledispatch
-def axis_findings(
+def _trait_names(
+    column: Column, ends: tuple[list[int], ...], codes: np.ndarray, positions: np.ndarray
+) -> Axis | None:
+    """Name each end by the traits of its categories that the axis follows most closely."""
+    named: list[list[Trait]] = []
+    for sign, (first, second) in zip((1, -1), (ends, ends[::-1]), strict=True):
+        scored = []
+        for trait in traits(column, first, second):
+            values = column.blocks[trait.measure].means[codes, trait.feature]
+            fit = sign * np.sign(trait.size) * _correlation(positions, values)
+            scored += [(fit * trait.prominence, trait)] if fit >= MIN_TRAIT_CORRELATION else []
+        named.append([trait for _, trait in sorted(scored, key=lambda pair: -pair[0])])
+    high, low = map(as_name, named)
+    every = named[0] + named[1]
+    return Axis(low, high, every[0].worded(against="the other end")) if every else None
+
+
+def _member_names(column: Column, codes: np.ndarray, positions: np.ndarray) -> Axis:
+    """Name each end of the map of all small columns by the categories that pull on it most."""
+    ranked = codes[np.argsort(column.counts[codes] * positions * np.abs(positions))]
+    low, high = (
+        ", ".join(column.names[code] for code in end[:N_MEMBERS]) for end in (ranked, ranked[::-1])
+    )
+    return Axis(low, high, None)
+
+
+def _name(column: Column, view: View, codes: np.ndarray, positions: np.ndarray) -> Axis | None:
+    centred = positions - positions.mean()
+    far, near = (codes[sign * centred > END * centred.std()].tolist() for sign in (1, -1))
+    if not (far and near):
+        return None
+    if column.name == JOINT_NAME:
+        return _member_names(column, codes, centred)
+    if isinstance(column, TargetColumn) and view != "profile":
+        ends = Sides.picked(column, main_output(column), far, near)
+        name = _level_name(ends, codes, positions) if view == "effect" else None
+        return name or _response_name(ends, codes, positions)
+    return _trait_names(column, (far, near), codes, positions)
+
+
+def named_axes(
     column: Column, view: View, projection: Projection, codes: np.ndarray
-) -> list[Finding | None]:
-    """Return the finding that names each axis of the projection of `codes`, or None if none does.
+) -> list[Axis | None]:
+    """Return the name of each axis of the projection of `codes`, or None where none fits.
 
-    Names describe a target, so a run without one has none. Nor has t-SNE, whose axes have no
-    meaning.
+    The axes of t-SNE have no meaning, and so no names.
     """
-    return [None] * projection.points.shape[1]
-
-
-@axis_findings.register
-def _(
-    column: TargetColumn, view: View, projection: Projection, codes: np.ndarray
-) -> list[Finding | None]:
-    placed, names = ~column.rare[codes], list[Finding | None]()
-    can_name = view != "weights" and column.is_readable and projection.method == "pca"
+    placed, axes = ~column.rare[codes], list[Axis | None]()
+    can_name = view != "weights" and column.can_be_read(view) and projection.method == "pca"
     if not can_name or placed.sum() < MIN_POINTS:
         return [None] * projection.points.shape[1]
     for positions in projection.points[placed].T:
-        placed_codes, centred = codes[placed], positions - positions.mean()
-        far, near = (
-            placed_codes[sign * centred > END * centred.std()].tolist() for sign in (1, -1)
-        )
-        name = None
-        if far and near:
-            ends = Sides.picked(column, main_output(column), far, near)
-            name = _level_name(ends, placed_codes, positions) if view == "effect" else None
-            name = name or _response_name(ends, placed_codes, positions)
-        is_taken = name and any(other and other.text == name.text for other in names)
-        names.append(None if is_taken else name)
-    return names
+        axis = _name(column, view, codes[placed], positions)
+        is_taken = axis and any(other and other.high == axis.high for other in axes)
+        axes.append(None if is_taken else axis)
+    return axes
 
 
-def axis_names(named: list[Finding | None], projection: Projection) -> list[str]:
-    """Return each axis's title: its name if it has one, or else its technical title."""
-    pairs = zip(named, projection.axis_titles, strict=True)
-    return [f"{name.text} →" if name else title for name, title in pairs]
+def axis_titles(axes: list[Axis | None], projection: Projection) -> list[str]:
+    """Return the title at each axis's high end: its name if it has one, or else a technical one."""
+    pairs = zip(axes, projection.axis_titles, strict=True)
+    return [(f"{axis.high} →" if axis.high else "") if axis else title for axis, title in pairs]

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from embedder.analysis.cache import remembered
-from embedder.analysis.groups import NO_GROUP, column_groups
+from embedder.analysis.groups import NO_GROUP, column_groups, opens_in_pca
 from embedder.base.progress import Listener, ignore_progress
 from embedder.errors import EmbedderError
 from embedder.plots import tsne
@@ -20,6 +20,8 @@ MIN_TSNE_POINTS = 4
 N_PAIRED_POINTS = 400
 # One projection shows the groups better than another if `_groups_shown` is higher by this much.
 CLEARER_GROUPS = 0.1
+# PCA has axes that can be named and a scale, so t-SNE must be more faithful by this much.
+WORTH_OF_AXES = 0.15
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,8 @@ def project(
 ) -> Projection:
     """Project all categories, or those of `codes`.
 
-    `auto` takes the method that shows the column's groups better or, where neither does, the more
+    `auto` takes PCA, whose axes can be named, for a profile or a small column. Otherwise it takes
+    the method that shows the column's groups better or, where neither does, the clearly more
     faithful one.
     """
     check_perplexity(perplexity)
@@ -141,7 +144,7 @@ def project(
     by_pca = remembered(_pca, vectors, column.orientation[chosen], dims)
     if method == "pca" or len(vectors) < MIN_TSNE_POINTS or not by_pca.points.any():
         return by_pca
-    if method == "auto" and by_pca.faithfulness >= 0.995:
+    if method == "auto" and (opens_in_pca(column, view) or by_pca.faithfulness >= 0.995):
         return by_pca
     perplexity = tsne.usable_perplexity(len(vectors), perplexity)
     counts = column.counts[chosen]
@@ -151,5 +154,5 @@ def project(
     groups = column_groups(column, view)[chosen]
     gain = _groups_shown(by_tsne.points, groups) - _groups_shown(by_pca.points, groups)
     if abs(gain) < CLEARER_GROUPS:
-        gain = by_tsne.faithfulness - by_pca.faithfulness
+        gain = by_tsne.faithfulness - by_pca.faithfulness - WORTH_OF_AXES
     return by_tsne if gain > 0 else by_pca

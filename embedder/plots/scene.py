@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from embedder.analysis.comparison import Changes
-from embedder.analysis.explain import explain
-from embedder.analysis.explainer import Subject
+from embedder.analysis.figures import usual_colour
 from embedder.analysis.groups import column_groups
+from embedder.analysis.opening import default_view, is_ranked, well_placed
+from embedder.analysis.statements import Subject
 from embedder.base.progress import Listener, ignore_progress
 from embedder.plots.projection import Projection, project
 from embedder.runs import Column, StoredRun, View
+from embedder.runs.manifest import JOINT_NAME
 from embedder.runs.map_state import Chart, MapState
 from embedder.stats.pca import procrustes
 
@@ -37,7 +40,12 @@ class Scene:
 
     @property
     def column(self) -> Column:
-        return self.run.column(self.state.column)
+        return column_of(self.run, self.state)
+
+    @cached_property
+    def subject(self) -> Column:
+        """The column with only the projected categories, which the findings are about."""
+        return self.column if len(self.codes) == len(self.column) else self.column.among(self.codes)
 
     @property
     def selection(self) -> np.ndarray:
@@ -47,6 +55,10 @@ class Scene:
     def shown(self) -> np.ndarray:
         """The visible codes. Hidden rare ones are still projected, so that hiding moves nothing."""
         return self.codes[~self.column.rare[self.codes]] if self.state.hide_rare else self.codes
+
+
+def column_of(run: StoredRun, state: MapState) -> Column:
+    return run.mapped(state.column).using(state.using, state.view)
 
 
 def codes_of(column: Column, labels: Iterable[str]) -> np.ndarray:
@@ -72,27 +84,38 @@ def category_order(run: StoredRun, column: Column) -> np.ndarray:
 def opening_chart(column: Column, state: MapState) -> Chart:
     """Return whether the column opens as a ranking or as a map."""
     is_left_open = state.method == "auto" and state.dims == 2
-    return "ranked" if is_left_open and explain(column).is_ranked(state.view) else "map"
+    return "ranked" if is_left_open and is_ranked(column, state.view) else "map"
 
 
 def coloured_as_usual(column: Column, state: MapState) -> MapState:
     """Return the state with the default colouring.
 
-    That is the parent column if it has few categories, or else the groups if there are several, or
-    else the usual attribute for this kind of column.
+    A profile is coloured by the target. Any other map is coloured by the parent column if that has
+    few categories, or else by its groups if there are several.
     """
+    usual = usual_colour(column)
+    if usual != "rows" and (state.view == "profile" or column.name == JOINT_NAME):
+        return state.changed(colour=usual)
     if (parent := column.facts.parent) in column.facts.companions:
         codes = column.arrays.companions[:, column.facts.companions.index(str(parent))]
         if len(np.unique(codes[np.isfinite(codes)])) <= MAX_PARENT_COLOURS:
             return state.changed(colour=f"column:{parent}")
     has_groups = column_groups(column, state.view).max() > 1
-    return state.changed(colour="group" if has_groups else explain(column).usual_colour())
+    return state.changed(colour="group" if has_groups else usual)
 
 
-def quick_state(column: Column, max_tsne: int) -> MapState:
-    """Return the default state, but with PCA for a long column, so that many maps load quickly."""
-    state = coloured_as_usual(column, MapState(column=column.name))
-    if len(column) <= max_tsne or opening_chart(column, state) == "ranked":
+def opening_state(column: Column, view: View | None = None) -> MapState:
+    """Return how a column's map opens. If only its commonest are placed well, it shows those."""
+    view = view or default_view(column)
+    placed = well_placed(column, view)
+    isolated = () if placed is None else tuple(column.labels[code] for code in np.sort(placed))
+    return coloured_as_usual(column, MapState(column=column.name, view=view, isolated=isolated))
+
+
+def quick_state(column: Column, max_tsne: int, view: View | None = None) -> MapState:
+    """Return the opening state, but with PCA for a long column, so that many maps load quickly."""
+    state = opening_state(column, view)
+    if len(state.isolated or column.labels) <= max_tsne or opening_chart(column, state) == "ranked":
         return state
     return state.changed(method="pca")
 
@@ -101,7 +124,7 @@ def state_showing(claim: Subject) -> MapState:
     """Return the column's default state, with the categories of the claim selected."""
     column = claim.column
     codes = claim.first + claim.second * (len(claim.second) == 1)
-    state = coloured_as_usual(column, MapState(column=column.name))
+    state = coloured_as_usual(column, MapState(column=column.name, view=column.views[0]))
     return state.changed(selection=tuple(column.labels[code] for code in codes))
 
 
@@ -112,7 +135,7 @@ def build_scene(
     colourings: Mapping[str, pd.Series] | None = None,
 ) -> Scene:
     """Project the categories that the state asks for, and return the scene."""
-    column = run.column(state.column)
+    column = column_of(run, state)
     isolated = np.unique(codes_of(column, state.isolated))
     codes = isolated if len(isolated) else np.arange(len(column))
     # Nobody should wait for a t-SNE that a ranking hides.

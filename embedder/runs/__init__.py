@@ -1,17 +1,17 @@
 """A run is the stored result of one training, in one file. Using it needs NumPy, not TensorFlow.
 
-`StoredRun` and `Column` have labels and vectors. Code that needs a target asks for a `TargetRun` or
-a `TargetColumn`. A run with no target is a `CooccurrenceRun`.
+`StoredRun` and `Column` have labels, profiles and vectors. Code that needs the model of a target
+asks for a `TargetRun` or a `TargetColumn`.
 
 `file` reads and writes the file, `manifest` and `arrays` declare its contents, and `migration`
 opens older formats. `prediction` and `features` apply a run to new rows. `library` is the folder of
 a user's runs, and `privacy` decides what a shared copy hides.
 """
 
+from embedder.runs.basket_column import BasketColumn
 from embedder.runs.column import Column
-from embedder.runs.cooccurrence_column import BasketColumn, CooccurrenceColumn
 from embedder.runs.manifest import DEFAULT_VIEW, VIEWS, View
-from embedder.runs.run import CooccurrenceRun, StoredRun, TargetRun
+from embedder.runs.run import StoredRun, TargetRun
 from embedder.runs.target_column import TargetColumn
 
 __all__ = [
@@ -19,8 +19,6 @@ __all__ = [
     "VIEWS",
     "BasketColumn",
     "Column",
-    "CooccurrenceColumn",
-    "CooccurrenceRun",
     "StoredRun",
     "TargetColumn",
     "TargetRun",

@@ -14,7 +14,7 @@ from embedder.runs.column import MIN_CELL_ROWS
 from embedder.runs.map_state import MapState
 
 # What "alike" means for segments and matches: a view, or the plain mean.
-Alike = Literal["effect", "pattern", "actual"]
+Alike = Literal["effect", "pattern", "profile", "actual"]
 
 
 class SavedView(OpenRecord):
@@ -35,6 +35,7 @@ class SavedSegments(OpenRecord):
     name: str
     column: str
     view: Alike
+    using: tuple[str, ...] = ()
     names: tuple[str, ...]
     segments: dict[str, int]
     pinned: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ axis, so a new array takes one line. One that is a total of rows must also be ro
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Literal, Self, get_type_hints
 
@@ -29,7 +29,10 @@ Axis = Literal[
     # The networks that each left out a part of the rows. A copy to share has none.
     "fold",
     "width",
-    # Of a run with no target: its one kind of vector, and what an item is most often found with.
+    # The other columns in a profile, and their features, one column after another.
+    "measure",
+    "feature",
+    # The axes of vectors that need no model, and what an item is most often found with.
     "axis",
     "partner",
 ]
@@ -56,7 +59,12 @@ class Spec:
         self.is_required, self.mixes_categories = is_required, mixes_categories
 
 
-@dataclass(frozen=True, eq=False)
+def _not_measured() -> Array:
+    """Return the default of an array, which `Manifest.completed` turns into NaN."""
+    return np.empty(0)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ColumnArrays:
     """The arrays that every column has. docs/run-format.md says what each holds.
 
@@ -65,12 +73,33 @@ class ColumnArrays:
     """
 
     counts: Annotated[Array, Spec("category", is_required=True)]
-    companions: Annotated[Array, Spec("category", "companion")]
-    companion_rows: Annotated[Array, Spec("category", "companion")]
-    cell_rows: Annotated[Array, Spec("category", "level")]
-    people: Annotated[Array, Spec("category")]
-    cell_people: Annotated[Array, Spec("category", "level")]
-    clusters: Annotated[Array, Spec("category")]
+    companions: Annotated[Array, Spec("category", "companion")] = field(
+        default_factory=_not_measured
+    )
+    companion_rows: Annotated[Array, Spec("category", "companion")] = field(
+        default_factory=_not_measured
+    )
+    cell_rows: Annotated[Array, Spec("category", "level")] = field(default_factory=_not_measured)
+    people: Annotated[Array, Spec("category")] = field(default_factory=_not_measured)
+    cell_people: Annotated[Array, Spec("category", "level")] = field(default_factory=_not_measured)
+    clusters: Annotated[Array, Spec("category")] = field(default_factory=_not_measured)
+    profile: Annotated[Array, Spec("category", "feature")] = field(default_factory=_not_measured)
+    profile_weights: Annotated[Array, Spec("category", "measure")] = field(
+        default_factory=_not_measured
+    )
+    cases_per_weight: Annotated[Array, Spec("category")] = field(default_factory=_not_measured)
+    vectors: Annotated[Array, Spec("category", "axis", mixes_categories=True)] = field(
+        default_factory=_not_measured
+    )
+    noise: Annotated[Array, Spec("category", "axis", mixes_categories=True)] = field(
+        default_factory=_not_measured
+    )
+    baskets: Annotated[Array, Spec("category")] = field(default_factory=_not_measured)
+    baskets_with_others: Annotated[Array, Spec("category")] = field(default_factory=_not_measured)
+    partners: Annotated[Array, Spec("category", "partner")] = field(default_factory=_not_measured)
+    partner_baskets: Annotated[Array, Spec("category", "partner")] = field(
+        default_factory=_not_measured
+    )
 
     @classmethod
     @cache
@@ -80,11 +109,11 @@ class ColumnArrays:
         return {name: hint.__metadata__[0] for name, hint in hints.items()}
 
     @classmethod
-    def from_stored(cls, stored: Mapping[str, np.ndarray], position: int) -> Self:
+    def from_stored(cls, stored: Mapping[str, np.ndarray], position: int | str) -> Self:
         """Pick the arrays of the column at this position out of all the run's arrays."""
         return cls(**{name: stored[stored_name(position, name)] for name in cls.specs()})
 
-    def to_stored(self, position: int) -> dict[str, np.ndarray]:
+    def to_stored(self, position: int | str) -> dict[str, np.ndarray]:
         """Return the arrays under the names that they have in a run file."""
         return {stored_name(position, name): getattr(self, name) for name in self.specs()}
 
@@ -93,7 +122,7 @@ class ColumnArrays:
         return type(self)(**{n: change(getattr(self, n), s) for n, s in self.specs().items()})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class TargetArrays(ColumnArrays):
     """The arrays of a column in a run with a target.
 
@@ -127,22 +156,10 @@ class TargetArrays(ColumnArrays):
     measured_error: Annotated[Array, Spec("category", "overall_or_level", "output", unit="error")]
 
 
-@dataclass(frozen=True, eq=False)
-class CooccurrenceArrays(ColumnArrays):
-    """The arrays of a column in a run with no target. Without baskets, the last four are NaN."""
-
-    vectors: Annotated[Array, Spec("category", "axis", is_required=True, mixes_categories=True)]
-    noise: Annotated[Array, Spec("category", "axis", mixes_categories=True)]
-    baskets: Annotated[Array, Spec("category")]
-    baskets_with_others: Annotated[Array, Spec("category")]
-    partners: Annotated[Array, Spec("category", "partner")]
-    partner_baskets: Annotated[Array, Spec("category", "partner")]
+SPECS = TargetArrays.specs()
 
 
-SPECS = TargetArrays.specs() | CooccurrenceArrays.specs()
-
-
-def stored_name(position: int, name: str) -> str:
+def stored_name(position: int | str, name: str) -> str:
     """Return the name in the run file of an array of the column at this position."""
     return f"column{position}/{name}"
 

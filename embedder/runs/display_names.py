@@ -14,6 +14,14 @@ from embedder.runs.column import Column
 
 # Two stores may share a name. Where more than a tenth do, the text is a kind and not a name.
 MIN_DISTINCT_NAMES = 0.9
+# So many different texts are names, even if most categories have none.
+ENOUGH_NAMES = 20
+
+
+def are_names(column: Column, texts: Mapping[str, object]) -> bool:
+    """Return whether a look-up names the categories, as a status for a few of them does not."""
+    is_distinct = len(set(texts.values())) >= MIN_DISTINCT_NAMES * len(texts)
+    return is_distinct and len(texts) >= min(len(column) / 2, ENOUGH_NAMES)
 
 
 def name_sources(
@@ -26,7 +34,7 @@ def name_sources(
     sources = {}
     for title, known in annotations.lookups.get(column.name, {}).items():
         texts = {label: value for label, value in known.items() if isinstance(value, str)}
-        if texts and len(set(texts.values())) >= MIN_DISTINCT_NAMES * len(known):
+        if are_names(column, texts) and len(texts) == len(known):
             sources[f"lookup:{title}"] = texts
     for twin in column.facts.same_as:
         if twin in column.facts.companions and twin in columns:
@@ -40,8 +48,9 @@ def name_sources(
 
 
 def usual_source(column: Column, sources: Mapping[str, Mapping[str, str]]) -> str | None:
-    """Return the key of the first source that is more informative than the labels, if any."""
-    return next((k for k, s in sources.items() if says_more(list(s.values()), column.labels)), None)
+    """Return the key of the fullest source that is more informative than the labels, if any."""
+    keys = [key for key, names in sources.items() if says_more(list(names.values()), column.labels)]
+    return max(keys, key=lambda key: len(sources[key]), default=None)
 
 
 def shown_names(column: Column, sources: Mapping[str, Mapping[str, str]]) -> dict[str, str]:

@@ -181,6 +181,11 @@ def vector_features(
     run: StoredRun, table: Table, view: View, folds: np.ndarray | None = None
 ) -> list[np.ndarray]:
     """Return an array of the shape (n_rows, width) for each embedded column."""
+    if view == "profile" and isinstance(run, TargetRun):
+        raise EmbedderError(
+            "A profile holds the target's own means, so as a feature it would give the target "
+            "away. Choose the view effect, pattern or weights."
+        )
     blocks = []
     for column in run.embedded.values():
         vectors = column.vectors_with_neutral(view)[:, None]

@@ -1,10 +1,9 @@
 """The manifest: everything in a run that is not an array. docs/run-format.md describes the file."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Mapping
 from datetime import datetime
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -12,14 +11,15 @@ from pydantic import Field, model_validator
 
 from embedder.base.records import Record
 from embedder.base.text import plain_number
+from embedder.network.encoding.categories import Categories
 from embedder.network.encoding.encoder import Encoder, InputEncoder
 from embedder.network.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS, Folds
 from embedder.network.encoding.lookup_tables import MAX_KEY, Combination
-from embedder.runs.arrays import Axis, ColumnArrays, CooccurrenceArrays, TargetArrays, stored_name
+from embedder.runs.arrays import Axis, ColumnArrays, TargetArrays, stored_name, unknown
 from embedder.settings import MAX_MEMBERS, MAX_WIDTH, Settings
 from embedder.stats.links import Link
 from embedder.tables.reading import Remembered
-from embedder.tables.roles import AnyRoles, CooccurrenceRoles, Roles
+from embedder.tables.roles import AnyRoles, Roles
 from embedder.tables.roles.leakage.fixed_rows import FixedTarget
 
 FORMAT_VERSION = 4
@@ -27,7 +27,8 @@ FORMAT_VERSION = 4
 NO_TARGET = "no target"
 ID_PATTERN = r"^[0-9a-f]{10}$"
 
-View = Literal["effect", "pattern", "weights"]
+View = Literal["effect", "pattern", "weights", "profile"]
+# The views of the network, which can serve as features and be compared between runs.
 VIEWS: tuple[View, ...] = ("effect", "pattern", "weights")
 DEFAULT_VIEW: View = "effect"
 Signal = Literal["strong", "weak", "none"]
@@ -38,6 +39,8 @@ Shares = dict[View, Annotated[float, Field(ge=0, le=1)] | None]
 BEYOND_DOUBT = 5.0
 # What a copy of chosen columns calls the rest, in the lists of a column's facts.
 OTHER_COLUMNS = "other columns"
+# The map of all small columns: what it is called, and its position among the arrays.
+JOINT_NAME, JOINT = "All small columns", "joint"
 
 
 def range_label(low: float | None, high: float | None) -> str:
@@ -64,8 +67,6 @@ class Breakdown(Record):
     spans: tuple[tuple[float | None, float | None], ...] = ()
     interacts: bool = False
     is_missed: bool = False
-    # With no target, the factor by which clusters raise the variance of a share at these levels.
-    design_effect: float = Field(default=1.0, ge=1)
 
     def range_of(self, values: np.ndarray) -> np.ndarray:
         """Return the level that each number falls in, and -1 for a blank."""
@@ -113,17 +114,46 @@ class Clustering(Record):
     are_days: bool
 
 
+class Measure(Record):
+    """Another column in a category's profile.
+
+    Its features are the shares of these `levels` or, for a number, the mean normal score and the
+    plain mean. `spread` is a number's standard deviation. Clusters raise the variance of a mean by
+    the `design_effect`, and `signal` says how clearly the categories differ in it.
+    """
+
+    column: str
+    levels: tuple[str, ...] = ()
+    spread: float = Field(default=1.0, ge=0)
+    design_effect: float = Field(default=1.0, ge=1)
+    signal: Signal = "none"
+
+    @property
+    def n_features(self) -> int:
+        return len(self.levels) or 2
+
+    @property
+    def is_related(self) -> bool:
+        return self.signal != "none"
+
+
 class ColumnFacts(Record):
     """What training measured of one embedded column. None marks what it did not measure."""
 
     is_readable: bool
     signal: Signal
-    signal_z: float | None
+    signal_z: float | None = None
     replication: Shares
-    determines: tuple[str, ...]
-    same_as: tuple[str, ...]
-    companions: tuple[str, ...]
-    breakdowns: tuple[Breakdown, ...]
+    determines: tuple[str, ...] = ()
+    same_as: tuple[str, ...] = ()
+    companions: tuple[str, ...] = ()
+    breakdowns: tuple[Breakdown, ...] = ()
+    measures: tuple[Measure, ...] = ()
+    # The sizes of the stored vectors and of an item's list of partners, where there are any.
+    n_axes: int = Field(default=0, ge=0, le=4096)
+    n_partners: int = Field(default=0, ge=0, le=100)
+    # With no target, how far its categories depart from those of shuffled rows, as a share.
+    size: float | None = None
     # The next coarser column that this one lies in, as a product does in its group.
     parent: str | None = None
     clustering: Clustering | None = None
@@ -148,16 +178,31 @@ class ColumnFacts(Record):
         places = (slice(start, end) for start, end in pairwise(ends))
         return {b.column: place for b, place in zip(self.breakdowns, places, strict=True)}
 
+    @property
+    def feature_places(self) -> dict[Measure, slice]:
+        """The slice of the feature axis that holds each measure's features."""
+        ends = accumulate((measure.n_features for measure in self.measures), initial=0)
+        return dict(zip(self.measures, (slice(*pair) for pair in pairwise(ends)), strict=True))
 
-class CooccurrenceFacts(ColumnFacts):
-    """The facts of a column in a run with no target.
+    def axis_sizes(self, n_categories: int) -> dict[Axis, int]:
+        """Return the length of each axis of the column's arrays."""
+        return {
+            "category": n_categories,
+            "level": sum(len(breakdown.levels) for breakdown in self.breakdowns),
+            "companion": len(self.companions),
+            "measure": len(self.measures),
+            "feature": sum(measure.n_features for measure in self.measures),
+            "axis": self.n_axes,
+            "partner": self.n_partners,
+        }
 
-    `size` is how far its co-occurrence departs from that of shuffled rows, as a share.
-    """
 
-    n_axes: Size
-    n_partners: int = Field(ge=0, le=100)
-    size: float
+class JointMap(Record):
+    """The map of all small columns. `points` has each category's own column and label."""
+
+    categories: Categories
+    points: tuple[tuple[str, str], ...]
+    facts: ColumnFacts
 
 
 class TargetFacts(ColumnFacts):
@@ -302,9 +347,9 @@ class PeopleCount(Record):
 
 
 class Manifest(Record):
-    """The description that every run has, with or without a target."""
+    """The description of a run's columns. `TargetManifest` adds the model of a target."""
 
-    arrays_type: ClassVar[type[ColumnArrays]]
+    arrays_type: ClassVar[type[ColumnArrays]] = ColumnArrays
 
     format: int = FORMAT_VERSION
     id: str = Field(pattern=ID_PATTERN)
@@ -320,16 +365,18 @@ class Manifest(Record):
     settings: Settings
     encoder: InputEncoder
     columns: tuple[ColumnFacts, ...]
+    joint: JointMap | None = None
+    n_baskets: int = Field(default=0, ge=0)
     people: PeopleCount | None = None
     left_out: LeftOut | None = None
 
     @property
-    @abstractmethod
-    def task(self) -> str: ...
+    def task(self) -> str:
+        return NO_TARGET
 
     @property
-    @abstractmethod
-    def usual_name(self) -> str: ...
+    def usual_name(self) -> str:
+        return f"{'Baskets' if self.n_baskets else 'Rows'} of {self.table_name}"
 
     @property
     def inputs(self) -> list[str]:
@@ -356,6 +403,7 @@ class Manifest(Record):
                 and all(len(b.spans) in (0, len(b.levels)) for b in facts.breakdowns)
                 for facts in self.columns
             )
+            and (not self.joint or len(self.joint.points) == len(self.joint.categories))
             and self._levels_are_labels()
             and all(map(self._is_valid_finding, self._shared_findings()))
         )
@@ -369,7 +417,7 @@ class Manifest(Record):
         return all(
             len(labels[breakdown.column].intersection(breakdown.levels)) == len(breakdown.levels)
             for facts in self.columns
-            for breakdown in facts.breakdowns
+            for breakdown in chain[Breakdown | Measure](facts.breakdowns, facts.measures)
             if breakdown.column in labels
         )
 
@@ -385,53 +433,37 @@ class Manifest(Record):
 
     def axis_sizes(self, position: int) -> dict[Axis, int]:
         """Return the length of each axis of the arrays of the column at this position."""
-        facts = self.columns[position]
-        return {
-            "category": len(self.encoder.categorical[position]),
-            "level": sum(len(breakdown.levels) for breakdown in facts.breakdowns),
-            "companion": len(facts.companions),
-        }
+        return self.columns[position].axis_sizes(len(self.encoder.categorical[position]))
 
     def array_shapes(self) -> dict[str, tuple[int, ...]]:
         """Return the name and shape of every array that belongs to this run."""
+        parts: list[tuple[int | str, dict[Axis, int], type[ColumnArrays]]] = [
+            (position, self.axis_sizes(position), self.arrays_type)
+            for position in range(len(self.columns))
+        ]
+        if self.joint:
+            parts.append((JOINT, self.joint.facts.axis_sizes(len(self.joint.points)), ColumnArrays))
         return {
             stored_name(position, name): tuple(sizes[axis] for axis in spec.axes)
-            for position, sizes in enumerate(map(self.axis_sizes, range(len(self.columns))))
-            for name, spec in self.arrays_type.specs().items()
+            for position, sizes, kind in parts
+            for name, spec in kind.specs().items()
+        }
+
+    def completed(self, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Return the arrays, with NaN of the right shape for those that were not measured."""
+        return {
+            name: arrays[name] if name in arrays and arrays[name].size else unknown(shape)
+            for name, shape in self.array_shapes().items()
         }
 
     def check(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Raise a ValueError if arrays of the right shapes still cannot be this run's."""
-
-
-class CooccurrenceManifest(Manifest):
-    """The description of a run with no target.
-
-    Its categories are alike if they co-occur with the same things: the other items of their
-    baskets, or the other columns' values in their rows. `n_baskets` is 0 for the latter.
-    """
-
-    arrays_type = CooccurrenceArrays
-
-    roles: CooccurrenceRoles
-    columns: tuple[CooccurrenceFacts, ...]
-    n_baskets: int = Field(ge=0)
-
-    @property
-    def task(self) -> str:
-        return NO_TARGET
-
-    @property
-    def usual_name(self) -> str:
-        return f"{'Baskets' if self.n_baskets else 'Rows'} of {self.table_name}"
-
-    def axis_sizes(self, position: int) -> dict[Axis, int]:
-        facts = self.columns[position]
-        return super().axis_sizes(position) | {"axis": facts.n_axes, "partner": facts.n_partners}
-
-    def check(self, arrays: Mapping[str, np.ndarray]) -> None:
+        if self.joint and np.isnan(arrays[stored_name(JOINT, "vectors")]).any():
+            raise ValueError("a category has no vector")
         for position, categories in enumerate(self.encoder.categorical):
-            column = CooccurrenceArrays.from_stored(arrays, position)
+            column = ColumnArrays.from_stored(arrays, position)
+            if np.isnan(column.vectors).any():
+                raise ValueError("a category has no vector")
             if ((column.partners < 0) | (column.partners >= len(categories))).any():
                 raise ValueError("a partner is no category")
             if (
@@ -527,6 +559,7 @@ class TargetManifest(Manifest):
         return shapes
 
     def check(self, arrays: Mapping[str, np.ndarray]) -> None:
+        super().check(arrays)
         weights = (
             arrays[stored_name(position, "weights")] for position in range(len(self.columns))
         )
@@ -542,5 +575,5 @@ class TargetManifest(Manifest):
 
 def read_manifest(description: dict[str, Any]) -> Manifest:
     """Validate a description in the current format as the right kind of manifest."""
-    kind = TargetManifest if "target" in description["encoder"] else CooccurrenceManifest
+    kind = TargetManifest if "target" in description["encoder"] else Manifest
     return kind.model_validate(description)

@@ -31,6 +31,8 @@ class MapState(OpenRecord):
 
     column: str
     view: View = DEFAULT_VIEW
+    # The columns of a profile, where the user chose them.
+    using: tuple[str, ...] = ()
     method: Method = "auto"
     dims: Literal[2, 3] = 2
     perplexity: float | None = None
@@ -38,6 +40,9 @@ class MapState(OpenRecord):
     # What follows needs no new projection, and the browser changes it by itself.
     chart: Chart | Literal["auto"] = "auto"
     colour: str = "mean"
+    # The attributes to plot in place of the map's own axes.
+    x: str = "map"
+    y: str = "map"
     size: str = "none"
     label: str = "auto"
     focus: str | None = None
@@ -54,9 +59,11 @@ class MapState(OpenRecord):
         fields = self.model_dump()
         if changes.get("column", self.column) != self.column:
             fields = {name: fields[name] for name in ("view", "method", "dims", "tool", "camera")}
-        # Someone who chooses a projection wants to see it, so the choice of chart is reset.
-        elif changes.keys() & {"method", "dims"}:
-            fields["chart"] = "auto"
+        # Someone who chooses a projection wants to see the whole of it.
+        elif changes.keys() & {"view", "using", "method", "dims", "perplexity"}:
+            fields |= {"chart": "auto", "zoom": None, "x": "map", "y": "map"}
+        if changes.get("view", "profile") != "profile":
+            fields["using"] = ()
         return self.model_validate(fields | changes)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from embedder.network.encoding.target import Target
-from embedder.runs.arrays import TargetArrays, stored_name
+from embedder.runs.arrays import ColumnArrays, TargetArrays, stored_name
 from embedder.runs.manifest import FORMAT_VERSION, VIEWS, Manifest, TargetFacts, TargetManifest
 
 Description = dict[str, Any]
@@ -153,6 +153,26 @@ def reading_rules(edition: int) -> dict[str, bool]:
     return {rule: edition >= first for first, rules in first_in_edition.items() for rule in rules}
 
 
+def _measures_from_breakdowns(facts: Description) -> list[Description]:
+    """Describe the cross-tables of a run with no target as its profile. A range is a level."""
+    return [
+        {"column": each["column"], "levels": each["levels"], "signal": facts["signal"]}
+        for each in facts["breakdowns"]
+    ]
+
+
+def _with_profiles_from_cells(manifest: Manifest, stored: dict[str, np.ndarray]) -> None:
+    for position, facts in enumerate(manifest.columns):
+        arrays = ColumnArrays.from_stored(stored, position)
+        counts = arrays.counts[:, None]
+        stored |= replace(
+            arrays,
+            profile=arrays.cell_rows / counts,
+            profile_weights=counts.repeat(len(facts.measures), axis=1),
+            cases_per_weight=np.ones(len(counts)),
+        ).to_stored(position)
+
+
 def _to_format_4(run: Description) -> Description:
     """Replace the edition of the reading rules by named options, and list unused date parts.
 
@@ -171,6 +191,8 @@ def _to_format_4(run: Description) -> Description:
         else facts
         for facts in run["columns"]
     ]
+    if "target" not in roles:
+        columns = [facts | {"measures": _measures_from_breakdowns(facts)} for facts in columns]
     return run | {"format": 4, "reading": reading, "roles": roles, "columns": columns}
 
 
@@ -237,6 +259,8 @@ def upgraded_arrays(
 
     `stored` has the current format's arrays, NaN where the file lacked them, and the retired ones.
     """
+    if format == 3 and not isinstance(manifest, TargetManifest):
+        _with_profiles_from_cells(manifest, stored)
     if format >= 3 or not isinstance(manifest, TargetManifest):
         return stored
     for position, facts in enumerate(manifest.columns):

@@ -1,11 +1,10 @@
 """A run as its file holds it. The public `Run` adds all that is computed from it."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,18 +15,21 @@ from embedder.network.families import Family
 from embedder.network.weights import Weights
 from embedder.runs import file
 from embedder.runs.annotations import Annotations
-from embedder.runs.arrays import CooccurrenceArrays, TargetArrays, stored_name
+from embedder.runs.arrays import ColumnArrays, TargetArrays, stored_name
+from embedder.runs.basket_column import BasketColumn
 from embedder.runs.column import Column
-from embedder.runs.cooccurrence_column import BasketColumn, CooccurrenceColumn
 from embedder.runs.display_names import name_sources, shown_names
-from embedder.runs.manifest import Breakdown, CooccurrenceManifest, Manifest, TargetManifest
+from embedder.runs.manifest import JOINT, JOINT_NAME, Breakdown, Manifest, TargetManifest
 from embedder.runs.target_column import TargetColumn
 from embedder.tables.reading import ReadOptions, Table, open_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StoredRun(ABC):
-    """The result of one training: its description, its arrays, and what people added later."""
+class StoredRun:
+    """The result of one training: its description, its arrays, and what people added later.
+
+    Every run has columns with profiles. A `TargetRun` also has a model of a target.
+    """
 
     manifest: Manifest
     arrays: Mapping[str, Any]
@@ -141,11 +143,11 @@ class StoredRun(ABC):
 
     @staticmethod
     def from_file(source: file.RunFile) -> "StoredRun":
-        """Open a run of either kind, from its file's path or bytes."""
+        """Open a run from its file's path or bytes."""
         manifest, arrays, annotations = file.read_run(source)
         if isinstance(manifest, TargetManifest):
             return TargetRun(manifest, arrays, annotations)
-        return CooccurrenceRun(cast(CooccurrenceManifest, manifest), arrays, annotations)
+        return StoredRun(manifest, arrays, annotations)
 
     def to_bytes(self) -> bytes:
         return file.run_bytes(self.manifest, self.arrays, self.annotations)
@@ -171,16 +173,39 @@ class StoredRun(ABC):
         }
         return {name: replace(column, known_names=names) for name, column in by_name.items()}
 
-    @abstractmethod
+    @cached_property
+    def joint(self) -> Column | None:
+        """The categories of all small columns as one column, if the run has that map."""
+        if (joint := self.manifest.joint) is None:
+            return None
+        return Column(joint.categories, joint.facts, ColumnArrays.from_stored(self.arrays, JOINT))
+
     def column_at(self, position: int) -> Column:
         """Return the column at this position in the manifest, without its display names."""
+        manifest, arrays = self.manifest, ColumnArrays.from_stored(self.arrays, position)
+        parts = manifest.encoder.categorical[position], manifest.columns[position], arrays
+        return BasketColumn(*parts, manifest.n_baskets) if manifest.n_baskets else Column(*parts)
 
-    @abstractmethod
     def with_target(self, purpose: str) -> "TargetRun":
         """Return this run if it has a target, and raise an error otherwise.
 
         `purpose` names what needs the target, such as "Predicting", for the error's message.
         """
+        raise EmbedderError(
+            f"{purpose} needs a target, and this run has none. Train again with the column to "
+            "explain as the target. This run has maps, neighbours, segments and vectors."
+        )
+
+    def mapped(self, name: str) -> Column:
+        """Return the column that a map is of: an embedded one, or all the small ones together."""
+        if name != JOINT_NAME or name in self.embedded:
+            return self.column(name)
+        if self.joint is None:
+            raise EmbedderError(
+                "This run has no map of all small columns. That takes at least three columns of "
+                "up to seven categories, in a run that this release trained."
+            )
+        return self.joint
 
     def column(self, name: str) -> Column:
         """Return the embedded column of this name, in any letter case if that is unambiguous."""
@@ -217,33 +242,6 @@ class StoredRun(ABC):
         remembered = self.manifest.reading
         return open_table(
             data, options or ReadOptions(), name=name, remembered=remembered, new_rows=True
-        )
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CooccurrenceRun(StoredRun):
-    """A run with no target, whose vectors come from co-occurrence and not from a network."""
-
-    manifest: CooccurrenceManifest
-
-    if TYPE_CHECKING:
-
-        @cached_property
-        def embedded(self) -> Mapping[str, CooccurrenceColumn]: ...
-
-    def column_at(self, position: int) -> CooccurrenceColumn:
-        manifest, arrays = self.manifest, CooccurrenceArrays.from_stored(self.arrays, position)
-        parts = manifest.encoder.categorical[position], manifest.columns[position], arrays
-        return (
-            BasketColumn(*parts, manifest.n_baskets)
-            if manifest.n_baskets
-            else CooccurrenceColumn(*parts)
-        )
-
-    def with_target(self, purpose: str) -> "TargetRun":
-        raise EmbedderError(
-            f"{purpose} needs a target, and this run has none. Train again with the column to "
-            "explain as the target. This run has maps, neighbours, segments and vectors."
         )
 
 

@@ -1,4 +1,4 @@
-"""A categorical column of a run that has a target: its figures, and its three views."""
+"""A categorical column of a run that has a target: its figures, and its learned views."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -19,13 +19,15 @@ from embedder.tables.reading import label_key
 class TargetColumn(Column):
     """An embedded column, with the target's figures for each of its categories."""
 
-    views = VIEWS
-
     facts: TargetFacts
     arrays: TargetArrays
     target: Target
     importance: float
     chosen_output: int | None = None
+
+    @property
+    def own_views(self) -> tuple[View, ...]:
+        return VIEWS
 
     @property
     def family(self) -> Family:
@@ -93,7 +95,13 @@ class TargetColumn(Column):
     def orientation(self) -> np.ndarray:
         return self.means[:, -1]
 
+    @property
+    def held_equal(self) -> tuple[str, ...]:
+        return self.facts.held_equal
+
     def noise(self, view: View) -> np.ndarray | None:
+        if view == "profile":
+            return super().noise(view)
         noise = {"effect": self.arrays.effect_noise, "pattern": self.arrays.pattern_noise}.get(view)
         if noise is None or np.isnan(noise).any():
             return None
@@ -104,8 +112,8 @@ class TargetColumn(Column):
 
         The effect and pattern views are in the target's units, its log, or log-odds.
         """
-        if view not in VIEWS:
-            raise EmbedderError(f"There is no view '{view}'. Choose one of: {', '.join(VIEWS)}.")
+        if self.resolved(view) == "profile":
+            return super().vectors_with_neutral(view)
         if view == "weights":
             return np.hstack(list(self.arrays.embedding))
         stored = self.arrays.effect if view == "effect" else self.arrays.pattern

@@ -14,6 +14,7 @@ Lacking = Literal[
     "cell figures",
     "nested effects",
     "means",
+    "profiles",
 ]
 
 TRAIN_AGAIN: dict[Lacking, str] = {
@@ -27,6 +28,7 @@ TRAIN_AGAIN: dict[Lacking, str] = {
     "vector errors": (
         "Train again to learn how sure these are: this run did not measure its errors."
     ),
+    "profiles": "Train again for one, with other columns beside it.",
     "intervals": "Train again for ranges.",
     "cell figures": (
         "Train again to see the actual figures too, and where the table has no such rows."

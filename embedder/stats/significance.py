@@ -36,6 +36,12 @@ def is_beyond_chance(z: float, *n_looked_at: float, log_n_sets: float = 0.0) -> 
     return bool(log_ndtr(-z) + log_n < math.log(FALSE_CLAIMS))
 
 
+def odds_matter(share: float, other: float) -> bool:
+    """Whether the odds of one share exceed those of another by enough to mention."""
+    least_ratio = math.exp(LEAST_GAPS["logit"])
+    return share > other and share * (1 - other) >= least_ratio * other * (1 - share)
+
+
 def least_z(n_looked_at: float) -> float:
     """Return the critical z of `is_beyond_chance` for this many comparisons."""
     return float(-ndtri(FALSE_CLAIMS / max(1, n_looked_at)))

@@ -139,3 +139,18 @@ def t_of_mean(values: np.ndarray, clusters: np.ndarray | None = None) -> tuple[f
         return 0.0, 0.0
     error = np.sqrt(residuals @ residuals * n / (n - 1)) / len(values)
     return float(values.mean() / max(error, 1e-12)), n - 1.0
+
+
+def on_log_scale(errors: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """Return the errors that test a shortfall, as a share of what is expected, as its log would.
+
+    A low mean of skewed values has a small error too, so the plain ratio of the two is too large.
+    """
+    ratio = np.clip(1 + excess, 0.05, 1 - 1e-6)
+    return np.asarray(errors * (ratio - 1) / np.log(ratio) / ratio)
+
+
+def share_variance(share: float, cases: float) -> float:
+    """Return a share's variance, with two cases of each kind added (Agresti and Coull 1998)."""
+    adjusted = (share * cases + 2) / (cases + 4)
+    return adjusted * (1 - adjusted) / (cases + 4)

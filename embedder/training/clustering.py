@@ -6,6 +6,7 @@ its assortment.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,7 +40,17 @@ class Clusters:
     are_held_out: bool = False
 
     def __len__(self) -> int:
+        return self._count
+
+    @cached_property
+    def _count(self) -> int:
         return int(self.numbers.max()) + 1
+
+    @cached_property
+    def mean_others(self) -> float:
+        """How many other rows the average row's cluster has."""
+        sizes = np.bincount(self.numbers).astype(float)
+        return float(sizes @ sizes / sizes.sum() - 1)
 
 
 @dataclass(frozen=True)

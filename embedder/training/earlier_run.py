@@ -72,7 +72,7 @@ class EarlierRun:
         named += choices.keep
         changed = {name_key(name) for name in named if name is not None}
         kept = self._choices_without(lambda name: name_key(name) in changed)
-        if no_target:
+        if no_target and self.target is not None:
             kept = replace(kept, weight=None, exposure=None)
         if (target, task) != (self.target, self.choices.task):
             kept = replace(kept, positive=None, blank_target=None)
@@ -88,6 +88,7 @@ class EarlierRun:
             basket=basket,
             task=task,
             keep=choices.keep,
+            outcomes=kept.outcomes if target == self.target else (),
             cluster_by=kept.cluster_by if choices.cluster_by is None else choices.cluster_by,
             positive=kept.positive if choices.positive is None else choices.positive,
             blank_target=choices.blank_target or kept.blank_target,
@@ -118,12 +119,15 @@ class EarlierRun:
             date=kept(*roles.dates),
             label=kept(*(name for name, code in roles.labels if kept(code))),
             person=self.people,
+            outcomes=kept(*roles.outcomes),
             # A run of an earlier format chose none, so the suggestion applies.
             cluster_by=None if roles.people is None else roles.cluster_by or "",
             unused_parts=tuple(pair for pair in roles.unused_parts if kept(pair[0])),
         )
         if not isinstance(roles, Roles):
-            return replace(choices, basket=roles.basket)
+            return replace(
+                choices, basket=roles.basket, weight=next(iter(kept(roles.weight)), None)
+            )
         weight, exposure = (name if kept(name) else None for name in (roles.weight, roles.exposure))
         return replace(
             choices,

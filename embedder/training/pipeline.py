@@ -36,9 +36,9 @@ from embedder.training import scoring
 from embedder.training.diagnostics.columns import Diagnostics
 from embedder.training.diagnostics.glm import MainEffects, fit_main_effects
 from embedder.training.diagnostics.sample import outputs_in_turns
+from embedder.training.finishing import finished
 from embedder.training.lookup_tables import fit_corrections
 from embedder.training.outliers import outlier_note
-from embedder.training.people import with_people_counted
 from embedder.training.preparation import Prepared, prepare
 from embedder.training.row_assignment import outlier_rows
 from embedder.training.table import TrainingTable, decision_notes
@@ -246,8 +246,10 @@ def diagnose(model: FittedModel, listener: Listener = ignore_progress) -> Target
     )
     labels = {column.name: column.labels for column in prepared.encoder.categorical}
     lookups = label_lookups(source.sample, roles.labels, labels)
-    run = TargetRun(manifest, arrays, Annotations(lookups=lookups))
-    return with_people_counted(run, source, prepared.plan.counts)
+    run = TargetRun(manifest, manifest.completed(arrays), Annotations(lookups=lookups))
+    return finished(
+        run, source, lambda batch: np.where(prepared.plan.counts(batch), roles.weights(batch), 0)
+    )
 
 
 def train_run(

@@ -5,9 +5,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from embedder import EmbedderError, read_table
 from embedder.analysis.differences import difference, pair
-from embedder.analysis.findings import describe_groups
 from embedder.analysis.groups import column_groups, find_groups
 from embedder.analysis.lookups import read_lookup
+from embedder.analysis.map_findings import described_groups
 from embedder.analysis.verdicts import verdict
 from tests.sentences import finding
 
@@ -24,14 +24,14 @@ def test_chance_gets_a_warning_and_no_finding(stores_run):
         verdict(lottery, "effect").text
         == "lottery makes little or no difference to sales. Do not read this map."
     )
-    assert (finding(lottery), describe_groups(lottery, "effect")) == ("", [])
+    assert (finding(lottery), described_groups(lottery, "effect")) == ("", [])
 
 
 def test_the_planted_kinds_of_store_are_the_groups(stores_run, samples):
     column = stores_run.column("store")
     kinds = pd.read_csv(samples / "store-kinds.csv", index_col="store")["kind"]
     assert adjusted_rand_score(kinds[list(column.labels)], column_groups(column, "pattern")) > 0.9
-    groups = describe_groups(column, "pattern")
+    groups = described_groups(column, "pattern")
     assert sum("high sales when weekday is Sat or Sun" in own.description for own in groups) == 2
 
 

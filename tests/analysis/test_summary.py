@@ -6,8 +6,8 @@ import pytest
 
 import embedder
 from benchmarks import planted
-from embedder.analysis.explain import explain_run
 from embedder.analysis.hierarchies import chains, inside
+from embedder.analysis.run_text import level_shares
 from embedder.plots.scene import quick_state
 from embedder.tables.reading import read_table
 from embedder.tables.roles import RoleChoices, assign_roles, inspect_table
@@ -67,7 +67,7 @@ def test_outcomes_are_left_out_and_named_and_likely_causes_stay(orders, samples)
 def test_nested_columns_are_one_thing_and_the_parent_gets_its_due(orders_run):
     chain = chains(orders_run)[0]
     assert (chain.title, chain.opening.name) == ("Category › Group › Product ID", "Group")
-    shares = explain_run(orders_run).level_shares(chain.names)
+    shares = level_shares(orders_run, chain.names)
     assert shares[-1] < 0.1 and shares[0] > 0.6
     assert orders_run.summary()["columns"]["Group"]["verdict"] == "matters"
     assert quick_state(chain.opening, 100).colour == "column:Category"

@@ -1,6 +1,7 @@
 """What the pages that show maps say about the run behind them."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -50,7 +51,7 @@ def run(table, small):
 
 def test_twin_columns_give_one_map_and_both_names_work(open_page, run):
     assert sorted(each["column"] for each in maps(open_page("overview", run))) == ["sky", "store"]
-    assert report_html(run).count("<section id=") == 2
+    assert re.findall("<h2>(.*)</h2>", report_html(run))[:-1] == ["store", "sky"]
     for name, other, label in (("store", "name", "column:name"), ("name", "store", "none")):
         page = open_page("maps", run, column=name)
         assert sorted(page.selectbox("map-column").options) == sorted([f"{name} = {other}", "sky"])
@@ -71,9 +72,10 @@ def test_a_difference_has_actual_beside_adjusted_and_gaps_for_no_rows(open_page,
     figure = json.loads(open_tab(page, "Why do these differ?").get("plotly_chart")[0].proto.spec)
     levels = figure["layout"]["xaxis"]["ticktext"]
     series = {t["name"]: dict(zip(levels, t["y"], strict=True)) for t in figure["data"]}
+    name = table.query("store == '7'")["name"].iloc[0]
     plain = table.query("store == '7' and price > 2")["sales"].mean()
-    assert series["7, actual"] == {"rain": None, "sun": pytest.approx(plain, rel=1e-4)}
-    assert series["7, adjusted"] == {"rain": None, "sun": pytest.approx(plain, abs=3)}
+    assert series[f"{name}, actual"] == {"rain": None, "sun": pytest.approx(plain, rel=1e-4)}
+    assert series[f"{name}, adjusted"] == {"rain": None, "sun": pytest.approx(plain, abs=3)}
 
 
 def test_the_charts_of_a_column_of_chance_carry_a_warning(open_page, stores_run):

@@ -24,7 +24,7 @@ def test_the_overview_says_what_close_means(open_page, baskets_run, survey_run):
     assert "look alike in the other columns" in said and "Nothing clear to add from coin" in said
 
 
-@pytest.mark.parametrize("name", ["matches", "compare", "model"])
+@pytest.mark.parametrize("name", ["compare", "model"])
 def test_a_page_that_needs_a_target_says_so_with_a_way_on(open_page, baskets_run, name):
     page = open_page(name, baskets_run)
     assert "needs a target" in text(page, "info")
@@ -43,8 +43,7 @@ def test_predict_gives_vectors(open_page, survey_run):
 
 def test_segments_are_named_and_a_link_to_another_view_still_opens(open_page, survey_run):
     page = open_page("segments", survey_run)
-    assert "3 segments keep" in text(page) and "travel is bike" in str(
-        page.table[-1].value.to_numpy()
-    )
+    assert "3 segments keep" in text(page) and "Travel bike" in str(page.table[-1].value.to_numpy())
     page = open_page("maps", survey_run, column="job", view="pattern")
-    assert "job goes with" in text(page) and page.query_params["view"] in ("effect", ["effect"])
+    assert "differ most in age and travel" in text(page)
+    assert page.query_params["view"] in ("profile", ["profile"])

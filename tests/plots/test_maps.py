@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from embedder.analysis.attributes import category_table, usual_label
+from embedder.analysis.attributes import attribute_titles, category_table, usual_label
 from embedder.analysis.comparison import changes
 from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.analysis.lookups import first_colouring
 from embedder.analysis.neighbours import distance_table, neighbours, rarity_notes
-from embedder.plots.axes import axis_findings, axis_names
+from embedder.plots.axes import axis_titles, named_axes
 from embedder.plots.pca import pca
 from embedder.plots.projection import project
 from embedder.plots.scene import aligned_scenes, build_scene, category_order, opening_chart
@@ -83,8 +83,8 @@ def test_the_line_follows_the_natural_or_the_declared_order(bikes_run):
 def test_axes_are_named_for_what_was_planted(stores_run):
     def names(name, view):
         scene = build_scene(stores_run, MapState(column=name, view=view, method="pca"))
-        return axis_names(
-            axis_findings(scene.column, view, scene.projection, scene.codes), scene.projection
+        return axis_titles(
+            named_axes(scene.column, view, scene.projection, scene.codes), scene.projection
         )
 
     assert names("store", "effect")[0] == "higher sales →"
@@ -118,9 +118,21 @@ def test_a_look_up_gives_names_and_never_colours_by_a_constant(stores_run):
         "region": {label: "NSEW"[at % 4] for at, label in enumerate(labels)},
     }
     run = replace(stores_run, annotations=Annotations(lookups={"store": lookup}))
-    assert first_colouring(lookup) == "region"
-    assert first_colouring({"country": lookup["country"], "name": lookup["name"]}) is None
+    assert first_colouring(run.column("store"), lookup) == "region"
+    assert (
+        first_colouring(run.column("store"), {"country": lookup["country"], "name": lookup["name"]})
+        is None
+    )
     assert usual_label(run, run.column("store")) == "lookup:name"
+
+
+def test_a_status_for_a_few_is_a_colouring_and_no_two_colourings_share_a_title(stores_run):
+    column = stores_run.column("store")
+    lookup = {"group": dict(zip(column.labels, ["closed", "refit", "new"], strict=False))}
+    run = replace(stores_run, annotations=Annotations(lookups={"store": lookup}))
+    assert first_colouring(column, lookup) == "group" and run.column("store").names == column.labels
+    titles = attribute_titles(run, column)
+    assert (titles["group"], titles["lookup:group"]) == ("group", "group (look-up)")
 
 
 def test_the_table_has_actual_beside_adjusted(shops, shops_run):

@@ -22,7 +22,7 @@ def rows():
     frame = frame.assign(x=rng.normal(size=len(frame)), w=rng.uniform(0.5, 3, len(frame)))
     frame["y"] = 0.3 * frame["group"] + luck + rng.normal(0, 0.5, len(frame))
     frame["count"] = rng.poisson(frame["w"] * np.exp(1 + 0.2 * frame["x"] + luck))
-    frame["yes"] = 1 * (frame["y"] + frame["x"] > 0.3)
+    frame["yes"] = 1 * (frame["y"] + 0.3 * frame["x"] > 0.3)
     return frame
 
 

@@ -6,8 +6,9 @@ import pytest
 
 import embedder
 from benchmarks import clusters
-from embedder.analysis.explain import explain, explain_run
 from embedder.analysis.hierarchies import idle_line
+from embedder.analysis.map_text import describe_map
+from embedder.analysis.run_text import describe_run
 from embedder.settings import Settings
 from embedder.tables.roles import RoleChoices, assign_roles
 from embedder.training.duplicates import find_duplicates
@@ -21,7 +22,7 @@ def trained(frame, target="y", **options):
 
 
 def verdict(run, name):
-    return explain(run.column(name)).verdict("effect").does
+    return describe_map(run.column(name), "effect").verdict.does
 
 
 @pytest.mark.parametrize("kind", clusters.KINDS)
@@ -64,7 +65,7 @@ def test_a_category_of_few_stores_says_so():
     run = trained(frame.assign(y=frame["y"] + 300 * (frame["area"] == "B")))
     assert "in 320 rows of 4 stores" in " ".join(run.summary()["columns"]["area"]["findings"])
     assert "1 of 4 categories has under 3 stores" in " ".join(
-        explain(run.column("area")).cautions()
+        describe_map(run.column("area"), "effect").cautions
     )
 
 
@@ -87,7 +88,7 @@ def test_a_designed_experiment_gets_its_finding():
     run = trained(plots.assign(y=rng.normal(20, 2, 36) + np.tile(np.arange(6) * 3, 6)))
     assert "highest for F" in run.summary()["summary"][0]
     noise = trained(plots.assign(y=rng.normal(20, 4, 36)))
-    assert explain_run(noise).silence().startswith("These rows show no clear difference")
+    assert describe_run(noise).silence.startswith("These rows show no clear difference")
 
 
 def test_whole_numbers_that_repeat_within_a_store_are_no_duplicates():

@@ -12,7 +12,7 @@ import embedder
 from benchmarks import planted
 from embedder import EmbedderError, Run
 from embedder.exports.report import report_html
-from embedder.runs.cooccurrence import baskets, correspondence
+from embedder.runs.cooccurrence import baskets
 from embedder.stats.neighbours import nearest
 from embedder.training import table as training_table
 from sample_data import baskets as sample
@@ -130,7 +130,7 @@ def test_rows_tell_kinds_apart_by_a_category_and_by_a_number(survey_run):
     assert (columns["job"]["signal"], columns["coin"]["signal"]) == ("strong", "none")
     assert not columns["coin"]["claims"]
     names = survey_run.segments("job", 3).set_index("category")["name"]
-    assert "travel is bike" in names["A0"] and "age is" in names["B0"]
+    assert "travel bike" in names["A0"].lower() and "higher age" in names["B0"].lower()
 
 
 def test_what_is_said_of_rows_is_what_a_cross_table_gives(survey_run):
@@ -138,15 +138,14 @@ def test_what_is_said_of_rows_is_what_a_cross_table_gives(survey_run):
     for name, column in survey_run.summary()["columns"].items():
         for claim in column["claims"]:
             other = frame[claim["across"]]
-            at_levels = other.isin(claim["levels"])
-            if claim["across"] == "age":
-                ends = [float(end) for level in claim["levels"] for end in level.split(" to ")]
-                at_levels = other.between(min(ends), max(ends))
+            values = other.isin(claim["levels"]) if claim["kind"] == "share" else other
             own, rest = (
-                at_levels[frame[name].isin(claim[k])].mean() for k in ("categories", "against")
+                values[frame[name].isin(claim[k])].mean() for k in ("categories", "against")
             )
-            assert claim["estimate"] == pytest.approx(own - rest)
-            assert f"in {own:.0%} of rows" in claim["text"]
+            assert claim["estimate"] == pytest.approx(own - rest, rel=1e-4)
+            assert (f"in {own:.0%} of rows" if claim["levels"] else f"is {own:.3g},") in claim[
+                "text"
+            ]
             n_checked += 1
     assert n_checked >= 3
 
@@ -160,14 +159,6 @@ def test_shuffled_rows_have_no_signal_also_where_most_categories_are_rare():
         )
         signals += [column.facts.signal for column in run.embedded.values()]
     assert signals.count("none") >= 57
-
-
-def test_the_exact_moments_standardise_shuffles():
-    rng = np.random.default_rng(0)
-    one, other = rng.zipf(1.5, 500) % 60, rng.integers(5, size=500)
-    tables = (pd.crosstab(one, rng.permutation(other)).to_numpy() for _ in range(150))
-    z = [correspondence.association(table, table.sum(axis=1))[0] for table in tables]
-    assert abs(np.mean(z)) < 0.25 and 0.8 < np.std(z) < 1.2
 
 
 def test_a_saved_run_gives_rows_their_vectors(baskets_run, lines):
@@ -190,16 +181,16 @@ def test_a_copy_hides_an_item_of_few_baskets_however_many_its_lines(lines):
     assert partners == {"sauce"}
 
 
-def test_the_vectors_of_a_copy_do_not_depend_on_its_hidden_cells():
+def test_a_copy_has_no_share_that_stands_for_a_few_people():
     def with_answers(answers):
         few = pd.DataFrame({"job": "D", "travel": ["car"] * 20 + answers, "age": 40.0, "coin": "p"})
         return trained(pd.concat([planted.survey(), few]))
 
     one, other = with_answers(["bus"] * 4 + ["bike"]), with_answers(["bus"] + ["bike"] * 4)
     assert not np.allclose(one.vectors("job").loc["D"], other.vectors("job").loc["D"], atol=1e-3)
-    cells = [run.share().column("job").arrays.cell_rows for run in (one, other)]
-    np.testing.assert_array_equal(*cells)
-    np.testing.assert_allclose(one.share().vectors("job"), other.share().vectors("job"), atol=1e-6)
+    for column in (run.share().column("job") for run in (one, other)):
+        travel = next(block for m, block in column.blocks.items() if m.column == "travel")
+        assert set(np.round(25 * travel.means[column.code("D")], 3)) <= {0, 5, 20}
 
 
 def test_the_commands_work_with_no_view(command, library, samples, tmp_path):
@@ -227,13 +218,14 @@ def test_the_commands_work_with_no_view(command, library, samples, tmp_path):
     for arguments in (
         ("predict", run, file),
         ("profile", run, "product"),
-        ("match", run, "product", "penne"),
         ("compare", run, again, "product"),
         ("export", run, "--format", "keras", "--out", tmp_path),
     ):
         assert "needs a target, and this run has none" in command(*arguments, exit_code=1).stderr
+    controls = pd.read_csv(io.StringIO(command("match", run, "product", "penne").stdout))
+    assert set(KINDS[controls["match"]]) == {"pasta"}
     assert (
-        "one kind of vector"
+        "There is no view 'pattern'. Choose one of: effect"
         in command("vectors", run, "product", "--view", "pattern", exit_code=1).stderr
     )
 
@@ -243,7 +235,7 @@ def test_the_commands_work_with_no_view(command, library, samples, tmp_path):
     [
         ("age", {"basket": "job"}, "A basket is for maps with no target"),
         (None, {"epochs": 3}, "Leave out: epochs"),
-        (None, {"weight": "age"}, "needs a target"),
+        (None, {"exposure": "age"}, "needs a target"),
         (None, {"categorical": ["job"]}, "at least one more input"),
         (None, {"basket": "job", "categorical": ["job"]}, "is the basket"),
     ],

@@ -8,16 +8,12 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from embedder.runs import Column
-from embedder.tables.reading import Table, label_key, name_key
+from embedder.tables.reading import Table, name_key
 
 
 def find_codes(column: Column, labels: Iterable[object]) -> tuple[list[int], list[str]]:
     """Return the codes of these labels, each once, and the labels that the column lacks."""
-    exact, categories = {label: code for code, label in enumerate(column.labels)}, column.categories
-    code_of = {
-        label: exact.get(label, categories.code_by_key.get(label_key(label, categories.keep_case)))
-        for label in map(str, labels)
-    }
+    code_of = {label: column.find(label) for label in map(str, labels)}
     codes = dict.fromkeys(code for code in code_of.values() if code is not None)
     return list(codes), [label for label, code in code_of.items() if code is None]
 
@@ -31,12 +27,11 @@ def _split_at_spaces(column: Column, text: str, most_words: int) -> list[str]:
     words = text.split()
     if most_words == 1:
         return words
-    keep_case, keys = column.categories.keep_case, column.categories.code_by_key
     pieces: list[tuple[bool, str]] = []
     start = 0
     while start < len(words):
         names = (" ".join(words[start : start + length]) for length in range(most_words, 0, -1))
-        label = next((name for name in names if label_key(name, keep_case) in keys), None)
+        label = next((name for name in names if column.find(name) is not None), None)
         pieces.append((label is not None, label or words[start]))
         start += len(pieces[-1][1].split())
     # "Lake Placid" is more likely one unknown name than a list of "Lake" and "Placid".
@@ -54,7 +49,7 @@ def pasted_labels(column: Column, text: str) -> tuple[str, ...]:
 
     A line that is not a label is split at commas, semicolons and tabs, and then at spaces.
     """
-    most_words = max(len(label.split()) for label in column.labels)
+    most_words = max(len(label.split()) for label in (*column.labels, *column.names))
     labels = [line.strip() for line in text.splitlines()]
     for split in (
         re.compile("[,;\t]").split,

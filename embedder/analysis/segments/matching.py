@@ -5,6 +5,7 @@ each one does.
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,11 @@ from embedder.analysis.differences import Difference, difference
 from embedder.analysis.profiles import main_output
 from embedder.analysis.segments.labels import find_codes
 from embedder.analysis.segments.profiles import known_values
-from embedder.analysis.segments.space import TargetSpace
+from embedder.analysis.segments.space import Space
 from embedder.base.notes import Note, Remedy
 from embedder.base.text import counted, listed, quoted
 from embedder.errors import EmbedderError, whole_number
-from embedder.runs import TargetColumn, TargetRun
+from embedder.runs import Column, StoredRun, TargetColumn
 from embedder.runs.column import MIN_ROWS_TO_PLACE
 from embedder.tables.reading import name_key
 
@@ -45,20 +46,26 @@ class Matches:
     `controls[test]` has their codes, the nearest first, and `distances[test]` has their distances.
     """
 
-    space: TargetSpace
+    space: Space
     controls: dict[int, np.ndarray]
     distances: dict[int, np.ndarray]
     notes: list[str]
 
+    @cached_property
+    def _actual(self) -> np.ndarray | None:
+        column = self.space.column
+        return column.means[:, main_output(column)] if isinstance(column, TargetColumn) else None
+
     def table(self, *, details: bool = False) -> pd.DataFrame:
         """Return a table with a line for each pair of a test category and a control."""
-        labels = pd.array(self.space.column.labels, dtype="str")
-        sizes = [len(codes) for codes in self.controls.values()]
+        column, sizes = self.space.column, [len(codes) for codes in self.controls.values()]
+        labels, tests = pd.array(column.labels, dtype="str"), np.repeat(list(self.controls), sizes)
+        controls = np.concatenate(list(self.controls.values()))
         distances = np.concatenate(list(self.distances.values()))
         table = pd.DataFrame(
             {
-                "category": labels.take(np.repeat(list(self.controls), sizes)),
-                "match": labels.take(np.concatenate(list(self.controls.values()))),
+                "category": labels.take(tests),
+                "match": labels.take(controls),
                 "rank": np.concatenate([np.arange(1, size + 1) for size in sizes]),
                 "distance": distances,
             }
@@ -66,56 +73,58 @@ class Matches:
         if details:
             table["difference"] = [self.space.distance_text(each) for each in distances]
             table["quality"] = quality(self.space, distances)
-            column, controls = self.space.column, np.concatenate(list(self.controls.values()))
             table["rows"] = column.counts[controls]
-            table["actual"] = column.means[controls, main_output(column)]
-        return table
+            if self._actual is not None:
+                table["actual"] = self._actual[controls]
+        names = column.name_column("category_name", tests) | column.name_column(
+            "match_name", controls
+        )
+        return table.assign(**names)
 
-    def beside_controls(self, test: int) -> Difference:
-        """Return the figures of one test category against those of its controls."""
-        column = self.space.column
+    def beside_controls(self, test: int) -> Difference | None:
+        """Return the target's figures for one test category and its controls, if there is one."""
+        if not isinstance(column := self.space.column, TargetColumn):
+            return None
         controls = self.controls[test].tolist()
         return difference(Sides.chosen(column, main_output(column), [test], controls))
 
-    def _mean_of(self, codes: np.ndarray) -> float:
+    def _mean_of(self, codes: np.ndarray | list[int]) -> float:
         """Return the mean over all these categories' rows, as a pivot table gives it."""
-        column = self.space.column
-        means = column.means[codes, main_output(column)]
-        return float(np.average(means, weights=column.weights[codes])) if len(codes) else np.nan
+        if self._actual is None or not len(codes):
+            return np.nan
+        return float(np.average(self._actual[codes], weights=self.space.column.weights[codes]))
 
     def summary(self) -> pd.DataFrame:
-        """Return a line for each test category, with the plain figure of its controls beside its
-        own.
-        """
+        """Return a line for each test category, with its controls' plain figure beside its own."""
         column, space = self.space.column, self.space
-        actual = pd.Series(column.means[:, main_output(column)], dtype=float)
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
-                "category": column.labels[test],
+                "category": column.names[test],
                 "nearest": "".join(map(space.distance_text, self.distances[test][:1])),
                 "best match": next(iter(quality(space, self.distances[test])), "none"),
                 "controls": ", ".join(column.names[code] for code in controls),
                 "rows": column.counts[test],
-                "actual": actual[test],
+                "actual": self._mean_of([test]),
                 "rows, controls": column.counts[controls].sum(),
                 "actual, controls": self._mean_of(controls),
             }
             for test, controls in self.controls.items()
         )
+        return table.drop(columns=["actual", "actual, controls"]) if self._actual is None else table
 
 
-def typical_distance(space: TargetSpace) -> float:
+def typical_distance(space: Space) -> float:
     """Return the root mean square distance between two categories that are taken at random."""
     return float(np.sqrt(2 * space.variance))
 
 
-def quality(space: TargetSpace, distances: np.ndarray) -> np.ndarray:
+def quality(space: Space, distances: np.ndarray) -> np.ndarray:
     """Return "good", "fair" or "poor" for each distance."""
     limits = [distances <= share * typical_distance(space) for share in (GOOD, FAIR)]
     return np.select(limits, ["good", "fair"], "poor")
 
 
-def shared_values(run: TargetRun, column: TargetColumn) -> dict[str, pd.Series]:
+def shared_values(run: StoredRun, column: Column) -> dict[str, pd.Series]:
     """Return, by name, the attributes that a control can be required to share with its test
     category.
     """
@@ -132,7 +141,7 @@ def shared_values(run: TargetRun, column: TargetColumn) -> dict[str, pd.Series]:
     }
 
 
-def _strata(run: TargetRun, column: TargetColumn, same: str | None) -> tuple[np.ndarray, list[str]]:
+def _strata(run: StoredRun, column: Column, same: str | None) -> tuple[np.ndarray, list[str]]:
     """Return each category's stratum, and any note that the user needs about it.
 
     Categories share a stratum if they have the same value of `same`. It is -1 where that is
@@ -152,7 +161,7 @@ def _strata(run: TargetRun, column: TargetColumn, same: str | None) -> tuple[np.
     return pd.factorize(values[name])[0], [note] if varies else []
 
 
-def _expected_distances(space: TargetSpace, test: int, others: np.ndarray) -> np.ndarray:
+def _expected_distances(space: Space, test: int, others: np.ndarray) -> np.ndarray:
     """Return the root of the expected squared gap: the measured one plus both sides' variances.
 
     Among many categories, the nearest are often those that chance moved closer. Adding the
@@ -164,7 +173,7 @@ def _expected_distances(space: TargetSpace, test: int, others: np.ndarray) -> np
     return np.sqrt(squares)
 
 
-def _balanced_controls(space: TargetSpace, test: int, others: np.ndarray, count: int) -> np.ndarray:
+def _balanced_controls(space: Space, test: int, others: np.ndarray, count: int) -> np.ndarray:
     """Return `count` near controls whose average is also near the test category.
 
     A test is read against that average, and the very nearest controls may all lie on one side. This
@@ -221,7 +230,7 @@ def _pairs_by_transportation(distances: np.ndarray, count: int) -> tuple[np.ndar
 
 
 def _controls_without_replacement(
-    space: TargetSpace, tests: list[int], others: np.ndarray, count: int
+    space: Space, tests: list[int], others: np.ndarray, count: int
 ) -> list[np.ndarray]:
     """Return each test's controls, using no control twice and with the least total distance.
 
@@ -247,7 +256,7 @@ def _shortfall_notes(matches: Matches, count: int) -> list[str]:
     space, column = matches.space, matches.space.column
 
     def among(text: str, codes: Iterable[int]) -> list[str]:
-        labels = [column.labels[code] for code in codes]
+        labels = [column.names[code] for code in codes]
         return [text.format(listed(labels, 20))] if labels else []
 
     sizes = {test: len(codes) for test, codes in matches.controls.items()}
@@ -268,7 +277,7 @@ def _shortfall_notes(matches: Matches, count: int) -> list[str]:
     ]
 
 
-def meaning(space: TargetSpace) -> list[str]:
+def meaning(space: Space) -> list[str]:
     """Return the sentences that explain how to read the matches."""
     typical = typical_distance(space)
     sentences = [
@@ -283,8 +292,8 @@ def meaning(space: TargetSpace) -> list[str]:
 
 
 def match(
-    run: TargetRun,
-    space: TargetSpace,
+    run: StoredRun,
+    space: Space,
     categories: Iterable[object],
     count: int = DEFAULT_COUNT,
     *,

@@ -4,38 +4,41 @@ from the rest.
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import singledispatch
 
 import numpy as np
 
 from embedder.analysis import claim_text, claims, figure_text
-from embedder.analysis.claims import Claim, Sides
-from embedder.analysis.cooccurrence_explainer import cooccurrence_explainer_for
+from embedder.analysis.claims import Claim, Sides, rest_of
+from embedder.analysis.groups import group_codes
 from embedder.analysis.profiles import main_output, profile
 from embedder.analysis.segments.space import (
     TINY,
-    CooccurrenceSpace,
     Space,
     TargetSpace,
     plain_positions,
+    space_of,
 )
+from embedder.analysis.traits import as_name
+from embedder.analysis.traits import traits as profile_traits
+from embedder.base.text import capitalised
 from embedder.network.encoding.categories import unused_name
-from embedder.runs import Column
+from embedder.runs import BasketColumn, Column, TargetColumn, View
 
 # The limits are in standard deviations of the categories' levels. If those are normal, a tenth of
 # the rows lie in the band at either end, and a quarter in each of the other three.
 LEVELS = ((1.25, "Very high"), (0.35, "High"), (-0.35, "Middle"), (-1.25, "Low"))
 LOWEST = "Very low"
 MAX_TRAITS = 2
+# In a column of so few categories, a group is best known by its members.
+FEW = 12
 # The ends of a number's range are written plainly. A mean has commas, so "2009 to 2016" is none.
 _RANGE = re.compile(r"(-?[\d.]+) to (-?[\d.]+)")
 _MEAN = r"(-?\d{1,3}(?:,\d{3})*(?:\.\d+)?%?)"
 _MEANS = re.compile(rf"^{_MEAN} to {_MEAN}(?: |$)|^{_MEAN}$|^(\d+\.\d%) |\(mean {_MEAN}\)")
 
 
-def against_the_rest(space: TargetSpace, members: np.ndarray) -> Sides:
+def against_the_rest(column: TargetColumn, members: np.ndarray) -> Sides:
     """Return a segment's members and all the other categories as sides to compare."""
-    column = space.column
     rest = np.setdiff1d(np.arange(len(column)), members, assume_unique=True)
     sides = members.tolist(), (rest if len(rest) else members).tolist()
     return Sides.picked(column, main_output(column), *sides)
@@ -114,22 +117,13 @@ def has_exact_figure(name: str, column: Column) -> bool:
     return any(len(re.sub(r"\D", "", figure).strip("0")) > 2 for figure in figures)
 
 
-@singledispatch
-def _base_names(space: Space, groups: np.ndarray, wanted: list[int]) -> Iterator[tuple[str, str]]:
-    """Yield a name for each wanted segment, and a suffix to add if another has the same name.
-
-    Either may be empty.
-    """
-    raise NotImplementedError
-
-
-@_base_names.register
 def _target_names(
     space: TargetSpace, groups: np.ndarray, wanted: list[int]
 ) -> Iterator[tuple[str, str]]:
+    """Yield a name for each wanted segment, and a suffix to add if another has the same name."""
     standings, target = _standardised_levels(space, groups), space.column.target
     for segment in wanted:
-        sides, words = against_the_rest(space, np.flatnonzero(groups == segment)), []
+        sides, words = against_the_rest(space.column, np.flatnonzero(groups == segment)), []
         if space.view == "actual":
             words = [_range_text(sides)]
         elif not space.is_noise:
@@ -142,14 +136,42 @@ def _target_names(
         )
 
 
-@_base_names.register
-def _cooccurrence_names(
-    space: CooccurrenceSpace, groups: np.ndarray, wanted: list[int]
-) -> Iterator[tuple[str, str]]:
+def _after_members(column: Column, codes: Sequence[int]) -> str:
+    """Name some categories after the commonest of them. That claims nothing, so needs no test."""
+    largest = sorted(codes, key=lambda code: -column.cases[code])[:2]
+    names = claim_text.members(column, tuple(largest))
+    return f"like {names}" if len(codes) > 2 else names
+
+
+def _name_without_target(column: Column, view: str, codes: Sequence[int]) -> str:
+    """Name some categories by what sets their rows apart, or else after their commonest."""
+    is_of_baskets = isinstance(column, BasketColumn) and view != "profile"
+    found = [] if is_of_baskets else profile_traits(column, codes, rest_of(column, codes))
+    return as_name(found) or _after_members(column, codes)
+
+
+def _base_names(space: Space, groups: np.ndarray, wanted: list[int]) -> Iterator[tuple[str, str]]:
+    if isinstance(space, TargetSpace):
+        yield from _target_names(space, groups, wanted)
+        return
     for segment in wanted:
-        members = tuple(np.flatnonzero(groups == segment).tolist())
-        name = "" if space.is_noise else cooccurrence_explainer_for(space.column).name_for(members)
-        yield name, ""
+        codes = np.flatnonzero(groups == segment).tolist()
+        name = "" if space.is_noise else _name_without_target(space.column, space.view, codes)
+        yield name, f" ({_after_members(space.column, codes)})"
+
+
+def group_names(column: Column, view: View) -> tuple[str, ...]:
+    """Return a short name for each of the map's groups."""
+    if not (sets := group_codes(column, view)):
+        return ()
+    if isinstance(column, TargetColumn) and view != "profile" and len(column) <= FEW:
+        return tuple(claim_text.members(column, codes) for codes in sets)
+    groups = np.full(len(column), len(sets))
+    for number, codes in enumerate(sets):
+        groups[list(codes)] = number
+    space = space_of(column, "effect" if view == "weights" else view, column.chosen_measures)
+    # The rare categories, which are in no group, come last.
+    return suggested_names(space, groups, [None] * len(sets))
 
 
 def suggested_names(
@@ -162,7 +184,7 @@ def suggested_names(
     """
     unnamed = [segment for segment, name in enumerate(given) if name is None]
     proposed = {
-        segment: (name[0].upper() + name[1:] if name else f"Segment {segment + 1}", figure)
+        segment: (capitalised(name) or f"Segment {segment + 1}", figure)
         for segment, (name, figure) in zip(
             unnamed, _base_names(space, groups, unnamed), strict=True
         )

@@ -1,23 +1,22 @@
 """Describes each segment by its size, figures, responses, typical members and common values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import singledispatch
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from embedder.analysis import claim_text, figure_text
 from embedder.analysis.attributes import companion
-from embedder.analysis.cooccurrence_claims import THESE, finding_of
-from embedder.analysis.cooccurrence_explainer import cooccurrence_explainer_for
+from embedder.analysis.claims import rest_of
 from embedder.analysis.differences import Across, Difference, compared, difference
-from embedder.analysis.explainer import Group, Statement
+from embedder.analysis.map_findings import apart
 from embedder.analysis.segments.naming import against_the_rest, traits
 from embedder.analysis.segments.segmentation import Segmentation
-from embedder.analysis.segments.space import CooccurrenceSpace, Space, TargetSpace
+from embedder.analysis.segments.space import MapSpace, Space
+from embedder.analysis.statements import THESE, Group, Statement
 from embedder.base.text import joined
-from embedder.runs import Column, StoredRun
+from embedder.runs import Column, StoredRun, TargetColumn
 from embedder.stats import significance
 
 N_TYPICAL = 3
@@ -59,32 +58,33 @@ class SegmentProfile:
         return Group(self.name, self.n_categories, members, self.contrast.findings, common)
 
 
-@singledispatch
 def _contrast(space: Space, members: np.ndarray) -> Contrast:
-    raise NotImplementedError
-
-
-@_contrast.register
-def _target_contrast(space: TargetSpace, members: np.ndarray) -> Contrast:
-    column, sides = space.column, against_the_rest(space, members)
-    comparison = difference(sides)
-    actual, adjusted = comparison.actual[0], comparison.adjusted[0]
-    return Contrast(
-        compared(sides, "these", "the rest"),
-        [f"{claim_text.trait(c)} ({claim_text.gap_text(column, c.gap)})" for c in traits(sides)],
-        {
-            "actual": (actual.value, claim_text.plain(column, actual)),
-            "adjusted": (adjusted.value, claim_text.rough(column, adjusted)),
-        },
-        comparison,
+    column, codes = space.column, tuple(members.tolist())
+    contrast = Contrast([], [])
+    if isinstance(column, TargetColumn):
+        sides = against_the_rest(column, members)
+        comparison = difference(sides)
+        actual, adjusted = comparison.actual[0], comparison.adjusted[0]
+        contrast = Contrast(
+            compared(sides, THESE, "the rest"),
+            [
+                f"{claim_text.trait(c)} ({claim_text.gap_text(column, c.gap)})"
+                for c in traits(sides)
+            ],
+            {
+                "actual": (actual.value, claim_text.plain(column, actual)),
+                "adjusted": (adjusted.value, claim_text.rough(column, adjusted)),
+            },
+            comparison,
+        )
+    if not isinstance(space, MapSpace):
+        return contrast
+    claims = [] if space.is_noise else apart(column, space.view, codes, rest_of(column, codes))
+    return replace(
+        contrast,
+        findings=[claim.worded(THESE) for claim in claims[:MAX_COMMON]],
+        responses=[claim.in_brief for claim in claims[:MAX_COMMON]],
     )
-
-
-@_contrast.register
-def _cooccurrence_contrast(space: CooccurrenceSpace, members: np.ndarray) -> Contrast:
-    explainer, codes = cooccurrence_explainer_for(space.column), tuple(members.tolist())
-    claims = [] if space.is_noise else explainer.apart(codes, explainer.rest(codes))[:MAX_COMMON]
-    return Contrast([finding_of(c, THESE) for c in claims], [c.in_brief for c in claims])
 
 
 def known_values(run: StoredRun, column: Column) -> dict[str, pd.Series]:

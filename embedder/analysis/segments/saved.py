@@ -7,7 +7,7 @@ import pandas as pd
 
 from embedder.analysis.segments import kmeans
 from embedder.analysis.segments.segmentation import Segmentation, checked_name
-from embedder.analysis.segments.space import space_of
+from embedder.analysis.segments.space import Space, space_of
 from embedder.base.text import listed, quoted
 from embedder.errors import EmbedderError
 from embedder.runs import Column, StoredRun
@@ -45,6 +45,7 @@ def to_saved(segmentation: Segmentation, name: str) -> SavedSegments:
         name=checked_name(name),
         column=segmentation.column.name,
         view=segmentation.space.view,
+        using=segmentation.space.using,
         names=segmentation.names,
         segments=dict(zip(labels, (segmentation.groups + 1).tolist(), strict=True)),
         pinned=tuple(labels[code] for code in np.flatnonzero(_misplaced(segmentation))),
@@ -91,6 +92,12 @@ def _codes_of(column: Column, labels: list[str]) -> np.ndarray:
     return codes
 
 
+def _space(saved: SavedSegments, column: Column) -> Space:
+    """Return the space that the segments were made in, less any column that this run lacks."""
+    known = {measure.column for measure in column.facts.measures}
+    return space_of(column, saved.view, [name for name in saved.using if name in known])
+
+
 def as_saved(saved: SavedSegments, column: Column) -> Segmentation:
     """Return saved segments with nothing moved, on their own run or a copy that lacks some
     categories.
@@ -104,7 +111,7 @@ def as_saved(saved: SavedSegments, column: Column) -> Segmentation:
         [saved.segments[label] - 1 for label in column.labels], return_inverse=True
     )
     names = tuple(saved.names[number] for number in used)
-    return Segmentation(space_of(column, saved.view), groups, names, frozenset(names))
+    return Segmentation(_space(saved, column), groups, names, frozenset(names))
 
 
 def apply(saved: SavedSegments, column: Column) -> Applied:
@@ -113,7 +120,7 @@ def apply(saved: SavedSegments, column: Column) -> Applied:
     Two runs share no axes, so each segment is located again as the centre of its members. New
     categories join the nearest segment, and clearly misplaced ones move unless they are pinned.
     """
-    space, labels = space_of(column, saved.view), list(saved.segments)
+    space, labels = _space(saved, column), list(saved.segments)
     codes, numbers = _codes_of(column, labels), np.array(list(saved.segments.values())) - 1
     shared = codes[codes >= 0]
     if not len(shared):
@@ -143,7 +150,7 @@ def apply(saved: SavedSegments, column: Column) -> Applied:
         segmentation = Segmentation(space, groups, names, segmentation.chosen)
 
     before = pd.Series(np.array(saved.names, object)[numbers], dtype="str")
-    moves = segmentation.table().rename(columns={"name": "after"}).drop(columns="segment")
+    moves = segmentation.table()[["category", "rows", "name"]].rename(columns={"name": "after"})
     moves.insert(2, "before", before[codes >= 0].set_axis(shared))
     moves["change"] = np.where(moves["before"].isna(), "new", "moved")
     gone = pd.DataFrame({"category": labels, "rows": 0, "before": before, "change": "gone"})

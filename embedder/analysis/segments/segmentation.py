@@ -128,9 +128,9 @@ class Segmentation:
                 "name": pd.array(self.names, dtype="str").take(self.groups),
             }
         )
-        return (
-            table.assign(sureness=self.sureness.round(3), place=self.places) if details else table
-        )
+        if details:
+            table = table.assign(sureness=self.sureness.round(3), place=self.places)
+        return table.assign(**self.column.name_column("category_name", np.arange(len(table))))
 
     def notes(self) -> list[str]:
         """Return the sentences that must accompany the segments wherever they are shown."""

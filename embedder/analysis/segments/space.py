@@ -1,24 +1,25 @@
 """Represents a column's categories as points with sampling errors, for one meaning of "alike"."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, singledispatch
-from typing import cast
+from functools import cached_property
+from typing import Literal, cast
 
 import numpy as np
 
 from embedder.analysis import figure_text
 from embedder.analysis.cache import remembered
-from embedder.analysis.explain import explain
 from embedder.analysis.groups import NO_GROUP, column_groups, find_groups
+from embedder.analysis.map_text import describe_map
 from embedder.analysis.profiles import cells
 from embedder.errors import EmbedderError
-from embedder.runs import DEFAULT_VIEW, Column, CooccurrenceColumn, TargetColumn, View
+from embedder.runs import DEFAULT_VIEW, Column, TargetColumn, View
 from embedder.runs.annotations import Alike
 from embedder.runs.map_state import MapState
 from embedder.runs.train_again import TRAIN_AGAIN
 
-ALIKE: tuple[Alike, ...] = ("effect", "pattern", "actual")
+ALIKE: tuple[Alike, ...] = ("effect", "pattern", "profile", "actual")
 TINY = 1e-24
 
 
@@ -48,9 +49,20 @@ class Space(ABC):
         return _total_variance(self.points, self.weights)
 
     @property
-    @abstractmethod
     def views(self) -> tuple[Alike, ...]:
         """The meanings of "alike" that this column offers."""
+        offered = (
+            *self.column.views,
+            *(["actual"] if isinstance(self.column, TargetColumn) else []),
+        )
+        return tuple(view for view in ALIKE if view in offered)
+
+    @property
+    def using(self) -> tuple[str, ...]:
+        return self.column.chosen_measures if self.view == "profile" else ()
+
+    def distance_text(self, distance: float) -> str:
+        return figure_text.number(distance)
 
     @property
     @abstractmethod
@@ -76,30 +88,26 @@ class Space(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class CooccurrenceSpace(Space):
-    """The co-occurrence vectors of a column in a run that has no target."""
+class MapSpace(Space):
+    """The vectors of a profile or of baskets, which have no unit."""
 
-    column: CooccurrenceColumn
-
-    @property
-    def views(self) -> tuple[Alike, ...]:
-        return (self.view,)
+    view: Literal["effect", "profile"]
 
     @property
     def is_noise(self) -> bool:
-        return not self.column.is_readable
+        return not self.column.can_be_read(self.view)
 
     def natural_groups(self) -> np.ndarray:
-        return column_groups(self.column, DEFAULT_VIEW)
+        return column_groups(self.column, self.view)
 
     def map_state(self, colour: str) -> MapState:
-        return MapState(column=self.column.name, colour=colour)
+        return MapState(column=self.column.name, view=self.view, using=self.using, colour=colour)
 
     def meaning(self) -> str:
-        return explain(self.column).figures_meaning()
+        return describe_map(self.column, self.view).meaning
 
     def cautions(self) -> list[str]:
-        return [explain(self.column).warning()] if self.is_noise else []
+        return [describe_map(self.column, self.view).warning] if self.is_noise else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +115,6 @@ class TargetSpace(Space):
     """Points in the target's units, its log, log-odds or shares."""
 
     column: TargetColumn
-
-    @property
-    def views(self) -> tuple[Alike, ...]:
-        return ALIKE
 
     @property
     def is_noise(self) -> bool:
@@ -141,7 +145,7 @@ class TargetSpace(Space):
     def distance_text(self, distance: float) -> str:
         if self.view == "actual" and self.column.family.is_share:
             return f"{figure_text.number(100 * distance)} points"
-        return figure_text.distance_text(self.column.target, "effect", distance)
+        return figure_text.distance_text(self.column, "effect", distance)
 
     def meaning(self) -> str:
         target, held = self.column.target, self.column.facts.held_equal
@@ -223,26 +227,21 @@ def _actual_space(column: TargetColumn) -> TargetSpace:
     )
 
 
-@singledispatch
-def space_of(column: Column, view: str) -> Space:
-    """Return the column's categories as points in this view."""
-    raise NotImplementedError
-
-
-@space_of.register
-def _cooccurrence_space(column: CooccurrenceColumn, view: str) -> Space:
-    points, noise = column.vectors(cast(View, view)), column.noise(DEFAULT_VIEW)
-    errors = _sampling_errors(column, points, noise, 1 / np.maximum(column.cases, 1))
-    return CooccurrenceSpace(column, "effect", points, *errors)
-
-
-@space_of.register
-def target_space(column: TargetColumn, view: str) -> TargetSpace:
-    """Return the space of the effect view, the pattern view or the actual means."""
-    if view == "actual":
-        return _actual_space(column)
+def space_of(column: Column, view: str, using: str | Sequence[str] = ()) -> Space:
+    """Return the column's categories as points in this view, or in these columns of its profile."""
     if view not in ALIKE:
         raise EmbedderError(f"There is no view '{view}' here. Choose one of: {', '.join(ALIKE)}.")
+    column = column.using(using, DEFAULT_VIEW if view == "actual" else view)
+    if isinstance(column, TargetColumn) and view != "profile":
+        return _actual_space(column) if view == "actual" else _learned_space(column, view)
+    own = cast(Literal["effect", "profile"], column.resolved(view))
+    points, shares = column.vectors(own), 1 / np.maximum(column.cases, 1)
+    return MapSpace(
+        column, own, points, *_sampling_errors(column, points, column.noise(own), shares)
+    )
+
+
+def _learned_space(column: TargetColumn, view: str) -> TargetSpace:
     points, noise = column.vectors(cast(View, view)), column.noise(cast(View, view))
     shares = 1 / column.worth if column.family.is_share else _level_variances(column)
     return TargetSpace(

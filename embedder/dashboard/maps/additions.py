@@ -1,5 +1,6 @@
 """Forms that add to a map (look-up files, an order, saved views), and the menu that shares it."""
 
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -74,7 +75,7 @@ def _lookup_form(run: StoredRun, column: Column) -> None:
         done = DONE.get(answer, "Added {} to {}.")
         change_run(run.id, with_lookup, lambda _: done.format(joined(list(added)), column.name))
         upload.set(None)
-        if name := first_colouring(added):
+        if name := first_colouring(column, added):
             map_state(run).change(colour=f"lookup:{name}")
 
     def offer(new: Lookup) -> None:
@@ -99,13 +100,15 @@ def _lookup_form(run: StoredRun, column: Column) -> None:
             show_reading_notes(table, options.get(), options.set)
             offer(read_lookup(column, table))
 
-    def without(now: Annotations) -> dict[str, Any]:
-        others = {n: v for n, v in now.lookups.get(column.name, {}).items() if n not in known}
+    def without(now: Annotations, name: str) -> dict[str, Any]:
+        others = {n: v for n, v in now.lookups.get(column.name, {}).items() if n != name}
         return {"lookups": now.lookups | {column.name: others}}
 
-    if known:
-        remove = callback(change_run, run.id, without, f"Removed the look-up of {column.name}.")
-        st.button(f"Remove {md(', '.join(known))}", on_click=remove)
+    with st.container(horizontal=True):
+        for name in known:
+            done = f"Removed {name} from {column.name}."
+            remove = callback(change_run, run.id, partial(without, name=name), done)
+            st.button(f"Remove {md(name)}", on_click=remove)
 
 
 def _order_form(run: StoredRun, column: Column) -> None:

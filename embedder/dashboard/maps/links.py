@@ -1,17 +1,19 @@
 """Convert a map's state to the query of a URL, and back."""
 
 import base64
+import json
 import zlib
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from embedder.analysis.attributes import attribute_titles, name_keys
 from embedder.analysis.hierarchies import first_map
 from embedder.dashboard.state import AddressState
-from embedder.plots.scene import codes_of, coloured_as_usual
+from embedder.plots.scene import codes_of, coloured_as_usual, opening_state
 from embedder.runs import Column, StoredRun
 from embedder.runs.map_state import MapState
 
@@ -51,13 +53,15 @@ def to_query(run: StoredRun, state: MapState) -> dict[str, str]:
     for name, field in MapState.model_fields.items():
         value = getattr(state, name)
         if name in ALWAYS_NAMED or value != field.default:
-            query[name] = _format_field(run, run.column(state.column), name, value)
+            query[name] = _format_field(run, run.mapped(state.column), name, value)
     return query
 
 
 def _format_field(run: StoredRun, column: Column, name: str, value: Any) -> str:
     if name in SETS:
         return _packed(run, column, value)
+    if name == "using":
+        return json.dumps(value, ensure_ascii=False)
     return "_".join(map(str, value)) if name in NUMBER_LISTS else str(value)
 
 
@@ -73,8 +77,12 @@ def _parse_field(run: StoredRun, column: Column, name: str, text: str) -> Any:
         return column.labels[column.code(text)]
     if name in ("colour", "size") and text not in ("none", *attribute_titles(run, column)):
         raise ValueError("no such attribute")
-    if name == "view" and text not in column.views:
-        raise ValueError("no such view")
+    if name in ("x", "y") and text not in ("map", *attribute_titles(run, column)):
+        raise ValueError("no such figure")
+    if name == "view":
+        return column.resolved(text)
+    if name == "using":
+        return column.using(TypeAdapter(list[str]).validate_json(text)).chosen_measures
     if name == "perplexity" and not 1 <= float(text) <= 100:
         raise ValueError("out of range")
     return int(text) if name == "dims" else text
@@ -83,9 +91,9 @@ def _parse_field(run: StoredRun, column: Column, name: str, text: str) -> Any:
 def from_query(run: StoredRun, query: Mapping[str, str]) -> tuple[MapState, list[str]]:
     """Return the map's state, and the names of the invalid parts, which keep their defaults."""
     try:
-        column = run.column(query["column"]) if "column" in query else first_map(run)
+        column = run.mapped(query["column"]) if "column" in query else first_map(run)
     except ValueError:
-        return MapState(column=first_map(run).name), ["column"]
+        return opening_state(first_map(run)), ["column"]
     fields: dict[str, Any] = {"column": column.name}
     invalid = []
     for name in MapState.model_fields:
@@ -96,7 +104,13 @@ def from_query(run: StoredRun, query: Mapping[str, str]) -> tuple[MapState, list
                 fields[name] = value
             except (ValueError, zlib.error):
                 invalid.append(name)
-    state = MapState(**fields)
+    # A link that names its view says all that it shows.
+    opening = (
+        {} if "view" in fields else opening_state(column).model_dump(include={"view", "isolated"})
+    )
+    state = MapState(**opening | fields)
+    if state.using and state.view != "profile":
+        state, invalid = state.changed(using=()), [*invalid, "using"]
     return state if "colour" in fields else coloured_as_usual(column, state), invalid
 
 

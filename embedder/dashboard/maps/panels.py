@@ -1,7 +1,8 @@
 """The panels below a map: its table, differences, groups, distances and responses."""
 
 from collections.abc import Callable, Sequence
-from functools import partial, singledispatch
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,24 +12,24 @@ from plotly.graph_objects import Figure
 
 from embedder.analysis.attributes import category_table
 from embedder.analysis.claim_text import members
-from embedder.analysis.cooccurrence_explainer import cooccurrence_explainer_for
 from embedder.analysis.differences import compared, difference, pair, silence
-from embedder.analysis.explain import explain
-from embedder.analysis.figure_text import adjusted_meaning, outcome, plain_figure
+from embedder.analysis.figure_text import adjusted_meaning, distance_unit, outcome, plain_figure
+from embedder.analysis.figures import RANGE, figures_meaning, target_figures
+from embedder.analysis.map_findings import described_groups, pair_findings
+from embedder.analysis.map_text import describe_map
 from embedder.analysis.neighbours import MAX_HEAT_MAP, distance_table
 from embedder.analysis.profiles import cells, main_output, profile
-from embedder.analysis.target_explainer import TargetExplainer
 from embedder.dashboard.controls import category_picker
 from embedder.dashboard.downloads import offer_table
 from embedder.dashboard.maps.links import map_state
 from embedder.dashboard.maps.view import show_findings
-from embedder.dashboard.state import State, callback
+from embedder.dashboard.state import State, callback, control
 from embedder.dashboard.text import md
 from embedder.network.encoding.categories import unused_name
 from embedder.plots.charts.contrasts import difference_figure, heat_map, shades, warned
 from embedder.plots.charts.style import toolbar
 from embedder.plots.scene import Scene
-from embedder.runs import Column, CooccurrenceColumn, TargetColumn
+from embedder.runs import DEFAULT_VIEW, Column, TargetColumn, View
 from embedder.runs.column import MIN_CELL_ROWS
 from embedder.runs.train_again import TRAIN_AGAIN
 
@@ -41,10 +42,12 @@ def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
     offer_table(table, name)
 
 
-def show_chart(column: Column, figure: Figure, name: str, key: str | None = None) -> None:
-    """Draw a chart, with the column's warning inside it if there is one."""
+def show_chart(
+    column: Column, figure: Figure, name: str, key: str | None = None, view: View = DEFAULT_VIEW
+) -> None:
+    """Draw a chart, with the view's warning inside it if there is one."""
     st.plotly_chart(
-        warned(figure, explain(column).warning()), config=toolbar(name), key=key or name
+        warned(figure, describe_map(column, view).warning), config=toolbar(name), key=key or name
     )
 
 
@@ -52,7 +55,7 @@ def table_panel(scene: Scene) -> None:
     column, is_selection = scene.column, bool(len(scene.selection))
     table = category_table(scene.run, column, scene.state.view)
     hint = "" if is_selection else " Lasso some points to list only those."
-    st.caption(md(explain(column).figures_meaning()) + hint)
+    st.caption(md(figures_meaning(column)) + hint)
     show_table(
         table.loc[scene.selection if is_selection else scene.shown],
         f"{column.name} {'selection' if is_selection else 'categories'}",
@@ -60,15 +63,12 @@ def table_panel(scene: Scene) -> None:
     )
 
 
-@singledispatch
 def figure_formats(column: Column) -> dict[str, Any]:
     """Return the number formats for the table of a column's categories."""
-    return {}
-
-
-@figure_formats.register
-def _(column: TargetColumn) -> dict[str, Any]:
-    return dict.fromkeys(TargetExplainer(column).figure_titles(), figure_format(column))
+    if not isinstance(column, TargetColumn):
+        return {}
+    titles = [*(str(values.name) for values in target_figures(column).values()), *RANGE]
+    return dict.fromkeys(titles, figure_format(column))
 
 
 def figure_format(column: TargetColumn) -> Any:
@@ -90,31 +90,43 @@ def _chosen_pair(scene: Scene, places: Sequence[Any]) -> tuple[str, str] | None:
     if len(column) < 2:
         st.info("This column has only one category.")
         return None
-    chosen: State[dict[str, str | None]] = State(
-        f"pair of {column.name} from {scene.state.focus}", lambda: _first_pair(scene), "tab"
-    )
+    # Only what the user chose is kept, so that the rest follows the search and the points shown.
+    name = f"pair of {column.name} among {hash(scene.state.isolated)}"
+    chosen: State[dict[str, str | None]] = State(name, dict, "tab")
+    shown = _first_pair(scene) | chosen.get()
 
     def choose(side: str, label: str | None) -> None:
-        chosen.set(chosen.get() | {side: label})
+        chosen.set(shown | chosen.get() | {side: label})
 
-    for place, (side, label) in zip(places, chosen.get().items(), strict=True):
+    for place, (side, label) in zip(places, shown.items(), strict=True):
         with place:
             category_picker(side, column, label, partial(choose, side))
-    first, second = chosen.get().values()
+    first, second = shown.values()
     if first == second or first is None or second is None:
         st.info("Choose two different categories.")
         return None
     return first, second
 
 
-def cooccurrence_panel(column: CooccurrenceColumn, scene: Scene) -> None:
-    """Show how two categories differ in what they occur with."""
+def _chosen_across(column: Column, names: list[str], place: Any, **options: Any) -> str:
+    """Draw the choice of another column, which is kept while it is among `names`."""
+    chosen = State(f"across {column.name}", str, "tab")
+    shown = chosen.get() if chosen.get() in names else names[0]
+    widget = control(f"across-{column.name}", shown, chosen.set)
+    # The order stays the same, since a box with other options is a new box, and closes its list.
+    offered = [b.column for b in column.facts.breakdowns if b.column in names]
+    place.selectbox("Across", offered, **options, **widget)
+    return shown
+
+
+def cooccurrence_panel(scene: Scene) -> None:
+    """Show how two categories differ in the other columns, or in their baskets."""
     if (labels := _chosen_pair(scene, st.columns(3)[:2])) is None:
         return
-    findings = cooccurrence_explainer_for(column).compared(*map(column.code, labels))
-    show_findings(findings)
+    column = scene.column
+    show_findings(findings := pair_findings(column, scene.state.view, *map(column.code, labels)))
     if not findings:
-        st.markdown(f"The {column.case_noun}s show no clear difference in their company.")
+        st.markdown(f"The {column.case_noun}s show no clear difference between these two.")
 
 
 def difference_panel(column: TargetColumn, scene: Scene) -> None:
@@ -122,8 +134,9 @@ def difference_panel(column: TargetColumn, scene: Scene) -> None:
     *places, third = st.columns(3)
     if (labels := _chosen_pair(scene, places)) is None:
         return
-    first, second = labels
-    sides = pair(column, first, second)
+    sides = pair(column, *labels)
+    if scene.state.view == "profile":
+        show_findings(pair_findings(column, "profile", *sides.first, *sides.second))
     contrast, names = (
         difference(sides),
         [members(column, side) for side in (sides.first, sides.second)],
@@ -132,10 +145,10 @@ def difference_panel(column: TargetColumn, scene: Scene) -> None:
     if remark := silence(sides, findings):
         st.markdown(md(remark))
     if options := {across.breakdown.column: across for across in contrast.across}:
-        # Each pair ranks the columns anew. Without a key that would make a new box, which closes
-        # an open list and forgets the choice. Only a new first column is reason to start afresh.
-        key = f"across-{column.name}-{next(iter(options))}"
-        across = options[third.selectbox("Across", list(options), key=key)]
+        across = options[_chosen_across(column, list(options), third)]
+        first, second = (column.names[code] for code in (*sides.first, *sides.second))
+        levels = column.level_names(across.breakdown)
+        across = replace(across, breakdown=across.breakdown.model_copy(update={"levels": levels}))
         shares = column.family.is_share
         figure = difference_figure(across, (first, second), contrast.outcome, shares=shares)
         show_chart(column, figure, "difference")
@@ -163,11 +176,12 @@ def _first_pair(scene: Scene) -> dict[str, str | None]:
 
 
 def groups_panel(scene: Scene) -> None:
-    if not (groups := explain(scene.column).groups(scene.state.view)):
-        st.info(md(explain(scene.column).no_groups()))
+    subject, view = scene.subject, scene.state.view
+    if not (groups := described_groups(subject, view)):
+        st.info(md(describe_map(scene.column, view).no_groups))
         return
     for group in groups:
-        st.markdown(f"**{group.name}** ({group.size:,}): {md(group.members)}.")
+        st.markdown(f"**{md(group.name)}** ({group.size:,}): {md(group.members)}.")
         show_findings(group.findings)
     colour = callback(map_state(scene.run).change, colour="group")
     st.button("Colour the map by group", on_click=colour)
@@ -179,8 +193,8 @@ def distances_panel(scene: Scene) -> None:
         st.info(f"The heat map shows 2 to {MAX_HEAT_MAP} categories. Select some with the lasso.")
         return
     column, view = scene.column, scene.state.view
-    figure = heat_map(distance_table(column, view, codes), explain(column).distance_unit(view))
-    show_chart(column, figure, "distances")
+    figure = heat_map(distance_table(column, view, codes), distance_unit(column, view))
+    show_chart(column, figure, "distances", view=view)
 
 
 def response_table(
@@ -195,7 +209,7 @@ def response_table(
         st.info(f"No other input varies within the categories of {md(column.name)}.")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        other = st.selectbox("Across", others, width=220)
+        other = _chosen_across(column, others, st, width=220)
         kinds = (
             ["Actual", "Adjusted"] if np.isfinite(column.arrays.cell_rows).any() else ["Adjusted"]
         )
@@ -215,9 +229,9 @@ def response_table(
         n_shown = MAX_CELLS // len(grid.levels)
         st.caption(f"These are the {n_shown:,} largest categories. The download has them all.")
         drawn = np.sort(codes[np.argsort(-column.counts[codes], kind="stable")[:n_shown]])
-    table = pd.DataFrame(values, columns=grid.levels)
+    table = pd.DataFrame(values, columns=(names := list(column.level_names(grid.breakdown))))
     leading_columns = {
-        "category": column.labels,
+        "category": column.names,
         "segment": segments,
         "rows": column.counts,
         "all": overall,
@@ -226,10 +240,10 @@ def response_table(
         if known is not None:
             table.insert(0, unused_name(title, table), known)
     styles = shades((levels - middles)[drawn])
-    if text := explain(column).warning():
+    if text := describe_map(column, DEFAULT_VIEW).warning:
         st.error(md(text), icon=":material/block:")
     st.dataframe(
-        table.iloc[drawn].style.apply(lambda _: styles, axis=None, subset=list(grid.levels)),
+        table.iloc[drawn].style.apply(lambda _: styles, axis=None, subset=names),
         hide_index=True,
         placeholder="",
         column_config=dict.fromkeys(table.columns[-len(grid.levels) - 1 :], figure_format(column)),
@@ -244,28 +258,19 @@ def response_table(
     offer_table(table.iloc[codes], f"{column.name} by {other} {kind.lower()}")
 
 
-@singledispatch
-def panels_for(column: Column, scene: Scene) -> dict[str, Callable[[], None]]:
-    """Return the functions that draw the panels for this kind of column, by their titles."""
-    raise NotImplementedError
-
-
-def _common_panels(scene: Scene, differences: Callable[[], None]) -> dict[str, Callable[[], None]]:
-    return {
+def panels_for(scene: Scene) -> dict[str, Callable[[], None]]:
+    """Return the functions that draw the panels of this map, by their titles."""
+    column, why = scene.column, "Why do these differ?"
+    panels: dict[str, Callable[[], None]] = {
         "Table": partial(table_panel, scene),
-        "Why do these differ?": differences,
+        why: partial(cooccurrence_panel, scene),
         "Groups": partial(groups_panel, scene),
         "Distances": partial(distances_panel, scene),
     }
-
-
-@panels_for.register
-def _(column: CooccurrenceColumn, scene: Scene) -> dict[str, Callable[[], None]]:
-    return _common_panels(scene, partial(cooccurrence_panel, column, scene))
-
-
-@panels_for.register
-def _(column: TargetColumn, scene: Scene) -> dict[str, Callable[[], None]]:
-    listed = scene.selection if len(scene.selection) else scene.shown
-    usual = _common_panels(scene, partial(difference_panel, column, scene))
-    return usual | {"Response table": partial(response_table, column, listed)}
+    if isinstance(column, TargetColumn):
+        listed = scene.selection if len(scene.selection) else scene.shown
+        panels[why] = partial(difference_panel, column, scene)
+        panels["Response table"] = partial(response_table, column, listed)
+    elif column is scene.run.joint:
+        del panels[why]
+    return panels

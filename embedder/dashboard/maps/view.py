@@ -9,9 +9,9 @@ from typing import Literal
 
 import streamlit as st
 
-from embedder.analysis.explain import explain
-from embedder.analysis.explainer import Statement
 from embedder.analysis.figure_text import some
+from embedder.analysis.map_text import describe_map
+from embedder.analysis.statements import Statement
 from embedder.base.progress import Progress
 from embedder.dashboard.setup.training import offer_training_without
 from embedder.dashboard.state import callback
@@ -35,14 +35,14 @@ Layout = Literal["full", "stacked", "small"]
 
 def show_verdict(column: Column, view: View, *, brief: bool = False) -> None:
     """Show how far the map can be trusted, with the statistics behind that folded away."""
-    verdict = explain(column).verdict(view)
+    verdict = describe_map(column, view).verdict
     alert, icon = TONES[verdict.tone]
     if brief:
         getattr(st, alert)(md(verdict.text), icon=icon)
         return
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        getattr(st, alert)(f"**{md(verdict.text)}**", icon=icon)
-        st.popover("Statistics", type="tertiary").markdown(md(verdict.figures))
+    sentence, details = st.columns([8, 1], vertical_alignment="center", gap="xsmall")
+    getattr(sentence, alert)(f"**{md(verdict.text)}**", icon=icon)
+    details.popover("Statistics", type="tertiary").markdown(md(verdict.figures))
 
 
 def show_findings(findings: Iterable[Statement]) -> None:

@@ -8,11 +8,11 @@ from typing import Self
 
 from embedder.analysis.segments import saved
 from embedder.analysis.segments.segmentation import Segmentation, most_segments, segment
-from embedder.analysis.segments.space import space_of
+from embedder.analysis.segments.space import Space, space_of
 from embedder.dashboard.segments.choosing import usual_column
 from embedder.dashboard.state import State
 from embedder.errors import EmbedderError
-from embedder.runs import DEFAULT_VIEW, Column, StoredRun
+from embedder.runs import DEFAULT_VIEW, StoredRun
 from embedder.runs.annotations import SavedSegments
 
 MAX_STEPS = 100
@@ -44,7 +44,8 @@ class Step:
 
     def of_class(self, label: str) -> "Step":
         """Return as many new segments, described by another class of the target."""
-        space = space_of(self.segmentation.column.of_class(label), self.segmentation.space.view)
+        old = self.segmentation.space
+        space = space_of(old.column.of_class(label), old.view, old.using)
         return Step(segment(space, len(self.segmentation.names), self.min_size), self.min_size)
 
     def with_min_size(self, min_size: int) -> "Step":
@@ -53,9 +54,9 @@ class Step:
         return replace(self, min_size=min_size).with_count(count)
 
 
-def first_cut(column: Column, view: str) -> Step:
+def first_cut(space: Space) -> Step:
     """Return the step that cuts a column into the suggested number of segments."""
-    return Step(segment(space_of(column, view)))
+    return Step(segment(space))
 
 
 def opened(run: StoredRun, kept: SavedSegments, *, is_from_another_run: bool = False) -> Step:
@@ -124,7 +125,7 @@ def _first_board(run: StoredRun) -> Board:
     for kept in reversed(run.annotations.segmentations):
         with suppress(EmbedderError):
             return Board((opened(run, kept),))
-    return Board((first_cut(usual_column(run), DEFAULT_VIEW),))
+    return Board((first_cut(space_of(usual_column(run), DEFAULT_VIEW)),))
 
 
 def board_state(run: StoredRun) -> State[Board]:

@@ -6,17 +6,19 @@ import pandas as pd
 import streamlit as st
 
 from embedder.analysis.hierarchies import by_importance
-from embedder.analysis.segments.space import Space
+from embedder.analysis.segments.space import Space, space_of
+from embedder.dashboard.controls import measure_picker
 from embedder.dashboard.maps.view import show_map
 from embedder.dashboard.state import State, control
 from embedder.plots.scene import build_scene
-from embedder.runs import Column, StoredRun
+from embedder.runs import DEFAULT_VIEW, Column, StoredRun
 from embedder.runs.map_state import MapState
 
 OWN_COLOURS = "own"
 ALIKE_HELP = (
     "**Effect**: the same outcome in the same circumstances.  \n"
     "**Pattern**: the same response to the other columns, whatever the level.  \n"
+    "**Profile**: rows that look alike in the other columns.  \n"
     "**Actual**: the same plain mean, with nothing held equal, as for pay bands."
 )
 
@@ -29,28 +31,31 @@ def usual_column(run: StoredRun) -> Column:
     return max(by_importance(run), key=lambda column: (column.is_readable, len(column)))
 
 
-def choose_space(run: StoredRun, space: Space, choose: Callable[[Column, str], object]) -> None:
-    """Draw the choice of column and view, and call `choose` with both when either changes."""
-    st.selectbox(
-        "Column",
-        [column.name for column in by_importance(run)],
-        width=170,
-        **control("column", space.column.name, lambda name: choose(run.column(name), space.view)),
-    )
-    if len(space.views) < 2:
-        return
-    st.segmented_control(
-        "Alike in",
-        space.views,
-        format_func=str.capitalize,
-        required=True,
-        help=ALIKE_HELP,
-        **control("alike", space.view, lambda view: choose(space.column, view)),
-    )
+def choose_space(run: StoredRun, space: Space, choose: Callable[[Space], object]) -> None:
+    """Draw the choice of column and view, and call `choose` with the new space."""
+
+    def with_column(name: str) -> None:
+        column = run.column(name)
+        is_lacking = space.view == "profile" and "profile" not in column.views
+        choose(space_of(column, DEFAULT_VIEW if is_lacking else space.view))
+
+    names, whole = [column.name for column in by_importance(run)], run.column(space.column.name)
+    st.selectbox("Column", names, width=170, **control("column", space.column.name, with_column))
+    if len(space.views) > 1:
+        st.segmented_control(
+            "Alike in",
+            space.views,
+            format_func=str.capitalize,
+            required=True,
+            help=ALIKE_HELP,
+            **control("alike", space.view, lambda view: choose(space_of(space.column, view))),
+        )
+    if space.view == "profile":
+        measure_picker(space.column, lambda using: choose(space_of(whole, "profile", using)))
 
 
 def _map_state(space: Space) -> State[MapState]:
-    name = f"map of {space.column.name} by {space.view}"
+    name = f"map of {space.column.name} by {space.view} {space.using}"
     return State(name, lambda: space.map_state(OWN_COLOURS).changed(tool="lasso"), "tab")
 
 

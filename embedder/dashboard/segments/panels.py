@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from embedder.analysis.attributes import attribute, usual_label
+from embedder.analysis.attributes import attributes, usual_label
 from embedder.analysis.differences import Difference
-from embedder.analysis.explain import explain
+from embedder.analysis.figures import figures_meaning
 from embedder.analysis.profiles import main_output, profile
 from embedder.analysis.segments.labels import find_codes
 from embedder.analysis.segments.profiles import SegmentProfile, profile_table
@@ -81,7 +81,7 @@ def profiles_panel(run: StoredRun, board: Board, profiles: list[SegmentProfile])
     st.table(
         table.map(lambda cell: md(cell) if isinstance(cell, str) else f"{cell:,}"), hide_index=True
     )
-    st.caption(md(explain(column).figures_note()))
+    st.caption(md(figures_meaning(column, with_subject=True)))
     if len(profiles) > 1 and (difference := profiles[board.segment].contrast.difference):
         segment_picker(run, board, "Set against the rest")
         side_by_side(difference, ("Segment", "The rest"))
@@ -98,7 +98,7 @@ def categories_panel(run: StoredRun, board: Board) -> None:
         table.insert(2, "actual", profile(column, main_output(column)).actual)
         formats["actual"] = figure_format(column)
     if (key := usual_label(run, column)) != "none":
-        names = attribute(run, column, DEFAULT_VIEW, key)
+        names = attributes(run, column, DEFAULT_VIEW, key.__eq__)[key]
         table.insert(1, unused_name(str(names.name), table), names)
     codes = find_codes(column, selected(segmentation.space))[0]
     scope = "the selected categories" if codes else "every category"

@@ -129,6 +129,7 @@ class Draft:
             cluster_by=self.chosen_cluster and self.find(self.chosen_cluster),
             basket=self.basket,
             unused_parts=self.earlier.choices.unused_parts if self.earlier else None,
+            outcomes=self.earlier.choices.outcomes if self.earlier else None,
             suggest_others=True,
         )
         # These apply only to the target that they were chosen for.

@@ -12,13 +12,17 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from embedder.analysis.attributes import category_table
-from embedder.analysis.explain import explain, explain_run
-from embedder.analysis.explainer import Group
 from embedder.analysis.figure_text import number
-from embedder.analysis.hierarchies import by_importance, idle_line
+from embedder.analysis.figures import figures_meaning
+from embedder.analysis.hierarchies import by_importance, first_map, idle_line
+from embedder.analysis.map_findings import described_groups, findings_of
+from embedder.analysis.map_text import describe_map
+from embedder.analysis.run_text import describe_run
 from embedder.analysis.segments.profiles import segment_profiles
 from embedder.analysis.segments.saved import as_saved
 from embedder.analysis.segments.segmentation import Segmentation
+from embedder.analysis.statements import Group
+from embedder.analysis.summary import summary
 from embedder.analysis.verdicts import Verdict
 from embedder.exports.shared_copy import shared_copy, shared_state
 from embedder.plots.scene import Scene, build_scene, quick_state
@@ -65,8 +69,8 @@ def _readable_table(scene: Scene) -> pd.DataFrame:
 
 def _map_section(run: StoredRun, state: MapState, heading: str, note: str) -> Section:
     scene = build_scene(run, state)
-    column, explainer = scene.column, explain(scene.column)
-    remarks = [explainer.figures_meaning()]
+    column, subject = scene.column, scene.subject
+    remarks = [figures_meaning(column)]
     if (left_out := run.manifest.left_out) and (n := left_out.n_categories.get(column.name)):
         remarks.append(f"Categories left out, to keep small groups private: {n:,}.")
     if len(scene.shown) < len(column):
@@ -74,9 +78,9 @@ def _map_section(run: StoredRun, state: MapState, heading: str, note: str) -> Se
     return Section(
         heading=heading,
         note=note,
-        verdict=explainer.verdict(state.view),
-        finding=" ".join(finding.text for finding in explainer.findings(state.view)),
-        groups=explainer.groups(state.view),
+        verdict=describe_map(column, state.view).verdict,
+        finding=" ".join(finding.text for finding in findings_of(subject, state.view)),
+        groups=described_groups(subject, state.view),
         remarks=remarks,
         table=_readable_table(scene),
         data=map_json(scene),
@@ -112,8 +116,8 @@ def _render(template: str, run: StoredRun, **contents: Any) -> str:
     return templates.get_template(template).render(
         manifest=run.manifest,
         run_notes=run.notes,
-        premise=explain_run(run).premise(),
-        score=explain_run(run).score(),
+        premise=describe_run(run).premise,
+        score=describe_run(run).score,
         number_text=number,
         evidence=evidence,
         files=assets.files(),
@@ -132,7 +136,9 @@ def _mapped_columns(copy: StoredRun, columns: Sequence[str] | None) -> list[Colu
         codes = dict(copy.manifest.roles.labels)
         order = [codes.get(name, name).strip().casefold() for name in columns]
         maps.sort(key=lambda column: order.index(column.name.strip().casefold()))
-    return maps
+        return maps
+    first = first_map(copy)
+    return [first, *(column for column in (*maps, copy.joint) if column and column is not first)]
 
 
 def report_html(
@@ -144,10 +150,12 @@ def report_html(
     min_rows: int | None = None,
     person: Person = None,
     views: Sequence[str] | None = None,
+    weights: bool = False,
 ) -> str:
     """Return the report on the run's shared copy.
 
-    `notes` are by default the run's own, and `views` are by default all its saved views.
+    `notes` are by default the run's own, and `views` are by default all its saved views. `weights`
+    adds a map of each column's learned weights.
     """
     copy = shared_copy(run, min_rows, columns, person)
     segments = [
@@ -163,7 +171,11 @@ def report_html(
         _map_section(copy, quick_state(column, MAX_TSNE_CATEGORIES), column.name, "")
         for column in _mapped_columns(copy, columns)
     ]
-    explainer = explain_run(copy)
+    for column in _mapped_columns(copy, columns) if weights else ():
+        if "weights" in column.views and len(column) > 2:
+            state = quick_state(column, MAX_TSNE_CATEGORIES, "weights")
+            usual.append(_map_section(copy, state, f"{column.name}: learned weights", ""))
+    text = describe_run(copy)
     place = {
         section.heading: position
         for position, section in enumerate(usual, len(segments + saved_views) + 1)
@@ -176,13 +188,13 @@ def report_html(
         sections=segments + saved_views + usual,
         whole={
             "summary": [
-                (finding, place.get(finding.claim.column.name)) for finding in explainer.summary()
+                (finding, place.get(finding.claim.column.name)) for finding in summary(copy)
             ],
-            "silence": explainer.silence(),
-            "caveat": explainer.caveat(),
+            "silence": text.silence,
+            "caveat": text.caveat,
             "idle": idle_line(copy),
-            "scores": [row for row in explainer.score_rows() if row[2] is not None],
-            "settings": explainer.settings(),
+            "scores": [row for row in text.score_rows if row[2] is not None],
+            "settings": text.settings,
             "holds": WHAT_IT_HOLDS,
         },
     )

@@ -11,9 +11,9 @@ from embedder.base.text import listed
 from embedder.errors import EmbedderError, whole_number
 from embedder.exports.shared_copy.annotations import shared_annotations
 from embedder.exports.shared_copy.findings import with_findings
-from embedder.runs import CooccurrenceRun, StoredRun
-from embedder.runs.privacy.cooccurrence_copy import copy_of_cooccurrence_run
+from embedder.runs import StoredRun, TargetRun
 from embedder.runs.privacy.people import count_people, marked_people
+from embedder.runs.privacy.plain_copy import copy_without_target
 from embedder.runs.privacy.plan import CopyPlan
 from embedder.runs.privacy.suppression import what_to_show
 from embedder.runs.privacy.target_copy import copy_of_target_run
@@ -50,11 +50,11 @@ def _build_copy(
             f"{unit} and those that would give them back. The run's owner can choose a lower "
             f"count{way}."
         )
-    copy: StoredRun
-    if isinstance(run, CooccurrenceRun):
-        copy = copy_of_cooccurrence_run(run, plan)
-    else:
-        copy = copy_of_target_run(run.with_target("Sharing"), plan)
+    copy = (
+        copy_of_target_run(run, plan)
+        if isinstance(run, TargetRun)
+        else copy_without_target(run, plan)
+    )
     copy = replace(copy, annotations=shared_annotations(run, copy, min_rows, people.columns))
     return with_findings(plan, copy) if plan.rounds else copy, run
 

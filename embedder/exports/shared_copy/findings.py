@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from embedder.analysis.claims import Codes
-from embedder.analysis.explain import explain, explain_run
-from embedder.analysis.explainer import Statement, TestedStatement
 from embedder.analysis.hierarchies import opening_names
+from embedder.analysis.map_findings import tested_findings
+from embedder.analysis.statements import Statement, TestedStatement
+from embedder.analysis.summary import summary_of
+from embedder.analysis.traits import Trait
 from embedder.exports.shared_copy.mentions import Hidden
 from embedder.runs import DEFAULT_VIEW, StoredRun
 from embedder.runs.manifest import SharedFinding
@@ -31,6 +33,11 @@ def _restated(plan: CopyPlan, copy: StoredRun, finding: TestedStatement) -> Stat
     claim: Any = finding.claim
     column, across = copy.embedded[claim.column.name], finding.as_json()["across"]
     kept = kept_levels = plan.shown.categories[column.name]
+    first, second = (_renumbered(side, kept) for side in (claim.first, claim.second))
+    if not first or not second:
+        return None
+    if isinstance(claim, Trait):
+        return finding.restated(column, first, second, claim.levels)
     if across is not None and not plan.has(across):
         return None
     if across is not None and claim.levels:
@@ -38,9 +45,8 @@ def _restated(plan: CopyPlan, copy: StoredRun, finding: TestedStatement) -> Stat
             return None
         breakdown = next(b for b in claim.column.facts.breakdowns if b.column == across)
         kept_levels = plan.shown.categories[across][plan.run.level_codes(breakdown)]
-    first, second = (_renumbered(side, kept) for side in (claim.first, claim.second))
     levels = _renumbered(claim.levels, kept_levels)
-    if not first or not second or len(levels) < len(claim.levels):
+    if len(levels) < len(claim.levels):
         return None
     return finding.restated(column, first, second, levels)
 
@@ -80,9 +86,9 @@ def with_findings(plan: CopyPlan, copy: StoredRun) -> StoredRun:
         )
 
     by_column = {
-        name: shared(explain(whole.embedded[name]).tested_findings(DEFAULT_VIEW)) for name in labels
+        name: shared(tested_findings(whole.embedded[name], DEFAULT_VIEW)) for name in labels
     }
-    summary = explain_run(whole).summary_of(opening_names(whole if plan.has_all_inputs else copy))
+    summary = summary_of(whole, opening_names(whole if plan.has_all_inputs else copy))
     kept = shared(summary)
     changes = {
         "left_out": left_out.model_copy(

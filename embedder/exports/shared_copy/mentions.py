@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from embedder.analysis.figure_text import is_bare, shortened
+from embedder.base.text import readable
 from embedder.runs import StoredRun
 
 # This stands in a text for a column's name, or for one of its labels that is shown.
@@ -20,7 +21,10 @@ def _whole_word(word: str) -> str:
 def _spellings(labels: Iterable[str]) -> frozenset[str]:
     """Return the labels in lower case, both in full and as sentences shorten them."""
     return frozenset(
-        form.casefold() for label in labels for form in (label, shortened(label)) if form
+        form.casefold()
+        for label in labels
+        for form in (label, shortened(label), readable(label))
+        if form
     )
 
 

@@ -12,16 +12,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from embedder.analysis.attributes import attribute, attribute_titles, name_keys, usual_label
-from embedder.analysis.cooccurrence_claims import together
-from embedder.analysis.figure_text import weight_title
+from embedder.analysis.attributes import attributes, name_keys, usual_label
+from embedder.analysis.basket_claims import together
+from embedder.analysis.figure_text import are_years, weight_title
+from embedder.analysis.figures import mean_key
+from embedder.analysis.map_findings import distinct_groups
 from embedder.analysis.neighbours import N_LISTED
+from embedder.analysis.opening import well_placed
 from embedder.analysis.profiles import Cells, cells, main_output, profile
-from embedder.analysis.target_explainer import mean_key
+from embedder.analysis.segments.naming import group_names
+from embedder.analysis.traits import figure_name, unusual
+from embedder.base.text import capitalised
 from embedder.plots.charts.style import GREY, PALETTE, SCALE
 from embedder.plots.scene import Scene, category_order, codes_of, opening_chart
 from embedder.plots.viewer.text import figure_words, map_words
 from embedder.runs import BasketColumn, Column, TargetColumn, View
+from embedder.runs.manifest import JOINT_NAME
 from embedder.runs.map_state import IN_BROWSER, MapState
 from embedder.stats.neighbours import n_neighbours
 
@@ -41,34 +47,72 @@ def _packed(values: np.ndarray) -> dict[str, str]:
     return {"dtype": values.dtype.name, "base64": base64.b64encode(content).decode()}
 
 
-def _attribute(key: str, values: pd.Series, *, is_share: bool, is_name: bool) -> dict[str, Any]:
-    header = {"key": key, "title": str(values.name), "isShare": is_share, "isName": is_name}
+def _attribute(key: str, values: pd.Series, *, is_name: bool) -> dict[str, Any]:
+    title, is_share = str(values.name), values.attrs.get("is_share", False)
+    header = {"key": key, "title": title, "isShare": is_share, "isName": is_name}
     if pd.api.types.is_numeric_dtype(values):
-        return header | {"values": values.to_numpy(float), "levels": None}
+        numbers = values.to_numpy(float)
+        return header | {"values": numbers, "levels": None, "isYear": are_years(title, numbers)}
     # A kind that no category here has may belong to one that a report leaves out.
     kinds = pd.Categorical(values).remove_unused_categories()
     codes = np.where(kinds.codes < 0, np.nan, kinds.codes).astype(float)
     return header | {"values": codes, "levels": list(map(str, kinds.categories))}
 
 
-def _attributes(scene: Scene, *, small: bool, is_share: bool) -> list[dict[str, Any]]:
-    """Return the attributes that the map can be coloured, sized or labelled by."""
+def _attributes(scene: Scene, *, small: bool) -> list[dict[str, Any]]:
+    """Return the attributes that the map can be coloured, sized, labelled or plotted by."""
     run, column, state = scene.run, scene.column, scene.state
     names = name_keys(run, column)
-    by_key = {key: values.reindex(range(len(column))) for key, values in scene.colourings.items()}
-    for key in attribute_titles(run, column):
-        if key not in by_key and (not small or key in (state.colour, *names)):
-            by_key[key] = attribute(run, column, state.view, key)
+    added = {key: values.reindex(range(len(column))) for key, values in scene.colourings.items()}
+    own = attributes(
+        run, column, state.view, lambda key: not small or key in (state.colour, *names)
+    )
     return [
-        _attribute(
-            key,
-            values,
-            is_share=is_share and key.partition(":")[0] in ("mean", "adjusted"),
-            is_name=key in names,
-        )
-        for key, values in by_key.items()
+        _attribute(key, values, is_name=key in names)
+        for key, values in (added | own).items()
         if values.notna().any() or key == state.colour
     ]
+
+
+def _groups(scene: Scene) -> list[dict[str, Any]]:
+    """Return the groups to outline and name on the map, unless the page colours it by its own."""
+    subject, view = scene.subject, scene.state.view
+    sets = [] if scene.colourings else distinct_groups(subject, view)
+    names = group_names(subject, view) if sets else ()
+    return [
+        {"name": name, "codes": scene.codes[list(codes)].tolist()}
+        for name, codes in zip(names, sets, strict=True)
+    ]
+
+
+def _marked(scene: Scene) -> list[int]:
+    """Return the target's own points on the map of all small columns."""
+    joint = scene.run.manifest.joint if scene.column.name == JOINT_NAME else None
+    points = enumerate(joint.points if joint else ())
+    return [code for code, (name, _) in points if name == scene.run.target]
+
+
+def _unusual(column: Column) -> dict[str, Any]:
+    """Return what each category's card lists as unusual, with only the features that one uses."""
+    found = unusual(column)
+    used = np.unique(found.places[np.isfinite(found.places)]).astype(int)
+    features = []
+    for place in used:
+        (measure, level), overall = found.features[place], found.overall[place : place + 1]
+        features.append(
+            {
+                "title": capitalised(figure_name(column, measure, level)),
+                "overall": float(overall[0]),
+                "isShare": bool(measure.levels),
+                "isYear": are_years(measure.column, overall),
+            }
+        )
+    places = np.where(np.isfinite(found.places), np.searchsorted(used, found.places), np.nan)
+    return {
+        "features": features,
+        "places": places.astype(np.float32),
+        "values": found.values.astype(np.float32),
+    }
 
 
 def _responses(column: TargetColumn, grid: Cells) -> dict[str, Any]:
@@ -87,7 +131,7 @@ def _responses(column: TargetColumn, grid: Cells) -> dict[str, Any]:
     levels = (np.nan_to_num(grid.level) * weights).sum(axis=0) / np.where(totals, totals, np.nan)
     return {
         "column": grid.breakdown.column,
-        "levels": grid.levels,
+        "levels": column.level_names(grid.breakdown),
         "ordered": grid.ordered,
         "average": column.family.in_units(levels).astype(float),
         "low": low.astype(np.float32),
@@ -157,7 +201,7 @@ def map_json(scene: Scene, *, small: bool = False) -> str:
     if small:
         points[np.argsort(-column.counts, kind="stable")[MAX_SMALL_POINTS:]] = np.nan
     card, words = _card_data(column, state.view, small=small), map_words(scene, small=small)
-    is_share = card.get("isShare", False)
+    trusted = well_placed(column, state.view)
     data = card | {
         "column": column.name,
         "labels": column.labels,
@@ -166,14 +210,19 @@ def map_json(scene: Scene, *, small: bool = False) -> str:
         "vectors": np.asarray([] if small else column.vectors(state.view), np.float32),
         "rows": column.counts.astype(float),
         "rare": column.rare.astype(np.uint8),
-        "attributes": _attributes(scene, small=small, is_share=is_share),
+        "attributes": _attributes(scene, small=small),
+        "groups": _groups(scene),
+        "unusual": None if small or column.name == JOINT_NAME else _unusual(column),
+        "marked": _marked(scene),
+        "trustedFrom": 0 if trusted is None else int(column.cases[trusted].min()),
+        "cases": column.cases.astype(float),
         "order": category_order(run, column).tolist(),
         "opensAs": opening_chart(column, state),
         "usualLabel": usual_label(run, column),
         "minRows": column.fewest_cases,
         "nLit": n_neighbours(len(column)),
         "nListed": N_LISTED,
-        "isReadable": column.is_readable,
+        "isReadable": column.can_be_read(state.view),
         "hasScale": bool(words["unit"]) and scene.projection.method == "pca",
         "words": words | card.get("words", {}),
         "colours": {"palette": PALETTE, "scale": SCALE, "grey": GREY},

@@ -7,14 +7,18 @@ import numpy as np
 
 from embedder.analysis import figure_text
 from embedder.analysis.differences import pair, plain_sentence
-from embedder.analysis.explain import explain
-from embedder.analysis.explainer import Statement
+from embedder.analysis.map_findings import findings_of
+from embedder.analysis.map_text import describe_map
 from embedder.analysis.profiles import main_output, profile
+from embedder.analysis.statements import Statement
 from embedder.analysis.verdicts import level_hint
-from embedder.plots.axes import axis_findings, axis_names
+from embedder.plots.axes import axis_titles, named_axes
 from embedder.plots.scene import Scene
-from embedder.runs import TargetColumn, View
+from embedder.runs import DEFAULT_VIEW, TargetColumn, View
+from embedder.runs.manifest import JOINT_NAME
 from embedder.runs.train_again import TRAIN_AGAIN
+
+N_BESIDE = 3
 
 
 def _pair_sentence(column: TargetColumn) -> str:
@@ -56,22 +60,46 @@ def figure_words(column: TargetColumn, view: View) -> dict[str, str]:
     }
 
 
+def _joint_notes(scene: Scene) -> list[str]:
+    """Return sentences on what lies beside each of the target's categories, and opposite it."""
+    column, joint, notes = scene.column, scene.run.manifest.joint, []
+    own = np.array([name == scene.run.target for name, _ in (joint.points if joint else ())])
+    vectors, others = column.vectors(scene.state.view), np.flatnonzero(~own)
+    # The class or third that departs most from the average is the one that a reader asks about.
+    for code in sorted(np.flatnonzero(own), key=lambda code: -np.linalg.norm(vectors[code]))[:1]:
+        ranked = others[np.argsort(-vectors[others] @ vectors[code])]
+        beside, opposite = (
+            figure_text.some([column.names[c] for c in end[:N_BESIDE]])
+            for end in (ranked, ranked[::-1])
+        )
+        notes.append(
+            f"“{column.names[code]}” lies on the side of {beside}. Opposite are {opposite}."
+        )
+    return notes
+
+
 def map_words(scene: Scene, *, small: bool) -> dict[str, Any]:
     """Return the texts that every map has."""
-    column, view, explainer = scene.column, scene.state.view, explain(scene.column)
-    rows, title = scene.run.manifest.roles.where_phrase, explainer.title(view)
-    named_axes = axis_findings(column, view, scene.projection, scene.codes)
+    column, view = scene.column, scene.state.view
+    text, rows = describe_map(column, view), scene.run.manifest.roles.where_phrase
+    axes = named_axes(column, view, scene.projection, scene.codes)
+    is_beside = isinstance(column, TargetColumn) and view == "profile" and not small
     return {
-        "title": f"{title}, in rows where {rows}" if rows else title,
-        "verdict": explainer.verdict(view).text,
-        "warning": explainer.warning(),
-        "findings": list(map(evidence, explainer.findings(view))),
-        "axisFindings": [evidence(finding) for finding in named_axes if finding],
-        "map": f"{explainer.meaning(view)} {scene.projection.description}",
-        "notes": explainer.cautions(),
-        "axes": axis_names(
-            named_axes, replace(scene.projection, explained=()) if small else scene.projection
+        "title": f"{text.title}, in rows where {rows}" if rows else text.title,
+        "verdict": text.verdict.text,
+        "warning": text.warning,
+        "lead": _joint_notes(scene) if column.name == JOINT_NAME else [],
+        "findings": list(map(evidence, findings_of(scene.subject, view))),
+        "rankingFindings": list(map(evidence, findings_of(scene.subject, DEFAULT_VIEW)))
+        if is_beside
+        else None,
+        "axisFindings": [evidence(axis.finding) for axis in axes if axis and axis.finding],
+        "map": f"{text.meaning} {scene.projection.description}",
+        "notes": text.cautions,
+        "axes": axis_titles(
+            axes, replace(scene.projection, explained=()) if small else scene.projection
         ),
-        "unit": explainer.distance_unit(view),
+        "lowEnds": [f"← {axis.low}" if axis and axis.low else "" for axis in axes],
+        "unit": figure_text.distance_unit(column, view),
         "cases": f"{column.case_noun}s",
     }

@@ -12,12 +12,13 @@ from scipy import sparse
 
 from embedder.stats.pca import procrustes
 
-N_AXES = 64
+N_AXES = 112
 # Profiles are across this many of the most frequent items.
 N_CONTEXTS = 3_000
-MAX_BASKET = 200
+MAX_BASKET = 1_000
 # A pseudo-count, added to observed and expected pairs, so that one chance pair has little effect.
 PRIOR_PAIRS = 5
+LONG_BASKET = 150
 
 Presence: TypeAlias = sparse.csr_array
 
@@ -53,19 +54,21 @@ class _PpmiProfiles:
     """The PPMI profiles of items, which must be numbered from the most frequent.
 
     Each pair in a basket weighs one over the basket's size, so that each of its items has the same
-    influence, however large the basket is.
+    influence. Past `LONG_BASKET` the weight levels off, or a viewer's long history would count for
+    next to nothing.
     """
 
     def __init__(self, marks: Presence) -> None:
         sizes = sizes_of(marks).astype(np.float64)
-        weights = (1 / np.maximum(sizes, 1)).astype(np.float32)
+        weights = (1 / np.maximum(sizes, 1) + 1 / LONG_BASKET).astype(np.float32)
         self.contexts = marks[:, :N_CONTEXTS]
         self.by_item = sparse.csr_array(
             (weights.repeat(sizes_of(marks)), marks.indices, marks.indptr), marks.shape
         ).T.tocsr()
         totals = ((sizes - 1) * weights) @ self.contexts
         self.shares = (totals / max(totals.sum(), 1e-12)).astype(np.float32)
-        mean_weight = np.maximum(sizes - 1, 0).sum().clip(1) / (sizes @ (sizes - 1)).clip(1)
+        n_pairs = sizes * (sizes - 1)
+        mean_weight = (n_pairs @ weights).clip(1) / n_pairs.sum().clip(1)
         self.prior = np.float32(PRIOR_PAIRS * mean_weight)
 
     def block(self, start: int, stop: int) -> sparse.csr_array:

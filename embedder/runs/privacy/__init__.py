@@ -7,9 +7,9 @@ The copy follows three rules, which docs/sharing.md explains to users:
    give them back: `suppression`.
 3. It rounds averages, so that no difference of totals gives one person's value: `rounding`.
 
-`plan.CopyPlan` holds these decisions for one copy. `columns`, `figures` and `manifest` apply them
-to the parts of a run, and `target_copy` and `cooccurrence_copy` assemble the two kinds of run.
-`description` words the copy's filter and its note on what is missing.
+`plan.CopyPlan` holds these decisions for one copy. `columns`, `manifest` and the modules of
+figures apply them to the parts of a run. `target_copy` and `plain_copy` assemble a run with and
+without a model.
 
 The entry point is `embedder.exports.shared_copy`, which also filters findings and annotations.
 """

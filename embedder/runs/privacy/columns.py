@@ -10,6 +10,7 @@ from embedder.runs import Column
 from embedder.runs.arrays import Axis, ColumnArrays, Spec, unknown
 from embedder.runs.manifest import OTHER_COLUMNS, Breakdown, ColumnFacts
 from embedder.runs.privacy.plan import CopyPlan
+from embedder.runs.privacy.profile_figures import with_shared_profile
 from embedder.runs.privacy.rounding import randomly_rounded, rough, rounding_steps, shared_ranges
 
 Arrays = TypeVar("Arrays", bound=ColumnArrays)
@@ -125,6 +126,9 @@ def shared_column(
     plan: CopyPlan, column: Column, facts: Facts, arrays: Arrays
 ) -> tuple[Facts, Arrays]:
     """Return the column's `facts` and `arrays` without hidden categories and unchosen columns."""
+    if len(column):
+        people = plan.people.in_categories[column.name]
+        facts, arrays = with_shared_profile(plan, column, facts, arrays, people)
     breakdowns, places = _shared_breakdowns(plan, facts)
     facts = _shared_facts(plan, facts, breakdowns)
     codes = np.flatnonzero(plan.shown.categories[column.name]).tolist()

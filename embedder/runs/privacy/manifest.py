@@ -91,6 +91,7 @@ def shared_fields(
     # The copy's classes are in order already, and a small one must not be named here.
     roles |= {"decisions": ()} | ({"positive": None} if isinstance(whole, TargetManifest) else {})
     roles["cluster_by"] = whole.roles.cluster_by if has_all_inputs else None
+    roles["outcomes"] = whole.roles.outcomes if has_all_inputs else ()
     roles["labels"] = tuple(pair for pair in whole.roles.labels if pair[1] in sources)
     roles["people"] = tuple(n for n in plan.people.columns if has_all_inputs or n in sources)
     where = shared_filter(

@@ -16,6 +16,7 @@ from embedder.runs.privacy.columns import shared_column, without_hidden_cells
 from embedder.runs.privacy.figures import Spreads, category_spreads, rounded_figures
 from embedder.runs.privacy.manifest import shared_fields, shared_inputs
 from embedder.runs.privacy.plan import CopyPlan
+from embedder.runs.privacy.profile_figures import shared_joint_map
 from embedder.runs.privacy.rounding import randomly_rounded, rounded_size, rounding_steps, to_digits
 from embedder.stats.pca import principal_components
 
@@ -228,7 +229,7 @@ def _why_no_model(
 def copy_of_target_run(run: TargetRun, plan: CopyPlan) -> TargetRun:
     """Build the copy that `plan` describes, as yet without annotations or findings."""
     whole, target = run.manifest, _shared_target(run, plan)
-    arrays: dict[str, np.ndarray] = {}
+    joint, arrays = shared_joint_map(plan)
     all_facts: list[TargetFacts] = []
     spreads = {name: category_spreads(run, column) for name, column in run.embedded.items()}
     for position, categories in enumerate(whole.encoder.categorical):
@@ -247,6 +248,7 @@ def copy_of_target_run(run: TargetRun, plan: CopyPlan) -> TargetRun:
     manifest = TargetManifest(
         **shared_fields(plan, encoder, no_model),
         columns=tuple(all_facts),
+        joint=joint,
         network=whole.network,
         fixed=tuple(
             replace(fixed, n_rows=math.ceil(plan.min_rows / plan.people.among(1)))

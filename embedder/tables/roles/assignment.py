@@ -58,6 +58,7 @@ def checked_roles(proposal: Proposal) -> Roles:
         people=assign_people(table, proposal.choices.person, target),
         positive=_checked_positive(table, roles, proposal.positive),
         cluster_by=proposal.cluster_by,
+        outcomes=proposal.outcomes,
         decisions=proposal.decisions,
     )
     _check_weighing(table, roles)

@@ -42,6 +42,7 @@ class RoleChoices:
     positive: str | None = None
     blank_target: BlankTarget | None = None
     unused_parts: DateParts | None = None
+    outcomes: Sequence[str] | None = None
     suggest_others: bool = False
 
     @classmethod

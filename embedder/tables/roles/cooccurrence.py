@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from embedder.base.limits import MIN_ROWS
+from embedder.base.limits import LARGEST, MIN_ROWS
 from embedder.base.notes import Note, Remedy
 from embedder.base.text import counted, listed, quoted
 from embedder.errors import EmbedderError
@@ -50,6 +50,16 @@ class CooccurrenceRoles:
     unused_parts: DateParts = ()
     decisions: Decisions = field(default=(), compare=False)
     cluster_by: str | None = None
+    outcomes: tuple[str, ...] = ()
+    weight: str | None = None
+
+    def weights(self, table: Table) -> np.ndarray:
+        """Return each row's weight, which is 0 if it has none, or no basket."""
+        weights = np.ones(len(table)) if self.weight is None else table.numbers(self.weight)
+        is_used = weights > 0
+        if self.basket is not None:
+            is_used &= table.labels(self.basket).codes >= 0
+        return np.where(is_used, np.minimum(weights, LARGEST), 0)
 
     @property
     def where_phrase(self) -> str:
@@ -122,9 +132,11 @@ def checked_any_roles(proposal: Proposal) -> AnyRoles:
 def _cooccurrence_roles(proposal: Proposal) -> CooccurrenceRoles:
     """Return the roles for a run with no target, or raise if they cannot be trained on."""
     table, choices, given = proposal.rows, proposal.choices, proposal.given
-    if weighing := [name for name, role in given.items() if role in WEIGHING]:
+    refused = WEIGHING if choices.basket else ("exposure",)
+    if weighing := [name for name, role in given.items() if role in refused]:
         raise EmbedderError(
-            f"A weight or an exposure needs a target. Give {listed(weighing)} another role."
+            "An exposure needs a target, and the lines of baskets take no weight. Give "
+            f"{listed(weighing)} another role."
         )
     if len(table) < MIN_ROWS:
         raise EmbedderError(
@@ -155,7 +167,14 @@ def _cooccurrence_roles(proposal: Proposal) -> CooccurrenceRoles:
     days: DateParts = tuple((name, "day") for name in date)
     unused = tuple(dict.fromkeys((*proposal.unused_parts, *days))) if date else ()
     decisions = () if basket else proposal.decisions
-    return CooccurrenceRoles(
+    outcomes = proposal.outcomes
+    if basket and choices.outcomes is None:
+        # A line's numbers, such as its rating, are no items, but they describe its item.
+        outcomes = tuple(
+            n for n, role in proposal.role_of.items() if role == "numeric" and n != basket
+        )
+    weight = next((name for name, role in role_of.items() if role == "weight"), None)
+    roles = CooccurrenceRoles(
         categorical,
         numeric,
         date,
@@ -166,7 +185,15 @@ def _cooccurrence_roles(proposal: Proposal) -> CooccurrenceRoles:
         unused,
         decisions,
         proposal.cluster_by,
+        outcomes,
+        weight,
     )
+    if (n_rows := np.count_nonzero(roles.weights(table))) < MIN_ROWS and weight:
+        raise EmbedderError(
+            f"Maps need at least {MIN_ROWS} rows with a weight over 0, and {quoted(weight)} has "
+            f"{n_rows}. Choose another column."
+        )
+    return roles
 
 
 def _item_roles(proposal: Proposal, basket: str) -> dict[str, Role]:

@@ -180,6 +180,13 @@ class Proposal:
         chosen = self.choices.unused_parts or ()
         return tuple(pair for pair in (*chosen, *pairs) if self.role_of.get(pair[0]) == "date")
 
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The outcome columns that are left out as inputs, but not by the user."""
+        if self.choices.outcomes is not None:
+            return tuple(n for n in self.choices.outcomes if self.role_of.get(n) == "ignore")
+        return tuple(d.column for d in self._column_decisions() if d.kind == "outcome")
+
     @cached_property
     def cluster_by(self) -> str | None:
         """The column whose rows belong together. The lines of baskets need none."""

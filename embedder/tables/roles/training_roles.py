@@ -31,8 +31,8 @@ class Roles:
     of an earlier format, which did not record them.
 
     `positive` is the class of a binary target that the figures are about, or None for the last.
-    `cluster_by` is the column whose rows belong together. `decisions` says what the suggestions
-    did.
+    `cluster_by` is the column whose rows belong together. `outcomes` are no inputs, but describe
+    categories in their profiles. `decisions` says what the suggestions did.
     """
 
     target: str
@@ -49,6 +49,7 @@ class Roles:
     positive: str | None = None
     blank_target: BlankTarget = "skip"
     cluster_by: str | None = None
+    outcomes: tuple[str, ...] = ()
     decisions: Decisions = field(default=(), compare=False)
 
     def target_numbers(self, table: Table) -> np.ndarray:

@@ -108,7 +108,8 @@ def test_equal_points_still_fill_every_segment(min_size):
 
 @pytest.mark.parametrize("view", ALIKE)
 def test_every_kind_of_run_and_count_works(view, binary_run, multiclass_run):
-    for run in (binary_run, multiclass_run, *map(embedder.load, OLD_RUNS)):
+    # An older run has no profile.
+    for run in (binary_run, multiclass_run, *map(embedder.load, OLD_RUNS * (view != "profile"))):
         column = min(run.embedded.values(), key=lambda own: abs(len(own) - 7))
         space = space_of(column, view)
         assert curve(space).kept[0] == pytest.approx(0, abs=1e-9) or not space.variance
@@ -172,7 +173,7 @@ def test_saved_segments_travel_and_are_merged_on_import(shops_run_file, library)
     [
         ({"count": 7}, "make 1 to 6 segments"),
         ({"count": 3, "min_size": 3}, "1 to 2 segments of 3 or more"),
-        ({"view": "weights"}, "effect, pattern, actual"),
+        ({"view": "weights"}, "effect, pattern, profile, actual"),
         ({"use": "plan"}, "no saved segments"),
     ],
 )

@@ -3,6 +3,8 @@
 /** @type {Record<string, new (buffer: ArrayBuffer) => unknown>} */
 const ARRAYS = { float32: Float32Array, float64: Float64Array, uint8: Uint8Array };
 
+const ON_AXES = "The axes are the chosen figures, so distances here do not measure likeness.";
+
 /** @param {Loose} value @returns {Loose} */
 function unpacked(value) {
   if (Array.isArray(value)) return typeof value[0] === "object" ? value.map(unpacked) : value;
@@ -22,7 +24,7 @@ export function readData(json) {
   const sent = unpacked(JSON.parse(json));
   const unknown = new Float64Array(sent.labels.length).fill(Number.NaN);
   const figures = { actual: unknown, adjusted: unknown, low: unknown, high: unknown };
-  const words = { outcome: "", pair: "", adjusted: "", hint: "", ...sent.words };
+  const words = { outcome: "", pair: "", adjusted: "", hint: "", figures: ON_AXES, ...sent.words };
   return { ...figures, responses: [], overall: null, hasFigures: "actual" in sent, ...sent, words };
 }
 

@@ -19,7 +19,7 @@ export function drawer({ height, layout }) {
     const { focus, hide_rare: hideRare } = state;
     const chart = state.chart === "auto" || !data.hasFigures ? data.opensAs : state.chart;
     const spared = hideRare && focus !== null && isRare(data, focus) ? focus : null;
-    const arrangement = arranged(data, chart, hideRare, spared, height);
+    const arrangement = arranged(data, chart, hideRare, spared, height, state.x, state.y);
     const neighbours = near(data, data.isReadable ? focus : null);
     const around = neighbours.slice(0, data.nLit).map(({ code }) => code);
     const scale = layout === "small" || chart === "ranked" ? 0.75 : 1;

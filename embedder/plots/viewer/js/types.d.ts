@@ -7,6 +7,7 @@ interface Attribute {
   values: Float64Array;
   levels: string[] | null;
   isShare: boolean;
+  isYear?: boolean;
   /** Whether it tells the categories apart well enough to label them. */
   isName: boolean;
 }
@@ -31,13 +32,23 @@ interface Finding {
   note: string;
 }
 
+/** For each category, a few positions in `features` or NaN, and its own figure in each. */
+interface Unusual {
+  features: { title: string; overall: number; isShare: boolean; isYear: boolean }[];
+  places: Float32Array;
+  values: Float32Array;
+}
+
 interface Words {
   title: string;
   verdict: string;
   /** Stamped on a map that should not be read. */
   warning: string;
   outcome: string;
+  lead: string[];
   findings: Finding[];
+  /** What the network finds, where its ranking stands beside a profile. */
+  rankingFindings: Finding[] | null;
   axisFindings: Finding[];
   pair: string;
   adjusted: string;
@@ -47,7 +58,10 @@ interface Words {
   notes: string[];
   /** What a place rests on: "rows" or "baskets". */
   cases: string;
+  /** The names of the axes' high ends, and of their low ones. */
   axes: string[];
+  lowEnds: string[];
+  figures: string;
   /** The unit of distances: "%", the target's name, "log-odds" or none. */
   unit: string;
 }
@@ -61,6 +75,13 @@ interface MapData {
   vectors: Float32Array;
   rows: Float64Array;
   rare: Uint8Array;
+  /** The rows or baskets behind each place, and how many a place needs to be relied on. */
+  cases: Float64Array;
+  trustedFrom: number;
+  groups: { name: string; codes: number[] }[];
+  /** The target's own points, whose labels are bold. */
+  marked: number[];
+  unusual: Unusual | null;
   /** False for a run with no target, which has no ranking either. */
   hasFigures: boolean;
   baskets?: Float64Array;
@@ -99,6 +120,8 @@ type Tool = "pan" | "zoom" | "lasso" | "box";
 interface State {
   chart: Chart | "auto";
   colour: string;
+  x: string;
+  y: string;
   size: string;
   label: string;
   focus: number | null;
@@ -140,7 +163,9 @@ interface Styling {
 
 /** Where the categories go, in the chart's own units. */
 interface Arrangement {
-  chart: Chart;
+  /** In "figures", the reader has put an attribute on an axis. */
+  chart: Chart | "figures";
+  plotted: (Attribute | undefined)[];
   dims: 2 | 3;
   shown: number[];
   /** One array for each axis. */

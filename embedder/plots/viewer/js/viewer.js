@@ -141,7 +141,10 @@ export function createViewer(Plotly, parent, options) {
   }
 
   /** @type {Change} */
-  function change(patch) {
+  function change(asked) {
+    // A category that is chosen from a list may lie outside the zoom.
+    const isOutside = Number.isNaN(painted?.pixels.x[asked.focus ?? -1]);
+    const patch = isOutside ? { ...asked, zoom: null, ranked_zoom: null, camera: null } : asked;
     show(drawing.data, { ...drawing.state, ...patch });
     options.onChange?.(patch);
   }

@@ -12,8 +12,8 @@ export function number(exact) {
 }
 
 /** @param {number} value @param {boolean} isShare */
-export const amount = (value, isShare) =>
-  isShare ? `${pastHalf(100 * value).toFixed(1)}%` : number(value);
+export const amount = (value, isShare, isYear = false) =>
+  isShare ? `${pastHalf(100 * value).toFixed(1)}%` : isYear ? value.toFixed(0) : number(value);
 
 /**
  * Down to the digit that the margin, half the width of the figure's interval, leaves in doubt.
@@ -68,9 +68,9 @@ export function distanceText({ words: { unit } }, distance) {
 }
 
 /** @param {Attribute} attribute @param {number} code */
-export function valueText({ values, levels, isShare }, code) {
+export function valueText({ values, levels, isShare, isYear }, code) {
   if (Number.isNaN(values[code])) return "";
-  return levels ? levels[values[code]] : amount(values[code], isShare);
+  return levels ? levels[values[code]] : amount(values[code], isShare, isYear);
 }
 
 /**

@@ -10,7 +10,7 @@ const MAX_WIDTH = 170;
 const CELL = 4;
 const MAX_TRIED = 2000;
 // Up to this many points in view, every one gets its label, at the end of a line if need be.
-const FEW = 40;
+const FEW = 60;
 const N_FREQUENT = 5;
 // Of the hundred cells around a point. With more of them taken, no side of it will be clear.
 const CROWDED_CELLS = 75;
@@ -69,10 +69,12 @@ const touch = (one, other, gap) =>
  * a clear place.
  * @param {Drawing} drawing @param {Pixels} pixels @param {Box[]} reserved @returns {Label[]}
  */
-export function placeLabels({ state, ranking, lit, names, sizes }, pixels, reserved) {
+export function placeLabels({ data, state, ranking, lit, names, sizes }, pixels, reserved) {
   const { x, y, box } = pixels;
   const inView = ranking.filter((code) => !Number.isNaN(x[code]));
-  const first = new Set(lit.filter((code) => !Number.isNaN(x[code])).slice(0, MAX_LIT));
+  const first = new Set(
+    [...lit, ...data.marked].filter((code) => !Number.isNaN(x[code])).slice(0, MAX_LIT),
+  );
   const wanted = new Set([...first, ...inView.slice(0, MAX_TRIED)]);
   const covered = pointCounter(pixels, inView, sizes);
   const [width, height] = [box.right - box.left, box.bottom - box.top];

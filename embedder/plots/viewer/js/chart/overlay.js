@@ -5,6 +5,7 @@ import { isRare } from "../data.js";
 import { fitted, svg, svgText, textWidth, wrapped } from "../dom.js";
 import { actualText, adjustedText, distanceText } from "../words.js";
 import { hasAdjusted } from "./arrangement.js";
+import { groupOutlines } from "./groups.js";
 import { placeLabels } from "./labels.js";
 import { outline } from "./styling.js";
 import { BAR_OFFSET } from "./traces.js";
@@ -80,7 +81,7 @@ function rowLabels(
 }
 
 /** @param {Drawing} drawing @param {Box} box @param {number} height */
-function axisNames({ arrangement: { titles, dims } }, box, height) {
+function axisNames({ data, arrangement: { chart, titles, dims } }, box, height) {
   if (dims === 3) {
     // Beside a turning axis a long name would be clipped, and an arrow would point the wrong way.
     return titles.map((title, axis) => {
@@ -95,13 +96,28 @@ function axisNames({ arrangement: { titles, dims } }, box, height) {
   /** An arrow stays, however much of the name must go. @param {string} title @param {number} room */
   const name = (title, room) =>
     title.endsWith(" →") ? `${fitted(title.slice(0, -2), room - 20)} →` : fitted(title, room);
-  const [x, y] = [(box.left + box.right) / 2, (box.top + box.bottom) / 2];
-  const style = { ...CENTRED, class: "axis-name", opacity: 0.8 };
-  const turned = { ...style, transform: `rotate(-90 9 ${y})` };
-  return [
-    svgText(name(titles[0], box.right - box.left), x, height - 9, style),
-    svgText(name(titles[1], box.bottom - box.top), 9, y, turned),
-  ];
+  const lengths = [box.right - box.left, box.bottom - box.top];
+  const frames = [`translate(${box.left} ${height - 9})`, `translate(9 ${box.bottom}) rotate(-90)`];
+  return lengths.map((length, axis) => {
+    const low = chart === "map" ? data.words.lowEnds[axis] : "";
+    const style = { class: "axis-name", opacity: 0.8 };
+    // Where both names do not fit, each end keeps the first part of its own.
+    const isTight = textWidth(low + titles[axis]) > length - 16;
+    const [start, end] = [low, titles[axis]].map((text) =>
+      isTight && low ? text.replace(/, .*?( →)?$/, "$1") : text,
+    );
+    const room = Math.max(length / 2, length - textWidth(end)) - 12;
+    const texts = low
+      ? [
+          svgText(fitted(start, room), 0, 0, { ...style, class: "low-end" }),
+          svgText(name(end, length - Math.min(room, textWidth(start)) - 12), length, 0, {
+            ...style,
+            "text-anchor": "end",
+          }),
+        ]
+      : [svgText(name(end, length), length / 2, 0, { ...style, ...CENTRED })];
+    return svg("g", { transform: frames[axis] }, ...texts);
+  });
 }
 
 /** A bar as long as a round distance in the target's units.
@@ -149,7 +165,9 @@ export function overlay(drawing, pixels, height) {
     if (data.hasScale && data.dims === 2 && pixels.perUnit) fixtures.push(scaleBar(data, pixels));
   }
   const reserved = fixtures.map(({ box }) => box);
+  const isFlatMap = arrangement.chart === "map" && arrangement.dims === 2;
   return [
+    ...(isFlatMap ? groupOutlines(drawing, pixels, reserved, HALO) : []),
     ...litPoints(drawing, pixels),
     ...(arrangement.isListed ? rowLabels(drawing, pixels) : pointLabels(drawing, pixels, reserved)),
     ...axisNames(drawing, pixels.box, height),

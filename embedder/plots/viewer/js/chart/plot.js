@@ -15,7 +15,7 @@ const CLEAR = "rgba(0,0,0,0)";
 const rounded = (value) => Number(value.toFixed(5)) + 0;
 
 /** @param {Arrangement} arrangement */
-const zoomName = ({ chart }) => (chart === "map" ? "zoom" : "ranked_zoom");
+const zoomName = ({ chart }) => (chart === "ranked" ? "ranked_zoom" : "zoom");
 
 /**
  * Each axis's middle and length. A zoom is stated in these units, so that it means the same in
@@ -39,15 +39,34 @@ function frameOf({ data, arrangement }) {
 function margins({ arrangement: { chart, dims, isListed, shown }, names }, width, isSmall) {
   if (dims === 3) return { l: 0, r: 0, t: 0, b: 0 };
   if (chart === "map") return { l: 22, r: 2, t: 2, b: 22 };
+  if (chart === "figures") return { l: 74, r: 16, t: 4, b: 42 };
   const longest = isListed ? Math.max(0, ...shown.map((code) => textWidth(names[code], true))) : 8;
   return { l: Math.min(0.38 * width, longest + 14), r: 16, t: 4, b: isSmall ? 38 : 42 };
+}
+
+/**
+ * An axis with ticks at round numbers: as many as fit, and at least two.
+ * @param {number[]} range @param {number} room @param {{isShare: boolean, isYear?: boolean}} kind
+ */
+function ticked(range, room, { isShare, isYear }) {
+  const [low, high] = range;
+  const wanted = (high - low) / Math.max(1, room / 110);
+  const power = 10 ** Math.ceil(Math.log10(wanted));
+  const steps = [1, 0.5, 0.2, 0.1, 0.05, 0.02].map((digit) => digit * power);
+  const dtick = steps.find(
+    (step) => step <= 1.5 * wanted && Math.floor(high / step) > Math.ceil(low / step),
+  );
+  const tickformat = isShare ? "~%" : isYear ? "~r" : ",~r";
+  return { range, dtick, tickformat, tickangle: 0, gridcolor: GRID, zerolinecolor: GRID };
 }
 
 /** @param {Drawing} drawing @param {Frame} frame @param {number[]} room */
 function flatAxes({ data, state, arrangement }, frame, room) {
   const isMap = arrangement.chart === "map";
   const zoom = state[zoomName(arrangement)];
-  const padding = isMap ? [0.16, 0.16] : [arrangement.isBars ? 0.22 : 0.08, 0.04];
+  const padding = isMap
+    ? [0.16, 0.16]
+    : [arrangement.isBars ? 0.22 : 0.08, arrangement.chart === "ranked" ? 0.04 : 0.14];
   const views = frame.map(({ middle, length, unit }, axis) => {
     if (!zoom)
       return { middle, length: (length || (isMap ? 1e-6 : 1) * unit) * (1 + padding[axis]) };
@@ -64,15 +83,15 @@ function flatAxes({ data, state, arrangement }, frame, room) {
     const edge = { ...bare, showline: true, linecolor: GRID };
     return { xaxis: { ...edge, range: x }, yaxis: { ...edge, range: y, scaleanchor: "x" } };
   }
+  if (arrangement.chart === "figures") {
+    const [xaxis, yaxis] = [x, y].map((range, axis) => {
+      const figure = arrangement.plotted[axis];
+      return figure ? ticked(range, room[axis], figure) : { ...bare, range };
+    });
+    return { xaxis, yaxis };
+  }
   const startsAtZero = arrangement.isBars && !zoom && frame[0].middle >= frame[0].length / 2;
-  const xaxis = {
-    range: startsAtZero ? [0, x[1] - x[0]] : x,
-    gridcolor: GRID,
-    zerolinecolor: GRID,
-    tickformat: data.isShare ? "~%" : ",~r",
-    tickangle: 0,
-    nticks: Math.max(3, Math.floor(room[0] / 90)),
-  };
+  const xaxis = ticked(startsAtZero ? [0, x[1] - x[0]] : x, room[0], data);
   return { xaxis, yaxis: { ...bare, range: y } };
 }
 

@@ -32,7 +32,7 @@ function isInside(corners, x, y) {
 
 /** @param {Drawing} drawing @param {number} code */
 function tipContent({ data, state, names }, code) {
-  const shown = [...new Set([state.colour, state.size])].flatMap(
+  const shown = [...new Set([state.colour, state.size, state.x, state.y])].flatMap(
     (key) => attribute(data, key) ?? [],
   );
   const label = data.labels[code];

@@ -23,19 +23,24 @@ function shade(scale, share) {
 }
 
 /**
- * Among many, a few outliers must not wash out all the others.
+ * A few outliers must not wash out all the others.
  * @param {Float64Array} values
  */
 function span(values) {
   const known = values.filter((value) => !Number.isNaN(value)).sort();
   const trimmed = known.length > 50 ? Math.floor(0.02 * known.length) : 0;
   const cut = known[trimmed] < known[known.length - 1 - trimmed] ? trimmed : 0;
-  const [low, high] = [known[cut], known[known.length - 1 - cut]];
+  const [first, third] = [0.25, 0.75].map((share) => known[Math.floor(share * known.length)]);
+  const reach = known.length >= 10 && third > first ? 2.5 * (third - first) : Infinity;
+  const usual = known
+    .subarray(cut, known.length - cut)
+    .filter((value) => value >= first - reach && value <= third + reach);
+  const [low, high] = [usual[0], usual[usual.length - 1]];
   return { low, high, hasLower: known[0] < low, hasHigher: known[known.length - 1] > high };
 }
 
 /** @param {MapData} data @param {Attribute} source @returns {Styling} */
-function byNumber({ colours }, { values, title, isShare }) {
+function byNumber({ colours }, { values, title, isShare, isYear }) {
   const { low, high, hasLower, hasHigher } = span(values);
   /** @type {Mark[]} */
   const marks = Array.from({ length: N_SHADES }, (_, at) => ({
@@ -49,8 +54,8 @@ function byNumber({ colours }, { values, title, isShare }) {
     markOf[code] = Number.isNaN(value) ? N_SHADES : Math.round(share * (N_SHADES - 1));
   });
   const ramp = {
-    low: (hasLower ? "≤ " : "") + amount(low, isShare),
-    high: (hasHigher ? "≥ " : "") + amount(high, isShare),
+    low: (hasLower ? "≤ " : "") + amount(low, isShare, isYear),
+    high: (hasHigher ? "≥ " : "") + amount(high, isShare, isYear),
   };
   const key = markOf.includes(N_SHADES) ? [{ text: "(none)", mark: marks[N_SHADES] }] : [];
   return { marks, markOf, key, ramp, title };

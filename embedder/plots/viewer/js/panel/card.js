@@ -1,11 +1,13 @@
 // What stands beside the picture: a category's card, the selection, or what the map shows.
 
+import { hasAdjusted } from "../chart/arrangement.js";
 import { isDrawn, isRare } from "../data.js";
 import { button, html } from "../dom.js";
-import { actualText, adjustedText, counted, distanceText, facts } from "../words.js";
+import { actualText, adjustedText, amount, counted, distanceText, facts } from "../words.js";
 import { responseChart } from "./responses.js";
 
 const MAX_SELECTED_LISTED = 50;
+const N_AT_EACH_END = 5;
 
 /** @param {string} text */
 const aside = (text) => text !== "" && html("p", { class: "quiet" }, text);
@@ -61,7 +63,7 @@ function neighbourList(drawing, change, code) {
     html(
       "h4",
       {},
-      data.partners ? "Alike: found in the same company" : `Nearest to ${names[code]}`,
+      data.partners ? "Alike: found with the same other items" : `Nearest to ${names[code]}`,
     ),
     html(
       "div",
@@ -89,6 +91,65 @@ function partnerList(drawing, change, code) {
   );
 }
 
+/** @param {MapData} data @param {number} code */
+function unusualList({ unusual, labels }, code) {
+  if (!unusual) return false;
+  const width = unusual.places.length / labels.length;
+  const lines = [...unusual.places.slice(code * width, (code + 1) * width)].flatMap((place, at) => {
+    if (Number.isNaN(place)) return [];
+    const { title, overall, isShare, isYear } = unusual.features[place];
+    const figures = [unusual.values[code * width + at], overall].map((x) =>
+      amount(x, isShare, isYear),
+    );
+    return html("tr", {}, ...[title, ...figures].map((cell) => html("td", {}, cell)));
+  });
+  const head = html("tr", {}, ...["", "here", "all rows"].map((title) => html("th", {}, title)));
+  return (
+    lines.length > 0 &&
+    html(
+      "div",
+      { class: "unusual" },
+      html("h4", {}, "What is unusual"),
+      html("table", {}, head, ...lines),
+    )
+  );
+}
+
+/** The highest and lowest by the target, beside a profile. @param {Drawing} drawing @param {Change} change */
+function ranking(drawing, change) {
+  const { data } = drawing;
+  if (!data.words.rankingFindings) return [];
+  const isAdjusted = hasAdjusted(data);
+  const values = data.adjusted.map((value, code) =>
+    Number.isNaN(value) ? data.actual[code] : value,
+  );
+  const codes = [...data.labels.keys()]
+    .filter((code) => isDrawn(data, code) && !isRare(data, code) && !Number.isNaN(values[code]))
+    .sort((one, other) => values[other] - values[one]);
+  const nBetween = codes.length > 4 * N_AT_EACH_END ? codes.length - 2 * N_AT_EACH_END : 0;
+  const rows = codes.toSpliced(N_AT_EACH_END, nBetween).map((code) => ({
+    code,
+    cells: [actualText(data, code), ...(isAdjusted ? [adjustedText(data, code, false)] : [])],
+  }));
+  const table = categoryTable(
+    drawing,
+    change,
+    isAdjusted ? ["actual", "adjusted"] : ["actual"],
+    rows,
+  );
+  const between = html("tr", {}, html("td", { class: "quiet", colspan: 4 }, `${nBetween} more`));
+  if (nBetween) table.querySelectorAll("tbody tr")[N_AT_EACH_END].before(between);
+  return [
+    html(
+      "div",
+      { class: "ranking" },
+      html("h4", {}, `Ranked by ${isAdjusted ? "adjusted " : ""}${data.words.outcome}`),
+      table,
+    ),
+    ...data.words.rankingFindings.map(withEvidence),
+  ];
+}
+
 /** @param {Drawing} drawing @param {Change} change @param {number} code */
 function categoryCard(drawing, change, code) {
   const { data, state, names } = drawing;
@@ -111,8 +172,10 @@ function categoryCard(drawing, change, code) {
     html("header", {}, html("h3", {}, names[code]), close),
     isRare(data, code) &&
       aside(`It has too few ${data.words.cases} to place, so take all this as a guess.`),
-    data.hasFigures &&
-      data.isReadable &&
+    !isRare(data, code) &&
+      data.cases[code] < data.trustedFrom &&
+      aside(`With under ${data.trustedFrom} ${data.words.cases}, it is placed only roughly.`),
+    hasAdjusted(data) &&
       Number.isNaN(data.adjusted[code]) &&
       aside(
         "It has no adjusted figure: the table has too few rows like its own in other categories.",
@@ -127,6 +190,7 @@ function categoryCard(drawing, change, code) {
       "div",
       { class: "details" },
       partnerList(drawing, change, code),
+      unusualList(data, code),
       html("div", {}, ...neighbourList(drawing, change, code)),
       charts.some(Boolean) &&
         html("div", {}, html("p", { class: "keys quiet" }, ...keys), ...charts),
@@ -185,7 +249,7 @@ export function card(drawing, change, { isolate, layout }) {
   const nDrawn = data.labels.filter((_, code) => isDrawn(data, code)).length;
   const parts = [];
   if (isolate && nDrawn < data.labels.length) {
-    const text = `Showing ${nDrawn.toLocaleString("en")} of ${data.labels.length.toLocaleString("en")}, projected again. `;
+    const text = `Showing ${nDrawn.toLocaleString("en")} of ${data.labels.length.toLocaleString("en")}, drawn by themselves. `;
     parts.push(
       html(
         "p",
@@ -200,6 +264,8 @@ export function card(drawing, change, { isolate, layout }) {
     parts.push(...selectionCard(drawing, change, isolate));
   else if (layout === "full") {
     parts.push(
+      ...data.words.lead.map((text) => html("p", {}, text)),
+      ...ranking(drawing, change),
       ...data.words.findings.map(withEvidence),
       ...data.words.axisFindings.map((each) =>
         withEvidence({ ...each, text: `Axis: ${each.text}` }),

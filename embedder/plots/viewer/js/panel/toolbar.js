@@ -70,19 +70,23 @@ export function createToolbar(data, change, actions) {
   /** @type {((drawing: Drawing) => void)[]} */
   const updates = [];
 
-  /** @param {"colour" | "size" | "label"} name @param {string} title @param {string} nothing @param {Attribute[]} sources */
+  /** @param {"colour" | "size" | "label" | "x" | "y"} name @param {string} title @param {string} nothing @param {Attribute[]} sources */
   function choice(name, title, nothing, sources) {
-    const options = [{ key: "none", title: nothing }, ...sources].map((each) =>
+    const isAxis = name === "x" || name === "y";
+    const unset = isAxis ? "map" : "none";
+    /** @type {Partial<State>} */
+    const along = isAxis ? { chart: "map", zoom: null } : {};
+    const options = [{ key: unset, title: nothing }, ...sources].map((each) =>
       html("option", { value: each.key }, each.title),
     );
     const select = html(
       "select",
-      { "aria-label": title, onchange: () => change({ [name]: select.value }) },
+      { "aria-label": title, onchange: () => change({ [name]: select.value, ...along }) },
       ...options,
     );
     updates.push(({ state }) => {
       select.value = state[name] === "auto" ? data.usualLabel : state[name];
-      if (select.selectedIndex < 0) select.value = "none";
+      if (select.selectedIndex < 0) select.value = unset;
     });
     return html("label", {}, html("span", {}, title), select);
   }
@@ -109,7 +113,7 @@ export function createToolbar(data, change, actions) {
   const charts = CHARTS.map(([chart, title]) =>
     pressable(
       button(title, () => change({ chart })),
-      ({ arrangement }) => arrangement.chart === chart,
+      ({ arrangement }) => (arrangement.chart === "ranked") === (chart === "ranked"),
     ),
   );
   const tools = TOOLS.map(([tool, title]) =>
@@ -119,6 +123,7 @@ export function createToolbar(data, change, actions) {
     ),
   );
   const names = data.attributes.filter((each) => each.isName);
+  const numbers = data.attributes.filter((each) => !each.levels);
   const title = html("input", {
     type: "text",
     placeholder: "Title (optional)",
@@ -132,13 +137,13 @@ export function createToolbar(data, change, actions) {
       html("div", { class: "set", role: "group", "aria-label": "Chart" }, ...charts),
     choice("colour", "Colour by", "nothing", data.attributes),
     menu(
+      html("summary", {}, "Axes"),
+      choice("x", "Across", "the map's own", numbers),
+      choice("y", "Up", "the map's own", numbers),
+    ),
+    menu(
       html("summary", {}, "Style"),
-      choice(
-        "size",
-        "Size by",
-        "nothing",
-        data.attributes.filter((each) => !each.levels),
-      ),
+      choice("size", "Size by", "nothing", numbers),
       names.length > 0 && choice("label", "Label by", data.column, names),
       toggle(
         "hide_rare",
