@@ -16,7 +16,7 @@ from playwright import sync_api
 from tests.ports import free_port
 
 MAP = ".embedder-map"
-PICTURE_CHOICES = ("Effect", "Pattern", "Weights", "Auto", "PCA", "t-SNE", "2D", "3D")
+PICTURE_CHOICES = ("Auto", "PCA", "t-SNE", "2D", "3D")
 # In seconds: what the slowest step needs while another process keeps both cores busy.
 PATIENCE = 60
 CHROMIUM_FLAGS = [
@@ -194,7 +194,7 @@ def upload(page, file):
 
 
 def switch(page, name):
-    """On Maps, the choices of view, method and axes are folded away."""
+    """On Maps, the choices of method and axes are folded away."""
     radio, menu = page.get_by_role("radio", name=name, exact=True), picture_menu(page)
     expect(radio.or_(menu).first).to_be_visible()
     if radio.is_visible() or name not in PICTURE_CHOICES:

@@ -144,10 +144,10 @@ def maps(page, server, run, **_):
     visit(page, server, "maps", run, column="sky", method="pca")
     choose(page, "Column", "store")
     assert len(expect_both_files_on_screen(page)) == 6
-    switch(page, "Pattern")
+    switch(page, "Learned pattern")
     expect_on_screen(page, table_of(page))
     expect(page.locator(f"{MAP} .caption")).to_contain_text("they respond alike")
-    switch(page, "Effect")
+    switch(page, "Learned embedding")
     expect(page.locator(f"{MAP} .caption")).to_contain_text("swapping one for the other")
     page.locator(MAP).scroll_into_view_if_needed()
     lasso(page, ["007"])
@@ -160,7 +160,7 @@ def maps(page, server, run, **_):
     expect_on_screen(page, adjusted := table_of(page))
     assert list(adjusted)[-2:] == ["rain", "sun"] and not adjusted.equals(actual)
 
-    switch(page, "Weights")
+    switch(page, "Learned weights")
     button(page, "Link").first.click()
     downloaded(page, button(page, "Save as a web page")).save_as(path := server.folder / "map.html")
     expect(page.locator(f"{MAP} .caption")).to_contain_text("network")
@@ -175,7 +175,7 @@ def compare(page, server, run, later, **_):
     visit(page, server, "compare", run, column="sky", **{"with": later.id})
     choose(page, "Column", "store")
     effect = expect_both_files_on_screen(page)
-    switch(page, "Pattern")
+    switch(page, "Learned pattern")
     expect_on_screen(page, pattern := table_of(page))
     assert len(effect) == 6 and not pattern.equals(effect)
 

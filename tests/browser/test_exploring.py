@@ -50,19 +50,57 @@ def test_a_lasso_fills_a_table_and_isolating_keeps_the_colours(weekdays):
     expect(labels(weekdays)).to_have_count(7)
 
 
-def test_the_zoom_and_the_card_outlast_the_servers_controls(weekdays):
+def test_a_new_projection_shows_whole_and_the_card_and_a_zoom_outlast_the_page(weekdays):
     click_point(weekdays, "Sun")
+    for _ in range(4):
+        press(weekdays, "Zoom in")
+    wait_for_address(weekdays, "zoom", "focus")
+    switch(weekdays, "t-SNE")
+    expect(weekdays.locator(".axis-name").first).to_have_text("t-SNE 1")
+    expect(labels(weekdays)).to_have_count(7)
+    switch(weekdays, "Learned pattern")
+    expect(weekdays.locator(".caption")).to_contain_text("whatever their level")
     press(weekdays, "Zoom out")
     zoom = painted(weekdays, "drawing.state.zoom")
-    switch(weekdays, "Pattern")
-    expect(weekdays.locator(".caption")).to_contain_text("whatever their level")
     wait_for_address(weekdays, "zoom", "focus")
-    assert painted(weekdays, "drawing.state.zoom") == zoom and query(weekdays)["view"] == "pattern"
+    assert query(weekdays)["view"] == "pattern"
     for name in ("Overview", "Maps"):
         go(weekdays, name)
         expect(weekdays.locator(f"{MAP}.full")).to_have_count(int(name == "Maps"))
     expect(weekdays.get_by_text("Nearest to Sun")).to_be_visible()
     assert painted(weekdays, "drawing.state.zoom") == zoom
+
+
+def test_a_search_outside_the_zoom_comes_into_view(weekdays):
+    for _ in range(4):
+        press(weekdays, "Zoom in")
+    expect(labels(weekdays).filter(has_text="Sun")).to_have_count(0)
+    find(weekdays, "Sun")
+    expect(labels(weekdays).filter(has_text="Sun")).to_have_count(1)
+
+
+def test_groups_are_named_and_any_figure_can_be_an_axis(weekdays, bikes_run):
+    expect(weekdays.locator(".group-name")).to_have_text(["Mon to Fri", "Sat and Sun"])
+    weekdays.get_by_text("Axes", exact=True).first.click()
+    weekdays.get_by_label("Horizontal", exact=True).select_option("mean")
+    expect(weekdays.locator(".axis-name").first).to_have_text("mean bikers")
+    means = bikes_run.profile("weekday")["actual"].tolist()
+    assert painted(weekdays, "[...drawing.arrangement.axes[0]]") == pytest.approx(means)
+    assert weekdays.locator(f"{MAP} .xtick").count() >= 2
+
+
+def test_a_chosen_pair_outlasts_a_search_and_another_tab(weekdays):
+    weekdays.get_by_role("tab", name="Why do these differ?").click()
+    for label, choice in (("First", "Sat"), ("Second", "Wed"), ("Across", "season")):
+        settle(weekdays)
+        choose(weekdays, label, choice)
+    find(weekdays, "Tue")
+    wait_for_address(weekdays, "focus")
+    for tab in ("Groups", "Why do these differ?"):
+        weekdays.get_by_role("tab", name=tab).click()
+        settle(weekdays)
+    for label, choice in (("First", "Sat"), ("Second", "Wed"), ("Across", "season")):
+        expect(weekdays.get_by_role("combobox", name=label)).to_have_value(choice)
 
 
 def test_two_categories_are_compared_by_hour(weekdays):

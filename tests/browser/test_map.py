@@ -175,7 +175,7 @@ def test_zoom_and_tool_outlast_a_lasso_and_a_new_colouring(open_map, bikes_run):
     lasso(page, ["Sat", "Sun"])
     expect(page.get_by_text("2 selected")).to_be_visible()
     page.get_by_label("Colour by").select_option("group")
-    expect(page.locator(".legend .key")).to_have_text(["Group 1", "Group 2"])
+    expect(page.locator(".legend .key")).to_have_text(["Mon to Fri", "Sat and Sun"])
     now = points(page)
     assert now["Sat"]["colour"] == now["Sun"]["colour"] != now["Mon"]["colour"]
     assert now["Sun"]["left"] == pytest.approx(zoomed["Sun"]["left"], abs=0.1)

@@ -55,7 +55,7 @@ def test_a_report_works_from_disk_with_no_network(visitor, server, bikes_run, tm
 def test_a_link_shows_the_same_picture_after_a_restart(visitor, own_server, bikes_run):
     mine = visitor()
     mine.goto(own_server.url("maps", run=bikes_run.id, column="weekday", colour="group"))
-    for name, part in (("Pattern", "pattern"), ("t-SNE", "tsne")):
+    for name, part in (("Learned pattern", "pattern"), ("t-SNE", "tsne")):
         expect(labels(mine)).to_have_count(7)
         switch(mine, name)
         wait_until(lambda part=part: mine.wait_for_timeout(1) or part in query(mine).values())
@@ -72,7 +72,7 @@ def test_a_link_shows_the_same_picture_after_a_restart(visitor, own_server, bike
     theirs = visitor()
     theirs.goto(link)
     expect(labels(theirs)).to_have_count(7)
-    expect(theirs.locator(f"{MAP} .legend .key")).to_have_text(["Group 1", "Group 2"])
+    expect(theirs.locator(f"{MAP} .legend .key")).to_have_text(["Mon to Fri", "Sat and Sun"])
     for label, point in points(theirs).items():
         for part in ("x", "y", "left", "top"):
             assert point[part] == pytest.approx(picture[label][part], abs=0.1)

@@ -94,7 +94,7 @@ def test_a_run_is_private_until_shared_and_again_afterwards(signed_in, visitor, 
     expect(owner.get_by_role("combobox", name="viewer")).to_be_visible()
     viewer.reload()
     with picture_choices(viewer):
-        expect(viewer.get_by_role("radio", name="Pattern")).to_be_checked()
+        expect(viewer.get_by_role("radio", name="Learned pattern")).to_be_checked()
 
     viewer.goto(team.url("share", run=shops_run.id))
     with viewer.expect_download() as run_file:

@@ -138,8 +138,8 @@ export function createToolbar(data, change, actions) {
     choice("colour", "Colour by", "nothing", data.attributes),
     menu(
       html("summary", {}, "Axes"),
-      choice("x", "Across", "the map's own", numbers),
-      choice("y", "Up", "the map's own", numbers),
+      choice("x", "Horizontal", "the map's own", numbers),
+      choice("y", "Vertical", "the map's own", numbers),
     ),
     menu(
       html("summary", {}, "Style"),
