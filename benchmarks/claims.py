@@ -23,7 +23,7 @@ from embedder.training.row_assignment import has_target
 
 NUMBER = r"(-?[\d,.]+(?:e[-+]\d+)?%?)"
 # Each of these admits that the plain means tell another story.
-ADMISSIONS = ("reverse of the plain", "No clear gap")
+ADMISSIONS = ("reverse of the plain", "of the plain gap goes with")
 
 
 def _rounds_to(text: str, value: float) -> bool:
@@ -109,6 +109,7 @@ def _extremes(run: RunWithTarget, column: TargetColumn, rows: Rows) -> Iterator[
             continue
         floor = re.search(r"among those with ([\d,]+) rows", sentence)
         among = true[true["size"] >= int(floor[1].replace(",", ""))] if floor else true
+        among = among.drop(["(blank)", "NA", "NULL"], errors="ignore")
         for word, (name, figure, count), best in (
             ("highest", high, among["mean"].max()),
             ("lowest", low, among["mean"].min()),

@@ -89,10 +89,12 @@ def directions_kept(run: RunWithTarget, other_rows: pd.DataFrame) -> list[tuple[
             if (across := claim["across"]) in rows.labels:
                 at_levels = rows.labels[across].isin(claim["levels"])
             else:
-                ends = [
-                    float(e.replace(",", "")) for own in claim["levels"] for e in own.split(" to ")
-                ]
-                at_levels = pd.Series(rows.table.numbers(across)).between(min(ends), max(ends))
+                bands = run.banded[across].labels
+                spans = next(
+                    b.breakdown for b in run.manifest.bands if b.breakdown.column == across
+                )
+                chosen = [bands.index(level) for level in claim["levels"]]
+                at_levels = pd.Series(spans.range_of(rows.table.numbers(across))).isin(chosen)
             there, elsewhere = (
                 _gap(outcome, rows.weights, sides[0] & own, sides[1] & own)
                 for own in (at_levels, ~at_levels)

@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from embedder.base.notes import Note
 from embedder.base.text import counted, joined
 from embedder.dashboard.controls import file_chooser
 from embedder.dashboard.navigation import go_to
@@ -17,12 +18,12 @@ from embedder.dashboard.setup.drafts import (
     read_incoming,
     shown_drafts,
 )
-from embedder.dashboard.setup.reading_form import reading_form, show_reading_notes
+from embedder.dashboard.setup.reading_form import ask_about_layout, reading_form, show_reading_notes
 from embedder.dashboard.setup.training import get_ready
 from embedder.dashboard.state import callback
 from embedder.dashboard.text import md
 from embedder.samples import SAMPLES, Sample
-from embedder.tables.reading import ReadOptions, open_table
+from embedder.tables.reading import ReadOptions, is_question, open_table
 from embedder.tables.roles import Role
 from embedder.training.earlier_run import EarlierRun
 
@@ -90,7 +91,8 @@ def show_summary(draft: Draft) -> None:
         if previous is not None:
             label = f"Back to {md(previous.table.name)} as you had it"
             st.button(label, icon=":material/undo:", on_click=callback(begin, previous))
-        if st.button("Next: tag the columns", type="primary"):
+        is_asking = any(map(is_question, table.notes))
+        if st.button("Next: tag the columns", type="secondary" if is_asking else "primary"):
             go_to("tag")
 
 
@@ -116,14 +118,18 @@ if shown := drafts.incoming or (None if drafts.earlier or is_choosing else draft
     with summary:
         if isinstance(shown, Draft):
             show_summary(shown)
-        elif shown.refusal is not None:
+        elif shown.refusal is not None and not is_question(shown.refusal.note):
             show_refusal(shown, drafts.draft)
+        refused = [shown.refusal.note] if isinstance(shown, Incoming) and shown.refusal else []
+        for note in dict.fromkeys([*refused, *(shown.table.notes if shown.table else ())]):
+            if isinstance(note, Note) and is_question(note):
+                ask_about_layout(shown.upload, note, shown.options, read_again)
         if shown.table is not None:
             by_column = shown.reading_notes if isinstance(shown, Draft) else list
             show_reading_notes(shown.table, shown.options, read_again, by_column)
     earlier = shown.earlier if isinstance(shown, Draft) else drafts.earlier
     options = shown.options.following(earlier.manifest.reading) if earlier else shown.options
-    reading_form(shown.upload, options, read_again)
+    reading_form(shown.upload, options, read_again, shown.table.columns if shown.table else ())
     if shown.table is not None:
         height = min(300, 38 + 35 * len(shown.table))
         st.dataframe(shown.table.head(N_ROWS_SHOWN), hide_index=True, height=height, placeholder="")

@@ -6,7 +6,7 @@ import streamlit as st
 
 from embedder.analysis.figure_text import shortened
 from embedder.analysis.hierarchies import by_importance, chain_of, inside
-from embedder.analysis.map_text import describe_map, view_name
+from embedder.analysis.map_text import view_name
 from embedder.analysis.opening import default_view
 from embedder.analysis.run_text import levels_sentence
 from embedder.dashboard.controls import measure_picker, show_panels
@@ -19,7 +19,7 @@ from embedder.dashboard.runs import current_run, may_edit
 from embedder.dashboard.state import callback, control
 from embedder.dashboard.text import md
 from embedder.plots.projection import METHOD_NAMES, MIN_TSNE_POINTS
-from embedder.plots.scene import column_of, opening_state
+from embedder.plots.scene import column_of, opening_state, shown_meaning
 from embedder.plots.tsne import usable_perplexity
 from embedder.runs import Column, StoredRun
 from embedder.runs.map_state import MapState
@@ -142,9 +142,10 @@ with st.container(gap="xsmall"):
         link_to("share", "Next: share it", {"run": run.id}, icon_position="right")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         choose_view()
-    st.caption(
-        md(describe_map(column, shown.view).meaning), help=ABOUT_VIEWS if run.target else None
-    )
+    meaning = shown_meaning(column, shown)
+    if run.target and shown.view == default_view(column) == "profile":
+        meaning += " This opens first, because the learned embedding makes no clear map here."
+    st.caption(md(meaning), help=ABOUT_VIEWS if run.target else None)
     show_verdict(column, shown.view)
     scene = scene_with_progress(run, shown)
 show_map(scene, "map", state.change, can_isolate=True)

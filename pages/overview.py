@@ -1,74 +1,103 @@
-"""The Overview page shows a run's main findings, and small maps of its most important columns."""
+"""The Overview page goes to a manager: it has the best map, the drivers and the findings."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import streamlit as st
 
-from embedder.analysis.hierarchies import Hierarchy, chains, idle_line
+from embedder.analysis.drivers import drivers_chart
+from embedder.analysis.headlines import number_sentence
+from embedder.analysis.hierarchies import chain_of, chains, first_map, idle_line
 from embedder.analysis.map_text import describe_map
+from embedder.analysis.profiles import main_output
 from embedder.analysis.run_text import describe_run, levels_sentence
+from embedder.analysis.small_charts import curve
 from embedder.analysis.statements import Statement
-from embedder.analysis.summary import summary
+from embedder.analysis.summary import reading_note, summary
 from embedder.dashboard.maps.links import to_query
 from embedder.dashboard.maps.view import TONES, show_basis, show_findings, show_map
 from embedder.dashboard.navigation import link_to
 from embedder.dashboard.runs import current_run
 from embedder.dashboard.text import md, show_notes
-from embedder.plots.scene import build_scene, quick_state, state_showing
+from embedder.plots.charts.small import small_svg
+from embedder.plots.scene import build_scene, quick_state, shown_meaning, state_showing
 from embedder.plots.viewer.payload import MAX_SMALL_POINTS
+from embedder.runs import Column, TargetColumn, TargetRun
 
 N_ACROSS = 3
-N_AT_FIRST = 6
+T = TypeVar("T")
+
+
+def show_cards(items: Sequence[T], show: Callable[[T], None]) -> None:
+    for start in range(0, len(items), N_ACROSS):
+        for place, item in zip(st.columns(N_ACROSS), items[start:], strict=False):
+            with place.container(border=True, height="stretch", gap="xsmall"):
+                show(item)
 
 
 def show_finding(finding: Statement) -> None:
-    sentence, link = st.columns([11, 1], gap="xsmall")
-    with sentence:
-        show_findings([finding])
-    with link:
-        link_to("maps", "Map", to_query(run, state_showing(finding.claim)), icon_position="right")
+    show_findings([finding])
+    if chart := finding.chart():
+        st.image(small_svg(chart))
+    if (column := finding.claim.column).name in run.embedded or column is run.joint:
+        query = to_query(run, state_showing(finding.claim))
+        link_to("maps", "See it on the map", query, icon_position="right")
 
 
-def show_card(chain: Hierarchy) -> None:
-    column = chain.best_map
-    state = quick_state(column, MAX_SMALL_POINTS)
+def show_picture(column: Column, height: int = 220) -> None:
+    state, chain = quick_state(column, MAX_SMALL_POINTS), chain_of(run, column)
     title = md(chain.title).replace(md(column.name), f"**{md(column.name)}**", 1)
     link_to("maps", title, to_query(run, state), icon_position="right")
-    key = f"small-{run.columns.index(column.name)}"
-    show_map(build_scene(run, state), key, layout="small", height=220)
+    key = f"small-{[*run.columns, column.name].index(column.name)}"
+    show_map(build_scene(run, state), key, layout="small", height=height)
     words = describe_map(column, state.view)
-    icon = TONES[words.verdict.tone][1]
-    st.caption(f"{icon} {md(words.brief)} {md(levels_sentence(run, chain.names, brief=True))}")
+    about = (
+        shown_meaning(column, state)
+        if column is best
+        else levels_sentence(run, chain.names, brief=True)
+    )
+    st.caption(f"{TONES[words.verdict.tone][1]} {md(words.brief)} {md(about)}")
 
 
-def show_cards(shown: list[Hierarchy]) -> None:
-    for start in range(0, len(shown), N_ACROSS):
-        for place, chain in zip(st.columns(N_ACROSS), shown[start:], strict=False):
-            with place.container(border=True, height="stretch"):
-                show_card(chain)
+def show_number(column: TargetColumn) -> None:
+    st.markdown(md(number_sentence(column)))
+    st.image(small_svg(curve(column, main_output(column))))
 
 
 run = current_run()
-text = describe_run(run)
-st.subheader(md(run.name), anchor=False)
-with st.container(gap=None, key="summary"):
-    for finding in (findings := summary(run)):
-        show_finding(finding)
+text, best, findings = describe_run(run), first_map(run), summary(run)
+st.subheader(md(text.title), anchor=False)
+if run.annotations.notes:
+    st.text(run.annotations.notes)
+ranking = drivers_chart(run)
+picture, side = st.columns([2, 1]) if ranking else (st.container(), st.container())
+with picture.container(gap=None):
+    show_picture(best, 340)
+if ranking:
+    side.markdown("**What matters most**")
+    side.image(small_svg(ranking))
+    side.caption(md(text.drivers))
+with st.container(key="summary"):
+    show_cards(findings, show_finding)
     if not findings:
         st.markdown(md(text.silence))
-    if caveat := text.caveat:
-        st.markdown(md(caveat))
-    if run.annotations.notes:
-        st.text(run.annotations.notes)
-rows, premise = run.manifest.roles.where_phrase, "" if run.target else text.premise
-st.caption(md(f"{f'Rows where {rows}. ' if rows else ''}{premise} {idle_line(run)}"))
-every = chains(run)
-first = [chain for chain in every if chain.opening.is_readable][:N_AT_FIRST] or every[:1]
-show_cards(first)
-if (rest := [chain for chain in every if chain not in first]) and st.toggle(
-    f"Show {len(rest):,} more"
-):
-    show_cards(rest)
+rows = run.manifest.roles.where_phrase
+remarks = [
+    f"Rows where {rows}." if rows else "",
+    text.caveat,
+    reading_note(run, findings),
+    idle_line(run),
+]
+st.caption(md(" ".join(filter(None, remarks))))
+others = [chain.best_map for chain in chains(run) if best not in chain.levels]
+others += [run.joint] if run.joint and run.joint is not best else []
+if others and st.toggle(f"Show {len(others):,} more" + (" maps" if others[1:] else " map")):
+    show_cards(others, show_picture)
+if isinstance(run, TargetRun) and run.banded and st.toggle("Show a chart for each numeric column"):
+    show_cards(sorted(run.banded.values(), key=lambda column: -column.prominence), show_number)
+    st.caption("Actual is the plain average. Adjusted holds the other inputs equal.")
 with st.expander("The score, and notes on the training"):
     st.markdown(md(text.score))
     show_notes(run.notes)
-    held = [name for chain in every for name in chain.opening.held_equal]
+    held = [name for chain in chains(run) for name in chain.best_map.held_equal]
     show_basis(run, list(dict.fromkeys(held)), of_all=True)

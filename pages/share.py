@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from embedder.analysis.run_text import describe_run
 from embedder.dashboard.access import library
 from embedder.dashboard.downloads import offer_download
 from embedder.dashboard.maps.links import to_query
@@ -112,8 +113,9 @@ def choose_views(run: StoredRun, chosen: Choices) -> list[str]:
 
 
 def report_form(run: StoredRun, chosen: Choices) -> None:
+    usual = describe_run(run).title
     title = st.text_input(
-        "Title", max_chars=200, placeholder=run.name, **CHOICES.field("title", run.name)
+        "Title", max_chars=200, placeholder=usual, **CHOICES.field("title", usual)
     )
     notes = st.text_area("Your notes", height=80, **CHOICES.field("notes", run.annotations.notes))
     with st.container():
@@ -133,7 +135,7 @@ def report_form(run: StoredRun, chosen: Choices) -> None:
         )
         return html.encode()
 
-    name = f"{file_name(title or run.name)}.html"
+    name = f"{file_name(chosen.title or run.name)}.html"
     offer_download("Download the report", name, make, type="primary")
 
 

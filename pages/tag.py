@@ -14,8 +14,13 @@ from embedder.dashboard.maps.view import preload_map
 from embedder.dashboard.navigation import dead_end, go_to, link_to
 from embedder.dashboard.setup.draft import TAGS, Draft
 from embedder.dashboard.setup.drafts import draft_control, edit, shown_drafts, start_button
-from embedder.dashboard.setup.settings_form import settings_form
-from embedder.dashboard.setup.training import TRAINING, get_ready, start_training
+from embedder.dashboard.setup.settings_form import seed_box, settings_form
+from embedder.dashboard.setup.training import (
+    TRAINING,
+    get_ready,
+    link_while_training,
+    start_training,
+)
 from embedder.dashboard.state import State, callback, control
 from embedder.dashboard.text import READING_CONTROLS, ROWS_FORM, md, show_notes, showing_errors
 from embedder.dashboard.undo import offer_undo
@@ -23,6 +28,7 @@ from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
 from embedder.tables.roles import (
     Condition,
+    CooccurrenceRoles,
     InputQuestion,
     Task,
     chosen_rows,
@@ -34,6 +40,7 @@ from embedder.tables.roles import (
 from embedder.tables.roles.conditions import Operator
 from embedder.tables.roles.decisions import Decision
 from embedder.tables.roles.profiles import column_profile
+from embedder.training.rarity import rarity_warnings
 from embedder.training.row_assignment import outlier_notes
 from embedder.training.table import TrainingTable
 
@@ -53,6 +60,9 @@ OPERATOR_NAMES: dict[Operator, str] = {
 }
 FOR_ONE_VALUE: dict[Operator, Operator] = {"in": "=", "not in": "!="}
 MAX_LABELS_OFFERED = 2_000
+# A longer grid scrolls by itself, since a browser limits the height of its canvas.
+MAX_GRID_ROWS = 100
+ROW_PIXELS, LETTER_PIXELS = 30, 6
 
 
 def offer_earlier_tags(draft: Draft) -> None:
@@ -75,7 +85,7 @@ def choose_target(draft: Draft) -> None:
     )
     st.checkbox(
         "No target",
-        help="Maps categories by the company that they keep: in baskets, or in their rows.",
+        help="Finds which categories are alike, from their baskets or from the other columns.",
         **draft_control(
             draft, "no-target", draft.has_no_target, lambda now, on: replace(now, has_no_target=on)
         ),
@@ -149,8 +159,8 @@ def choose_people(draft: Draft) -> None:
             **draft_control(draft, "people", list(draft.people), marking),
         )
         st.caption(
-            "Such as employees, customers or patients. What you share shows none of them, and no "
-            "figure of only a few people. You still see everything.",
+            "Such as employees, customers or patients. Reports leave these columns out, and "
+            "hide any group of under 5 people. You still see everything.",
             width=440,
         )
 
@@ -171,8 +181,8 @@ def choose_clusters(draft: Draft) -> None:
             ),
         )
         st.caption(
-            "Such as the lines of an order, or the rows of a day. They count as one case, so that "
-            "their shared luck is not taken for a finding.",
+            "Such as the lines of an order, or the rows of a day. Each such group counts once, "
+            "so that one large order or one odd day does not pass for a pattern.",
             width=440,
         )
 
@@ -282,10 +292,13 @@ def show_grid(draft: Draft) -> None:
         column_config={
             "role": st.column_config.SelectboxColumn(
                 "role (click to change)", options=TAGS, required=True, width=170
-            )
+            ),
+            "suggested": st.column_config.TextColumn(
+                width=30 + LETTER_PIXELS * max(10, *map(len, grid["suggested"]))
+            ),
         },
-        row_height=30,
-        height=min(430, 38 + 30 * len(grid)),
+        row_height=ROW_PIXELS,
+        height=38 + ROW_PIXELS * min(len(grid), MAX_GRID_ROWS),
     )
 
 
@@ -366,7 +379,10 @@ def check(draft: Draft) -> list[str] | None:
             link_to("data", "Go to the Data page")
         return None
     show_decisions(draft)
-    if not draft.has_no_target:
+    if isinstance(roles := draft.any_roles, CooccurrenceRoles):
+        for warning in rarity_warnings(draft.rows, roles):
+            st.warning(md(warning), icon=":material/warning:")
+    else:
         show_advice(draft)
     return draft.reading_notes()
 
@@ -379,7 +395,7 @@ if draft is None:
 some = f"{len(draft.rows):,} of its " if len(draft.rows) < len(draft.table) else ""
 st.caption(
     f"{md(draft.table.name)}, {some}{counted(len(draft.table), 'row')}. Each categorical column "
-    "gets a map, and so does each part of a date. Numeric columns help the maps. Check the roles "
+    "gets a map, and so does each part of a date. Numeric columns get a chart. Check the roles "
     "and press Train."
 )
 with st.container():
@@ -394,18 +410,18 @@ with st.container():
         show_filter(draft)
     offer_filter_again(draft)
     notes = check(draft)
-show_grid(draft)
+with st.container(key="roles"):
+    show_grid(draft)
 choose_people(draft)
 if draft.basket is None:
     choose_clusters(draft)
 with st.container():
     show_notes(notes or ())
-if not draft.has_no_target:
-    with st.expander("Expert settings"):
-        settings_form(draft)
+with st.expander("Expert settings"):
+    (seed_box if draft.has_no_target else settings_form)(draft)
 with top:
     if workspace().is_busy(TRAINING):
-        link_to("train", "A training is under way")
+        link_while_training(workspace().jobs[TRAINING].job)
     elif start_button("Train", disabled=notes is None, width=100) and notes is not None:
         start_training(draft)
         go_to("train")

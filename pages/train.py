@@ -61,8 +61,9 @@ def show_training(run: TargetRun) -> None:
     )
     st.caption(
         f"Trained on {manifest.n_rows:,} rows of {md(manifest.table_name)} in "
-        f"{manifest.seconds:.0f} s. Held out: {md(manifest.scores.held_out)}. "
-        "Those rows also chose when to stop."
+        f"{manifest.seconds:.0f} s. Each network set some aside as a test "
+        f"({md(manifest.scores.held_out)}). The chart shows the error, or loss, as training went "
+        "on. The model was kept where its test error was lowest."
     )
 
 

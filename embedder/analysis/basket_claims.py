@@ -13,12 +13,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from embedder.analysis import figure_text
+from embedder.analysis import figure_text, small_charts
 from embedder.analysis.claim_text import members
 from embedder.analysis.claims import Codes, rest_of
 from embedder.analysis.statements import THESE, Worded
 from embedder.base.text import capitalised
 from embedder.runs import DEFAULT_VIEW, BasketColumn
+from embedder.runs.manifest import SmallChart
 from embedder.stats import significance
 from embedder.stats.standard_errors import share_variance
 
@@ -113,6 +114,13 @@ class BasketFinding(Worded[BasketClaim]):
             for side, share in zip(sides, claim.shares, strict=True)
         ]
         return pd.DataFrame(cells, columns=["", unit, f"of those, {claim.occasion}"]), note
+
+    def chart(self) -> SmallChart:
+        claim = self.claim
+        first = members(claim.column, claim.first)
+        labels = [f"with {first}", "without"] if claim.kind == "together" else [first, "the rest"]
+        values = np.array([share.value for share in claim.shares])
+        return small_charts.bars(claim.occasion, labels, values, is_share=True, marked=[0])
 
     def as_json(self) -> dict[str, Any]:
         claim, labels = self.claim, self.claim.column.labels

@@ -7,14 +7,15 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from embedder.analysis import figure_text
-from embedder.analysis.claims import YES, Claim, Codes, Figure, Sides, restated
+from embedder.analysis import figure_text, small_charts
+from embedder.analysis.claims import Claim, Codes, Figure, Sides, is_evident, restated
+from embedder.analysis.figure_text import YES
 from embedder.analysis.statements import Worded
-from embedder.base.text import counted, joined
+from embedder.base.text import counted, joined, readable
 from embedder.network.encoding.categories import unused_name
 from embedder.runs import Column, TargetColumn
 from embedder.runs.column import MIN_CELL_ROWS
-from embedder.runs.manifest import Breakdown, range_label
+from embedder.runs.manifest import Breakdown, SmallChart
 from embedder.stats import significance
 
 # A figure from fewer clusters says so, since its rows alone would look like many.
@@ -37,6 +38,21 @@ class Finding(Worded[Claim]):
     def evidence(self) -> tuple[pd.DataFrame, str]:
         """Return the table of figures behind the finding, and a note on what they are."""
         return evidence_table(self.claim), evidence_note(self.claim)
+
+    def chart(self) -> SmallChart:
+        claim, column = self.claim, self.claim.column
+        if claim.kind != "response":
+            return small_charts.of_target(
+                column,
+                claim.output,
+                (claim.first, claim.second),
+                is_adjusted=claim.kind == "adjusted",
+            )
+        name = (
+            members(column, claim.first) if len(claim.first) < 3 else f"these {len(claim.first):,}"
+        )
+        sides = {name: list(claim.first), "the others": list(claim.second)}
+        return small_charts.across(column, claim.output, str(claim.across), sides, claim.levels)
 
     def as_json(self) -> dict[str, Any]:
         claim, labels = self.claim, self.claim.column.labels
@@ -62,7 +78,23 @@ def members(column: Column, codes: Codes) -> str:
     """
     by_size = sorted(codes, key=lambda code: -column.counts[code])
     text = figure_text.listed(column.names, by_size, ordered=column.categories.ordered)
-    return f"{column.name} {text}" if figure_text.is_bare(column.names[by_size[0]]) else text
+    return f"{column.title} {text}" if figure_text.is_bare(column.names[by_size[0]]) else text
+
+
+def things(column: Column, count: int | None) -> str:
+    """Count a column's categories in its own word, as in "10 states" or "3 values of zone"."""
+    title, number = column.title, "" if count is None else f"{count:,} "
+    noun = title if title[1:].lower() != title[1:] and " " not in title else title.lower()
+    last = noun.rsplit(maxsplit=1)[-1]
+    if (
+        not last.isalpha()
+        or not last.isascii()
+        or len(last) < 4
+        or last.endswith(("s", "ed", "x", "h", "ing"))
+    ):
+        return f"{number}values of {title}"
+    is_after_consonant = last.endswith("y") and last[-2] not in "aeiou"
+    return number + (f"{noun[:-1]}ies" if is_after_consonant else f"{noun}s")
 
 
 def level_list(column: Column, breakdown: Breakdown, levels: Codes, conjunction: str = "or") -> str:
@@ -71,10 +103,7 @@ def level_list(column: Column, breakdown: Breakdown, levels: Codes, conjunction:
         names = column.level_names(breakdown)
         return figure_text.listed(names, levels, ordered=breakdown.ordered, conjunction=conjunction)
     stretches = np.split(levels, np.flatnonzero(np.diff(levels) > 1) + 1)
-    labels = [
-        range_label(breakdown.spans[stretch[0]][0], breakdown.spans[stretch[-1]][1])
-        for stretch in stretches
-    ]
+    labels = [breakdown.range_label(stretch[0], stretch[-1]) for stretch in stretches]
     return joined(labels, conjunction)
 
 
@@ -84,13 +113,13 @@ def _levels_text(claim: Claim, conjunction: str = "or") -> str:
 
 def occasion(claim: Claim) -> str:
     """Return the condition under which a response is seen, such as "hour is 7 to 9"."""
-    return f"{claim.across} is {_levels_text(claim)}"
+    return f"{readable(str(claim.across))} is {_levels_text(claim)}"
 
 
 def trait(claim: Claim) -> str:
     """Return a response as a part of a segment's name, such as "strong on promotion"."""
-    labels = [claim.breakdown.levels[level] for level in claim.levels]
-    column = figure_text.shortened(str(claim.across))
+    labels = [claim.column.level_names(claim.breakdown)[level] for level in claim.levels]
+    column = figure_text.shortened(readable(str(claim.across)))
     word = "strong" if claim.estimate > 0 else "weak"
     word += of_class(claim.column, claim.output, " in {}")
     if len(claim.breakdown.levels) == 2 and labels[0].lower() in YES:
@@ -157,7 +186,15 @@ def response_sentence(claim: Claim, subject: str, other: str | None = None) -> s
     what = f"relatively {'high' if claim.estimate > 0 else 'low'}"
     article = "a " if target.family.is_share else ""
     what = f"{article}{what} {figure_text.figure_name(target, claim.output)}"
-    return f"{f'Against {other}, ' if other else ''}{subject} {verb} {what} when {occasion(claim)}."
+    own, _, theirs, _ = values = [figure.value for figure in claim.actual]
+    figures = "{} against {}".format(*figure_text.round_figures(target, [own, theirs]))
+    if not is_evident(claim):
+        figures += ", and otherwise {} against {}".format(
+            *figure_text.round_figures(target, values[1::2])
+        )
+    lead = f"Against {other}, " if other else ""
+    figures += "" if other else " for the rest"
+    return f"{lead}{subject} {verb} {what} when {occasion(claim)}: {figures}."
 
 
 def cause_sentence(claim: Claim) -> str:
@@ -167,17 +204,15 @@ def cause_sentence(claim: Claim) -> str:
     """
     before = claim.actual[0].value - claim.actual[1].value
     after = before - claim.estimate
-    if abs(after) <= significance.INTERVAL * math.hypot(
-        *(figure.error for figure in claim.adjusted)
+    other = readable(str(claim.across))
+    if before * after < 0 and abs(after) > significance.INTERVAL * math.hypot(
+        *(f.error for f in claim.adjusted)
     ):
-        lead = "No clear gap is left"
-    elif before * after < 0:
-        lead = "That is the reverse of the plain gap"
-    else:
-        lead = (
-            f"That gap is {'narrower' if abs(after) < abs(before) else 'wider'} than the plain one"
-        )
-    return f"{lead}: they also differ in {claim.across}."
+        return f"That is the reverse of the plain gap: they also differ in {other}."
+    if abs(after) > abs(before):
+        return f"Their difference in {other} hides a part of that gap."
+    share = "Most" if before * after < 0 or abs(after) < 0.4 * abs(before) else "About half"
+    return f"{share} of the plain gap goes with {other}."
 
 
 def evidence_table(claim: Claim) -> pd.DataFrame:

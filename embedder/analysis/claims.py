@@ -11,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 
+from embedder.analysis.figure_text import NO, YES
 from embedder.analysis.profiles import profile
 from embedder.runs import Column, TargetColumn
 from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
@@ -26,8 +27,6 @@ Codes = tuple[int, ...]
 NEAR_PEAK = 0.5
 # A column is named as the cause of a gap once it accounts for so much of it.
 MIN_EXPLAINED = 1 / 3
-YES = ("yes", "true", "1", "y")
-NO = ("no", "false", "0", "n")
 
 
 @dataclass(frozen=True)
@@ -439,10 +438,15 @@ def responses(sides: Sides, only: Breakdown | None = None) -> list[Claim]:
         cells = _ResidualCells(sides.column, sides.output, breakdown)
         first, second, errors = cells.between(sides, np.eye(len(breakdown.levels)))
         is_clear = np.abs(first - second) > significance.INTERVAL * errors
+        # A level that most of a side lacks, such as a day when it is shut, says nothing of it.
+        is_clear &= cells.known[list(sides.first)].mean(axis=0) >= 0.5
+        gaps = first - second
         if sides.column.facts.evidence.link == "log":
-            # Take logs, so that a halving counts as much as a doubling.
-            first, second = (np.log1p(np.maximum(contrast, -0.9)) for contrast in (first, second))
-        sets = _level_sets(breakdown, first - second, is_clear)
+            # A reader cares for the gap in the target's units, not for a doubling of very little.
+            both = [*sides.first, *sides.second]
+            totals = (cells.weights * cells.means)[both].sum(axis=0)
+            gaps = gaps * totals / np.maximum(cells.weights[both].sum(axis=0), 1e-300)
+        sets = _level_sets(breakdown, gaps, is_clear)
         if claims := [
             c for marks in sets if (c := _tested_response(sides, cells, breakdown, marks))
         ]:
@@ -472,6 +476,11 @@ def restated(claim: Claim, sides: Sides, levels: Codes) -> Claim | None:
             same = replace(same, estimate=change)
         same = replace(same, actual=actual, adjusted=adjusted)
     return replace(same, across=claim.across) if same.estimate * claim.estimate > 0 else None
+
+
+def is_evident(claim: Claim) -> bool:
+    """Return whether a response shows in the plain gap at its levels, with no other to compare."""
+    return (claim.actual[0].value - claim.actual[2].value) * claim.estimate > 0
 
 
 def weight_of(claim: Claim) -> float:

@@ -9,12 +9,16 @@ import numpy as np
 from embedder.base.text import counted, joined, readable
 from embedder.network.encoding.target import Target
 from embedder.runs import Column, TargetColumn
+from embedder.runs.banded_column import BandedColumn
 from embedder.runs.manifest import OTHER_COLUMNS
-from embedder.tables.roles import Roles, name_hints, words
+from embedder.tables.roles import Roles, name_hints
 
+YES = ("yes", "true", "1", "y")
+NO = ("no", "false", "0", "n")
 MAX_LISTED = 5
 MAX_LABEL_LENGTH = 40
 MAX_HELD_NAMED = 3
+MAX_HELD_LISTED = 12
 
 
 def _nudged_from_zero(value: float) -> float:
@@ -28,6 +32,25 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
+def round_number(value: float, digits: int = 3) -> str:
+    """Format a number with a few significant digits, as in "135,000" or "2.4 million"."""
+    rounded = float(f"{_nudged_from_zero(value):.{digits}g}")
+    for size, word in ((1e9, "billion"), (1e6, "million")):
+        if size <= abs(rounded) < 1_000 * size:
+            return f"{rounded / size:g} {word}"
+    return f"{rounded:,.10g}"
+
+
+def round_figures(target: Target, values: Sequence[float]) -> list[str]:
+    """Format figures that are compared, with as few digits as keep them apart."""
+    if target.family.is_share:
+        whole = list(map(percent, values))
+        return whole if len(set(whole)) == len(values) else [amount(target, v) for v in values]
+    gap, largest = np.ptp(values), np.abs(values).max()
+    digits = 4 if gap < largest / 100 else 2 if 1 <= largest < 100 and gap > largest / 4 else 3
+    return [round_number(value, digits) for value in values]
+
+
 def percent(share: float) -> str:
     """Format a share as a whole percentage, or with two digits if it is near either end."""
     return f"{share:.0%}" if 0.095 <= share < 0.995 else f"{number(float(f'{100 * share:.2g}'))}%"
@@ -36,9 +59,7 @@ def percent(share: float) -> str:
 def are_years(name: str, values: np.ndarray) -> bool:
     """Return whether a column's figures are years, which are written without a comma."""
     known = values[np.isfinite(values)]
-    is_named = not set(" ".join(map(readable, name.split())).casefold().split()).isdisjoint(
-        words.YEAR.split()
-    )
+    is_named = any(map(name_hints.names_a_year, readable(name).replace(".", " ").split()))
     return is_named and bool(len(known)) and bool(((known > 1000) & (known < 2200)).all())
 
 
@@ -53,7 +74,7 @@ def is_bare(label: str) -> bool:
 
 def named(column: str, label: str) -> str:
     """Return a label, with its column's name if it needs that: "Sat", but "hour 4"."""
-    return f"{column} {shortened(label)}" if is_bare(label) else shortened(label)
+    return f"{readable(column)} {shortened(label)}" if is_bare(label) else shortened(label)
 
 
 def listed(
@@ -113,15 +134,24 @@ def distance_text(column: Column, view: str, distance: float) -> str:
 def outcome(target: Target, output: int = 0) -> str:
     """Return what a prediction is of: "sales", "claims per unit of years" or "late = yes"."""
     if target.exposure is not None:
-        return f"{target.name} per unit of {target.exposure}"
+        return f"{target.title} per unit of {readable(target.exposure)}"
     labels = target.output_labels
-    return f"{target.name} = {labels[output]}" if labels else target.name
+    return f"{target.title} = {labels[output]}" if labels else target.title
 
 
 def figure_name(target: Target, output: int = 0) -> str:
     """Return what can be called high or low: "sales" or "share with late = yes"."""
     name = outcome(target, output)
     return f"share with {name}" if target.family.is_share else name
+
+
+def average_of(target: Target, output: int = 0) -> str:
+    """Return what a plain figure is, such as "average sales" or "the churn rate"."""
+    if not (labels := target.output_labels):
+        return f"the rate of {target.title}" if target.exposure else f"average {target.title}"
+    if labels[output].casefold() in YES:
+        return f"the {re.sub('(?i)^(is|has) ', '', target.title)} rate"
+    return f"the share whose {target.title} is {shortened(labels[output])}"
 
 
 def amount(target: Target, value: float) -> str:
@@ -156,8 +186,8 @@ def plain_figure(target: Target, value: float, error: float) -> str:
 
 
 def some(names: Sequence[str], most: int = MAX_HELD_NAMED) -> str:
-    """List the first few names, as in "hour, month, weather and 4 more"."""
-    shown = list(map(shortened, names))
+    """List the first few columns, as in "hour, month, weather and 4 more"."""
+    shown = [shortened(readable(name)) for name in names]
     return joined(shown if len(shown) <= most + 1 else [*shown[:most], f"{len(shown) - most} more"])
 
 
@@ -209,15 +239,18 @@ def adjusted_subject(column: TargetColumn, output: int = 0) -> str:
     )
 
 
-def adjusted_meaning(column: TargetColumn) -> str:
-    """Return an explanation of the actual and adjusted figures, naming each column held equal."""
+def adjusted_meaning(column: TargetColumn, *, names_columns: bool = True) -> str:
+    """Return an explanation of the actual and adjusted figures, and of what is held equal."""
     target, facts = column.target, column.facts
     plain = plain_name(target) if target.is_weighted else f"plain {plain_name(target)}"
-    held = f", with {joined(facts.held_equal)} held equal" if facts.held_equal else ""
+    is_adjusted = facts.held_equal or isinstance(column, BandedColumn)
+    names = some(facts.held_equal, MAX_HELD_LISTED) if names_columns else ""
+    held = f", with {names or 'the other inputs'} held equal" if is_adjusted else ""
     text = f"Actual is the {plain} of a category's rows. Adjusted is the model's figure{held}."
-    if facts.carried:
+    if facts.carried and names_columns:
         verb = "go" if facts.carried[1:] else "goes"
-        text += f" {joined(facts.carried)} {verb} along with the category, as in the table."
+        carried = some(facts.carried, MAX_HELD_LISTED)
+        text += f" {carried} {verb} along with the category, as in the table."
     if target.family.is_typical:
         text += (
             " It is a typical value: about as many rows lie above it as below, so it is lower "

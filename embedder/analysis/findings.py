@@ -11,8 +11,9 @@ from itertools import combinations
 import numpy as np
 
 from embedder.analysis import claim_text, claims, figure_text
-from embedder.analysis.claim_text import Finding, members
+from embedder.analysis.claim_text import Finding, members, things
 from embedder.analysis.claims import Claim, Sides
+from embedder.analysis.contrasts import MAX_NAMED_CATEGORIES, extremes, large_floor
 from embedder.analysis.differences import held_equal
 from embedder.analysis.groups import NO_GROUP, column_groups
 from embedder.analysis.profiles import main_output, profile
@@ -21,7 +22,6 @@ from embedder.runs import DEFAULT_VIEW, Column, TargetColumn, View
 from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
 from embedder.runs.manifest import Breakdown
 
-MAX_NAMED_CATEGORIES = 31
 MAX_RESPONSES = 2
 # A response that touches few rows, or slightly, is true and still not worth a sentence.
 LEAST_WEIGHT = 0.25
@@ -61,7 +61,7 @@ def _subject_text(column: TargetColumn, codes: claims.Codes) -> str:
         return members(column, codes)
     largest = sorted(codes, key=lambda code: -column.counts[code])[:2]
     names = joined([figure_text.shortened(column.names[code]) for code in largest])
-    return f"{len(codes):,} categories of {column.name}, such as {names},"
+    return f"{things(column, len(codes))}, such as {names},"
 
 
 def _response_finding(claim: Claim) -> Finding:
@@ -101,22 +101,13 @@ def grouping_sentence(column: Column, groups: list[claims.Codes]) -> str:
     if len(column) > MAX_NAMED_CATEGORIES:
         sizes = [f"{len(group):,}" for group in groups]
         if len(set(sizes)) == 1:
-            return f"{column.name} has {len(groups)} groups, of {sizes[0]} categories each."
-        return f"{column.name} has {len(groups)} groups, of {joined(sizes)} categories."
+            return f"{column.title} has {len(groups)} groups, of {sizes[0]} categories each."
+        return f"{column.title} has {len(groups)} groups, of {joined(sizes)} categories."
     names = [members(column, group) for group in groups]
     if len(groups) > 2:
-        return f"{column.name} has {len(groups)} groups: {'; '.join(names)}."
+        return f"{column.title} has {len(groups)} groups: {'; '.join(names)}."
     verb = "stands" if len(groups[1]) == 1 else "stand"
     return f"{names[1]} {verb} apart from {names[0]}."
-
-
-def _extremes(column: TargetColumn, values: np.ndarray, floor: int) -> Sides | None:
-    """Return the highest and the lowest category, among those with at least `floor` rows."""
-    among = np.flatnonzero((column.counts >= floor) & ~column.rare & np.isfinite(values))
-    if len(among) < 2 or not np.ptp(values[among]):
-        return None
-    high, low = among[values[among].argmax()], among[values[among].argmin()]
-    return Sides.picked(column, main_output(column), [high], [low])
 
 
 def _plain_ends_sentence(claim: Claim, floor: int) -> str:
@@ -136,14 +127,18 @@ def _plain_ends_sentence(claim: Claim, floor: int) -> str:
 def _plain_ends(column: TargetColumn) -> list[Finding]:
     """Return findings on the highest and lowest plain mean, if their gap is significant."""
     actual = profile(column, main_output(column)).actual
-    for floor in (column.fewest_cases, *ROW_FLOORS):
-        if (sides := _extremes(column, actual, floor)) is None:
-            break
+    large = large_floor(column)
+    for floor in (large, *(floor for floor in ROW_FLOORS if floor > large), column.fewest_cases):
+        if (sides := extremes(column, actual, floor)) is None:
+            continue
         # An untested run has no standard errors, but its extreme plain means are still a fact.
         is_untested = column.facts.is_untested
         if claim := sides.claim("level", sides.actual()) if is_untested else claims.level(sides):
             names = [members(column, side) for side in (sides.first, sides.second)]
-            word = partial(_plain_ends_sentence, floor=floor if column.counts.min() < floor else 0)
+            word = partial(
+                _plain_ends_sentence,
+                floor=floor if column.counts[~column.unnamed].min() < floor else 0,
+            )
             return [Finding(word, claim, "ends"), *held_equal(sides, *names)]
     return []
 
@@ -163,7 +158,7 @@ def _adjusted_ends_sentence(claim: Claim) -> str:
 
 def _adjusted_ends(column: TargetColumn) -> list[Finding]:
     """Return a finding on the highest and lowest adjusted figure, if their gap is significant."""
-    sides = _extremes(column, profile(column, main_output(column)).adjusted, column.fewest_cases)
+    sides = extremes(column, profile(column, main_output(column)).adjusted, large_floor(column))
     if sides is None or (claim := claims.adjusted_level(sides)) is None:
         return []
     return [Finding(_adjusted_ends_sentence, claim, "ends")]

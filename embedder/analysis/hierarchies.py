@@ -101,11 +101,6 @@ def chains(run: StoredRun) -> list[Hierarchy]:
     return sorted(hierarchies, key=lambda chain: min(map(ranked.index, chain.levels)))
 
 
-def opening_names(run: StoredRun) -> list[str]:
-    """Return the name of the opening column of each hierarchy, the most important first."""
-    return [chain.opening.name for chain in chains(run)]
-
-
 def chain_of(run: StoredRun, column: Column) -> Hierarchy:
     """Return the hierarchy that holds this column, or a column that is one to one with it."""
     names = (column.name, *column.facts.same_as)

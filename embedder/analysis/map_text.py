@@ -47,12 +47,12 @@ def view_name(column: Column, view: str) -> str:
 def _of_network(column: TargetColumn, view: View) -> MapText:
     name, warning, no_groups = figure_text.shortened(column.name), "", _NO_GROUPS
     if not column.is_readable:
-        warning = f"Do not read this: the model finds no effect of {name}'s own."
+        warning = f"Do not read this map: {name} has no clear effect of its own."
         no_groups = "This column has no effect of its own, so any groups in its map are noise."
     elif column.facts.is_untested:
         no_groups = TRAIN_AGAIN["significance tests"]
     return MapText(
-        title=f"{column.name} and {column.target.name} ({view} view)",
+        title=f"{column.title} and {column.target.title} ({_VIEW_NAMES[view].lower()})",
         meaning=verdicts.view_meaning(column, view),
         verdict=verdicts.verdict(column, view),
         brief=verdicts.in_brief(column),
@@ -67,7 +67,7 @@ def _likeness(column: Column, view: View) -> tuple[str, str, str]:
     name = readable(column.name)
     if column.name == JOINT_NAME:
         close = "Categories lie close together if the same rows tend to have them."
-        return name, "These columns go together.", close
+        return name, "The categories of these columns tend to occur together.", close
     if isinstance(column, BasketColumn) and view != "profile":
         close = "Close means being found with the same other items, whether or not with each other."
         return (
@@ -119,7 +119,7 @@ def describe_map(column: Column, view: View) -> MapText:
         meaning=meaning,
         verdict=verdict,
         brief=verdicts.with_trust_in_brief(
-            column, view, "Clear structure" if is_firm else "Some structure"
+            column, view, "Clear differences" if is_firm else "Slight differences"
         ),
         warning=warning,
         cautions=[*verdicts.twin_cautions(column), *verdicts.rarity_cautions(column)],

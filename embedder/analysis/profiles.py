@@ -7,7 +7,8 @@ import pandas as pd
 
 from embedder.errors import EmbedderError
 from embedder.network.encoding.target import Target
-from embedder.runs import TargetColumn
+from embedder.runs import TargetColumn, TargetRun
+from embedder.runs.banded_column import BandedColumn
 from embedder.runs.manifest import Breakdown
 from embedder.stats.significance import interval
 from embedder.tables.reading import name_key
@@ -153,3 +154,19 @@ def profile_table(column: TargetColumn, across: str | None = None) -> pd.DataFra
             part["relative"] = ratios
         parts.append(part)
     return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+
+
+def input_table(run: TargetRun, name: str, across: str | None) -> pd.DataFrame:
+    """Return `profile_table` of any input. A number's cells are stored with the other column."""
+    column = run.input(name)
+    if across is None or not isinstance(column, BandedColumn):
+        return profile_table(column, across)
+    if isinstance(other := run.input(across), BandedColumn):
+        raise EmbedderError(
+            f"'{column.name}' and '{other.name}' are both numbers, and a run crosses a number only "
+            f"with categories. Choose one of: {', '.join(run.columns)}."
+        )
+    table = profile_table(other, column.name)
+    table[["category", "level"]] = table[["level", "category"]]
+    order = pd.factorize(table["category"])[0]
+    return table.iloc[np.argsort(order, kind="stable")].reset_index(drop=True)

@@ -24,6 +24,7 @@ class RunText:
     and that of a constant guess. `json` has the keys of `show --json` that are about the model.
     """
 
+    title: str
     premise: str
     silence: str
     score: str
@@ -31,6 +32,7 @@ class RunText:
     json: dict[str, Any]
     caveat: str = ""
     remark: str = ""
+    drivers: str = ""
     score_rows: list[tuple[str, float, float | None]] = field(default_factory=list)
 
 
@@ -76,7 +78,10 @@ def _with_target(run: TargetRun) -> RunText:
         caveat = (
             f"The adjusted figures hold {joined(names)} equal, which {run.target} follows closely."
         )
+    target = run.manifest.encoder.target.title
     return RunText(
+        title=run.annotations.name or f"What goes with {target}",
+        drivers=f"The longer the bar, the more that column helps to predict {target}.",
         premise=(
             "Each map shows the categories of one column. Those that lie close together are alike, "
             "in the way that the map's caption says."
@@ -118,6 +123,7 @@ def describe_run(run: StoredRun) -> RunText:
         "Seed": str(manifest.settings.seed),
     }
     return RunText(
+        title=run.annotations.name or f"What is alike in {manifest.table_name}",
         premise=premise,
         silence="No category differs from the others by more than chance would make it.",
         score=f"There is no target, and so no score. The maps come from counts of {cases}.",

@@ -8,7 +8,7 @@ import pandas as pd
 
 from embedder.analysis.claims import Codes
 from embedder.runs import Column
-from embedder.runs.manifest import SharedFinding
+from embedder.runs.manifest import SharedFinding, SmallChart
 
 AnyClaim = TypeVar("AnyClaim")
 # The subject of a sentence that stands under a list of its categories.
@@ -36,6 +36,8 @@ class Statement(Protocol):
 
     def evidence(self) -> tuple[pd.DataFrame, str]:
         """Return the plain figures behind the statement, as text, and a note on what they are."""
+
+    def chart(self) -> SmallChart | None: ...
 
     def as_json(self) -> dict[str, Any]: ...
 
@@ -96,6 +98,9 @@ class SharedStatement:
     def evidence(self) -> tuple[pd.DataFrame, str]:
         heading, *rows = self.stored.table
         return pd.DataFrame(rows, columns=heading), self.stored.note
+
+    def chart(self) -> SmallChart | None:
+        return self.stored.chart
 
     def as_json(self) -> dict[str, Any]:
         return self.stored.claim

@@ -1,99 +1,33 @@
 """Chooses the few findings that sum up a whole run, for a reader with half a minute."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from itertools import islice
 from typing import TypeVar
 
-from embedder.analysis import claim_text, claims, figure_text
+from embedder.analysis import claims, contrasts
 from embedder.analysis.claim_text import Finding, members
-from embedder.analysis.claims import Claim
+from embedder.analysis.drivers import drivers
 from embedder.analysis.findings import findings
-from embedder.analysis.hierarchies import opening_names
+from embedder.analysis.headlines import adjusted_sentence, contrast_finding, loss_finding
+from embedder.analysis.hierarchies import chains, first_map
+from embedder.analysis.likeness import likeness_finding
 from embedder.analysis.map_findings import tested_findings
 from embedder.analysis.run_text import describe_run
 from embedder.analysis.statements import SharedStatement, Statement, TestedStatement
-from embedder.runs import DEFAULT_VIEW, StoredRun, TargetRun
+from embedder.base.text import capitalised
+from embedder.runs import DEFAULT_VIEW, StoredRun, TargetColumn, TargetRun
+from embedder.runs.banded_column import BandedColumn
+from embedder.tables.roles import name_hints
 
 MAX_FINDINGS = 5
 MAX_WORDS = 150
 # Later columns would not reach the summary, and a wide table has dozens.
 MAX_COLUMNS = 12
+MAX_LOSSES = 2
+# One input is said to matter most if its share is this many times the next one's.
+CLEAR_LEAD = 1.2
 
 AnyStatement = TypeVar("AnyStatement", bound=Statement)
-
-
-def _with_lead(finding: Finding, lead: str) -> Finding:
-    """Return the finding with its text after `lead` and a colon."""
-
-    def word(claim: Claim) -> str:
-        text = finding.word(claim)
-        return f"{lead}: {text[0].lower()}{text[1:]}"
-
-    return replace(finding, word=word)
-
-
-def _gap_sentence(claim: Claim) -> str:
-    """Return a sentence with a plain gap and its adjusted counterpart.
-
-    It must not be read as naming a cause, nor as saying that what is left of the gap is fair.
-    """
-    column = claim.column
-    first, second = (members(column, side) for side in (claim.first, claim.second))
-    plain, adjusted = (
-        " against ".join(word(column, f) for f in figures)
-        for word, figures in ((claim_text.plain, claim.actual), (claim_text.rough, claim.adjusted))
-    )
-    what = figure_text.figure_name(column.target, claim.output)
-    rest = " and the other inputs" if len(column.facts.held_equal) > 1 else ""
-    return (
-        f"{column.name}: {first} leads {second} in {what}, "
-        f"{plain}. With {claim.across}{rest} held equal it is {adjusted}. That shows neither a "
-        "cause nor that the gap is fair."
-    )
-
-
-def _with_column_name(finding: Finding) -> Finding:
-    """Return the finding with its column's name in it, since a summary covers many columns."""
-    name = finding.claim.column.name
-    return finding if name in finding.text else finding.after(f"{name}:")
-
-
-def _candidates(run: TargetRun, names: list[str]) -> Iterator[Finding]:
-    """Yield one finding of each topic, and then the extremes of further columns."""
-    columns = [run.embedded[name] for name in names[:MAX_COLUMNS]]
-    every = [finding for column in columns for finding in findings(column)]
-    ends = [f for f in every if f.topic == "ends"]
-    if ends and ends[0].claim.column is columns[0]:
-        among = " of the categories" if run.manifest.encoder.numeric else ""
-        # The widest plain gaps may all come through another column.
-        adds_enough = 2 * columns[0].added_share >= max(column.added_share for column in columns)
-        is_first = (
-            len(columns) > 1
-            and columns[0].is_readable
-            and (adds_enough or not columns[0].facts.held_equal)
-        )
-        lead = f"{columns[0].name} matters most{among}" if is_first else columns[0].name
-        yield _with_lead(ends.pop(0), lead)
-    groups = [finding for finding in every if finding.topic == "groups"][:1]
-    yield from map(_with_column_name, groups)
-    covered = [{f.claim.column.name, f.claim.across} for f in groups]
-    responses = [
-        f
-        for f in every
-        if f.topic == "response" and {f.claim.column.name, f.claim.across} not in covered
-    ]
-    yield from map(
-        _with_column_name, sorted(responses, key=lambda f: -claims.weight_of(f.claim))[:1]
-    )
-    gaps = [finding for finding in every if finding.claim.kind == "cause"]
-    gaps = sorted(gaps, key=lambda finding: -claims.weight_of(finding.claim))[:1]
-    yield from (replace(finding, word=_gap_sentence) for finding in gaps)
-    rest = [
-        finding for finding in ends if all(finding.claim.column is not g.claim.column for g in gaps)
-    ]
-    # Plain figures can be checked against the table, so they come before adjusted ones.
-    plain = [finding for finding in rest if finding.claim.kind == "level"]
-    yield from (_with_lead(finding, finding.claim.column.name) for finding in plain or rest[:1])
 
 
 def within_limits(candidates: Iterable[AnyStatement]) -> list[AnyStatement]:
@@ -101,46 +35,130 @@ def within_limits(candidates: Iterable[AnyStatement]) -> list[AnyStatement]:
     chosen: list[AnyStatement] = []
     for candidate in candidates:
         n_words = sum(len(each.text.split()) for each in (*chosen, candidate))
-        if len(chosen) < MAX_FINDINGS and n_words <= MAX_WORDS:
+        if n_words <= MAX_WORDS:
             chosen.append(candidate)
+        if len(chosen) == MAX_FINDINGS:
+            break
     return chosen
 
 
-def _of_target(run: TargetRun, names: list[str]) -> list[Finding]:
-    chosen = within_limits(_candidates(run, names))
-    return sorted(chosen, key=lambda finding: names.index(finding.claim.column.name))
+def _subjects(run: TargetRun, allowed: Sequence[str]) -> list[TargetColumn]:
+    """Return the columns to speak of, the most important first, one level of each hierarchy."""
+    shares = {driver.column: driver.share for driver in drivers(run)}
+    weights = {name: shares[name] for name in run.banded}
+    for chain in chains(run):
+        weights[chain.best_map.name] = max(shares[name] for name in chain.names)
+    columns = [run.inputs[name] for name in weights if name in allowed]
+    columns = sorted((c for c in columns if not c.is_idle), key=lambda c: -weights[c.name])
+    return sorted(columns[:MAX_COLUMNS], key=contrasts.is_follow_up) + columns[MAX_COLUMNS:]
 
 
-def _without_target(run: StoredRun, names: list[str]) -> list[TestedStatement]:
+def _main_finding(run: TargetRun, column: TargetColumn) -> Finding | None:
+    """Return the one finding that stands for a column, and say so if it matters most."""
+    ranked, title = drivers(run), capitalised(column.title)
+    names = [driver.column for driver in ranked]
+    stronger = names[: names.index(column.name)]
+    is_first = not stronger and len(ranked) > 1 and ranked[0].share > CLEAR_LEAD * ranked[1].share
+    lead = f"{title} matters most." if is_first else ""
+    if claim := contrasts.main_contrast(column):
+        return contrast_finding(claim, stronger, lead)
+    # Its effect may show only in the adjusted figures, or in its response to another column.
+    for found in [] if isinstance(column, BandedColumn) else findings(column):
+        kind = found.claim.kind
+        if kind == "adjusted" and found.topic == "ends":
+            return Finding(adjusted_sentence, found.claim).after(lead)
+        if (
+            found.topic
+            and kind != "level"
+            and (kind != "response" or claims.is_evident(found.claim))
+        ):
+            return found.after(lead or ("" if column.title in found.text else f"{title}:"))
+    return None
+
+
+def _losses(run: TargetRun, allowed: Sequence[str]) -> Iterator[Finding]:
+    """Yield the findings on bands and on categories whose total is below zero."""
+    columns = [c for c in run.inputs.values() if c.name in allowed and contrasts.adds_up(c)]
+    for column in (column for column in columns if isinstance(column, BandedColumn)):
+        claim = contrasts.main_contrast(column)
+        if claim and claim.actual[1].value < 0 < claim.actual[0].value:
+            yield contrast_finding(claim)
+    lost = filter(None, (loss_finding(c) for c in columns if not isinstance(c, BandedColumn)))
+    by_total = sorted(lost, key=lambda f: f.claim.actual[0].value * f.claim.actual[0].rows)
+    yield from by_total[:MAX_LOSSES]
+
+
+def _of_concern(subjects: list[TargetColumn]) -> list[Finding]:
+    """Return a gap between groups of people, and a group that nearly always has the event.
+
+    A reader must hear of these, however little of the variation they explain.
+    """
+    social = (c for c in subjects if name_hints.names_a_social_group(c.name))
+    gaps = list(filter(None, map(contrasts.main_contrast, social)))
+    sure = filter(None, (contrasts.near_certain(c) for c in subjects if c.is_readable))
+    return list(map(contrast_finding, gaps[:1] + sorted(sure, key=lambda c: -c.actual[0].rows)[:1]))
+
+
+def _of_target(run: TargetRun, allowed: Sequence[str]) -> list[TestedStatement]:
+    subjects, opening = _subjects(run, allowed), first_map(run)
+    losses, concerns = list(_losses(run, allowed))[: MAX_FINDINGS - 2], _of_concern(subjects)
+    covered = {finding.claim.column.name for finding in (*losses, *concerns)}
+    others = (_main_finding(run, c) for c in subjects[:MAX_COLUMNS] if c.name not in covered)
+    mains = list(islice(filter(None, others), MAX_FINDINGS + 1))
+    alike = (
+        likeness_finding(run, opening) if opening.name in allowed or opening is run.joint else None
+    )
+    # A response is the same finding from either of its two columns.
+    pairs = [{f.claim.column.name, f.claim.across} for f in mains[: MAX_FINDINGS - 1]]
+    if isinstance(alike, Finding) and {alike.claim.column.name, alike.claim.across} in pairs:
+        alike = mains.pop(pairs.index({alike.claim.column.name, alike.claim.across}))
+    first = losses or mains[:1]
+    rest, last = mains[0 if losses else 1 :], [*concerns, *([alike] if alike else [])]
+    chosen = set(map(id, within_limits([*first, *last, *rest])))
+    return [finding for finding in (*first, *rest, *last) if id(finding) in chosen]
+
+
+def _without_target(run: StoredRun, allowed: Sequence[str]) -> list[TestedStatement]:
     """Return each column's first finding and then its others, with no subject or pair twice."""
+    names = [chain.best_map.name for chain in chains(run) if chain.best_map.name in allowed]
     every = [tested_findings(run.embedded[name], DEFAULT_VIEW) for name in names[:MAX_COLUMNS]]
     ranked = sorted((pair for each in every for pair in enumerate(each)), key=lambda pair: pair[0])
     chosen: list[TestedStatement] = []
     covered: set[object] = set()
     for _, finding in ranked:
-        claim, name, facts = finding.claim, finding.claim.column.name, finding.as_json()
-        topics: set[object] = {(facts["kind"], members(claim.column, claim.first))}
+        claim, column, facts = finding.claim, finding.claim.column, finding.as_json()
+        topics: set[object] = {(facts["kind"], members(column, claim.first))}
         if facts["across"] is not None:
-            topics.add(frozenset((name, facts["across"])))
+            topics.add(frozenset((column.name, facts["across"])))
         if covered.isdisjoint(topics):
-            is_clear = len(names) == 1 or finding.text.startswith((name, f"For {name} "))
-            chosen.append(finding if is_clear else finding.after(f"{name}:"))
+            is_clear = len(names) == 1 or column.title in finding.text
+            chosen.append(finding if is_clear else finding.after(f"{capitalised(column.title)}:"))
         covered |= topics
     return within_limits(chosen)
 
 
-def summary_of(run: StoredRun, names: list[str]) -> Sequence[TestedStatement]:
-    """Return the summary of these columns alone, which are given in order of importance."""
-    return _of_target(run, names) if isinstance(run, TargetRun) else _without_target(run, names)
+def summary_of(run: StoredRun, allowed: Sequence[str]) -> Sequence[TestedStatement]:
+    """Return the summary of these inputs alone."""
+    return _of_target(run, allowed) if isinstance(run, TargetRun) else _without_target(run, allowed)
 
 
 def summary(run: StoredRun) -> Sequence[Statement]:
     """Return the run's main findings, the most important first. A shared copy has them stored."""
     if (left_out := run.manifest.left_out) is None or left_out.summary is None:
-        return summary_of(run, opening_names(run))
-    return [SharedStatement(run.embedded[finding.column], finding) for finding in left_out.summary]
+        return summary_of(run, run.manifest.inputs)
+    return [SharedStatement(run.subject(finding.column), finding) for finding in left_out.summary]
+
+
+def reading_note(run: StoredRun, told: Sequence[Statement]) -> str:
+    """Return what a reader must know of all the findings, which is said once."""
+    if run.target is None or not told:
+        return ""
+    is_social = any(name_hints.names_a_social_group(f.claim.column.name) for f in told)
+    fair = ", nor that a gap between people is fair" if is_social else ""
+    return f"These are patterns in the table. They do not show what causes them{fair}."
 
 
 def sentences(run: StoredRun) -> list[str]:
     """Return the summary as text, with its caveat last."""
-    return [*(finding.text for finding in summary(run)), *filter(None, [describe_run(run).caveat])]
+    told = [finding.text for finding in summary(run)]
+    return [*told, *filter(None, [describe_run(run).caveat])] if told else []

@@ -15,14 +15,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from embedder.analysis import figure_text
+from embedder.analysis import figure_text, small_charts
 from embedder.analysis.claim_text import members
-from embedder.analysis.claims import NO, YES, Codes
+from embedder.analysis.claims import Codes
+from embedder.analysis.figure_text import NO, YES
 from embedder.analysis.statements import Worded
 from embedder.base.text import readable
 from embedder.runs import Column
 from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
-from embedder.runs.manifest import Measure
+from embedder.runs.manifest import Measure, SmallChart
 from embedder.stats import significance
 from embedder.stats.standard_errors import share_variance
 
@@ -140,7 +141,8 @@ class Trait:
 
 def _sentence(trait: Trait, subject: str, against: str) -> str:
     name, (first, second) = figure_name(trait.column, trait.measure, trait.feature), trait.texts
-    figure = f"in {first} of rows" if trait.levels else f"is {first}"
+    noun = "case" if trait.column.case_noun == "case" else "row"
+    figure = f"in {first} of {noun}s" if trait.levels else f"is {first}"
     return f"For {subject}, {name} {figure}, against {second} for {against}."
 
 
@@ -169,6 +171,13 @@ class TraitFinding(Worded[Trait]):
         titles = ["", "rows", figure_name(column, trait.measure, trait.feature)]
         note = f"Rows with no {readable(trait.measure.column)} are left out of the figure."
         return pd.DataFrame(cells, columns=titles), note
+
+    def chart(self) -> SmallChart:
+        trait, column = self.claim, self.claim.column
+        title = figure_name(column, trait.measure, trait.feature)
+        values = column.plain_means(trait.measure).means[:, trait.feature]
+        sides = trait.first, trait.second
+        return small_charts.of_sides(column, title, values, sides, is_share=bool(trait.levels))
 
     def as_json(self) -> dict[str, Any]:
         trait, labels = self.claim, self.claim.column.labels
@@ -221,7 +230,7 @@ def traits(
     """
     for side in (list(first), list(second)):
         is_few = column.arrays.clusters[side].sum() < MIN_CLUSTERS_TO_PLACE
-        if is_few or column.counts[side].sum() < column.fewest_cases:
+        if is_few or column.cases[side].sum() < column.fewest_cases:
             return []
     n, n_smaller = int(np.sum(~column.rare)), min(len(first), len(second))
     log_n = significance.log_n_sets(max(n, 2 * n_smaller), n_smaller) if is_picked else 0.0

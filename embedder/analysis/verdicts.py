@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from embedder.analysis.claim_text import gap_text
+from embedder.analysis.contrasts import large_floor, named_codes
 from embedder.analysis.figure_text import clusters, distance_unit, number, outcome, some
-from embedder.base.text import joined
+from embedder.base.text import capitalised, joined
 from embedder.runs import Column, TargetColumn, TargetRun, View
 from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
 from embedder.runs.manifest import BEYOND_DOUBT
 from embedder.runs.train_again import TRAIN_AGAIN
 from embedder.stats import effect_size
+from embedder.stats.links import apply_link
 
 # These are conventional limits on the share of nearest neighbours that other rows keep. At 0.7,
 # two in three of the listed neighbours would come again. Under 0.4, a small column is near the
@@ -20,6 +24,8 @@ ROUGHLY_STABLE = 0.4
 WELL_PLACED = 0.5
 # With under this share of the variance, the pattern is a thin band along the level's axis.
 FLAT = 0.05
+# In least gaps that matter.
+WIDE = 2
 # Below this share, always guessing the commonest class is hard to beat and says nothing.
 RARE_CLASS = 0.15
 METRIC_NAMES = {
@@ -62,13 +68,24 @@ def _size_word(ratio: float) -> str:
     return "moderate" if ratio >= effect_size.MODERATE else "small"
 
 
+def _has_wide_gap(column: TargetColumn) -> bool:
+    """Return whether two large categories are far apart, if only by chance.
+
+    A small minority adds little to the variation, even where its own gap is wide.
+    """
+    evidence, means = column.facts.evidence, column.means[named_codes(column, large_floor(column))]
+    return len(means) > 1 and bool(
+        np.ptp(apply_link(evidence.link, means), axis=0).max() > WIDE * evidence.least_gap
+    )
+
+
 def _effect_sentence(column: TargetColumn) -> tuple[str, bool]:
     """Return a sentence on the column's effect, and whether the evidence for it is firm.
 
     The sentence answers two questions: whether the column is associated with the target, and
     whether it adds to the other columns.
     """
-    facts, name, target = column.facts, column.name, column.target.name
+    facts, name, target = column.facts, column.title, column.target.title
     if facts.signal != "none":
         if facts.ratio is None or facts.plain_ratio is None or facts.signal_z is None:
             return f"{name} matters to {target}.", facts.signal == "strong"
@@ -82,7 +99,8 @@ def _effect_sentence(column: TargetColumn) -> tuple[str, bool]:
                 f"{name} goes with a {_size_word(alone)} difference in {target}, and adds a {size} "
                 f"one with {held}{rest} held equal{doubt}."
             ), firm
-        hidden = " that its plain means hide" if facts.association == "none" else ""
+        is_hidden = facts.association == "none" and _size_word(alone) == "small"
+        hidden = " that plain averages hide" if is_hidden else ""
         return f"{name} makes a {size} difference to {target}{hidden}{doubt}.", firm
     firm = (facts.association_z or 0) >= BEYOND_DOUBT
     goes = "" if facts.association in ("none", None) else f"goes with {target}, but "
@@ -108,9 +126,9 @@ def _effect_sentence(column: TargetColumn) -> tuple[str, bool]:
     if goes:
         adds = "little" if facts.standing else "nothing clear"
         return f"{name} {goes}adds {adds} to all the other columns together.", firm
-    if facts.standing:
+    if facts.standing and not _has_wide_gap(column):
         return f"{name} makes little or no difference to {target}.", False
-    return f"No sign that {name} affects {target}.", False
+    return f"These rows show no clear difference in {target} by {name}.", False
 
 
 def _measurements_text(column: TargetColumn, view: View) -> str:
@@ -130,12 +148,13 @@ def verdict(column: TargetColumn, view: View) -> Verdict:
 
     How far the map may be read depends on whether another sample of rows would reproduce it.
     """
-    (does, firm), figures = _effect_sentence(column), _measurements_text(column, view)
+    (sentence, firm), figures = _effect_sentence(column), _measurements_text(column, view)
+    does = capitalised(sentence)
     replication = column.facts.replication[view]
     if not column.is_readable:
         if column.facts.association in ("none", None):
             return Verdict("bad", does, "Do not read this map.", figures)
-        return Verdict("caution", does, "Read its actual figures, not its map.", figures)
+        return Verdict("caution", does, "Use its actual averages, and not this map.", figures)
     if missed := [breakdown.column for breakdown in column.facts.breakdowns if breakdown.is_missed]:
         trust = (
             f"The rows show that its categories respond differently to {some(missed)}, and this "
@@ -161,10 +180,10 @@ def trust_in(replication: float | None, cases: str = "rows") -> str:
     if replication is None:
         return f"Too few categories have enough {cases} to place: do not rely on neighbours."
     if replication >= STABLE:
-        return f"Other {cases} would draw much the same map."
+        return f"The map is reliable: another sample of {cases} gives much the same one."
     if replication >= ROUGHLY_STABLE:
-        return f"Other {cases} would change close neighbours: read the broad shape."
-    return f"Other {cases} would give other neighbours: do not rely on them."
+        return f"Read only the broad shape: with other {cases}, close neighbours would change."
+    return f"Do not rely on neighbours: another sample of {cases} gives other ones."
 
 
 def in_brief(column: TargetColumn) -> str:
@@ -183,13 +202,17 @@ def with_trust_in_brief(column: Column, view: View, does: str) -> str:
         return "Do not read this map."
     if len(column) < 3 or (replication or 0) >= STABLE:
         return f"{does}."
-    return f"{does}; {'rough' if (replication or 0) >= ROUGHLY_STABLE else 'unsure'} map."
+    return f"{does}. The map is {'rough' if (replication or 0) >= ROUGHLY_STABLE else 'unsure'}."
 
 
 def twin_cautions(column: Column) -> list[str]:
     """Return a caution if the column is one to one with another."""
     twins = column.facts.same_as
-    return [f"{column.name} is one to one with {joined(twins)}: one map serves."] if twins else []
+    return (
+        [f"{column.name} and {joined(twins)} name the same things, so they share a map."]
+        if twins
+        else []
+    )
 
 
 def rarity_cautions(column: Column) -> list[str]:
@@ -223,8 +246,8 @@ def cautions(column: TargetColumn) -> list[str]:
         )
     elif along := [name for name in facts.carried if name not in facts.same_as]:
         sentences.append(
-            f"{column.name} is bound up with {some(along)}, which the table gives no way to hold "
-            "equal. The effect and pattern views move them together."
+            f"{column.name} always comes with its own {some(along)}, so the learned views show "
+            "their effects together."
         )
     return sentences + rarity_cautions(column)
 
@@ -236,20 +259,20 @@ def view_meaning(column: TargetColumn, view: View) -> str:
         return "Close means that the network stores them alike. Distances have no unit."
     units = {"%": f"percent of {target.name}"}.get(unit := distance_unit(column, view), unit)
     if view == "effect":
-        meaning = f"swapping one for the other hardly moves the predicted {target.name}"
+        meaning = f"swapping one for the other hardly moves the predicted {target.title}"
     else:
         meaning = "they respond alike to the other columns, whatever their level"
     return f"Close means that {meaning}. Distances are in {units}."
 
 
 def level_hint(column: TargetColumn, view: View) -> str:
-    """Return a hint to try the pattern view, if differences in level flatten the map to a line."""
+    """Return a hint to try the pattern view, if differences in level make the map a line."""
     effect, pattern = (column.vectors(name).var(axis=0).sum() for name in ("effect", "pattern"))
     is_flat = view == "effect" and len(column) > 3 and pattern < FLAT * effect
     repeats = column.facts.stability if column.noise(view) is None else column.facts.replication
     if not is_flat or (repeats["pattern"] or 0) < ROUGHLY_STABLE:
         return ""
-    return "These differ mostly in level. The pattern view leaves that out, and may show more."
+    return "These differ mostly in how high they are. Choose Learned pattern to see how else."
 
 
 def beats_baseline(run: TargetRun) -> bool:

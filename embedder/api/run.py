@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, Self, cast
 
 import pandas as pd
 
 from embedder import _run_from_bytes
+from embedder.analysis.drivers import drivers
 from embedder.analysis.map_findings import findings_of
 from embedder.analysis.opening import default_view
-from embedder.analysis.profiles import profile_table
+from embedder.analysis.profiles import input_table
 from embedder.analysis.run_text import describe_run
 from embedder.analysis.segments import matching, saved
 from embedder.analysis.summary import sentences
@@ -112,6 +113,7 @@ class Run(StoredRun):
             "rows": self.manifest.n_rows,
             "where": [str(condition) for condition in self.manifest.roles.where],
             **describe_run(self).json,
+            "drivers": [asdict(driver) for driver in drivers(self)],
             "notes": self.notes,
             "columns": {name: self._column_summary(name) for name in self.embedded},
         }
@@ -244,7 +246,7 @@ class Run(StoredRun):
         Parameters
         ----------
         column : str
-            The name of an embedded column.
+            The name of an input. A number is cut into bands, which take the place of categories.
         across : str, optional
             Another column. Each category then gets a row for each level of that column.
 
@@ -261,7 +263,7 @@ class Run(StoredRun):
         >>> profile["actual"].idxmax()
         '17'
         """
-        return profile_table(self.with_target("A profile").column(column), across)
+        return input_table(self.with_target("A profile"), column, across)
 
     def segments(
         self,

@@ -26,17 +26,19 @@ def open_source(
     data = fetched(data, options, listener, remembered)
     if isinstance(data, str | os.PathLike):
         data = Path(os.path.expanduser(data))  # noqa: PTH111 (Path.expanduser can raise)
-    if isinstance(data, Path | Snapshot) and is_large(data):
+    # The options of a column of ticks are known only once all of it has been read.
+    splits = options.following(remembered or options).split
+    if isinstance(data, Path | Snapshot) and not splits and is_large(data):
         return TrainingTable.on_disk(data, options, listener, remembered)
     return TrainingTable.in_memory(open_table(data, options, remembered=remembered))
 
 
 def warn_of_open_questions(table: Table) -> None:
-    """Warn of a guessed encoding, and of rows that may be totals.
+    """Warn of a guessed encoding, of rows that may be totals, and of a likely layout.
 
     A caller who passes a file in place of a table would otherwise never see these notes.
     """
     for note in table.notes:
-        if isinstance(note, Note) and note.kind in ("encoding-guess", "doubtful-totals"):
+        if isinstance(note, Note) and note.kind in ("encoding-guess", "doubtful-totals", "layout"):
             text = note.worded(lambda remedy: f"the `{remedy.option}` of `read_table`")
             warn(text)

@@ -38,6 +38,9 @@ def train(
     blank_target: BlankTarget | None = None,
     table: str | None = None,
     query: str | None = None,
+    layout: str | None = None,
+    split: Sequence[str] = (),
+    fill_down: Sequence[str] = (),
     where: str | Sequence[str] = (),
     preset: Preset = "balanced",
     seed: int = 0,
@@ -93,6 +96,13 @@ def train(
         zeros in a count that is never 0.
     table, query : str, optional
         The table or the SELECT to read, where `data` is a database.
+    layout : {"table", "wide", "baskets"}, optional
+        "wide" turns a column for each period into the columns period and value. "baskets" turns a
+        basket on each line into the columns basket and item. "table" takes the table as it stands.
+    split : str or sequence of str, default ()
+        Columns with several ticks in a cell. Each becomes a yes/no column for each option.
+    fill_down : str or sequence of str, default ()
+        Columns whose blanks take the label above them.
     where : str or list of str
         Conditions that the rows must meet, such as "Open = 1". By default, rows whose target is
         fixed by a flag are left out, and "" keeps them.
@@ -181,7 +191,8 @@ def train(
     if target is not None:
         # TensorFlow loads in its own process while this one reads the data.
         warm_up()
-    source = open_source(data, ReadOptions(table=table, query=query), ignore_progress).where(where)
+    options = ReadOptions(table=table, query=query, layout=layout, split=split, fill_down=fill_down)
+    source = open_source(data, options, ignore_progress).where(where)
     if not isinstance(data, Table):
         warn_of_open_questions(source.sample)
     for doubt in source.doubts:

@@ -36,7 +36,9 @@ def capitalised(text: str) -> str:
 def readable(name: str) -> str:
     """Return a column's name as words: "annual_pay" as "annual pay", "AgeBand" as "Age Band"."""
     if " " not in name:
-        name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[^\W\d])\.(?=\w)", " ", name)
+        name = re.sub(
+            r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])|(?<=[^\W\d])\.(?=\w)", " ", name
+        )
     return " ".join(name.replace("_", " ").split()) or name
 
 

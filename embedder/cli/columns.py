@@ -126,15 +126,19 @@ def neighbors(
 @column_argument
 @click.option("--across", metavar="COL", help="A line for each level of this other column.")
 def profile(run_name: str, column_name: str, across: str | None) -> None:
-    """Print each category's actual and adjusted figure as CSV."""
+    """Print each category's or band's actual and adjusted figure as CSV."""
     from embedder.analysis.figure_text import adjusted_meaning
+    from embedder.analysis.headlines import number_sentence
     from embedder.analysis.verdicts import cautions, verdict
     from embedder.runs import DEFAULT_VIEW
 
     run = embedder.load(run_name)
     table = run.profile(column_name, across)
-    column = run.with_target("A profile").column(column_name)
-    note(verdict(column, DEFAULT_VIEW).text, adjusted_meaning(column), *cautions(column))
+    column = run.with_target("A profile").input(column_name)
+    if column.name in run.embedded:
+        note(verdict(column, DEFAULT_VIEW).text, adjusted_meaning(column), *cautions(column))
+    else:
+        note(number_sentence(column), adjusted_meaning(column))
     write_csv(table)
 
 

@@ -151,6 +151,13 @@ reading_options = _group(
         "Keep every row, or drop doubtful totals too.",
         type=click.Choice(["keep", "drop"]),
     ),
+    layout=_flag(
+        "--layout",
+        "A row for each case, a column for each period, or a basket on each line.",
+        type=click.Choice(["table", "wide", "baskets"]),
+    ),
+    split=_role("--split", "A column with several ticks in a cell, to make yes/no columns of."),
+    fill_down=_role("--fill-down", "A column whose blanks take the label above them."),
     missing=_flag(
         "--missing",
         "A text that stands for a blank. Repeatable.",

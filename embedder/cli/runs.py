@@ -18,10 +18,11 @@ def show(run_name: str, as_json: bool) -> None:
     if as_json:
         say_json(run.summary())
         return
+    from embedder.analysis.drivers import MAX_DRAWN, drivers
     from embedder.analysis.hierarchies import idle_line
     from embedder.analysis.map_text import describe_map
     from embedder.analysis.run_text import describe_run
-    from embedder.analysis.summary import sentences
+    from embedder.analysis.summary import reading_note, sentences, summary
     from embedder.runs import DEFAULT_VIEW, TargetColumn
 
     say(f"{run.id}: {run.name} ({run.task}, {run.manifest.n_rows:,} rows)")
@@ -31,7 +32,12 @@ def show(run_name: str, as_json: bool) -> None:
         say(f"Trained on the rows where {chosen}.")
     text = describe_run(run)
     say("".join(f"\n- {sentence}" for sentence in sentences(run) or [text.silence]))
-    say("\n" + f"{idle_line(run)} {text.score}\n".lstrip())
+    remarks = (reading_note(run, summary(run)), idle_line(run), text.score)
+    say(f"\n{' '.join(filter(None, remarks))}\n")
+    if ranked := [
+        f"{d.column} {d.share:.0%}" for d in drivers(run)[:MAX_DRAWN] if d.share >= 0.005
+    ]:
+        say(f"What matters most: {', '.join(ranked)}.\n")
     if scores := [(name, *map(_format_score, pair)) for name, *pair in text.score_rows]:
         say_table([("score", "held out", "baseline"), *scores])
         say()

@@ -93,7 +93,9 @@ def _example_values(column: dict[str, Any]) -> str:
 @click.option(
     "--target", metavar="COL", help="The column to predict. Required without --like or --no-target."
 )
-@click.option("--no-target", is_flag=True, help="Map categories by the company that they keep.")
+@click.option(
+    "--no-target", is_flag=True, help="Map categories by their baskets, or by their rows."
+)
 @click.option(
     "--basket",
     metavar="COL",
@@ -120,6 +122,7 @@ def train(
     reading: dict[str, Any],
 ) -> None:
     """Train on a table, add the run to the library, and print its id."""
+    no_target |= target is None and reading.get("layout") == "baskets"
     if target is None and like is None and not no_target:
         raise click.UsageError("Missing option '--target'. For maps without one, give --no-target.")
     if target is not None and no_target:
@@ -140,7 +143,7 @@ def train(
     from embedder.api.training import check_choices
     from embedder.runs.library import Library
     from embedder.settings import Settings
-    from embedder.tables.reading import ReadOptions
+    from embedder.tables.reading import ReadOptions, require_answers
     from embedder.tables.roles import RoleChoices, Roles, Where, checked_any_roles
     from embedder.tables.roles.people import people_note
     from embedder.training.earlier_run import EarlierRun
@@ -165,6 +168,7 @@ def train(
         source = open_source(file, ReadOptions(**reading), listener, remembered)
         source = source.where(conditions, listener)
     # How the file was read may explain why a column is not found, so those notes come first.
+    require_answers(source.sample.notes, source.sample.options)
     note(*source.sample.notes)
     assigned = checked_any_roles(source.proposal(target, choices, conditions))
     with showing_progress() as listener:
@@ -223,7 +227,13 @@ def _say_cooccurrence_roles(source: "TrainingTable", roles: "CooccurrenceRoles")
         note(*(decision.note for decision in roles.decisions))
         if likely := suggest_basket(table):
             fact = f"The rows look like lines of baskets, one for each {quoted(likely)}."
-            note(Note(fact, "basket", Remedy("To map items by their company", "basket", (likely,))))
+            note(
+                Note(
+                    fact,
+                    "basket",
+                    Remedy("To map items by what they are bought with", "basket", (likely,)),
+                )
+            )
 
 
 def _column_notes(

@@ -18,6 +18,9 @@ from embedder.tables.roles import Role
 READING_FORM = "Change how the file is read"
 READING_CONTROLS = {
     "totals": "Rows that may be totals",
+    "layout": "Layout",
+    "split": "Columns with several ticks in a cell",
+    "fill_down": "Columns to fill down",
     "encoding": "Encoding",
     "separator": "Separator",
     "header_row": "Header row",

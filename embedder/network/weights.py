@@ -48,7 +48,10 @@ class Weights:
 
     def inputs(self, member: int, codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """Return each row's embeddings and numbers, concatenated as the first layer takes them."""
-        vectors = [table[member, codes[:, index]] for index, table in enumerate(self.embeddings)]
+        vectors = [
+            table[member].take(own, axis=0)
+            for table, own in zip(self.embeddings, codes.T, strict=True)
+        ]
         return np.hstack([*vectors, numbers])
 
     def finish(self, member: int, sums: np.ndarray) -> np.ndarray:

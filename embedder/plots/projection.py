@@ -55,13 +55,12 @@ class Projection:
     @property
     def description(self) -> str:
         if len(self.points) < MIN_TSNE_POINTS:
-            return "So few points need no flattening: this PCA picture is exact."
-        grades = ((0.85, "faithful"), (0.65, "fairly faithful"), (-1, "only a rough guide"))
+            return "With so few points, this PCA picture is exact."
+        grades = ((0.85, "well"), (0.65, "fairly well"), (-1, "only roughly"))
         grade = next(word for floor, word in grades if self.faithfulness >= floor)
         text = (
-            f"This {METHOD_NAMES[self.method]} picture is {grade} to the vectors: it keeps "
-            f"{self.kept:.0%} of nearest neighbours, and its distances agree "
-            f"{max(0, self.agreement):.0%}."
+            f"This {METHOD_NAMES[self.method]} picture shows the true distances {grade}: it keeps "
+            f"{self.kept:.0%} of nearest neighbours."
         )
         if self.method == "tsne":
             text += f" Gaps between clusters mean little. Perplexity {self.perplexity:g}."

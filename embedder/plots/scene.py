@@ -10,11 +10,12 @@ import pandas as pd
 from embedder.analysis.comparison import Changes
 from embedder.analysis.figures import usual_colour
 from embedder.analysis.groups import column_groups
+from embedder.analysis.map_text import describe_map
 from embedder.analysis.opening import default_view, is_ranked, well_placed
 from embedder.analysis.statements import Subject
 from embedder.base.progress import Listener, ignore_progress
 from embedder.plots.projection import Projection, project
-from embedder.runs import Column, StoredRun, View
+from embedder.runs import Column, StoredRun, TargetColumn, View
 from embedder.runs.manifest import JOINT_NAME
 from embedder.runs.map_state import Chart, MapState
 from embedder.stats.pca import procrustes
@@ -112,6 +113,13 @@ def opening_state(column: Column, view: View | None = None) -> MapState:
     return coloured_as_usual(column, MapState(column=column.name, view=view, isolated=isolated))
 
 
+def shown_meaning(column: Column, state: MapState) -> str:
+    """Return a sentence on how to read the picture that a state opens."""
+    if isinstance(column, TargetColumn) and opening_chart(column, state) == "ranked":
+        return f"The categories are ranked by {column.target.title}."
+    return describe_map(column, state.view).meaning
+
+
 def quick_state(column: Column, max_tsne: int, view: View | None = None) -> MapState:
     """Return the opening state, but with PCA for a long column, so that many maps load quickly."""
     state = opening_state(column, view)
@@ -124,7 +132,7 @@ def state_showing(claim: Subject) -> MapState:
     """Return the column's default state, with the categories of the claim selected."""
     column = claim.column
     codes = claim.first + claim.second * (len(claim.second) == 1)
-    state = coloured_as_usual(column, MapState(column=column.name, view=column.views[0]))
+    state = coloured_as_usual(column, MapState(column=column.name, view=default_view(column)))
     return state.changed(selection=tuple(column.labels[code] for code in codes))
 
 

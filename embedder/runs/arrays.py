@@ -82,6 +82,7 @@ class ColumnArrays:
     cell_rows: Annotated[Array, Spec("category", "level")] = field(default_factory=_not_measured)
     people: Annotated[Array, Spec("category")] = field(default_factory=_not_measured)
     cell_people: Annotated[Array, Spec("category", "level")] = field(default_factory=_not_measured)
+    cases: Annotated[Array, Spec("category")] = field(default_factory=_not_measured)
     clusters: Annotated[Array, Spec("category")] = field(default_factory=_not_measured)
     profile: Annotated[Array, Spec("category", "feature")] = field(default_factory=_not_measured)
     profile_weights: Annotated[Array, Spec("category", "measure")] = field(

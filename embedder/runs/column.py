@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from embedder.base.notes import Note, Remedy
-from embedder.base.text import listed, quoted
+from embedder.base.text import listed, quoted, readable
 from embedder.errors import EmbedderError
 from embedder.network.encoding.categories import Categories
 from embedder.runs.arrays import ColumnArrays, Spec
@@ -18,7 +19,7 @@ from embedder.runs.profile import Profile, blocks_of
 from embedder.runs.train_again import TRAIN_AGAIN
 from embedder.stats.group_profiles import Block
 from embedder.stats.neighbours import replication
-from embedder.tables.reading import label_key, name_key
+from embedder.tables.reading import is_missing_marker, label_key, name_key
 
 # A convention. Even the mean of ten rows is off by about a third of their spread.
 MIN_ROWS_TO_PLACE = 10
@@ -56,6 +57,12 @@ class Column:
         return self.categories.name
 
     @property
+    def title(self) -> str:
+        """The column's name as a sentence has it."""
+        is_of_the_date = self.categories.part and self.categories.source.casefold() == "date"
+        return str(self.categories.part) if is_of_the_date else readable(self.name)
+
+    @property
     def labels(self) -> tuple[str, ...]:
         return self.categories.labels
 
@@ -86,16 +93,23 @@ class Column:
 
     @property
     def weights(self) -> np.ndarray:
-        return self.arrays.counts
+        return self.arrays.cases if self._has_cases else self.arrays.counts
 
     @property
     def cases(self) -> np.ndarray:
-        """The number of rows or baskets behind each category's vector. `case_noun` says which."""
-        return self.counts
+        """The number of rows or baskets behind each category's vector. `case_noun` says which.
+
+        Where a weight counts the cases in each row, it is their sum.
+        """
+        return self.arrays.cases.astype(np.int64) if self._has_cases else self.counts
+
+    @property
+    def _has_cases(self) -> bool:
+        return bool(self.arrays.cases.size and np.isfinite(self.arrays.cases).all())
 
     @property
     def case_noun(self) -> str:
-        return "row"
+        return "case" if self._has_cases else "row"
 
     @property
     def worth(self) -> np.ndarray:
@@ -110,6 +124,13 @@ class Column:
     @property
     def fewest_cases(self) -> int:
         return fewest_to_place(self.cases)
+
+    @cached_property
+    def unnamed(self) -> np.ndarray:
+        """A mask of what stands for no one category: blanks, "NULL" and the pooled rare ones."""
+        marks = np.array(is_missing_marker(pa.array(self.labels, pa.string())), bool)
+        marks[[c for c in (self.categories.blank, self.categories.other) if c is not None]] = True
+        return marks
 
     @property
     def is_readable(self) -> bool:

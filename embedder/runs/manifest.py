@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from embedder.base.records import Record
 from embedder.base.text import plain_number
-from embedder.network.encoding.categories import Categories
+from embedder.network.encoding.categories import Categories, unused_name
 from embedder.network.encoding.encoder import Encoder, InputEncoder
 from embedder.network.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS, Folds
 from embedder.network.encoding.lookup_tables import MAX_KEY, Combination
@@ -43,34 +43,48 @@ OTHER_COLUMNS = "other columns"
 JOINT_NAME, JOINT = "All small columns", "joint"
 
 
-def range_label(low: float | None, high: float | None) -> str:
-    """Return the label of a range, such as "18 to 30". None stands for an open end."""
-    if low is None:
-        return "any" if high is None else f"up to {plain_number(high)}"
-    if high is None:
-        return f"{plain_number(low)} or more"
-    return " to ".join(dict.fromkeys(map(plain_number, (low, high))))
+def as_rows(figures: np.ndarray) -> tuple[tuple[float | None, ...], ...]:
+    """Return a table of figures as a manifest holds it, with None for an unknown one."""
+    return tuple(tuple(x if math.isfinite(x) else None for x in row) for row in figures.tolist())
 
 
 class Breakdown(Record):
     """Another column, by whose levels a category's predictions are summarised.
 
-    The levels of a numeric column are ranges, and `spans` has each one's least and greatest value.
-    In a shared copy they are rounded, and the two outer ends are None. The pair of columns
-    `interacts` if the rows show an interaction beyond chance, and that `is_missed` if the network
-    did not learn it.
+    The levels of a numeric column are ranges, and `spans` has each one's ends, or None for an open
+    one. With `excludes_low`, a range of several values begins just above its low end. The pair of
+    columns `interacts` if the rows show an interaction beyond chance, and that `is_missed` if the
+    network did not learn it.
     """
 
     column: str
     levels: tuple[str, ...]
     ordered: bool
     spans: tuple[tuple[float | None, float | None], ...] = ()
+    excludes_low: bool = False
     interacts: bool = False
     is_missed: bool = False
 
+    def range_label(self, first: int, last: int) -> str:
+        """Return the label of some adjacent ranges, such as "18 to 30" or "over 30"."""
+        (low, first_high), high = self.spans[first], self.spans[last][1]
+        if low is None:
+            return "any" if high is None else f"up to {plain_number(high)}"
+        if high is None:
+            is_above = self.excludes_low and low != first_high
+            return f"over {plain_number(low)}" if is_above else f"{plain_number(low)} or more"
+        return " to ".join(dict.fromkeys(map(plain_number, (low, high))))
+
+    def with_spans(self, spans: tuple[tuple[float | None, float | None], ...]) -> Self:
+        """Return the breakdown with these ranges, and their labels."""
+        changed, labels = self.model_copy(update={"spans": spans}), list[str]()
+        for level in range(len(spans)):
+            labels.append(unused_name(changed.range_label(level, level), labels))
+        return changed.model_copy(update={"levels": tuple(labels)})
+
     def range_of(self, values: np.ndarray) -> np.ndarray:
         """Return the level that each number falls in, and -1 for a blank."""
-        upper_ends = np.array(self.spans, float)[:-1, 1]
+        upper_ends = np.array([high for _, high in self.spans[:-1]], float)
         return np.where(np.isfinite(values), np.searchsorted(upper_ends, values), -1)
 
 
@@ -91,6 +105,27 @@ class Evidence(Record):
     freedom: float | None = None
 
 
+class Series(Record):
+    name: str
+    values: tuple[float | None, ...]
+
+
+class SmallChart(Record):
+    """The figures behind a finding, to draw as bars or as curves. `marked` labels are its own."""
+
+    kind: Literal["bars", "curves"]
+    labels: tuple[str, ...]
+    series: tuple[Series, ...] = Field(min_length=1, max_length=2)
+    marked: tuple[int, ...] = ()
+    is_share: bool = False
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        if any(len(series.values) != len(self.labels) for series in self.series):
+            raise ValueError("a chart needs a figure for each label")
+        return self
+
+
 class SharedFinding(Record):
     """A finding of a whole run as its shared copy states it, with the copy's own figures.
 
@@ -105,6 +140,7 @@ class SharedFinding(Record):
     table: tuple[tuple[str, ...], ...] = Field(min_length=1)
     note: str
     claim: dict[str, Any]
+    chart: SmallChart | None = None
 
 
 class Clustering(Record):
@@ -245,6 +281,30 @@ class TargetFacts(ColumnFacts):
     def other_columns(self) -> set[str]:
         lists = (self.owners, self.held_equal, self.carried, self.explaining or ())
         return super().other_columns.union(*lists)
+
+
+class Bands(Record):
+    """The target's figures in each band of a numeric input, with one for each output."""
+
+    breakdown: Breakdown
+    rows: tuple[Annotated[int, Field(ge=1)], ...]
+    weights: tuple[Annotated[float, Field(gt=0)], ...]
+    clusters: tuple[float | None, ...]
+    means: tuple[tuple[float, ...], ...]
+    errors: tuple[tuple[float | None, ...], ...]
+    adjusted: tuple[tuple[float | None, ...], ...]
+    signal: Signal
+    association: Signal
+    association_share: float
+    evidence: Evidence
+    clustering: Clustering | None = None
+
+    def has_shape(self, n_outputs: int) -> bool:
+        """Check that every list has an entry for each band, and each table one for each output."""
+        tables, n = (self.means, self.errors, self.adjusted), len(set(self.breakdown.levels))
+        lists = (self.breakdown.levels, self.rows, self.weights, self.clusters, *tables)
+        is_wide = all(len(row) == n_outputs for table in tables for row in table)
+        return n > 1 and is_wide and all(len(each) == n for each in lists)
 
 
 class Histogram(Record):
@@ -425,9 +485,14 @@ class Manifest(Record):
         summary = (self.left_out and self.left_out.summary) or ()
         return [*summary, *(finding for facts in self.columns for finding in facts.findings or ())]
 
+    def _n_categories(self) -> dict[str, int]:
+        """Return the size of each column that a finding can be about."""
+        columns = (*self.encoder.categorical, *([self.joint.categories] if self.joint else []))
+        return {column.name: len(column) for column in reversed(columns)}
+
     def _is_valid_finding(self, finding: SharedFinding) -> bool:
         """Check that a finding's table is rectangular, and that its codes are categories."""
-        sizes = {column.name: len(column) for column in self.encoder.categorical}
+        sizes = self._n_categories()
         is_table = len(set(map(len, finding.table))) == 1
         return is_table and max((0, *finding.first, *finding.second)) < sizes.get(finding.column, 0)
 
@@ -489,6 +554,7 @@ class TargetManifest(Manifest):
     combinations: tuple[Combination, ...]
     scores: Scores
     importance: dict[str, float]
+    bands: tuple[Bands, ...] = ()
     folds: Folds | None = None
 
     @property
@@ -512,6 +578,11 @@ class TargetManifest(Manifest):
             and (n_classes == 0 if target.task == "regression" else n_classes >= 2)
             and (target.task != "binary" or n_classes == 2)
             and target.spread > 0
+            and all(
+                bands.has_shape(target.n_outputs)
+                and bands.breakdown.column in names[len(self.columns) :]
+                for bands in self.bands
+            )
             and (target.overall is None or target.overall > 0)
             and target.family.usual_metrics
             <= self.scores.metrics.keys() & self.scores.baseline.keys()
@@ -527,6 +598,9 @@ class TargetManifest(Manifest):
         if not agree:
             raise ValueError("its parts do not agree")
         return self
+
+    def _n_categories(self) -> dict[str, int]:
+        return super()._n_categories() | {b.breakdown.column: len(b.rows) for b in self.bands}
 
     def axis_sizes(self, position: int) -> dict[Axis, int]:
         facts, sizes = self.columns[position], super().axis_sizes(position)

@@ -148,6 +148,7 @@ def reading_rules(edition: int) -> dict[str, bool]:
             "mysql_times",
             "xlsx_by_calamine",
             "xlsx_line_breaks",
+            "pivot_tables",
         ),
     }
     return {rule: edition >= first for first, rules in first_in_edition.items() for rule in rules}

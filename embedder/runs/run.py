@@ -16,12 +16,14 @@ from embedder.network.weights import Weights
 from embedder.runs import file
 from embedder.runs.annotations import Annotations
 from embedder.runs.arrays import ColumnArrays, TargetArrays, stored_name
+from embedder.runs.banded_column import BandedColumn, banded_column
 from embedder.runs.basket_column import BasketColumn
 from embedder.runs.column import Column
 from embedder.runs.display_names import name_sources, shown_names
 from embedder.runs.manifest import JOINT, JOINT_NAME, Breakdown, Manifest, TargetManifest
 from embedder.runs.target_column import TargetColumn
-from embedder.tables.reading import ReadOptions, Table, open_table
+from embedder.runs.train_again import TRAIN_AGAIN
+from embedder.tables.reading import ReadOptions, Table, name_key, open_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -196,6 +198,15 @@ class StoredRun:
             "explain as the target. This run has maps, neighbours, segments and vectors."
         )
 
+    @property
+    def inputs(self) -> Mapping[str, Column]:
+        """The columns that have figures of their own, by name."""
+        return self.embedded
+
+    def subject(self, name: str) -> Column:
+        """Return the column that a finding is about."""
+        return self.inputs[name] if name in self.inputs else self.mapped(name)
+
     def mapped(self, name: str) -> Column:
         """Return the column that a map is of: an embedded one, or all the small ones together."""
         if name != JOINT_NAME or name in self.embedded:
@@ -286,6 +297,28 @@ class TargetRun(StoredRun):
             encoder.target,
             self.manifest.importance[encoder.categorical[position].name],
         )
+
+    @cached_property
+    def banded(self) -> Mapping[str, BandedColumn]:
+        """The numeric inputs as columns of bands, by name. An older run has none."""
+        manifest, by_name = self.manifest, {b.breakdown.column: b for b in self.manifest.bands}
+        return {
+            name: banded_column(bands, manifest.encoder.target, manifest.importance[name])
+            for name, bands in by_name.items()
+        }
+
+    @property
+    def inputs(self) -> Mapping[str, TargetColumn]:
+        return {**self.embedded, **self.banded}
+
+    def input(self, name: str) -> TargetColumn:
+        """Return the embedded or the numeric input of this name."""
+        numbers = {name_key(scale.name): scale.name for scale in self.manifest.encoder.numeric}
+        if name in self.embedded or (number := numbers.get(name_key(name))) is None:
+            return self.column(name)
+        if number not in self.banded:
+            raise EmbedderError(f"This run has no bands of '{number}'. {TRAIN_AGAIN['bands']}")
+        return self.banded[number]
 
     @property
     def why_no_model(self) -> str:

@@ -15,6 +15,7 @@ Lacking = Literal[
     "nested effects",
     "means",
     "profiles",
+    "bands",
 ]
 
 TRAIN_AGAIN: dict[Lacking, str] = {
@@ -29,6 +30,7 @@ TRAIN_AGAIN: dict[Lacking, str] = {
         "Train again to learn how sure these are: this run did not measure its errors."
     ),
     "profiles": "Train again for one, with other columns beside it.",
+    "bands": "An older run has none, nor has a number with one value or, in a copy, a tiny band.",
     "intervals": "Train again for ranges.",
     "cell figures": (
         "Train again to see the actual figures too, and where the table has no such rows."

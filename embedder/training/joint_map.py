@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from embedder.base.text import plain_number
+from embedder.base.text import readable
 from embedder.network.encoding.categories import Categories, unused_name
 from embedder.runs import DEFAULT_VIEW
 from embedder.runs.arrays import ColumnArrays
@@ -21,7 +21,16 @@ from embedder.stats.mca import mca
 from embedder.stats.neighbours import replication
 from embedder.stats.pca import procrustes
 from embedder.tables.roles.clusters import cluster_keys
-from embedder.training.profiles import Labels, Rows, RowWeights, Run, Source, profile_arrays
+from embedder.training.profiles import (
+    Labels,
+    Rows,
+    RowWeights,
+    Run,
+    Source,
+    counts_cases,
+    profile_arrays,
+)
+from embedder.training.ranges import round_bands
 from embedder.training.table import TrainingTable
 
 MAX_CATEGORIES = 7
@@ -45,21 +54,10 @@ def _variable(source: Source, drawn: Rows) -> _Variable:
     """Return a column's labels, or else its thirds, which are cut at round numbers."""
     if isinstance(source, Labels):
         return _Variable(source.name, source.levels, lambda rows: rows.features(source))
-    thirds = np.nanquantile(drawn.features(source)[1], [1 / 3, 2 / 3], method="lower")
-    digits = 2 + max(0, int(np.log10(max(np.abs(thirds).max() / source.spread, 1))))
-    edges = np.unique([float(f"{edge:.{digits}g}") for edge in thirds])
-    ends = list(map(plain_number, edges))
-    levels = [
-        f"up to {ends[0]}",
-        *([f"{ends[0]} to {ends[1]}"] if ends[1:] else []),
-        f"over {ends[-1]}",
-    ]
-
-    def read(rows: Rows) -> np.ndarray:
-        values = rows.features(source)[1]
-        return np.where(np.isnan(values), -1, np.searchsorted(edges, values))
-
-    return _Variable(source.name, levels, read)
+    bands = round_bands(source.name, drawn.features(source)[1], 3)
+    return _Variable(
+        source.name, bands.levels, lambda rows: bands.range_of(rows.features(source)[1])
+    )
 
 
 def _chosen(run: Run, sources: Sequence[Source]) -> list[Source]:
@@ -118,7 +116,10 @@ def with_joint_map(
         codes = [(v.read(rows), len(v.levels)) for v in variables]
         codes = [(np.where((levels >= 0) & (levels < n), levels, n), n) for levels, n in codes]
         counts = counts + np.concatenate(
-            [np.bincount(levels, minlength=n + 1)[:n] for levels, n in codes]
+            [
+                np.bincount(levels, rows.weights if counts_cases(run) else None, n + 1)[:n]
+                for levels, n in codes
+            ]
         )
         sums = [
             total + np.vstack([rows.sums(levels, n, target) for levels, n in codes])
@@ -129,6 +130,9 @@ def with_joint_map(
     if (cluster_by := run.manifest.roles.cluster_by) is not None:
         halves = (cluster_keys(drawn.table, cluster_by)[drawn.rows] % np.uint64(2)).astype(int)
     parts = [drawn.weights * (halves == half) for half in (0, 1)]
+    if counts_cases(run):
+        first = np.random.default_rng(0).binomial(drawn.weights.astype(np.int64), 0.5)
+        parts = [first, drawn.weights - first]
     burts = [(marks.T @ (marks * part[:, None])).toarray() for part in parts]
     burt = burts[0] + burts[1]
     sizes = np.diag(burt)
@@ -157,7 +161,7 @@ def with_joint_map(
     signal = strongest(ties)
     labels: list[str] = []
     for place in kept:
-        labels.append(unused_name("{}: {}".format(*points[place]), labels))
+        labels.append(unused_name(f"{readable(points[place][0])}: {points[place][1]}", labels))
     joint = JointMap(
         categories=Categories(
             name=JOINT_NAME, source=JOINT_NAME, labels=tuple(labels), keep_case=True

@@ -242,6 +242,7 @@ def diagnose(model: FittedModel, listener: Listener = ignore_progress) -> Target
         scores=scoring.held_out_scores(prepared, outputs, mean_factor),
         importance={name: signal.share for name, signal in diagnostics.signals.items()},
         columns=tuple(columns),
+        bands=tuple(diagnostics.bands()),
         seconds=model.seconds + time.monotonic() - started,
     )
     labels = {column.name: column.labels for column in prepared.encoder.categorical}

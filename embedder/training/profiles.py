@@ -23,6 +23,7 @@ from embedder.stats.association import agreement, neighbouring_rows
 from embedder.stats.group_profiles import LEAST_SHARE
 from embedder.stats.weighted import weighted_deviation
 from embedder.tables.reading import Table, is_missing_marker
+from embedder.tables.roles import CooccurrenceRoles
 from embedder.tables.roles.profiles import column_profile
 from embedder.training.clustering import Unit, units_of
 from embedder.training.table import TrainingTable
@@ -265,6 +266,11 @@ def _affordable(sources: Sequence[Source], n_categories: int) -> Iterator[Source
             yield source
 
 
+def counts_cases(run: StoredRun) -> bool:
+    roles = run.manifest.roles
+    return isinstance(roles, CooccurrenceRoles) and roles.counts_cases
+
+
 def drawn_rows(sample: Table, weights: RowWeights) -> Rows:
     """Return some of the sample's used rows, in random order."""
     by_row = weights(sample)
@@ -293,13 +299,15 @@ def with_profiles(
         )
         for c in columns
     }
+    # A survey's rows are worth (Σw)² / Σw² cases (Kish 1965), and counted ones Σw.
+    powers = (1, 1) if counts_cases(run) else (1, 2)
     sums: dict[tuple[str, str], np.ndarray] = {}
     totals = {column.name: np.zeros((2, len(column))) for column in columns}
     for _, batch in source.batches():
         rows = Rows(batch, weights(batch))
         for column in columns:
             codes, n = rows.codes(column), len(column)
-            totals[column.name] += [np.bincount(codes, rows.weights**p, n + 1)[:n] for p in (1, 2)]
+            totals[column.name] += [np.bincount(codes, rows.weights**p, n + 1)[:n] for p in powers]
             for other in chosen[column.name]:
                 key = column.name, other.name
                 sums[key] = sums.get(key, 0) + rows.sums(codes, n, other)
@@ -313,6 +321,7 @@ def with_profiles(
             for other in chosen[name]
         )
         added = profile_arrays([sums[name, other.name] for other in chosen[name]], totals[name])
+        added |= {"cases": totals[name][0]} if counts_cases(run) else {}
         facts = stored.facts.model_copy(update={"measures": measures})
         if (unit := dependence.units.get(name)) and facts.clustering is None:
             facts = facts.model_copy(update={"clustering": unit.clustering})

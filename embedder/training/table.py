@@ -21,6 +21,7 @@ from embedder.tables.reading import (
     Snapshot,
     Table,
     read_batches,
+    require_answers,
 )
 from embedder.tables.roles import AnyRoles, Proposal, RoleChoices
 from embedder.tables.roles.condition_parsing import Where, asks_for_all_rows, parse_conditions
@@ -174,7 +175,10 @@ class TrainingTable:
         """Return what would be trained on the rows that `where` has chosen already."""
         conditions: list[str | Condition] = [*self.conditions]
         conditions += [""] if asks_for_all_rows(where) else []
+        require_answers(self.sample.notes, self.sample.options)
         target = None if target is None else self.sample.find(target)
+        if target is None and choices.basket is None and self.sample.options.layout == "baskets":
+            choices = replace(choices, basket=self.sample.columns[0])
         return Proposal(self.sample, target, choices, conditions)
 
     def batches(self) -> Iterator[tuple[int, Table]]:

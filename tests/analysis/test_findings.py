@@ -22,7 +22,7 @@ def test_chance_gets_a_warning_and_no_finding(stores_run):
     lottery = stores_run.column("lottery")
     assert (
         verdict(lottery, "effect").text
-        == "lottery makes little or no difference to sales. Do not read this map."
+        == "Lottery makes little or no difference to sales. Do not read this map."
     )
     assert (finding(lottery), described_groups(lottery, "effect")) == ("", [])
 

@@ -83,11 +83,13 @@ def test_names_stand_for_codes_with_the_code_where_they_repeat(orders_run):
     assert "highest for Splendid article number 1" in said
 
 
-def test_the_summary_is_short_and_its_first_sentence_is_a_group_bys(orders, orders_run):
+def test_the_summary_is_short_and_its_figures_are_a_group_bys(orders, orders_run):
     summary, means = orders_run.summary()["summary"], orders.groupby("Group")["Sales"].mean()
     assert len(summary) <= 5 and len(" ".join(summary).split()) <= 150
-    assert summary[0].startswith("Group matters most of the categories")
-    assert f"highest for {means.idxmax()} ({round(means.max(), -1):,.0f} in" in summary[0]
+    assert summary[1].startswith(
+        f"By Group, average Sales is {round(means.max(), -1):,.0f} for {means.idxmax()} and "
+        f"{means.min():.0f} for {means.idxmin()}"
+    )
 
 
 def test_the_samples_summaries_tell_their_stories(bikes_run, stores_run):

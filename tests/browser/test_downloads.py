@@ -175,7 +175,7 @@ def compare(page, server, run, later, **_):
     visit(page, server, "compare", run, column="sky", **{"with": later.id})
     choose(page, "Column", "store")
     effect = expect_both_files_on_screen(page)
-    switch(page, "Learned pattern")
+    switch(page, "Pattern")
     expect_on_screen(page, pattern := table_of(page))
     assert len(effect) == 6 and not pattern.equals(effect)
 

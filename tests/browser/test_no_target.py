@@ -12,7 +12,7 @@ def test_from_the_baskets_sample_to_a_card_and_a_report(page, server, tmp_path):
     settle(page)
     press(page, "Train")
     press(page, "See the product map")
-    expect(page.get_by_text("more structure than shuffled baskets")).to_be_visible()
+    expect(page.get_by_text("Some items clearly go together")).to_be_visible()
     find(page, "penne")
     alike, together = (
         page.locator(f".card .{part} td:first-child") for part in ("neighbours", "partners")

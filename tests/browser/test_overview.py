@@ -23,7 +23,7 @@ def test_the_summary_and_the_first_map_fit_a_laptop_and_open_their_evidence(page
     assert first.bounding_box()["y"] < 700
     assert page.locator(".embedder-map").count() <= 6
     assert len(page.get_by_test_id("stMain").inner_text().split()) <= 400
-    page.get_by_text("Group matters most").click()
+    page.get_by_text("By Group, average Sales").click()
     rows = (planted.order_lines()["Group"] == "Group L").sum()
     expect(page.get_by_role("row").filter(has_text="Group L").first).to_contain_text(str(rows))
 

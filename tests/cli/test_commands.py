@@ -66,7 +66,7 @@ def test_train_saves_a_run_that_the_other_commands_find(command, library, shops_
     shown = json.loads(command("show", run_id, "--json").stdout)
     assert (shown["task"], shown["columns"]["store"]["categories"]) == ("regression", 6)
     assert shown["columns"]["store"]["signal"] == "strong"
-    assert "store makes a large difference" in command("show", run_id).stdout
+    assert "Store makes a large difference" in command("show", run_id).stdout
 
 
 def test_train_again_takes_a_runs_roles_and_settings(command, library, shops_run_file, shops_csv):
@@ -104,7 +104,7 @@ def test_report_map_and_export_write_their_files(command, shops_run_file, tmp_pa
     )
     command("map", shops_run_file, "store", "--dims", 3, "--out", tmp_path / "m.html")
     assert "<h2>sky</h2>" in (tmp_path / "r.html").read_text()
-    assert "store makes a large difference" in (tmp_path / "m.html").read_text()
+    assert "Store makes a large difference" in (tmp_path / "m.html").read_text()
     command("export", shops_run_file, "--format", "csv", "--out", tmp_path / "out")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["sky.csv", "store.csv"]
 

@@ -50,8 +50,13 @@ def run(table, small):
 
 
 def test_twin_columns_give_one_map_and_both_names_work(open_page, run):
-    assert sorted(each["column"] for each in maps(open_page("overview", run))) == ["sky", "store"]
-    assert re.findall("<h2>(.*)</h2>", report_html(run))[:-1] == ["store", "sky"]
+    overview = open_page("overview", run).toggle[0].set_value(True).run()
+    assert sorted(each["column"] for each in maps(overview)) == ["sky", "store"]
+    assert re.findall("<h2>(.*)</h2>", report_html(run))[:-1] == [
+        "store",
+        "sky",
+        "The numeric columns",
+    ]
     for name, other, label in (("store", "name", "column:name"), ("name", "store", "none")):
         page = open_page("maps", run, column=name)
         assert sorted(page.selectbox("map-column").options) == sorted([f"{name} = {other}", "sky"])

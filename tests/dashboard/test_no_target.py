@@ -21,7 +21,7 @@ def test_tag_suggests_the_basket_and_trains_what_it_shows(open_page, samples, or
 def test_the_overview_says_what_close_means(open_page, baskets_run, survey_run):
     assert "found with the same other items" in text(open_page("overview", baskets_run))
     said = text(open_page("overview", survey_run))
-    assert "look alike in the other columns" in said and "Nothing clear to add from coin" in said
+    assert "look alike in age and travel" in said and "Nothing clear to add from coin" in said
 
 
 @pytest.mark.parametrize("name", ["compare", "model"])
@@ -47,3 +47,20 @@ def test_segments_are_named_and_a_link_to_another_view_still_opens(open_page, su
     page = open_page("maps", survey_run, column="job", view="pattern")
     assert "differ most in age and travel" in text(page)
     assert page.query_params["view"] in ("profile", ["profile"])
+
+
+def test_tag_says_that_products_are_too_rare_and_names_their_groups(open_page):
+    lines = "".join(f"o{n // 3},p{n * 7 % 300},g{n * 7 % 300 // 25}\n" for n in range(900))
+    page = visit(upload(open_page("data"), f"order,product,group\n{lines}".encode()), "tag")
+    widget(page, "no-target").check().run()
+    assert 'Only 0 of the 300 categories of "product"' in text(page, "warning")
+    assert 'The coarser column "group"' in text(page, "warning")
+
+
+def test_a_bad_seed_can_be_corrected_with_no_target(open_page, samples):
+    page = visit(upload(open_page("data"), (samples / "baskets.csv").read_bytes()), "tag")
+    widget(page, "seed").set_value(-1).run()
+    widget(page, "no-target").check().run()
+    assert buttons(page)["Train"].disabled
+    widget(page, "seed").set_value(1).run()
+    assert not buttons(page)["Train"].disabled

@@ -70,11 +70,12 @@ def test_the_task_follows_the_target(open_page, shops_csv):
 
 def test_the_overview_ranks_the_columns_and_finds_nothing_in_chance(open_page, stores_run):
     page = open_page("overview", stores_run)
-    cards = [link.label for link in page.get("page_link") if link.label != "Map"]
-    assert cards == ["**store**", "**promotion**", "**weekday**", "**month**"]
     assert "Nothing clear to add from lottery" in text(page, "caption")
-    assert any("store has 4 groups" in sentence.label for sentence in page.expander)
-    assert "Do not read this map" in text(page.toggle[0].set_value(True).run(), "caption")
+    assert any("4 groups" in sentence.label for sentence in page.expander)
+    page.toggle[0].set_value(True).run()
+    cards = [link.label for link in page.get("page_link") if link.label != "See it on the map"]
+    assert cards == ["**store**", "**promotion**", "**weekday**", "**month**", "**lottery**"]
+    assert "Do not read this map" in text(page, "caption")
 
 
 def test_a_state_survives_its_link(awkward_run):

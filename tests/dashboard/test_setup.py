@@ -143,7 +143,7 @@ def test_the_tags_of_a_table_long_gone_come_back_with_its_file(tagging):
 def test_tags_outlast_a_wrong_separator(tagging):
     page = visit(edit_cell(tagging(table(0)), "role", "shop", "ignore"), "data")
     page.selectbox("read-separator").select("|").run()
-    assert "140 rows, 1 column\n" in text(page)
+    assert "has only one column" in text(page, "error")
     page.selectbox("read-separator").select(None).run()
     assert shown(visit(page, "tag"), "role")["shop"] == "ignore"
 

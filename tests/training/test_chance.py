@@ -103,4 +103,4 @@ def test_replication_is_what_other_rows_keep_and_it_decides_the_verdict():
     assert facts["replication"] == pytest.approx(kept_by(other, run, "area"), abs=0.15)
     assert facts["replication"] < facts["stability"] - 0.15
     judged = verdict(run.column("area"), "effect")
-    assert judged.tone == "caution" and "Other rows would" in judged.text
+    assert judged.tone == "caution" and "Do not rely on neighbours" in judged.text

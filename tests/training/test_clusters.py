@@ -85,8 +85,9 @@ def test_a_column_that_the_others_determine_is_not_said_to_add_little():
 def test_a_designed_experiment_gets_its_finding():
     rng = np.random.default_rng(0)
     plots = pd.DataFrame({"spray": list("ABCDEF") * 6})
-    run = trained(plots.assign(y=rng.normal(20, 2, 36) + np.tile(np.arange(6) * 3, 6)))
-    assert "highest for F" in run.summary()["summary"][0]
+    plots["y"] = rng.normal(20, 2, 36) + np.tile(np.arange(6) * 3, 6)
+    best = plots.groupby("spray")["y"].mean()["F"]
+    assert f"average y is {best:.0f} for F" in trained(plots).summary()["summary"][0]
     noise = trained(plots.assign(y=rng.normal(20, 4, 36)))
     assert describe_run(noise).silence.startswith("These rows show no clear difference")
 
@@ -109,7 +110,7 @@ def test_grouping_the_rows_does_not_change_the_verdict():
         verdict(trained(policies, task="regression"), "age"),
         verdict(trained(grouped, weight="n"), "age"),
     }
-    assert verdicts == {"age makes a large difference to y."}
+    assert verdicts == {"Age makes a large difference to y."}
 
 
 def test_adjusted_rates_average_to_the_overall_rate():

@@ -79,11 +79,9 @@ def test_a_promotions_plain_gain_stands_beside_its_adjusted_one(chain_run):
     found = figures(chain_run, "promotion")
     assert found["actual"]["yes"] / found["actual"]["no"] > 1.39
     assert found["adjusted"]["yes"] / found["adjusted"]["no"] == pytest.approx(1.07, abs=0.04)
-    assert "narrower than the plain one: they also differ in customers" in finding(
-        chain_run.column("promotion")
-    )
+    assert "Most of the plain gap goes with customers" in finding(chain_run.column("promotion"))
     assert verdict(chain_run.column("promotion"), "effect").text == (
-        "promotion goes with a large difference in sales, and adds a small one with customers "
+        "Promotion goes with a large difference in sales, and adds a small one with customers "
         "and the rest held equal."
     )
     assert "customers" in adjusted_meaning(chain_run.column("promotion"))
@@ -119,7 +117,9 @@ def test_a_proxy_goes_with_the_target_and_adds_nothing(deliveries_run, proxy):
     assert (columns[proxy]["association"], columns[proxy]["signal"]) == ("strong", "none")
     assert columns["shop"]["signal"] == "strong"
     text = verdict(deliveries_run.column(proxy), "effect").text
-    assert text.startswith(f"{proxy} goes with hours, but adds little to all the other columns")
+    assert text.startswith(
+        f"{proxy.capitalize()} goes with hours, but adds little to all the other columns"
+    )
     assert "The mean of hours is highest for" in " ".join(columns[proxy]["findings"])
 
 

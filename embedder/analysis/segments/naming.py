@@ -3,6 +3,7 @@ from the rest.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -79,22 +80,23 @@ def in_order(space: Space, groups: np.ndarray) -> np.ndarray:
 
 
 def _level_word(sides: Sides, standing: float, plain: float) -> str:
-    """Return a word such as "High" for a segment's level, or nothing if the rows do not confirm it.
-
-    "High" alone would be false of a segment whose plain mean is low, so that is "High once
-    adjusted".
+    """Return words such as "High sales" for a segment's level, or nothing unless its actual
+    figure agrees.
     """
-    word = next((word for floor, word in LEVELS if standing >= floor), LOWEST)
-    named = word + claim_text.of_class(sides.column, sides.output, " in {}")
+    column, figures = sides.column, [figure.value for figure in sides.actual()]
+    word, plain_word = (
+        next((word for floor, word in LEVELS if level >= floor), LOWEST)
+        for level in (standing, plain)
+    )
+    what = claim_text.of_class(column, sides.output, "in {}") or figure_text.shortened(
+        column.target.title
+    )
     if word == "Middle":
-        return named if abs(plain) < LEVELS[0][0] and not sides.column.facts.is_untested else ""
-    for claim, text in (
-        (claims.level(sides), named),
-        (claims.adjusted_level(sides), f"{named} once adjusted"),
-    ):
-        if claim and claim.estimate * standing > 0:
-            return text
-    return ""
+        is_middle = plain_word == word and figures[0] * figures[1] >= 0
+        return f"{word} {what}" if is_middle and not column.facts.is_untested else ""
+    claim = claims.level(sides)
+    agrees = claim and claim.estimate * standing > 0 and plain_word != "Middle"
+    return f"{plain_word} {what}" if agrees else ""
 
 
 def _range_text(sides: Sides) -> str:
@@ -129,10 +131,11 @@ def _target_names(
         elif not space.is_noise:
             level = _level_word(sides, *standings[:, segment]) if space.view == "effect" else ""
             words = [level, *map(claim_text.trait, traits(sides))]
+        typical = _after_members(space.column, sides.first)
         mean = figure_text.figure(target, sides.actual()[0].value, np.inf)
         yield (
-            ", ".join(filter(None, words)),
-            f" (mean {mean})" if mean and space.view == "effect" else "",
+            ", ".join(filter(None, words)) or ("" if space.is_noise else typical),
+            f" (mean {mean})" if mean and space.view == "effect" else f" ({typical})",
         )
 
 
@@ -143,21 +146,22 @@ def _after_members(column: Column, codes: Sequence[int]) -> str:
     return f"like {names}" if len(codes) > 2 else names
 
 
-def _name_without_target(column: Column, view: str, codes: Sequence[int]) -> str:
+def _name_without_target(space: Space, codes: Sequence[int]) -> tuple[str, str]:
     """Name some categories by what sets their rows apart, or else after their commonest."""
-    is_of_baskets = isinstance(column, BasketColumn) and view != "profile"
+    column, typical = space.column, _after_members(space.column, codes)
+    is_of_baskets = isinstance(column, BasketColumn) and space.view != "profile"
     found = [] if is_of_baskets else profile_traits(column, codes, rest_of(column, codes))
-    return as_name(found) or _after_members(column, codes)
+    suffix = typical
+    if found and not found[0].levels and not found[0].texts[0].isdigit():
+        suffix = f"mean {figure_text.round_number(found[0].values[0], 2)}"
+    return as_name(found) or typical, f" ({suffix})"
 
 
 def _base_names(space: Space, groups: np.ndarray, wanted: list[int]) -> Iterator[tuple[str, str]]:
     if isinstance(space, TargetSpace):
-        yield from _target_names(space, groups, wanted)
-        return
-    for segment in wanted:
-        codes = np.flatnonzero(groups == segment).tolist()
-        name = "" if space.is_noise else _name_without_target(space.column, space.view, codes)
-        yield name, f" ({_after_members(space.column, codes)})"
+        return _target_names(space, groups, wanted)
+    members = (np.flatnonzero(groups == segment).tolist() for segment in wanted)
+    return (("", "") if space.is_noise else _name_without_target(space, codes) for codes in members)
 
 
 def group_names(column: Column, view: View) -> tuple[str, ...]:
@@ -174,13 +178,17 @@ def group_names(column: Column, view: View) -> tuple[str, ...]:
     return suggested_names(space, groups, [None] * len(sets))
 
 
+def _traits_in(name: str) -> frozenset[str]:
+    return frozenset(name.casefold().split(", "))
+
+
 def suggested_names(
     space: Space, groups: np.ndarray, given: Sequence[str | None]
 ) -> tuple[str, ...]:
     """Return a name for each segment, with a suggestion wherever `given` has None.
 
-    A suggestion reads like "High, strong on promotion", or "Segment 3" if nothing clear sets it
-    apart.
+    A suggestion reads like "High sales, strong on promotion", or "Like A and B" if nothing clear
+    sets it apart. Segments of noise are only numbered.
     """
     unnamed = [segment for segment, name in enumerate(given) if name is None]
     proposed = {
@@ -189,8 +197,12 @@ def suggested_names(
             unnamed, _base_names(space, groups, unnamed), strict=True
         )
     }
-    names, wanted = list(given), [*given, *(name for name, _ in proposed.values())]
+    # The same traits in another order make no other name.
+    names = list(given)
+    wanted = Counter(
+        _traits_in(name) for name in (*filter(None, given), *(n for n, _ in proposed.values()))
+    )
     for segment, (name, figure) in proposed.items():
-        suffix = figure if wanted.count(name) > 1 else ""
+        suffix = figure if wanted[_traits_in(name)] > 1 else ""
         names[segment] = unused_name(name + suffix, [*filter(None, names)])
     return tuple(map(str, names))

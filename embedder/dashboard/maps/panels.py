@@ -14,7 +14,7 @@ from embedder.analysis.attributes import category_table
 from embedder.analysis.claim_text import members
 from embedder.analysis.differences import compared, difference, pair, silence
 from embedder.analysis.figure_text import adjusted_meaning, distance_unit, outcome, plain_figure
-from embedder.analysis.figures import RANGE, figures_meaning, target_figures
+from embedder.analysis.figures import RANGE, target_figures
 from embedder.analysis.map_findings import described_groups, pair_findings
 from embedder.analysis.map_text import describe_map
 from embedder.analysis.neighbours import MAX_HEAT_MAP, distance_table
@@ -55,7 +55,10 @@ def table_panel(scene: Scene) -> None:
     column, is_selection = scene.column, bool(len(scene.selection))
     table = category_table(scene.run, column, scene.state.view)
     hint = "" if is_selection else " Lasso some points to list only those."
-    st.caption(md(figures_meaning(column)) + hint)
+    meaning = (
+        adjusted_meaning(column, names_columns=False) if isinstance(column, TargetColumn) else ""
+    )
+    st.caption(md(meaning) + hint)
     show_table(
         table.loc[scene.selection if is_selection else scene.shown],
         f"{column.name} {'selection' if is_selection else 'categories'}",
@@ -252,7 +255,7 @@ def response_table(
         md(
             f"The figures are of {outcome(column.target, output)}: orange is high, and blue low. "
             f"Click a heading to sort. A cell with no rows is empty, as is an actual one with "
-            f"under {MIN_CELL_ROWS}. {adjusted_meaning(column)}"
+            f"under {MIN_CELL_ROWS}. {adjusted_meaning(column, names_columns=False)}"
         )
     )
     offer_table(table.iloc[codes], f"{column.name} by {other} {kind.lower()}")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from embedder.analysis.hierarchies import by_importance
+from embedder.analysis.hierarchies import by_importance, first_map
 from embedder.analysis.segments.space import Space, space_of
 from embedder.dashboard.controls import measure_picker
 from embedder.dashboard.maps.view import show_map
@@ -28,7 +28,10 @@ def usual_column(run: StoredRun) -> Column:
 
     People group long columns, such as stores, and seldom weekdays.
     """
-    return max(by_importance(run), key=lambda column: (column.is_readable, len(column)))
+    first = first_map(run)
+    return max(
+        by_importance(run), key=lambda column: (column.is_readable or column is first, len(column))
+    )
 
 
 def choose_space(run: StoredRun, space: Space, choose: Callable[[Space], object]) -> None:

@@ -19,7 +19,7 @@ from embedder.errors import EmbedderError
 from embedder.network.encoding.encoder import categorical_inputs
 from embedder.runs.manifest import Manifest
 from embedder.settings import Settings
-from embedder.tables.reading import ReadOptions, Snapshot, Table
+from embedder.tables.reading import ReadOptions, Snapshot, Table, require_answers
 from embedder.tables.roles import (
     AnyRoles,
     Condition,
@@ -154,6 +154,8 @@ class Draft:
     def basket(self) -> str | None:
         if not self.has_no_target:
             return None
+        if self.chosen_basket is None and self.table.options.layout == "baskets":
+            return self.table.columns[0]
         if self.chosen_basket is None:
             return suggest_basket(self._filtered)
         return self.chosen_basket if self.chosen_basket in self.table.columns else None
@@ -267,6 +269,7 @@ class Draft:
 
     def check(self) -> None:
         """Raise an error with the reason if the draft cannot be trained."""
+        require_answers(self.table.notes, self.table.options)
         _ = self.any_roles, self.reading_notes(), self.settings
 
     def n_usable_rows(self, roles: AnyRoles, settings: Settings) -> int:

@@ -135,7 +135,7 @@ def read_incoming() -> None:
         with room_to_read(upload.data):
             remembered = earlier.manifest.reading if earlier else None
             read = open_table(upload.data, options, name=upload.name, remembered=remembered)
-        table, refusal = read, _too_few_rows_error(read) if len(read) < MIN_ROWS else None
+        table, refusal = read, _unusable(read)
     except EmbedderError as error:
         refusal = error.with_traceback(None)
 
@@ -144,18 +144,33 @@ def read_incoming() -> None:
             return now
         if table is None or refusal is not None:
             return replace(now, incoming=Incoming(upload, options, table, refusal))
+        are_baskets = table.options.layout == "baskets"
         if is_reread:
             reread = now.edited(
-                upload, lambda latest: replace(latest, options=options, table=table)
+                upload,
+                lambda latest: replace(
+                    latest,
+                    options=options,
+                    table=table,
+                    has_no_target=latest.has_no_target or are_baskets,
+                ),
             )
             return replace(reread, incoming=None)
-        fresh = Draft(upload, options, table)
+        fresh = Draft(upload, options, table, has_no_target=are_baskets)
         return now.begun(fresh.like(earlier) if earlier else fresh)
 
     DRAFTS.update(with_file)
 
 
-def _too_few_rows_error(table: Table) -> EmbedderError:
+def _unusable(table: Table) -> EmbedderError | None:
+    """Return the reason why nothing could be trained on the table, if there is one."""
+    if len(table.columns) == 1:
+        return EmbedderError(
+            f"{table.name} has only one column, so it may be text and not a table. Upload a table "
+            "of at least two columns, or check the separator below."
+        )
+    if len(table) >= MIN_ROWS:
+        return None
     size = f"only {counted(len(table), 'row')}" if len(table) else "a header but no rows"
     return EmbedderError(
         f"{table.name} has {size}. Training needs at least {MIN_ROWS}, and useful maps take a "

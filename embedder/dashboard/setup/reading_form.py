@@ -1,10 +1,11 @@
 """The controls for how a file is read, for every page that takes one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from embedder.base.notes import Note
@@ -15,9 +16,12 @@ from embedder.errors import EmbedderError
 from embedder.tables.reading import (
     DATE_ORDER_NAMES,
     ENCODING_NAMES,
+    LAYOUT_NAMES,
     SEPARATOR_NAMES,
     ReadOptions,
     Table,
+    is_question,
+    read_batches,
     sheet_names,
 )
 
@@ -26,6 +30,7 @@ ENCODING_CHOICES = {"utf-8": "Unicode (utf-8)", "utf-16": "Unicode (utf-16)", **
 DECIMAL_NAMES = {".": "point: 1,234.5", ",": "comma: 1.234,5"}
 BAD_CELL_NAMES = {"error": "Stop and name them", "blank": "Treat them as blank"}
 TOTAL_NAMES = {"drop": "Leave them out", "keep": "Keep every row"}
+N_PREVIEWED, N_SHOWN = 2_000, 4
 AUTOMATIC = "Work it out"
 
 
@@ -75,6 +80,39 @@ def _show_encoding_guess(
     )
 
 
+def ask_about_layout(
+    upload: Upload, note: Note, options: ReadOptions, write: Callable[[ReadOptions], None]
+) -> None:
+    """Ask whether to reshape the table, with a preview of the result and a button."""
+    first = note.remedies[0]
+    names = [
+        value for remedy in note.remedies if remedy.option != "layout" for value in remedy.values
+    ]
+    answer: Any = (*getattr(options, first.option), *names) if names else first.values[0]
+    answered = replace(options, **{first.option: answer})
+
+    def first_rows() -> pd.DataFrame | None:
+        with suppress(EmbedderError):
+            batches = read_batches(upload.data, answered, name=upload.name, batch_rows=N_PREVIEWED)
+            return next(batches).head(N_SHOWN)
+        return None
+
+    with st.container(border=True, gap="xsmall"):
+        st.warning(f"{md(note.fact)} **{md(first.action)}?**", icon=":material/help:")
+        if (
+            rows := State(f"preview of {upload.id} {answered}", first_rows, "tab").get()
+        ) is not None:
+            st.dataframe(rows, hide_index=True, placeholder="")
+        with st.container(horizontal=True):
+            key = f"layout-{first.option}-{first.values}"
+            st.button("Yes, do that", key, type="primary", on_click=write, args=(answered,))
+            if first.option == "layout":
+                kept = (replace(options, layout="table"),)
+                st.button(
+                    "Keep it as it is", f"{key}-no", type="tertiary", on_click=write, args=kept
+                )
+
+
 def show_reading_notes(
     table: Table,
     options: ReadOptions,
@@ -91,7 +129,7 @@ def show_reading_notes(
     except EmbedderError as error:
         notes.insert(0, refusal := error.note)
     plain = []
-    for position, note in enumerate(notes):
+    for position, note in enumerate(note for note in notes if not is_question(note)):
         if isinstance(note, Note) and note.kind == "encoding-guess":
             _show_encoding_guess(note, options, write)
             continue
@@ -114,18 +152,28 @@ def show_reading_notes(
 
 
 def reading_form(
-    upload: Upload, options: ReadOptions, write: Callable[[ReadOptions], None]
+    upload: Upload,
+    options: ReadOptions,
+    write: Callable[[ReadOptions], None],
+    columns: Sequence[str] = (),
 ) -> None:
     """Draw the read options in a folded form. `write` gets the options whenever one changes."""
     latest = options
+    mistakes: State[dict[str, str]] = State(f"mistakes in reading {upload.id}", dict, "tab")
+    shown_mistakes = mistakes.take()
 
     def change(name: str, value: Any) -> None:
         nonlocal latest
-        latest = replace(latest, **{name: value})
-        write(latest)
+        try:
+            latest = replace(latest, **{name: value})
+        except EmbedderError as error:
+            mistakes.set({name: error.note.fact})
+        else:
+            write(latest)
 
     def field(name: str) -> dict[str, Any]:
-        shown = list(options.missing) if name == "missing" else getattr(options, name)
+        shown = getattr(options, name)
+        shown = list(shown) if isinstance(shown, tuple) else shown
         arguments = control(f"read-{name}", shown, lambda value: change(name, value))
         return {"label": READING_CONTROLS[name], **arguments}
 
@@ -139,6 +187,11 @@ def reading_form(
             **field(name),
             **more,
         )
+        show_mistake(name)
+
+    def show_mistake(name: str) -> None:
+        if name in shown_mistakes:
+            st.error(md(shown_mistakes[name]), icon=":material/error:")
 
     with st.expander(READING_FORM):
         first, second, third = st.columns(3)
@@ -164,7 +217,17 @@ def reading_form(
                 help="The line with the column names, counted from 1. Give 0 if there is none.",
                 **field("header_row"),
             )
+            show_mistake("header_row")
             if sheets := _sheets(upload):
                 choice("sheet", {name: name for name in sheets})
+        first, *places = st.columns(3)
+        with first:
+            choice("layout", LAYOUT_NAMES, "Ask")
+        for place, name in zip(places, ("split", "fill_down"), strict=True):
+            place.multiselect(
+                options=list(dict.fromkeys([*getattr(options, name), *columns])),
+                placeholder="None",
+                **field(name),
+            )
         st.toggle(**field("keep_case"))
         st.toggle(**field("merge_punctuation"))

@@ -48,6 +48,10 @@ def split_choice(draft: Draft) -> None:
     )
 
 
+def seed_box(draft: Draft) -> None:
+    st.number_input(step=1, **_control(draft, "seed"))
+
+
 def _width_grid(draft: Draft) -> None:
     def write(name: str, width: float | None) -> None:
         with suppress(EmbedderError):
@@ -104,7 +108,7 @@ def settings_form(draft: Draft) -> None:
     with third:
         _count_box(draft, "epochs", "The most passes through the rows.")
         _count_box(draft, "batch_size", "Rows in each step.")
-        st.number_input(step=1, **_control(draft, "seed"))
+        seed_box(draft)
         st.checkbox(
             help="Keeps a lone target that lies far from all others, as a slip would.",
             disabled=not_amounts,

@@ -14,7 +14,7 @@ import streamlit as st
 from embedder.base.progress import Listener
 from embedder.dashboard.access import library
 from embedder.dashboard.launcher import scheduler_address
-from embedder.dashboard.navigation import go_to
+from embedder.dashboard.navigation import go_to, link_to
 from embedder.dashboard.server import QUEUE
 from embedder.dashboard.serving.visitors import may_train
 from embedder.dashboard.setup.draft import Draft
@@ -155,6 +155,14 @@ def follow(job: Job[Any]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Cancel", on_click=job.cancel)
         st.caption("You can change page or reload: the work carries on.")
+
+
+@st.fragment(run_every=1)
+def link_while_training(job: Job[Any]) -> None:
+    """Link to a training that is under way, and rerun the page when it ends."""
+    if job.finished.is_set():
+        st.rerun()
+    link_to("train", "A training is under way")
 
 
 # The browser builds a chart anew at each change, often on the cores that are training.

@@ -6,30 +6,37 @@ The functions here gather the facts, and the Jinja files in `templates/` lay the
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from embedder.analysis.attributes import category_table
+from embedder.analysis.drivers import drivers_chart
 from embedder.analysis.figure_text import number
 from embedder.analysis.figures import figures_meaning
+from embedder.analysis.headlines import number_sentence
 from embedder.analysis.hierarchies import by_importance, first_map, idle_line
 from embedder.analysis.map_findings import described_groups, findings_of
 from embedder.analysis.map_text import describe_map
+from embedder.analysis.profiles import main_output
 from embedder.analysis.run_text import describe_run
 from embedder.analysis.segments.profiles import segment_profiles
 from embedder.analysis.segments.saved import as_saved
 from embedder.analysis.segments.segmentation import Segmentation
+from embedder.analysis.small_charts import curve
 from embedder.analysis.statements import Group
-from embedder.analysis.summary import summary
+from embedder.analysis.summary import reading_note, summary
 from embedder.analysis.verdicts import Verdict
 from embedder.exports.shared_copy import shared_copy, shared_state
-from embedder.plots.scene import Scene, build_scene, quick_state
+from embedder.plots.charts.small import small_svg
+from embedder.plots.scene import Scene, build_scene, quick_state, shown_meaning
 from embedder.plots.viewer import assets
 from embedder.plots.viewer.payload import browser_state, map_json
 from embedder.plots.viewer.text import evidence
-from embedder.runs import Column, StoredRun
+from embedder.runs import Column, StoredRun, TargetRun
+from embedder.runs.manifest import SmallChart
 from embedder.runs.map_state import MapState
 from embedder.tables.roles.people import Person
 
@@ -104,6 +111,11 @@ def _segments_section(run: StoredRun, name: str, segmentation: Segmentation) -> 
     )
 
 
+def _picture(chart: SmallChart) -> str:
+    """Return a small chart as the address of an image."""
+    return f"data:image/svg+xml,{quote(small_svg(chart))}"
+
+
 def _render(template: str, run: StoredRun, **contents: Any) -> str:
     """Fill in a template with `contents`, and with what every page needs."""
     templates = Environment(
@@ -120,6 +132,7 @@ def _render(template: str, run: StoredRun, **contents: Any) -> str:
         score=describe_run(run).score,
         number_text=number,
         evidence=evidence,
+        picture=_picture,
         files=assets.files(),
         import_map=assets.import_map(),
         **contents,
@@ -175,7 +188,13 @@ def report_html(
         if "weights" in column.views and len(column) > 2:
             state = quick_state(column, MAX_TSNE_CATEGORIES, "weights")
             usual.append(_map_section(copy, state, f"{column.name}: learned weights", ""))
-    text = describe_run(copy)
+    text, findings = describe_run(copy), summary(copy)
+    best = build_scene(copy, quick_state(_mapped_columns(copy, columns)[0], MAX_TSNE_CATEGORIES))
+    numbers = (
+        sorted(copy.banded.values(), key=lambda c: -c.prominence)
+        if isinstance(copy, TargetRun)
+        else []
+    )
     place = {
         section.heading: position
         for position, section in enumerate(usual, len(segments + saved_views) + 1)
@@ -183,15 +202,25 @@ def report_html(
     return _render(
         "report.html",
         copy,
-        title=title or copy.name,
+        title=title or text.title,
         notes=copy.annotations.notes if notes is None else notes,
         sections=segments + saved_views + usual,
         whole={
-            "summary": [
-                (finding, place.get(finding.claim.column.name)) for finding in summary(copy)
-            ],
+            "summary": [(finding, place.get(finding.claim.column.name)) for finding in findings],
             "silence": text.silence,
-            "caveat": text.caveat,
+            "caveat": f"{text.caveat} {reading_note(copy, findings)}".strip(),
+            "best": {
+                "title": best.column.title,
+                "meaning": shown_meaning(best.column, best.state),
+                "data": map_json(best, small=True),
+                "start": {
+                    "state": browser_state(best.column, best.state),
+                    "options": {"layout": "small", "height": HEIGHT - 60},
+                },
+            },
+            "drivers": drivers_chart(copy),
+            "about_drivers": text.drivers,
+            "numbers": [(number_sentence(c), curve(c, main_output(c))) for c in numbers],
             "idle": idle_line(copy),
             "scores": [row for row in text.score_rows if row[2] is not None],
             "settings": text.settings,

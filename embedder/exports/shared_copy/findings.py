@@ -4,51 +4,51 @@ They are chosen and tested on the whole run, and worded with the copy's figures.
 would give others, since the copy's figures are rounded and lack some groups.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from embedder.analysis.claims import Codes
-from embedder.analysis.hierarchies import opening_names
+from embedder.analysis.basket_claims import BasketClaim
+from embedder.analysis.claims import Claim, Codes
 from embedder.analysis.map_findings import tested_findings
 from embedder.analysis.statements import Statement, TestedStatement
 from embedder.analysis.summary import summary_of
-from embedder.analysis.traits import Trait
 from embedder.exports.shared_copy.mentions import Hidden
 from embedder.runs import DEFAULT_VIEW, StoredRun
 from embedder.runs.manifest import SharedFinding
 from embedder.runs.privacy.plan import CopyPlan
 
 
-def _renumbered(codes: Codes, kept: np.ndarray) -> Codes:
+def _renumbered(codes: Codes, old: Sequence[str], new: Sequence[str]) -> Codes:
     """Return the copy's codes for `codes`, leaving out those that are hidden."""
-    places = np.cumsum(kept) - 1
-    return tuple(int(places[code]) for code in codes if kept[code])
+    places = {label: place for place, label in enumerate(new)}
+    return tuple(places[old[code]] for code in codes if old[code] in places)
 
 
 def _restated(plan: CopyPlan, copy: StoredRun, finding: TestedStatement) -> Statement | None:
     """Word the finding with the copy's figures, or return None if it needs a hidden group."""
     claim: Any = finding.claim
-    column, across = copy.embedded[claim.column.name], finding.as_json()["across"]
-    kept = kept_levels = plan.shown.categories[column.name]
-    first, second = (_renumbered(side, kept) for side in (claim.first, claim.second))
-    if not first or not second:
+    if (
+        column := copy.joint
+        if claim.column is plan.run.joint
+        else copy.inputs.get(claim.column.name)
+    ) is None:
         return None
-    if isinstance(claim, Trait):
-        return finding.restated(column, first, second, claim.levels)
-    if across is not None and not plan.has(across):
-        return None
-    if across is not None and claim.levels:
-        if across not in column.facts.level_places:
+    first, second = (
+        _renumbered(side, claim.column.labels, column.labels)
+        for side in (claim.first, claim.second)
+    )
+    across, levels = finding.as_json()["across"], claim.levels
+    if isinstance(claim, BasketClaim):
+        levels = _renumbered(levels, claim.column.labels, column.labels)
+    elif isinstance(claim, Claim) and across is not None:
+        if not plan.has(across) or (levels and across not in column.facts.level_places):
             return None
-        breakdown = next(b for b in claim.column.facts.breakdowns if b.column == across)
-        kept_levels = plan.shown.categories[across][plan.run.level_codes(breakdown)]
-    levels = _renumbered(claim.levels, kept_levels)
-    if len(levels) < len(claim.levels):
-        return None
-    return finding.restated(column, first, second, levels)
+        if levels:
+            kept = plan.shown.categories[across][plan.run.level_codes(claim.breakdown)]
+            levels = tuple(int(kept[:level].sum()) for level in levels if kept[level])
+    is_whole = first and second and len(levels) == len(claim.levels)
+    return finding.restated(column, first, second, levels) if is_whole else None
 
 
 def _stored(finding: Statement) -> SharedFinding:
@@ -62,6 +62,7 @@ def _stored(finding: Statement) -> SharedFinding:
         table=(tuple(table.columns), *map(tuple, table.to_numpy().tolist())),
         note=note,
         claim=finding.as_json(),
+        chart=finding.chart(),
     )
 
 
@@ -75,20 +76,23 @@ def with_findings(plan: CopyPlan, copy: StoredRun) -> StoredRun:
     other_inputs = Hidden.inputs(whole, copy)
     labels = {name: Hidden.labels(whole, copy, name) for name in copy.columns}
 
+    def hidden_from(finding: Statement) -> list[Hidden]:
+        own = finding.claim.column.name
+        return [other_inputs, *([labels[own].as_spelled_in(finding.text)] if own in labels else [])]
+
     def shared(findings: Iterable[TestedStatement]) -> tuple[SharedFinding, ...]:
-        restated = (_restated(plan, copy, f) for f in findings if f.claim.column.name in labels)
+        restated = (_restated(plan, copy, f) for f in findings)
         return tuple(
             _stored(finding)
             for finding in filter(None, restated)
             # A sentence may list the members of groups that are on neither side of its claim.
-            if not labels[finding.claim.column.name].is_named_in(finding.text)
-            and not other_inputs.is_named_in(finding.text)
+            if not any(hidden.is_named_in(finding.text) for hidden in hidden_from(finding))
         )
 
     by_column = {
         name: shared(tested_findings(whole.embedded[name], DEFAULT_VIEW)) for name in labels
     }
-    summary = summary_of(whole, opening_names(whole if plan.has_all_inputs else copy))
+    summary = summary_of(whole, list(plan.inputs))
     kept = shared(summary)
     changes = {
         "left_out": left_out.model_copy(

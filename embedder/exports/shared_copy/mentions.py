@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from embedder.analysis.figure_text import is_bare, shortened
-from embedder.base.text import readable
+from embedder.base.text import capitalised, readable
 from embedder.runs import StoredRun
 
 # This stands in a text for a column's name, or for one of its labels that is shown.
@@ -35,6 +35,7 @@ class Hidden:
     column: str
     hidden: frozenset[str]
     shown: frozenset[str]
+    spelled: tuple[str, ...] = ()
 
     @classmethod
     def labels(cls, whole: StoredRun, copy: StoredRun, name: str) -> "Hidden":
@@ -42,15 +43,28 @@ class Hidden:
         column = whole.embedded[name]
         kept = set(copy.embedded[name].labels) if name in copy.embedded else set()
         pairs = list(zip(column.labels, column.names, strict=True))
-        hidden = (word for pair in pairs if pair[0] not in kept for word in pair)
+        hidden = [word for pair in pairs if pair[0] not in kept for word in pair]
         shown = (word for pair in pairs if pair[0] in kept for word in pair)
-        return cls(name.casefold(), _spellings(hidden), _spellings([*shown, name]))
+        return cls(
+            name.casefold(),
+            _spellings(hidden),
+            _spellings([*shown, name]),
+            (*hidden, *map(shortened, hidden)),
+        )
 
     @classmethod
     def inputs(cls, whole: StoredRun, copy: StoredRun) -> "Hidden":
         """Collect the names of the inputs that the copy lacks."""
         kept = copy.manifest.inputs
         return cls("", _spellings(set(whole.manifest.inputs) - set(kept)), _spellings(kept))
+
+    def as_spelled_in(self, text: str) -> "Hidden":
+        """Keep the hidden words that the text has in their own letter case.
+
+        That suits a sentence that the product wrote, in which "for" is not the country "FOR".
+        """
+        present = (word for word in self.spelled if word in text or capitalised(word) in text)
+        return replace(self, hidden=_spellings(present))
 
     def is_named_in(self, text: str) -> bool:
         """Return whether the text mentions any of the hidden words."""

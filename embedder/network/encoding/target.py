@@ -9,6 +9,7 @@ import pandas as pd
 from embedder.base.limits import LARGEST
 from embedder.base.notes import Note, Remedy
 from embedder.base.records import Record
+from embedder.base.text import readable
 from embedder.errors import EmbedderError
 from embedder.network.encoding.categories import Categories
 from embedder.network.families import FAMILIES, Family
@@ -174,6 +175,11 @@ class Target(Record):
             class_type=class_type,
             weight=roles.weight,
         )
+
+    @property
+    def title(self) -> str:
+        """The target's name as a sentence has it."""
+        return readable(self.name)
 
     @property
     def class_labels(self) -> tuple[str, ...]:

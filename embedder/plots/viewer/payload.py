@@ -186,6 +186,7 @@ def _(column: TargetColumn, view: View, *, small: bool) -> dict[str, Any]:
         },
         "responses": [] if small else _response_charts(column, output),
         "isShare": column.family.is_share,
+        "isRounded": column.target.is_rounded,
     }
     return figures | {"words": figure_words(column, view)}
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from embedder.analysis import figure_text
 from embedder.analysis.differences import pair, plain_sentence
+from embedder.analysis.likeness import beside_the_target
 from embedder.analysis.map_findings import findings_of
 from embedder.analysis.map_text import describe_map
 from embedder.analysis.profiles import main_output, profile
@@ -15,10 +16,7 @@ from embedder.analysis.verdicts import level_hint
 from embedder.plots.axes import axis_titles, named_axes
 from embedder.plots.scene import Scene
 from embedder.runs import DEFAULT_VIEW, TargetColumn, View
-from embedder.runs.manifest import JOINT_NAME
 from embedder.runs.train_again import TRAIN_AGAIN
-
-N_BESIDE = 3
 
 
 def _pair_sentence(column: TargetColumn) -> str:
@@ -46,7 +44,9 @@ def _ranked_caption(column: TargetColumn) -> str:
     has_ranges = np.isfinite(profile(column, main_output(column)).low).any()
     ranges = "A range holds the true figure 19 times in 20." if has_ranges else ""
     missing = TRAIN_AGAIN["intervals"] if np.isnan(column.arrays.adjusted_error).all() else ""
-    return f"{figure_text.adjusted_meaning(column)} {ranges or missing}".strip()
+    return (
+        f"{figure_text.adjusted_meaning(column, names_columns=False)} {ranges or missing}".strip()
+    )
 
 
 def figure_words(column: TargetColumn, view: View) -> dict[str, str]:
@@ -54,28 +54,12 @@ def figure_words(column: TargetColumn, view: View) -> dict[str, str]:
     return {
         "outcome": figure_text.outcome(column.target, main_output(column)),
         "pair": _pair_sentence(column),
-        "adjusted": figure_text.adjusted_meaning(column) if column.is_readable else "",
+        "adjusted": figure_text.adjusted_meaning(column, names_columns=False)
+        if column.is_readable
+        else "",
         "ranked": _ranked_caption(column),
         "hint": level_hint(column, view),
     }
-
-
-def _joint_notes(scene: Scene) -> list[str]:
-    """Return sentences on what lies beside each of the target's categories, and opposite it."""
-    column, joint, notes = scene.column, scene.run.manifest.joint, []
-    own = np.array([name == scene.run.target for name, _ in (joint.points if joint else ())])
-    vectors, others = column.vectors(scene.state.view), np.flatnonzero(~own)
-    # The class or third that departs most from the average is the one that a reader asks about.
-    for code in sorted(np.flatnonzero(own), key=lambda code: -np.linalg.norm(vectors[code]))[:1]:
-        ranked = others[np.argsort(-vectors[others] @ vectors[code])]
-        beside, opposite = (
-            figure_text.some([column.names[c] for c in end[:N_BESIDE]])
-            for end in (ranked, ranked[::-1])
-        )
-        notes.append(
-            f"“{column.names[code]}” lies on the side of {beside}. Opposite are {opposite}."
-        )
-    return notes
 
 
 def map_words(scene: Scene, *, small: bool) -> dict[str, Any]:
@@ -83,15 +67,15 @@ def map_words(scene: Scene, *, small: bool) -> dict[str, Any]:
     column, view = scene.column, scene.state.view
     text, rows = describe_map(column, view), scene.run.manifest.roles.where_phrase
     axes = named_axes(column, view, scene.projection, scene.codes)
-    is_beside = isinstance(column, TargetColumn) and view == "profile" and not small
+    beside = beside_the_target(scene.run) if scene.subject is scene.run.joint else None
+    has_ranking = isinstance(column, TargetColumn) and view == "profile" and not small
     return {
         "title": f"{text.title}, in rows where {rows}" if rows else text.title,
         "verdict": text.verdict.text,
         "warning": text.warning,
-        "lead": _joint_notes(scene) if column.name == JOINT_NAME else [],
-        "findings": list(map(evidence, findings_of(scene.subject, view))),
+        "findings": list(map(evidence, [beside] if beside else findings_of(scene.subject, view))),
         "rankingFindings": list(map(evidence, findings_of(scene.subject, DEFAULT_VIEW)))
-        if is_beside
+        if has_ranking
         else None,
         "axisFindings": [evidence(axis.finding) for axis in axes if axis and axis.finding],
         "map": f"{text.meaning} {scene.projection.description}",

@@ -154,6 +154,10 @@ def count_people(run: StoredRun, marked: tuple[str, ...]) -> People:
         # Many lines of one basket are still one person's.
         known = [column.cases.astype(float)]
         known += [column.arrays.people] if counted else []
+        # The rows of one order, or of one id that is no input, may all be one person's.
+        clustering = column.facts.clustering
+        if clustering and clustering.column == manifest.roles.cluster_by not in manifest.inputs:
+            known += [] if clustering.are_days else [column.arrays.clusters]
         known += [bounds.in_categories(column)] if bounds else []
         known += [np.ones(len(column))] if column.name in columns else []
         return np.fmin.reduce(known)

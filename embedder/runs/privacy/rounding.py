@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from embedder.network.encoding.numbers import TOP_LEVEL, NumberScale
-from embedder.runs.manifest import Breakdown, range_label
+from embedder.runs.manifest import Breakdown
 
 # A figure that is rounded to steps of c s / n reveals a person's value with a precision (inverse
 # variance) of about 1 / c². The categories and the cells may each reveal this much in all. Least
@@ -149,5 +149,4 @@ def shared_ranges(breakdown: Breakdown) -> Breakdown:
             breakdown.spans, pairwise([None, *cuts, None]), strict=True
         )
     )
-    levels = tuple(range_label(*span) for span in spans)
-    return breakdown.model_copy(update={"levels": levels, "spans": spans})
+    return breakdown.with_spans(spans)

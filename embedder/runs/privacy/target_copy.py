@@ -12,6 +12,7 @@ from embedder.network.encoding.target import Target
 from embedder.runs import TargetColumn, TargetRun
 from embedder.runs.arrays import Axis, Spec, TargetArrays
 from embedder.runs.manifest import OTHER_COLUMNS, Scores, TargetFacts, TargetManifest
+from embedder.runs.privacy.band_figures import shared_bands
 from embedder.runs.privacy.columns import shared_column, without_hidden_cells
 from embedder.runs.privacy.figures import Spreads, category_spreads, rounded_figures
 from embedder.runs.privacy.manifest import shared_fields, shared_inputs
@@ -249,6 +250,7 @@ def copy_of_target_run(run: TargetRun, plan: CopyPlan) -> TargetRun:
         **shared_fields(plan, encoder, no_model),
         columns=tuple(all_facts),
         joint=joint,
+        bands=shared_bands(run, plan),
         network=whole.network,
         fixed=tuple(
             replace(fixed, n_rows=math.ceil(plan.min_rows / plan.people.among(1)))

@@ -1,7 +1,8 @@
 """Reads a file, a DataFrame or a database into a `Table`, with notes on how it was read.
 
 The module `read` runs the steps. A reader in `formats` or `databases` turns the source into a grid
-of cells, and `cleanup` finds the table in that grid. `values` converts a column to numbers, dates
+of cells, and `cleanup` finds the table in that grid. `layouts` reshapes it where need be, and
+`values` converts a column to numbers, dates
 or labels when the `Table` is asked for them.
 """
 
@@ -18,10 +19,12 @@ from embedder.tables.reading.databases.fetching import fetch, table_names
 from embedder.tables.reading.databases.snapshot import Snapshot
 from embedder.tables.reading.formats.parquet import Partition, parquet_partitions
 from embedder.tables.reading.formats.workbook import sheet_names
+from embedder.tables.reading.layouts.reshaping import is_question, require_answers
 from embedder.tables.reading.names import find_name, name_key
 from embedder.tables.reading.options import (
     DATE_ORDER_NAMES,
     ENCODING_NAMES,
+    LAYOUT_NAMES,
     SEPARATOR_NAMES,
     Origin,
     ReadingRules,
@@ -38,6 +41,7 @@ from embedder.tables.reading.values.numbers import WITH_UNIT
 __all__ = [
     "DATE_ORDER_NAMES",
     "ENCODING_NAMES",
+    "LAYOUT_NAMES",
     "NO_DAY",
     "SEPARATOR_NAMES",
     "WITH_UNIT",
@@ -61,6 +65,7 @@ __all__ = [
     "find_name",
     "is_large",
     "is_missing_marker",
+    "is_question",
     "key_replacements",
     "label_finder",
     "label_key",
@@ -72,6 +77,7 @@ __all__ = [
     "read_batches",
     "read_table",
     "readable_share",
+    "require_answers",
     "sheet_names",
     "spaced_sample",
     "table_names",

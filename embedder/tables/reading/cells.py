@@ -116,6 +116,14 @@ def from_codes(codes: np.ndarray, values: pa.Array, *, ordered: bool = False) ->
     )
 
 
+def rows_of(cells: Cells, rows: np.ndarray) -> Cells:
+    """Return these rows as a column of their own, which knows nothing of the other rows."""
+    if isinstance(cells, TextCells):
+        chosen = from_codes(cells.codes[rows], cells.values, ordered=cells.ordered)
+        return replace(chosen, native_type=cells.native_type)
+    return cells.take(rows)
+
+
 def from_strings(strings: pa.Array) -> TextCells:
     encoded = pc.dictionary_encode(strings)
     return from_codes(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary)

@@ -30,6 +30,11 @@ ENCODING_NAMES = {
     "cp850": "MS-DOS",
 }
 DATE_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+LAYOUT_NAMES = {
+    "table": "A row for each case",
+    "wide": "A column for each period",
+    "baskets": "A basket on each line",
+}
 _SPELLED_SEPARATORS = {name: mark for mark, name in SEPARATOR_NAMES.items()} | {"\\t": "\t"}
 
 
@@ -115,6 +120,8 @@ class ReadingRules(OpenRecord):
     xlsx_by_calamine: bool = True
     # Read a carriage return in an .xlsx cell as a line feed.
     xlsx_line_breaks: bool = True
+    # Fill down a pivot table's labels, and turn its groups into a column.
+    pivot_tables: bool = True
 
 
 class Remembered(OpenRecord):
@@ -138,6 +145,9 @@ class Remembered(OpenRecord):
     merge_punctuation: bool = False
     century: dict[str, Literal["past", "near", "ahead"]] = Field(default_factory=dict)
     totals: Literal["keep", "drop"] | None = None
+    layout: Literal["table", "wide", "baskets"] | None = None
+    split: tuple[str, ...] = ()
+    fill_down: tuple[str, ...] = ()
     zone: dict[str, str] = Field(default_factory=dict)
     local_zones: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     magnitude: dict[str, Magnitude] = Field(default_factory=dict)
@@ -168,10 +178,17 @@ class ReadOptions:
     table: str | None = None
     query: str | None = None
     totals: str | None = None
+    layout: str | None = None
+    split: Sequence[str] = ()
+    fill_down: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        markers = self.missing if isinstance(self.missing, list | tuple | set) else [self.missing]
-        object.__setattr__(self, "missing", tuple(dict.fromkeys(map(str, markers))))
+        for name in ("missing", "split", "fill_down"):
+            texts = getattr(self, name)
+            texts = texts if isinstance(texts, list | tuple | set) else [texts]
+            object.__setattr__(self, name, tuple(dict.fromkeys(map(str, texts))))
+        if self.layout not in (None, *LAYOUT_NAMES):
+            raise EmbedderError(f"The layout is table, wide or baskets, not {self.layout!r}.")
         if self.bad_cells not in (None, "error", "blank"):
             raise EmbedderError(f'Bad cells are an "error" or "blank", not {self.bad_cells!r}.')
         if self.totals not in (None, "keep", "drop"):
@@ -191,7 +208,18 @@ class ReadOptions:
         if self.date_order not in (None, *DATE_ORDER_NAMES):
             raise EmbedderError(f"The date order is dmy, mdy or ymd, not {self.date_order!r}.")
 
+    @property
+    def reshapes(self) -> bool:
+        return self.layout in ("wide", "baskets") or bool(self.split or self.fill_down)
+
     def following(self, earlier: "Remembered | ReadOptions") -> "ReadOptions":
         """Return these options, filled in from `earlier` for choices that no file can decide."""
-        chosen = ("keep_case", "missing", "bad_cells", "merge_punctuation", "totals")
+        chosen: tuple[str, ...] = (
+            "keep_case",
+            "missing",
+            "bad_cells",
+            "merge_punctuation",
+            "totals",
+        )
+        chosen += ("layout", "split", "fill_down")
         return replace(self, **{n: getattr(self, n) or getattr(earlier, n) for n in chosen})

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,13 @@ from embedder.tables.reading.databases.fetching import fetch
 from embedder.tables.reading.databases.snapshot import Snapshot, SnapshotGrid
 from embedder.tables.reading.formats.csv import TextGrid, text_size
 from embedder.tables.reading.formats.dataframes import arrow_grid, frame_grid
-from embedder.tables.reading.formats.grid import Grid
+from embedder.tables.reading.formats.grid import TOP_ROWS, Grid
 from embedder.tables.reading.formats.parquet import ParquetGrid, Partition, parquet_size
 from embedder.tables.reading.formats.records import record_grid, record_kind
 from embedder.tables.reading.formats.sources import WORKBOOKS, as_source
 from embedder.tables.reading.formats.workbook import SheetGrid
+from embedder.tables.reading.layouts import baskets
+from embedder.tables.reading.layouts.reshaping import BASKETS_QUESTION, Reshaper, is_question
 from embedder.tables.reading.options import ReadingRules, ReadOptions, Remembered, refusal
 from embedder.tables.reading.table import Table
 from embedder.tables.reading.values.columns import Forms
@@ -50,6 +53,9 @@ def read_table(
     bad_cells: str | None = None,
     merge_punctuation: bool = False,
     totals: str | None = None,
+    layout: str | None = None,
+    split: Sequence[str] = (),
+    fill_down: Sequence[str] = (),
 ) -> Table:
     r"""Read a table from a file, a DataFrame or a database.
 
@@ -91,6 +97,13 @@ def read_table(
     totals : {"keep", "drop"}, optional
         By default, rows that are certainly totals are left out. "keep" keeps every row that
         holds data, and "drop" leaves out doubtful totals too.
+    layout : {"table", "wide", "baskets"}, optional
+        "wide" turns a column for each period into the columns period and value. "baskets" turns a
+        basket on each line into the columns basket and item. "table" takes the table as it stands.
+    split : str or sequence of str, default ()
+        Columns with several ticks in a cell. Each becomes a yes/no column for each option.
+    fill_down : str or sequence of str, default ()
+        Columns whose blanks take the label above them.
 
     Returns
     -------
@@ -113,10 +126,9 @@ def read_table(
     >>> table.numbers("sales").tolist()
     [1.5, 2.25]
     """
-    layout = (encoding, separator, header_row, decimal, date_order, sheet)
-    options = ReadOptions(
-        *layout, keep_case, missing, bad_cells, merge_punctuation, table, query, totals
-    )
+    of_file = (encoding, separator, header_row, decimal, date_order, sheet)
+    of_cells = (keep_case, missing, bad_cells, merge_punctuation)
+    options = ReadOptions(*of_file, *of_cells, table, query, totals, layout, split, fill_down)
     return open_table(source, options, name=name)
 
 
@@ -129,7 +141,16 @@ def open_table(source: Any, options: ReadOptions, **how: Any) -> Table:
     if isinstance(source, Table):
         if remembered := how.get("remembered"):
             remembered = _with_applicable_rules(remembered, how.get("new_rows", False))
-        return source.with_choices(options, remembered, how.get("name"))
+        table = source.with_choices(options, remembered, how.get("name"))
+        if table.options.layout == "baskets" != source.options.layout:
+            return (
+                table
+                if _is_of_items(table.columns)
+                else open_table(source.to_frame(), table.options)
+            )
+        return _reshaped(
+            table, source.options, remembered or Remembered(), how.get("new_rows", False)
+        )
     (table,) = read_batches(source, options, batch_rows=None, **how)
     return table
 
@@ -153,7 +174,56 @@ def read_batches(
     remembered = _with_applicable_rules(remembered, new_rows)
     source = fetched(source, options, name=name)
     grid = _open_grid(source, name, options, remembered, batch_rows, partition)
+    layout = options.following(remembered).layout
+    if layout == "baskets":
+        grid = _as_items(grid)
+    elif layout is None and not new_rows and baskets.are_baskets(grid.top):
+        grid.notes.append(BASKETS_QUESTION)
+    try:
+        yield from _tables_in(grid, options, remembered, batch_rows, new_rows=new_rows)
+    except EmbedderError:
+        if BASKETS_QUESTION not in grid.notes:
+            raise
+        raise EmbedderError(BASKETS_QUESTION) from None
+
+
+def _is_of_items(header: Sequence[str]) -> bool:
+    return {baskets.BASKET, baskets.ITEM} <= set(header)
+
+
+def _as_items(grid: Grid) -> Grid:
+    """Return a grid of baskets as one with a row for each item."""
+    if _is_of_items(grid.header or next(iter(grid.top), [])):
+        return grid
+    rows = grid.all_rows()
+    top = list(islice(rows, TOP_ROWS))
+    blocks = baskets.item_blocks(top, chain(top, rows))
+    read = {name: getattr(grid, name) for name in ("encoding", "separator", "sheet", "origin")}
+    return Grid(grid.name, grid.notes, [baskets.BASKET, baskets.ITEM], blocks, **read)
+
+
+def _reshaped(table: Table, done: ReadOptions, remembered: Remembered, new_rows: bool) -> Table:
+    """Return a table that was read already, reshaped where its options now ask for more."""
+    shapes = [(each.layout, each.split, each.fill_down) for each in (table.options, done)]
+    if shapes[0] == shapes[1] or not table.options.reshapes:
+        return table
+    notes = [note for note in table.notes if not is_question(note)]
+    options = replace(table.options, split=[n for n in table.options.split if n not in done.split])
+    cells = {name: table.cells(name) for name in table.columns}
+    cells = Reshaper(options, remembered, notes, new_rows=new_rows).reshaped(cells, is_whole=True)
+    return table.with_cells(cells, notes)
+
+
+def _tables_in(
+    grid: Grid,
+    options: ReadOptions,
+    remembered: Remembered,
+    batch_rows: int | None,
+    *,
+    new_rows: bool,
+) -> Iterator[Table]:
     cleaner = Cleaner(grid, options, remembered, new_rows)
+    reshaper = Reshaper(options, remembered, grid.notes, new_rows=new_rows)
     detected = replace(options, encoding=grid.encoding, separator=grid.separator, sheet=grid.sheet)
     forms = Forms(
         replace(detected, header_row=cleaner.header_row).following(remembered), remembered
@@ -164,6 +234,8 @@ def read_batches(
     first_row = 0
     for columns, is_last in _in_batches(cleaner.blocks, batch_rows, n_held_back):
         cells, stored = grid.finished(cleaner.clean(columns, is_last=is_last))
+        read, cells = cells, reshaper.reshaped(cells, is_whole=is_last and not first_row)
+        stored = {name: column for name, column in stored.items() if cells.get(name) is read[name]}
         rows = range(first_row, first_row + len(next(iter(cells.values()), ())))
         table = Table(grid.name, cells, forms, grid.notes, rows, stored).under_its_options()
         # Only the last batch has the counts of rows left out, so it comes even if it is empty.

@@ -293,6 +293,12 @@ class Table:
         table = Table(name or self.name, self._cells, forms, self.notes, self._rows, self._stored)
         return table.under_its_options()
 
+    def with_cells(self, cells: Mapping[str, Cells], notes: Iterable[str]) -> "Table":
+        """Return a table of other cells, which is read in the same way."""
+        return Table(
+            self.name, cells, self._forms, notes, range(len(next(iter(cells.values())))), {}
+        )
+
     def under_its_options(self) -> Self:
         """Blank the user's missing markers, and apply the rule on workbooks' number formats."""
         rules = self._forms.remembered.rules

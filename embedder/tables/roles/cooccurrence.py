@@ -52,6 +52,8 @@ class CooccurrenceRoles:
     cluster_by: str | None = None
     outcomes: tuple[str, ...] = ()
     weight: str | None = None
+    # Whether the weight counts cases. A survey's weight says less, so its errors are larger.
+    counts_cases: bool = False
 
     def weights(self, table: Table) -> np.ndarray:
         """Return each row's weight, which is 0 if it has none, or no basket."""
@@ -129,6 +131,12 @@ def checked_any_roles(proposal: Proposal) -> AnyRoles:
     return _cooccurrence_roles(proposal) if proposal.target is None else checked_roles(proposal)
 
 
+def _counts_cases(table: Table, weight: str) -> bool:
+    """Return whether a weight counts the cases in a row. A survey's may be whole numbers too."""
+    is_named = name_hints.names_a_group_size(weight) or name_hints.names_cases(weight)
+    return is_named and not np.nan_to_num(table.numbers(weight) % 1).any()
+
+
 def _cooccurrence_roles(proposal: Proposal) -> CooccurrenceRoles:
     """Return the roles for a run with no target, or raise if they cannot be trained on."""
     table, choices, given = proposal.rows, proposal.choices, proposal.given
@@ -187,6 +195,7 @@ def _cooccurrence_roles(proposal: Proposal) -> CooccurrenceRoles:
         proposal.cluster_by,
         outcomes,
         weight,
+        weight is not None and _counts_cases(table, weight),
     )
     if (n_rows := np.count_nonzero(roles.weights(table))) < MIN_ROWS and weight:
         raise EmbedderError(

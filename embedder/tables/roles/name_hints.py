@@ -120,6 +120,11 @@ def names_a_group_size(name: str) -> bool:
     return bool(words.GROUP_SIZE.fullmatch(_spaced(name)))
 
 
+def names_a_survey_weight(name: str, *, is_scaled: bool) -> bool:
+    is_plain = is_scaled and _spaced(name) in ("weight", "weights", "wt")
+    return is_plain or bool(words.SURVEY_WEIGHT.fullmatch(_spaced(name)))
+
+
 def names_events(name: str) -> bool:
     """Whether the name is that of a count of things that happen, such as "clicks" or "claims"."""
     is_named_so = _last_match(name, words.EVENTS) >= 0 or _spaced(name) in words.PLAIN_COUNT
@@ -136,6 +141,22 @@ def adds_up(name: str) -> bool:
     """Whether a sum of this could mean anything, as one of costs does and one of ages does not."""
     is_level = names_an_average(name) or _ends_with(name, words.NOT_COUNTED)
     return not is_level and not names_a_calendar_part(name)
+
+
+def names_a_flow(name: str) -> bool:
+    return _ends_with(name, words.FLOW) and adds_up(name)
+
+
+def names_a_profit(name: str) -> bool:
+    return _ends_with(name, words.PROFIT)
+
+
+def names_a_sex(name: str) -> bool:
+    return _ends_with(name, words.SEX)
+
+
+def names_a_social_group(name: str) -> bool:
+    return _ends_with(name, words.SOCIAL_GROUP)
 
 
 def names_a_total(name: str) -> bool:

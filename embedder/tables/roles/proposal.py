@@ -31,6 +31,7 @@ from embedder.tables.roles.role import WEIGHING, Role, Suggestion
 from embedder.tables.roles.sample import sample_of
 from embedder.tables.roles.suggestions import TargetSuggestions, redundant_columns, suggestions_for
 from embedder.tables.roles.targets import BlankTarget, Task, suggest_positive
+from embedder.tables.roles.weights import weight_without_target
 
 _PART_NAMES = {"day": "day of the month"}
 
@@ -55,7 +56,8 @@ class Proposal:
     @cached_property
     def _for_target(self) -> TargetSuggestions:
         if self.target is None:
-            return TargetSuggestions("multiclass")
+            weight = {} if self.choices.basket else weight_without_target(self.table)
+            return TargetSuggestions("multiclass", weight)
         return suggestions_for(chosen_rows(self.table, self._chosen_conditions), self.target)
 
     @cached_property

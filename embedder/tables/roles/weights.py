@@ -17,6 +17,7 @@ from embedder.stats.association import rank_correlation
 from embedder.tables.reading import Table
 from embedder.tables.roles import name_hints
 from embedder.tables.roles.leakage.formulas import rounding_step
+from embedder.tables.roles.profiles import profile_columns
 from embedder.tables.roles.role import WEIGHING, Role, Suggestion
 from embedder.tables.roles.sample import sample_of
 
@@ -26,6 +27,7 @@ _POWERS_IF_PLAINLY_NAMED = (0.2, 1.5)
 _POWERS = (0.6, 1.4)
 # The groups of an export differ widely in size, as the guests of a booking do not.
 _LEAST_SIZE_OF_LARGEST_GROUP = 15
+_SCALED = (0.5, 2.5)
 _NEARLY_ALL = 0.95
 _FEWEST_ROWS = 12
 _FEWEST_EVENTS = 20
@@ -67,17 +69,18 @@ def weighing_columns(numbers: Numbers, target: str, outcomes: np.ndarray) -> dic
 def frequency_column(table: Table, inputs: Mapping[str, Role]) -> dict[str, Suggestion]:
     """Suggest the count of a frequency table as its weight.
 
-    Such a table has categories alone beside the count, and no two rows with the same ones.
+    Such a table has categories alone beside the count, and no two rows with the same ones. At
+    least two columns are crossed in it.
     """
     sample = sample_of(table)
     counts = [n for n in inputs if name_hints.names_a_group_size(n) and n in sample.numbers]
     others = [name for name in table.columns if name not in counts]
     if len(counts) != 1 or any(inputs.get(name) in ("numeric", "date") for name in others):
         return {}
-    keys = pd.DataFrame({name: sample.values(table, name) for name in others if name in inputs})
-    # Each combination of the inputs comes once for each class of the target.
-    is_tally = len(others) == len(keys.columns) + 1 and keys.duplicated(keep=False).mean() > 0.5
     rows = pd.DataFrame({name: sample.values(table, name) for name in others})
+    # Each combination of the other columns comes once for each class of the last.
+    keys = [name for name in others if name in inputs][: len(others) - 1]
+    is_tally = len(others) == len(keys) + 1 > 1 and rows.duplicated(keys, keep=False).mean() > 0.5
     if (
         not is_tally
         or rows.duplicated().any()
@@ -85,6 +88,22 @@ def frequency_column(table: Table, inputs: Mapping[str, Role]) -> dict[str, Sugg
     ):
         return {}
     return {counts[0]: Suggestion("weight", "it counts the cases in each row")}
+
+
+def weight_without_target(table: Table) -> dict[str, Suggestion]:
+    """Suggest a count of cases, or a survey's weight, for a run with no target."""
+    roles = {p.name: p.role for p in profile_columns(table) if p.role != "ignore"}
+    if frequency := frequency_column(table, roles):
+        return frequency
+    for name, values in sample_of(table).numbers.items():
+        # A plain "weight" is a survey's only if it is scaled to about 1, as no body's is.
+        is_scaled = bool((values > 0).all() and _SCALED[0] < values.mean() < _SCALED[1])
+        is_alone = list(roles.values()).count("numeric") == 1 and len(roles) > 2
+        if name in roles and name_hints.names_a_survey_weight(
+            name, is_scaled=is_scaled and is_alone
+        ):
+            return {name: Suggestion("weight", "it is a survey's weight")}
+    return {}
 
 
 def _weighing_column(sizes: Numbers, target: str, outcomes: np.ndarray) -> dict[str, Suggestion]:

@@ -94,6 +94,7 @@ rate ratio share proportion pct percent percentage mean avg average per ctr cvr 
 *quote mittelwert durchschnitt taux moyenne tasa promedio 率 平均
 """
 # These can only be the size of the group that a row sums up. `CASES` may be an ordinary input too.
+SURVEY_WEIGHT = re.compile(r"(survey|sampl(e|ing)|design|final) (weight|wt)s?|pweight|perwt|wgt")
 GROUP_SIZE = re.compile(
     r"n|count|cnt|freq|frequency|(n|num|number of) .+|(sample|group) size|respondents"
 )
@@ -152,6 +153,13 @@ PERSONS_ID = re.compile(
     r"|番号|编号|名)$"
 )
 PERSONAL = re.compile(r"(full|last|family|sur) ?name|e ?mail( address)?|氏名|姓名")
+PROFIT = "profit profits *gewinn margin earnings pnl benefice beneficio 利益 利润"
+# Amounts that a business adds up.
+FLOW = f"""
+{PROFIT} sales revenue turnover *umsatz cost costs *kosten spend amount *betrag units quantity
+"""
+SEX = "sex gender geschlecht sexe sexo 性別 性别"
+SOCIAL_GROUP = f"{SEX} race ethnicity ethnic"
 MONEY = """
 sales revenue *umsatz price *preis profit salary wage wages pay income cost *kosten fare fee amount
 *betrag charges spend value rent total

@@ -13,7 +13,7 @@ from embedder.network.specification import Rows
 from embedder.runs.manifest import Breakdown
 from embedder.stats.standard_errors import group_errors
 from embedder.training.diagnostics.sample import DiagnosticSample, positions, totals
-from embedder.training.ranges import N_RANGES, range_breakdown, upper_edges
+from embedder.training.ranges import round_bands
 
 MAX_COLUMNS = 16
 MAX_LEVELS = 60
@@ -60,10 +60,9 @@ def all_levels(
         breakdown = Breakdown(column=column.name, levels=labels, ordered=column.ordered)
         levels[column.name] = Levels(breakdown, keys, is_number=False)
     for name, values in numbers.items():
-        edges = upper_edges(sample.positions[name], N_RANGES)
-        bins = np.searchsorted(edges, sample.positions[name])
-        ranges = (values[bins == index] for index in range(len(edges)))
-        breakdown = range_breakdown(name, ((part.min(), part.max()) for part in ranges))
+        breakdown = round_bands(name, values)
+        scale = next(scale for scale in sample.encoder.numeric if scale.name == name)
+        edges = scale.encode(np.array([high for _, high in breakdown.spans], float))[:, 1]
         levels[name] = Levels(breakdown, edges, is_number=True)
     return levels
 

@@ -1,10 +1,11 @@
-"""Works out what a run stores about each categorical column, while the rows are still at hand.
+"""Works out what a run stores about each input, while the rows are still at hand.
 
 The steps depend on one another as follows. The views need only the network and the dependence
 between the inputs. The ranking of the inputs needs the tests of importance. The cross-tables need
 the ranking, and the adjusted means need both the views and the cross-tables.
 """
 
+from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import cached_property
@@ -13,13 +14,14 @@ import numpy as np
 
 from embedder.network.weights import Weights
 from embedder.runs.arrays import TargetArrays, unknown
-from embedder.runs.manifest import VIEWS, TargetFacts
+from embedder.runs.manifest import VIEWS, Bands, TargetFacts, as_rows
 from embedder.stats.association import commonest
 from embedder.stats.effect_size import high_over_low
 from embedder.tables.reading import Table
 from embedder.training.clustering import Unit, units_of
 from embedder.training.diagnostics import cells
 from embedder.training.diagnostics.adjusted_means import Adjusted, adjust
+from embedder.training.diagnostics.bands import adjusted_levels
 from embedder.training.diagnostics.counterfactuals import Counterfactuals
 from embedder.training.diagnostics.dependence import MIN_ROWS, Dependence
 from embedder.training.diagnostics.glm import MainEffects, fit_main_effects
@@ -37,6 +39,8 @@ from embedder.training.preparation import Prepared
 from embedder.training.scoring import held_out_deviance
 
 MAX_COMPANIONS = 20
+# The key of the cross-table with every number. No column has this name.
+NUMBERS = ""
 
 
 def _rounded(ratio: float) -> float:
@@ -159,8 +163,7 @@ class Diagnostics:
     def tallies(self) -> dict[str, cells.CellTotals]:
         """The cross-tables of each categorical column, from one pass over all the rows."""
         sample, prepared = self.sample, self.prepared
-        levels = cells.all_levels(sample, prepared.counts, self.numbers)
-        tallies = {}
+        levels, tallies = cells.all_levels(sample, prepared.counts, self.numbers), {}
         for name in sample.categorical:
             n, others = (
                 sample.sizes[name],
@@ -168,6 +171,10 @@ class Diagnostics:
             )
             across = cells.affordable(others, n * sample.family.n_outputs)
             tallies[name] = cells.CellTotals(name, n, across, self._commonest(name))
+        # The sums of one cross-table with every number, over its categories, are the bands' own.
+        name = min(sample.categorical, key=sample.sizes.__getitem__)
+        across = [levels[number] for number in self.numbers if len(levels[number]) > 1]
+        tallies[NUMBERS] = cells.CellTotals(name, sample.sizes[name], across, {})
         cells.tally_rows(sample, list(tallies.values()), prepared.all_rows())
         return tallies
 
@@ -301,6 +308,44 @@ class Diagnostics:
         arrays["measured_error"][:, 0] *= factors
         return arrays
 
+    def bands(self) -> Iterator[Bands]:
+        """Yield what a run stores about each numeric input."""
+        tally, sample, tests = self.tallies[NUMBERS], self.sample, self.tests
+        ends = np.cumsum([len(levels) for levels in tally.across])
+        for levels, sums in zip(
+            tally.across, np.split(np.sum(tally.sums, axis=0), ends), strict=False
+        ):
+            name, n = levels.breakdown.column, len(levels)
+            if not sums[:, 1].all():
+                continue
+            weights, means = sums[:, 1], sums[:, 2:] / sums[:, 1:2]
+            # The blanks make one more group, so that their spread is not taken for a band's.
+            codes, errors = levels.of(tests.positions) % (n + 1), np.full(means.shape, np.nan)
+            for output, found in tests.mean_errors(name, codes, n + 1).items():
+                errors[:, output] = found.errors[:n]
+            in_sample = levels.of(sample.positions)
+            known = in_sample >= 0
+            overall = np.average(sample.fitted[known], axis=0, weights=sample.row_weights[known])
+            adjusted = adjusted_levels(sample, name, in_sample, weights, overall)
+            ratio, clusters = self._ratio(means, errors, weights), tests.clusters(name)
+            yield Bands(
+                breakdown=levels.breakdown,
+                rows=sums[:, 0].astype(int).tolist(),
+                weights=(weights * self.prepared.mean_weight).tolist(),
+                clusters=tuple(
+                    None if clusters is None else len(np.unique(clusters[codes == band]))
+                    for band in range(n)
+                ),
+                means=means.tolist(),
+                errors=as_rows(errors),
+                adjusted=as_rows(sample.family.in_units(adjusted)),
+                signal=self.signals[name].strength(ratio),
+                association=self.associations[name].strength(ratio),
+                association_share=round(self.associations[name].share, 3),
+                evidence=tests.evidence(Addition(), found.freedom),
+                clustering=self.units[name].clustering if name in self.units else None,
+            )
+
     def describe(self, name: str) -> tuple[TargetFacts, TargetArrays]:
         """Return all that a run stores about a categorical column."""
         tally, views, adjusted = self.tallies[name], self.views(name), self.adjusted(name)
@@ -310,7 +355,7 @@ class Diagnostics:
         companions = self._companions(tally)
         carried = tuple(other for other in self.ranked if other in swap.moved and other != name)
         by_output, mean_errors = (
-            self.tests.mean_errors(name),
+            self.tests.mean_errors(name, self.tests.positions[name], len(counts)),
             np.full(fitted["means"].shape, np.nan),
         )
         for output, errors in by_output.items():

@@ -253,9 +253,9 @@ class GLMTests:
         residuals = values - averages(codes, values, n, weights)[codes]
         return np.asarray(np.sqrt(averages(codes, residuals**2, n, weights)))
 
-    def mean_errors(self, name: str) -> dict[int, GroupErrors]:
-        """Return, by output, the standard errors of the categories' plain means."""
-        codes, weights, n = self.positions[name], self.effects.weights, self.sample.sizes[name]
+    def mean_errors(self, name: str, codes: np.ndarray, n: int) -> dict[int, GroupErrors]:
+        """Return, by output, the standard errors of the plain means of a column's `n` groups."""
+        weights = self.effects.weights
         totals, errors = np.bincount(codes, weights, n), {}
         for output, fit in self.effects.fits.items():
             # Imagined rows, enough to see a few events, keep a mean of 0 from being sure.

@@ -75,9 +75,12 @@ class Views:
         )
 
 
-def n_reference_rows(n_categories: int, n_outputs: int) -> int:
-    """Return how many rows each category is swapped into, which is fewer in a large column."""
-    affordable = np.clip(400_000 // n_categories, 32, 512)
+def n_reference_rows(counts: np.ndarray, n_outputs: int) -> int:
+    """Return how many rows each category is swapped into, which is fewer in a large column.
+
+    A category's vector is no surer than its own rows make it, so ten times as many are enough.
+    """
+    affordable = np.clip(min(400_000 // len(counts), 10 * counts.mean()), 32, 512)
     return int(max(16, min(affordable, 1024 // n_outputs)))
 
 
@@ -192,7 +195,7 @@ def compute_views(counterfactuals: Counterfactuals, counts: np.ndarray) -> Views
     rows.
     """
     sample, n_members = counterfactuals.sample, counterfactuals.sample.n_members
-    reference = sample.drawn_by_weight(n_reference_rows(len(counts), sample.family.n_outputs))
+    reference = sample.drawn_by_weight(n_reference_rows(counts, sample.family.n_outputs))
     levels, effect, pattern = _by_network(counterfactuals, counts, reference)
     level = levels[:n_members].mean(axis=0)
     views = Views({}, {}, {}, reference, level, levels[n_members:], {}, {"weights": None})

@@ -45,7 +45,6 @@ interface Words {
   /** Stamped on a map that should not be read. */
   warning: string;
   outcome: string;
-  lead: string[];
   findings: Finding[];
   /** What the network finds, where its ranking stands beside a profile. */
   rankingFindings: Finding[] | null;
@@ -101,6 +100,7 @@ interface MapData {
   nListed: number;
   isShare: boolean;
   isReadable: boolean;
+  isRounded?: boolean;
   hasScale: boolean;
   words: Words;
   colours: { palette: string[]; scale: string[]; grey: string };

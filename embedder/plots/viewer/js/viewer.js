@@ -132,7 +132,15 @@ export function createViewer(Plotly, parent, options) {
     const { chart, shown } = drawing.arrangement;
     toolbarOf(data).update(drawing);
     search.update(drawing);
-    showCard(data, state.focus, String(state.selection), state.label, state.colour, state.size);
+    showCard(
+      data,
+      state.focus,
+      String(state.selection),
+      state.label,
+      state.colour,
+      state.size,
+      chart,
+    );
     const empty = state.hide_rare
       ? "Every category here has too few rows, and is hidden. Show them again under Style."
       : "No category has enough rows to give a figure for.";

@@ -38,8 +38,11 @@ export const counted = (count, one, many) =>
   `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
 /** @param {MapData} data @param {number} code */
-export const actualText = ({ actual, low, high, isShare }, code) =>
-  figure(actual[code], (high[code] - low[code]) / 2, isShare, 3);
+export function actualText({ actual, low, high, isShare, isRounded }, code) {
+  const text = figure(actual[code], (high[code] - low[code]) / 2, isShare, 3);
+  // Trailing zeros would make a rounded figure look exact.
+  return isRounded ? text.replace(/(\.\d*?[1-9])0+\b|\.0+\b/, "$1") : text;
+}
 
 /** @param {MapData} data @param {number} code */
 export function adjustedText({ adjusted, low, high, isShare }, code, withRange = true) {

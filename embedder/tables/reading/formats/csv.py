@@ -91,6 +91,10 @@ class TextGrid(Grid):
         if self._n_short:
             self.notes.append(f"Filled out {counted(self._n_short, 'short row')} with blanks.")
 
+    def all_rows(self) -> Iterator[Row]:
+        for line, _, text in whole_rows(chain([self._start], self._rest), self._dialect, 1):
+            yield from (cells for _, _, cells in self._dialect.rows(text, line))
+
     def _even_block(self, text: str) -> list[Cells] | None:
         """Parse a block quickly with Arrow, or return None if its rows are not all regular."""
         dialect = self._dialect

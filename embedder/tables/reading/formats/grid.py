@@ -1,14 +1,14 @@
 """The `Grid` that every format's reader gives, and rough tests of what a raw cell looks like."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from embedder.base import limits
 from embedder.errors import EmbedderError
-from embedder.tables.reading.cells import MISSING_MARKERS, Cells, from_strings
+from embedder.tables.reading.cells import MISSING_MARKERS, Cells, as_text, from_strings
 from embedder.tables.reading.options import Origin
 
 Row = list[str]
@@ -56,6 +56,13 @@ class Grid:
     def below(self, header: Row, first: int, *, new_rows: bool) -> Blocks:
         """Return the rows from `top[first]` on, as wide as the header, in at least one block."""
         return self.blocks
+
+    def all_rows(self) -> Iterator[Row]:
+        """Yield every row as text, a header that the file does not store as such included."""
+        width = len(self.header or max(self.top, key=len, default=[]))
+        for block in self.below([""] * width, 0, new_rows=False):
+            columns = (as_text(cells).to_arrow().fill_null("").to_pylist() for cells in block)
+            yield from map(list, zip(*columns, strict=True))
 
     def finished(self, columns: Named) -> tuple[Named, Named]:
         """Return a cleaned batch's columns as they are read, and any that are stored otherwise."""

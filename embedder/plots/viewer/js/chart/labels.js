@@ -9,8 +9,8 @@ const HEIGHT = 16;
 const MAX_WIDTH = 170;
 const CELL = 4;
 const MAX_TRIED = 2000;
-// Up to this many points in view, every one gets its label, at the end of a line if need be.
-const FEW = 60;
+// Up to this many points in view, or more in a large picture, every one gets its label.
+const FEW = 40;
 const N_FREQUENT = 5;
 // Of the hundred cells around a point. With more of them taken, no side of it will be clear.
 const CROWDED_CELLS = 75;
@@ -75,10 +75,14 @@ export function placeLabels({ data, state, ranking, lit, names, sizes }, pixels,
   const first = new Set(
     [...lit, ...data.marked].filter((code) => !Number.isNaN(x[code])).slice(0, MAX_LIT),
   );
-  const wanted = new Set([...first, ...inView.slice(0, MAX_TRIED)]);
   const covered = pointCounter(pixels, inView, sizes);
   const [width, height] = [box.right - box.left, box.bottom - box.top];
-  const isFew = inView.length <= FEW;
+  const isFew = inView.length <= Math.max(FEW, (width * height) / AREA_PER_LABEL / 2);
+  const fromMiddle = (/** @type {number} */ code) =>
+    Math.hypot((x[code] - box.left) / width - 0.5, (y[code] - box.top) / height - 0.5);
+  // Where all are tried, the outer points go first, since they say the most.
+  const tried = isFew ? [...inView].sort((a, b) => fromMiddle(b) - fromMiddle(a)) : inView;
+  const wanted = new Set([...first, ...tried.slice(0, MAX_TRIED)]);
   // In a crowd, labels keep their distance, so that they name its parts and do not hide them.
   const spacing = inView.length > 300 ? 14 : 0;
   /** @type {Label[]} */

@@ -264,10 +264,9 @@ export function card(drawing, change, { isolate, layout }) {
     parts.push(...selectionCard(drawing, change, isolate));
   else if (layout === "full") {
     parts.push(
-      ...data.words.lead.map((text) => html("p", {}, text)),
       ...ranking(drawing, change),
       ...data.words.findings.map(withEvidence),
-      ...data.words.axisFindings.map((each) =>
+      ...(drawing.arrangement.chart === "map" ? data.words.axisFindings : []).map((each) =>
         withEvidence({ ...each, text: `Axis: ${each.text}` }),
       ),
       ...[data.words.hint, ...data.words.notes].map(aside),
