@@ -9,6 +9,7 @@ import streamlit as st
 
 from embedder.base.text import quoted
 from embedder.dashboard.access import library
+from embedder.dashboard.launcher import serves_others
 from embedder.dashboard.serving.visitors import ADDRESS, rules
 from embedder.dashboard.state import REFUSAL, State, callback, control
 from embedder.dashboard.streamlit_internals import session_value
@@ -27,6 +28,35 @@ def audience(sharing: Sharing) -> str:
         return "everyone signed in"
     n_people = len(sharing.grants)
     return {0: "private", 1: "shared with 1 person"}.get(n_people, f"shared with {n_people} people")
+
+
+def who_can_open(run_id: str) -> str:
+    """Say for whom a link to the run works."""
+    runs = library()
+    if not serves_others():
+        return "It opens on this computer only."
+    if not runs.visitor:
+        return "It opens for anyone who can reach this server."
+    if run_id in runs.unsaved or not runs.may(run_id, Level.OWN):
+        return "It opens only for people who have access to this run."
+    if (sharing := runs.sharing(run_id)).everyone:
+        return "It opens for everyone who is signed in."
+    if sharing.grants:
+        return "It opens for you and the people whom you added."
+    return "This run is private, so it opens only for you. To let others in, go to Share."
+
+
+def _addresses(typed: str) -> list[str]:
+    """Return the addresses in a list, in which each may be written as `Name <address>`."""
+    # A name may have spaces and commas, so the words before a bracket go unless they are addresses.
+    parts = re.split(r"<([^<>]*)>", typed)
+    words = [re.findall(r"[^\s,;]+", part) for part in parts]
+    return [
+        word
+        for place, part in enumerate(words)
+        for word in part
+        if place % 2 or place == len(parts) - 1 or re.fullmatch(ADDRESS, word.lower())
+    ]
 
 
 def _person_at(typed: str) -> Named:
@@ -80,7 +110,7 @@ def _invite(run_id: str) -> None:
                 "They", ["view", "edit"], format_func=RIGHTS.__getitem__, width=130
             )
             is_sent = st.form_submit_button("Add", type="primary")
-        if is_sent and (people := [_person_at(word) for word in re.findall(r"[^\s,;]+", typed)]):
+        if is_sent and (people := list(map(_person_at, _addresses(typed)))):
             library().share(run_id, _granting(people, right))
 
 

@@ -116,6 +116,14 @@ def test_open_to_everyone_takes_addresses_the_machines_name_and_those_given(
         assert statuses(server, Origin="http://localhost:9999") == [403, 403]
 
 
+def test_a_host_name_can_be_given_in_the_secrets(tmp_path):
+    (tmp_path / ".streamlit").mkdir()
+    (tmp_path / ".streamlit/secrets.toml").write_text('EMBEDDER_ALLOWED_HOSTS = "maps.example.com"')
+    with serving(tmp_path) as server:
+        assert statuses(server, Host="maps.example.com") == [200, 101]
+        assert statuses(server, Host="other.example.com") == [400, 403]
+
+
 def test_sign_in_with_no_secrets_says_what_is_missing(tmp_path):
     command = [sys.executable, "-m", "embedder", "--sign-in", "--no-browser"]
     home = dict.fromkeys(("HOME", "USERPROFILE"), str(tmp_path))

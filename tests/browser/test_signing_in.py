@@ -13,6 +13,7 @@ from tests.browser.driving import (
     Server,
     choose,
     expect,
+    free_port,
     picture_choices,
     press,
     query,
@@ -88,8 +89,12 @@ def test_a_run_is_private_until_shared_and_again_afterwards(signed_in, visitor, 
     expect(viewer.get_by_text(f"The library has no run '{shops_run.id}'")).to_be_visible()
     assert query(viewer) == {"run": shops_run.id, "column": "sky", "view": "pattern"}
 
+    owner.goto(link)
+    press(owner, "Link")
+    expect(owner.get_by_text("This run is private, so it opens only for you.")).to_be_visible()
+    owner.goto(team.url("library"))
     press(owner, "Access")
-    owner.get_by_label("Add people").fill("Viewer@example.com")
+    owner.get_by_label("Add people").fill("Viewer, The <Viewer@example.com>")
     press(owner, "Add")
     expect(owner.get_by_role("combobox", name="viewer")).to_be_visible()
     viewer.reload()
@@ -204,3 +209,19 @@ def test_signing_out_holds_in_the_other_tab_and_after_a_restart(signed_in, visit
     team.start()
     kept.goto(team.url("library"))
     expect(kept.get_by_role("heading").first).to_have_text("Sign in to Embedder")
+
+
+def test_a_provider_that_is_down_gives_a_message_and_a_way_back(page, tmp_path):
+    server = Server(tmp_path, "--sign-in")
+    (tmp_path / ".streamlit").mkdir()
+    secrets = SECRETS.format(server=server.url(), port=free_port())
+    (tmp_path / ".streamlit/secrets.toml").write_text(secrets)
+    server.start()
+    try:
+        page.goto(server.url("library"))
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.get_by_text("The sign-in provider did not answer")).to_be_visible()
+        page.get_by_role("link", name="Back to Embedder").click()
+        expect(page.get_by_role("button", name="Sign in")).to_be_visible()
+    finally:
+        server.stop()

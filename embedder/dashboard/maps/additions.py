@@ -14,6 +14,7 @@ from embedder.dashboard.maps.links import map_state, to_query
 from embedder.dashboard.runs import may_edit
 from embedder.dashboard.setup.draft import Upload
 from embedder.dashboard.setup.reading_form import reading_form, show_reading_notes
+from embedder.dashboard.sharing_form import who_can_open
 from embedder.dashboard.state import State, callback
 from embedder.dashboard.text import md, showing_errors
 from embedder.dashboard.undo import change_run
@@ -162,7 +163,7 @@ def _save_view(run: StoredRun, state: MapState) -> None:
 def link_menu(run: StoredRun, state: MapState) -> None:
     """Draw the menu with the map's link, its download as a web page, and the form to save it."""
     with st.popover("Link", icon=":material/link:"):
-        st.caption("A link to this very picture, for anyone who can reach this server:")
+        st.caption(f"A link to this very picture. {who_can_open(run.id)}")
         st.code(f"{st.context.url or ''}?{urlencode(to_query(run, state))}", None, width=340)
         name = f"{file_name(state.column)}.html"
         offer_download("Save as a web page", name, lambda: map_html(run, state).encode())

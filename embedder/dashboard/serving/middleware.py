@@ -26,7 +26,8 @@ from embedder.dashboard.workspace import drop_idle, workspaces
 MAX_SECONDS_BETWEEN_SWEEPS = 60
 FOREIGN_HOST = (
     "This server does not answer to that name. Open it by the address that it printed. If this is "
-    "the name of your proxy, tunnel or container, start `embedder app` with --allow-host NAME."
+    "the name of your proxy, tunnel or container, start `embedder app` with --allow-host NAME, or "
+    'put EMBEDDER_ALLOWED_HOSTS = "NAME" at the top of its secrets.'
 )
 FOREIGN_ORIGIN = (
     "This server answers only its own pages. A proxy must pass on the Host header, with its port."
@@ -108,6 +109,8 @@ def middleware() -> list[Middleware]:
 
     With sign-in, secrets that are missing or wrong stop the server here, before it listens.
     """
+    # Streamlit makes the top-level secrets environment variables, so they can stand for flags.
+    st.secrets.load_if_toml_exists()
     names = {*launcher.allowed_hosts(), str(st.get_option("server.address")).lower()}
     if launcher.is_open_to_everyone():
         machine = socket.gethostname().lower()
@@ -117,7 +120,13 @@ def middleware() -> list[Middleware]:
         visitors.providers()
         visitors.rules()
         names.add(visitors.public_name())
-        steps = [_uploads_need_sign_in, sign_in.check_ticket, sign_in.return_to_link, *steps]
+        steps = [
+            _uploads_need_sign_in,
+            sign_in.check_ticket,
+            sign_in.return_to_link,
+            sign_in.explain_outage,
+            *steps,
+        ]
     guards = [Middleware(_own_pages_only, names)]
     if sys.platform == "linux" and not launcher.serves_others():
         guards.append(Middleware(_own_account_only))

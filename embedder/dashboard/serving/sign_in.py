@@ -7,6 +7,7 @@ without a ticket is refused: should Streamlit change its store, downloads fail, 
 
 import threading
 from dataclasses import dataclass
+from html import escape
 from typing import NoReturn
 from urllib.parse import urlencode
 
@@ -14,7 +15,7 @@ import streamlit as st
 from cachetools import LRUCache
 from starlette.middleware.base import RequestResponseEndpoint
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
 from embedder.dashboard.access import library_of, opened_runs
 from embedder.dashboard.server import COOKIE, base_path, visitor_key
@@ -31,6 +32,10 @@ from embedder.dashboard.text import md
 
 # The link that led each browser to sign-in. A cookie would be too small for a long selection.
 _links: LRUCache[str, str] = LRUCache(1000)
+_OUTAGE = """<!doctype html><html lang="en"><title>Sign in to Embedder</title>
+<body style="font-family: system-ui, sans-serif; margin: 3rem"><h1>Sign-in is not working</h1>
+<p>The sign-in provider did not answer. Try again in a minute, or tell whoever runs this server.
+<p><a href="{}">Back to Embedder</a>"""
 
 
 def ask_to_sign_in(page: str, reason: SignedOut | NotAdmitted) -> NoReturn:
@@ -65,6 +70,14 @@ async def return_to_link(request: Request, call_next: RequestResponseEndpoint) -
     ):
         return RedirectResponse(base_path() + link)
     return await call_next(request)
+
+
+async def explain_outage(request: Request, call_next: RequestResponseEndpoint) -> Response:
+    """Replace Streamlit's bare error, which it gives when the provider does not answer."""
+    response = await call_next(request)
+    if request.url.path == f"{base_path()}auth/login" and response.status_code >= 400:
+        return HTMLResponse(_OUTAGE.format(escape(base_path())), 502)
+    return response
 
 
 @dataclass
