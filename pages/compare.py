@@ -21,6 +21,8 @@ from embedder.runs import VIEWS, View
 from embedder.runs.library import Entry
 from embedder.runs.manifest import NO_TARGET
 
+HOW_PIXELS, HOW_LETTERS = 480, 70
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -117,6 +119,11 @@ moved = f"distance ({unit})" if unit else "distance"
 table = table.sort_values(["changed", "distance"], ascending=False)
 table = table.rename(columns={"distance": moved})
 formats = {moved: st.column_config.NumberColumn(format=number_format)}
-st.dataframe(table, hide_index=True, placeholder="", column_config=formats)
+formats["how"] = st.column_config.TextColumn(width=HOW_PIXELS)
+# A grid wraps its text only in rows that are tall enough for it.
+n_lines = 1 + max(map(len, table.get("how", ())), default=0) // HOW_LETTERS
+st.dataframe(
+    table, hide_index=True, placeholder="", column_config=formats, row_height=15 + 20 * n_lines
+)
 direction = {"from": titles[first.id], "to": titles[second.id]}
 offer_table(table.assign(**direction), f"{name} changes from {first.name} to {second.name}")

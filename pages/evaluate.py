@@ -128,7 +128,7 @@ def show_result(evaluated: Started, result: Evaluation) -> None:
             icon=":material/history:",
         )
     (st.success if result.embeddings_win() else st.info)(f"**{md(result.conclusion())}**")
-    left, right = st.columns([10, 11])
+    left, right = st.columns([2, 3])
     right.dataframe(result.grid(), hide_index=True, row_height=25, height="content")
     with left:
         st.plotly_chart(evaluation_figure(result), config=toolbar("evaluation"))

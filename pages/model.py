@@ -90,7 +90,9 @@ def show_network(run: TargetRun) -> None:
     network = run.manifest.network
     with st.container(border=True, gap=None):
         st.markdown("**The network**")
-        st.plotly_chart(model.network_figure(run), config=toolbar("network"))
+        st.container(key="network").plotly_chart(
+            model.network_figure(run), config=toolbar("network")
+        )
         averaged = (
             f" A prediction is the average of {network.members} such networks."
             if network.members > 1

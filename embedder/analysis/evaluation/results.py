@@ -9,6 +9,7 @@ import pandas as pd
 from embedder.analysis.evaluation.encodings import EMBEDDINGS, ENCODINGS
 from embedder.analysis.evaluation.fold import FoldResult, Outcome
 from embedder.analysis.evaluation.models import MODELS
+from embedder.analysis.figure_text import round_number
 from embedder.analysis.verdicts import METRIC_NAMES
 from embedder.network.encoding.target import Target
 
@@ -185,12 +186,23 @@ class Evaluation:
             lines.append((cell.model, cell.encoding, self.shown(cell), seconds, cell.n_features))
         lines.append((self.baseline.model, "", self.shown(self.baseline), "", 0))
         titles = ["model", "encoding", self.metric_line, "seconds", "features"]
-        return pd.DataFrame(lines, columns=titles)
+        grid = pd.DataFrame(lines, columns=titles)
+        if self._has_plain_error:
+            cells = (*self.cells, self.baseline)
+            misses = ["" if c.skipped else round_number(c.score("mae")) for c in cells]
+            grid.insert(3, "off by", misses)
+        return grid
+
+    @property
+    def _has_plain_error(self) -> bool:
+        return self.metric != "mae" and "mae" in self.baseline.folds
 
     def footnote(self) -> str:
+        off_by = f' "Off by" is the average miss, in the units of {self.target.name}.'
         return (
             f"{self.n_rows:,} rows, scored on {self.split}. ± is the spread over the folds. "
             "Seconds are for one fold, and include learning the encoding."
+            + (off_by if self._has_plain_error else "")
         )
 
     def _rounded(self, score: float) -> str:

@@ -68,6 +68,7 @@ def test_no_cell_beats_the_baseline_on_a_target_of_pure_chance(small):
         assert luck < 3 / np.sqrt(5_000)
     assert not result.embeddings_win()
     assert result.conclusion().startswith("Embeddings do not help here, and nothing else does")
+    assert float(result.grid()["off by"].iloc[-1]) == pytest.approx(frame["y"].abs().mean(), 0.02)
 
 
 def test_classes_on_a_sample_with_cells_that_do_not_fit(shops, small, monkeypatch):
