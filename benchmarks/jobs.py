@@ -38,7 +38,7 @@ def time_jobs(name: str, path: Path) -> list[float]:
     run = timed(embedder.train, table, library=False, **CHOICES[name])
     timed(run.summary)
     for column in run.columns:
-        timed(embedder.plot, run, column)
+        timed(embedder.plot(run, column)._repr_html_)
     times[-len(run.columns) :] = [max(times[-len(run.columns) :])]
     timed(run.segments, max(run.columns, key=lambda column: len(run.vectors(column))))
     timed(report_html, run)

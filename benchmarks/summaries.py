@@ -128,7 +128,10 @@ def print_corpus(seed: int, n: int = 20) -> None:
         and (target := suggest_target(table, profile_columns(table)))
     )
     for name, table, target in islice(usable, n):
-        told = sentences(embedder.train(table, target, library=False))
+        try:
+            told = sentences(embedder.train(table, target, library=False))
+        except embedder.EmbedderError as error:
+            told = [f"Refused: {error}"]
         print_row(name, target, " ".join(told) or "(nothing)")
 
 
@@ -136,13 +139,12 @@ def main() -> None:
     if sys.argv[1:2] == ["corpus"]:
         print_corpus(int(sys.argv[2]) if sys.argv[2:] else 0)
         return
-    print_header("Table", "Findings there", "Missing", "Unwanted", "Words")
+    print_header("Table", "Findings there", "Missing", "Unwanted", "Words", "Summary")
     for name, path in tables_at_hand().items():
         told = sentences(embedder.train(path, **CHOICES[name], library=False))
-        expected, text = (
-            EXPECTED[name](pd.read_csv(path, low_memory=False, encoding_errors="replace")),
-            " ".join(told),
-        )
+        form = {"sep": ";", "decimal": ","} if name == "superstore" else {}
+        rows = pd.read_csv(path, low_memory=False, encoding_errors="replace", **form)
+        expected, text = EXPECTED[name](rows), " ".join(told)
         missing = [parts for parts in expected if not any(all(p in s for p in parts) for s in told)]
         unwanted = [word for word in UNWANTED if word in text]
         print_row(
@@ -151,6 +153,7 @@ def main() -> None:
             missing,
             unwanted,
             len(text.split()),
+            text,
         )
 
 

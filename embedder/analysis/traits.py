@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -68,7 +68,7 @@ class Trait:
     def feature(self) -> int:
         return self.levels[0] if self.levels else 0
 
-    @property
+    @cached_property
     def values(self) -> tuple[float, float]:
         """Each side's plain mean, or its share of the level."""
         block = self.column.plain_means(self.measure)
@@ -80,7 +80,7 @@ class Trait:
         first, second = self.values
         return first - second
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The gap in standard deviations, taking that of a share as a half."""
         block = self.column.blocks[self.measure]

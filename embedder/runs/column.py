@@ -190,10 +190,15 @@ class Column:
 
     def plain_means(self, measure: Measure) -> Block:
         """Return a measure's block in the table's own units: shares, or a number's means."""
-        if measure.levels:
-            return self.blocks[measure]
-        means = self.arrays.profile[:, self.facts.feature_places[measure]][:, 1:]
-        return replace(self.blocks[measure], means=means.astype(float))
+        return self.blocks[measure] if measure.levels else self._number_means[measure]
+
+    @cached_property
+    def _number_means(self) -> dict[Measure, Block]:
+        return {
+            m: replace(self.blocks[m], means=self.arrays.profile[:, place][:, 1:].astype(float))
+            for m, place in self.facts.feature_places.items()
+            if not m.levels and m in self.blocks
+        }
 
     @cached_property
     def profile(self) -> Profile:

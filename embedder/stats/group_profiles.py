@@ -35,12 +35,13 @@ class Block:
     def mean_of(self, codes: Sequence[int] | slice) -> np.ndarray:
         """Return the mean over all the rows of these categories, as (k,)."""
         chosen = codes if isinstance(codes, slice) else np.array(codes, int)
-        means = self.means[chosen]
-        weights = np.isfinite(means) * self.weights[chosen, None]
-        totals = weights.sum(axis=0)
-        return np.asarray(
-            (np.nan_to_num(means) * weights).sum(axis=0) / np.where(totals, totals, np.nan)
-        )
+        sums, totals = self._sums_and_weights[:, chosen].sum(axis=1)
+        return np.asarray(sums / np.where(totals, totals, np.nan))
+
+    @cached_property
+    def _sums_and_weights(self) -> np.ndarray:
+        weights = np.isfinite(self.means) * self.weights[:, None]
+        return np.array([np.nan_to_num(self.means) * weights, weights])
 
     @cached_property
     def overall(self) -> np.ndarray:
@@ -73,12 +74,18 @@ class Block:
 
     @property
     def z(self) -> float:
-        """The z-score of a one-way analysis of variance, with Satterthwaite's freedom."""
-        (squares, freedom), shares, n_features = self._squares_and_freedom, self.overall, 1.0
+        """The z-score of a one-way analysis of variance, with Satterthwaite's freedom.
+
+        One rare value in a small category is far more likely than χ² allows, so each category's
+        part is capped.
+        """
+        (_, freedom), shares, n_features = self._squares_and_freedom, self.overall, 1.0
         if self.are_shares:
             of_covariances = np.sum(shares**2) - 2 * np.sum(shares**3) + np.sum(shares**2) ** 2
             n_features = max(1.0, self.variances.sum() ** 2 / max(of_covariances, 1e-12))
-        return significance.z_of_chi_squared(squares * n_features, freedom * n_features)
+        parts = n_features * self.cases * np.sum(self.departures**2, axis=1)
+        caps = np.maximum(n_features + 8 * np.sqrt(n_features), self.cases / 4)
+        return significance.z_of_chi_squared(np.minimum(parts, caps).sum(), freedom * n_features)
 
     @cached_property
     def shrinkage(self) -> np.ndarray:

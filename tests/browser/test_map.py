@@ -336,7 +336,7 @@ def test_a_saved_picture_carries_its_verdict_and_warning(open_map, stores_run):
     page.get_by_label("Save the picture").click()
     png, svg = (saved(page, kind) for kind in ("PNG", "SVG"))
     assert png.startswith(b"\x89PNG") and len(png) > 20_000
-    for text in ("lottery makes little or no difference", "Do not read this", "mean sales"):
+    for text in ("Lottery makes little or no difference", "Do not read this", "mean sales"):
         assert text.encode() in svg
 
 
