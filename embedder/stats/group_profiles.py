@@ -60,15 +60,18 @@ class Block:
         return np.asarray(np.nan_to_num(self.means - self.overall) / np.sqrt(self.variances.sum()))
 
     @cached_property
-    def _squares_and_freedom(self) -> tuple[float, int]:
-        return float(self.cases @ np.sum(self.departures**2, axis=1)), int(
-            np.count_nonzero(self.cases)
-        ) - 1
+    def _squares(self) -> np.ndarray:
+        """Each category's part of the sum of squares between categories."""
+        return np.asarray(self.cases * np.sum(self.departures**2, axis=1))
+
+    @property
+    def _freedom(self) -> int:
+        return int(np.count_nonzero(self.cases)) - 1
 
     @cached_property
     def between(self) -> float:
         """The share of the variance that lies between categories, by the method of moments."""
-        (squares, freedom), total = self._squares_and_freedom, self.cases.sum()
+        squares, freedom, total = self._squares.sum(), self._freedom, self.cases.sum()
         room = total - self.cases @ self.cases / max(total, 1e-300) - freedom
         return float(np.clip((squares - freedom) / room, 0, 1)) if room > 0 else 0.0
 
@@ -79,13 +82,13 @@ class Block:
         One rare value in a small category is far more likely than χ² allows, so each category's
         part is capped.
         """
-        (_, freedom), shares, n_features = self._squares_and_freedom, self.overall, 1.0
+        shares, n_features = self.overall, 1.0
         if self.are_shares:
             of_covariances = np.sum(shares**2) - 2 * np.sum(shares**3) + np.sum(shares**2) ** 2
             n_features = max(1.0, self.variances.sum() ** 2 / max(of_covariances, 1e-12))
-        parts = n_features * self.cases * np.sum(self.departures**2, axis=1)
         caps = np.maximum(n_features + 8 * np.sqrt(n_features), self.cases / 4)
-        return significance.z_of_chi_squared(np.minimum(parts, caps).sum(), freedom * n_features)
+        squares = np.minimum(n_features * self._squares, caps).sum()
+        return significance.z_of_chi_squared(squares, self._freedom * n_features)
 
     @cached_property
     def shrinkage(self) -> np.ndarray:
