@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from embedder.analysis import figure_text
 from embedder.analysis.claim_text import level_list, of_class
@@ -388,7 +387,9 @@ def _compare_by_rank(
     The ranks are of the plain figures, so that a pivot table gives the same ones.
     """
     before, after = (
-        rankdata(-column.means[shared, main_output(column)], method="min")
+        pd.Series(-column.means[shared, main_output(column)])
+        .rank(method="min", na_option="bottom")
+        .to_numpy(int)
         for column, shared in zip(columns, codes, strict=True)
     )
     (best_before, worst_before), (best_after, worst_after) = map(

@@ -18,8 +18,10 @@ This module is the TensorFlow version, which `training_loop.py` trains. Its twin
 TensorFlow. `keras_model.py` builds it once more for export. Change all three together.
 """
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from embedder.network.specification import Architecture
@@ -34,17 +36,31 @@ def look_up(table: Any, codes: Any) -> Any:
     return tf.gather(table, codes)
 
 
+def concatenate(net: Architecture, vectors: Any) -> Any:
+    """Join the first `net.widths[i]` dimensions of each column i, as (rows, sum of the widths).
+
+    This is one gather, and its gradient is another. A slice for each column would take XLA three
+    times as long to compile on a wide table.
+    """
+    is_used = (np.arange(net.table_width) < np.array(net.widths)[:, None]).ravel()
+    used, sources = np.flatnonzero(is_used), np.cumsum(is_used) - 1
+
+    def select(flat: Any) -> tuple[Any, Callable[[Any], Any]]:
+        def gradient(by_selected: Any) -> Any:
+            return tf.gather(by_selected, sources.astype("i4"), axis=1) * is_used.astype("f4")
+
+        return tf.gather(flat, used.astype("i4"), axis=1), gradient
+
+    return tf.custom_gradient(select)(tf.reshape(vectors, [-1, len(is_used)]))
+
+
 def forward(net: Architecture, dense: list[Any], vectors: Any, numbers: Any, seed: Any) -> Any:
     """Concatenate the embeddings and the numbers, and pass them through the dense layers.
 
-    `dense` is [kernel, bias, kernel, bias, ...]. `vectors` come from `look_up`, and column i
-    uses their first `net.widths[i]` dimensions. Dropout applies where a `seed` is given.
-    The result has the shape (rows, outputs).
+    `dense` is [kernel, bias, kernel, bias, ...]. `vectors` come from `look_up`. Dropout applies
+    where a `seed` is given. The result has the shape (rows, outputs).
     """
-    # Slicing each column out of the whole would give each a gradient the size of the whole.
-    columns = tf.unstack(vectors, len(net.widths), axis=1)
-    parts = [column[:, :width] for column, width in zip(columns, net.widths, strict=True)]
-    values = tf.concat([*parts, numbers], axis=-1)
+    values = tf.concat([concatenate(net, vectors), numbers], axis=-1)
     for layer in range(len(net.layers)):
         values = tf.nn.relu(values @ dense[2 * layer] + dense[2 * layer + 1])
         if net.dropout and seed is not None:

@@ -60,7 +60,8 @@ class Weights:
         `sums` is overwritten.
         """
         for kernel, bias in zip(self.kernels[1:], self.biases[1:], strict=True):
-            sums = np.maximum(sums, 0, out=sums) @ kernel[member]
+            # This is ReLU. NumPy's `maximum` takes four times as long against a scalar.
+            sums = sums.clip(0, np.inf, out=sums) @ kernel[member]
             sums += bias[member]
         return sigmoid(sums) if self.sigmoid_output else sums
 

@@ -16,16 +16,19 @@ def n_neighbours(n_categories: int) -> int:
 
 
 def nearest(points: np.ndarray, k: int, queries: np.ndarray | None = None) -> np.ndarray:
-    """Return the `k` nearest other points of each queried point, as (n_queries, k), in no order."""
-    queries = np.arange(len(points)) if queries is None else queries
-    points = points - points.mean(axis=0, dtype=np.float64)
-    lengths = np.einsum("ij,ij->i", points, points)
+    """Return the `k` nearest other points of each queried point, as (n_queries, k), in no order.
+
+    `points` is (n, n_axes), or a stack of such sets, which then gives a stack of results.
+    """
+    queries = np.arange(points.shape[-2]) if queries is None else queries
+    points = points - points.mean(axis=-2, dtype=np.float64, keepdims=True)
+    lengths = np.einsum("...ij,...ij->...i", points, points)[..., None, :]
     neighbours = []
-    for block in np.array_split(queries, 1 + len(queries) * len(points) // MAX_DISTANCES):
-        distances = lengths - 2 * points[block] @ points.T
-        distances[np.arange(len(block)), block] = np.inf
-        neighbours.append(np.argpartition(distances, k - 1, axis=1)[:, :k].copy())
-    return np.concatenate(neighbours)
+    for block in np.array_split(queries, 1 + len(queries) * lengths.size // MAX_DISTANCES):
+        distances = lengths - 2 * points[..., block, :] @ points.swapaxes(-1, -2)
+        distances[..., np.arange(len(block)), block] = np.inf
+        neighbours.append(np.argpartition(distances, k - 1)[..., :k].copy())
+    return np.concatenate(neighbours, axis=-2)
 
 
 def kept_shares(
@@ -33,13 +36,13 @@ def kept_shares(
 ) -> np.ndarray:
     """Return, for each queried point, the share of its `k` nearest that both sets agree on."""
     before, after = nearest(one, k, queries), nearest(other, k, queries)
-    return (before[:, :, None] == after[:, None, :]).any(axis=2).mean(axis=1)
+    return (before[..., :, None] == after[..., None, :]).any(axis=-1).mean(axis=-1)
 
 
 def shared_neighbours(one: np.ndarray, other: np.ndarray, k: int) -> float:
     """Return the mean of `kept_shares`, over a fixed sample of points if there are thousands."""
-    n_queries = max(100, 1_500_000 // len(one))
-    queries = np.random.default_rng(0).permutation(len(one))[:n_queries]
+    n = one.shape[-2]
+    queries = np.random.default_rng(0).permutation(n)[: max(100, 1_500_000 // n)]
     return float(kept_shares(one, other, k, queries).mean())
 
 
@@ -64,12 +67,10 @@ def replication(vectors: np.ndarray, halves: np.ndarray, placed: np.ndarray) -> 
     # The vectors hold a whole run's error, and the middle of two runs holds only half of it.
     spread = np.maximum(vectors.var(axis=0), 1e-30)
     middle = vectors * np.sqrt(np.clip(1 - noise.var(axis=0) / spread / 2, 0.25, 1))
-    rng, shares = np.random.default_rng(0), list[float]()
-    for _ in range(max(1, SIMULATED_CATEGORIES // n)):
-        # One draw says little about a few categories. Flipping signs gives equally likely draws.
-        signs = rng.choice([-1, 1], (n, 1)) if shares else 1
-        apart = signs * noise / np.sqrt(2)
-        shares.append(shared_neighbours(middle + apart, middle - apart, n_neighbours(n)))
+    # One draw says little about a few categories. Flipping signs gives equally likely draws.
+    flips = np.random.default_rng(0).choice([-1, 1], (max(0, SIMULATED_CATEGORIES // n - 1), n, 1))
+    apart = np.concatenate([noise[None], flips * noise]) / np.sqrt(2)
+    simulated = shared_neighbours(middle + apart, middle - apart, n_neighbours(n))
     halves_weight = min(1, FEW_CATEGORIES / n) / 2
     between_halves = shared_neighbours(halves[0, placed], halves[1, placed], n_neighbours(n))
-    return float((1 - halves_weight) * np.mean(shares) + halves_weight * between_halves)
+    return float((1 - halves_weight) * simulated + halves_weight * between_halves)

@@ -13,8 +13,9 @@ import numpy as np
 
 from embedder.network.families import Family
 from embedder.network.specification import Rows
-from embedder.training.diagnostics.sample import averages, for_each_network, totals
+from embedder.training.diagnostics.sample import averages, totals
 from embedder.training.scoring import z_of_gain
+from embedder.training.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ def fit_together(
                 outputs += step.take(cells.of_row, axis=0)
         return outputs, tables
 
-    outputs, tables = zip(*for_each_network(fit_member, range(len(validator.checks))), strict=True)
+    outputs, tables = zip(*in_threads(fit_member, range(len(validator.checks))), strict=True)
     return np.stack(outputs), [
         np.mean(by_member, axis=0) for by_member in zip(*tables, strict=True)
     ]

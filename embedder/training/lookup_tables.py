@@ -24,9 +24,9 @@ from embedder.network.encoding.lookup_tables import MAX_KEY, Combination, Correc
 from embedder.network.specification import Rows
 from embedder.network.weights import Weights
 from embedder.training.backfitting import Backfit, Cells, Validator, fit_together
-from embedder.training.diagnostics.sample import for_each_network
 from embedder.training.preparation import Prepared
 from embedder.training.row_assignment import EVERYONE
+from embedder.training.threads import in_threads
 
 # No shift may rest on one row, which it would reveal. That costs 0.005 of AUC on rare ids.
 LEAST_ROWS = 2
@@ -201,7 +201,7 @@ def _with_wide_part(
 def _most_promising(fit: Backfit, candidates: list[Candidate]) -> list[Candidate]:
     """Return the candidates that gain enough, the best first, by a few members and priors."""
     n_members = min(len(fit.outputs), math.ceil(SCREENING_ROWS / len(fit.validator.checks[0])))
-    gains = for_each_network(
+    gains = in_threads(
         lambda index: (
             fit.best_shifts(candidates[index].cells, SCREENING_PRIORS, n_members)[0].share
         ),
@@ -266,7 +266,7 @@ def fit_corrections(
     )
     rows = prepared.rows[numbers]
     checks = [np.searchsorted(numbers, member_rows) for member_rows in scored]
-    outputs = for_each_network(
+    outputs = in_threads(
         lambda member: weights.member_outputs(member, rows.codes, rows.numbers), range(len(scored))
     )
     clusters = None if prepared.plan.clusters is None else prepared.plan.clusters[numbers]

@@ -10,7 +10,7 @@ second step.
 
 import secrets
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -33,6 +33,7 @@ from embedder.tables.roles import Roles, input_questions, warnings_about
 from embedder.tables.roles.identifiers import label_lookups
 from embedder.tables.roles.leakage.fixed_rows import fixed_outside
 from embedder.training import scoring
+from embedder.training.diagnostics.categorical import ColumnDiagnostics
 from embedder.training.diagnostics.columns import Diagnostics
 from embedder.training.diagnostics.glm import MainEffects, fit_main_effects
 from embedder.training.diagnostics.sample import outputs_in_turns
@@ -42,6 +43,7 @@ from embedder.training.outliers import outlier_note
 from embedder.training.preparation import Prepared, prepare
 from embedder.training.row_assignment import outlier_rows
 from embedder.training.table import TrainingTable, decision_notes
+from embedder.training.threads import single_threaded_blas, thread_pool
 
 FITTING_SHARE = 0.9
 ROWS_TO_BALANCE = 200_000
@@ -185,6 +187,7 @@ def fit_model(
     return _fit_prepared(source, roles, settings, prepared, listener, started)
 
 
+@single_threaded_blas()
 def feature_run(model: FittedModel, view: View) -> TargetRun:
     """Return a partial run that gives the features of one view, and uncorrected predictions.
 
@@ -194,12 +197,13 @@ def feature_run(model: FittedModel, view: View) -> TargetRun:
     diagnostics, encoder = model.diagnostics, model.prepared.encoder
     columns, arrays = [], model.layer_arrays() | model.prepared.fingerprints
     for index, name in enumerate(diagnostics.sample.categorical):
-        known = diagnostics.fitted_arrays(name)
+        column = ColumnDiagnostics(diagnostics, name)
+        known = column.fitted_arrays()
         if view != "weights":
-            known |= diagnostics.views(name).arrays
+            known |= column.views.arrays
         if view == "effect" and encoder.target.log:
             # These features have one more axis, which is fitted to the adjusted means.
-            known |= diagnostics.adjusted(name).arrays
+            known |= column.adjusted.arrays
         columns.append(TargetFacts.model_construct(width=known["embedding"].shape[-1], same_as=()))
         empty = dict.fromkeys(TargetArrays.specs(), np.empty(0))
         arrays |= TargetArrays(**empty | known).to_stored(index)
@@ -211,20 +215,23 @@ def feature_run(model: FittedModel, view: View) -> TargetRun:
     return TargetRun(manifest, arrays)
 
 
+@single_threaded_blas()
 def diagnose(model: FittedModel, listener: Listener = ignore_progress) -> TargetRun:
     """Run all the diagnostics, fit the look-up corrections, and return the whole run."""
     started, curve = time.monotonic(), model.network.curve
     source, roles, prepared = model.source, model.roles, model.prepared
     diagnostics, names = model.diagnostics, model.diagnostics.sample.categorical
     listener(Progress("Testing which columns matter", FITTING_SHARE, curve))
-    corrections, outputs = fit_corrections(prepared, model.weights, diagnostics.ranked)
     columns, arrays = [], dict[str, np.ndarray]()
-    for index, name in enumerate(names):
-        facts, column_arrays = diagnostics.describe(name)
-        columns.append(facts)
-        arrays |= column_arrays.to_stored(index)
-        done = FITTING_SHARE + (1 - FITTING_SHARE) * len(columns) / len(names)
-        listener(Progress("Working out the maps", done, curve))
+    with thread_pool(1) as background:
+        correcting = background.submit(fit_corrections, prepared, model.weights, diagnostics.ranked)
+        for index, name in enumerate(names):
+            facts, column_arrays = ColumnDiagnostics(diagnostics, name).describe()
+            columns.append(facts)
+            arrays |= column_arrays.to_stored(index)
+            done = FITTING_SHARE + (1 - FITTING_SHARE) * len(columns) / len(names)
+            listener(Progress("Working out the maps", done, curve))
+        corrections, outputs = correcting.result()
     arrays |= model.layer_arrays() | corrections.to_stored() | prepared.fingerprints
     for array in arrays.values():
         array.flags.writeable = False
@@ -264,7 +271,7 @@ def train_run(
     warm_up()
     with (
         closing(prepare(source, roles, settings, listener)) as prepared,
-        ThreadPoolExecutor(1) as background,
+        thread_pool(1) as background,
     ):
         # The linear model needs no network, so it is fitted while the training loop compiles.
         effects = background.submit(

@@ -65,7 +65,7 @@ def test_the_t_test_of_a_mean(rows):
 def wald(rows, design, values, weights, scale, tested, *, is_constant):
     matrix = sparse.csr_array(design)
     fit = fit_irls(Design(matrix, {}, {}), np.asarray(values, float), weights, scale, len(rows))
-    inverse, effects = fit.inverse(), fit.coefficients[tested]
+    inverse, effects = np.linalg.inv(fit.products), fit.coefficients[tested]
     dispersion, freedom = clustered_dispersion(
         matrix,
         inverse,

@@ -17,11 +17,10 @@ from embedder.training.diagnostics.cells import NO_LEVEL, CellTotals, cell_error
 from embedder.training.diagnostics.counterfactuals import Counterfactuals
 from embedder.training.diagnostics.sample import (
     DiagnosticSample,
-    averages,
-    for_each_network,
     totals,
 )
 from embedder.training.diagnostics.views import Views
+from embedder.training.threads import in_threads
 
 # Only this many categories are put through the network. Four for each axis of the effect view are
 # enough to fit the linear map that extends their figures to the rest.
@@ -71,11 +70,11 @@ def _anchor_outputs(
         cells, rows = [], []
         for (levels, n_levels), offset in zip(groups, offsets, strict=False):
             taken = order[:n_taken][levels[order[:n_taken]] != NO_LEVEL]
-            short = np.bincount(levels[taken], minlength=n_levels) < MIN_LEVEL_ROWS
-            rest = order[n_taken:][np.append(short, False)[levels[order[n_taken:]]]]
+            lacking = MIN_LEVEL_ROWS - np.bincount(levels[taken], minlength=n_levels)
+            rest = order[n_taken:][np.append(lacking > 0, False)[levels[order[n_taken:]]]]
             rest = rest[np.argsort(levels[rest], kind="stable")]
             ranks = np.arange(len(rest)) - np.searchsorted(levels[rest], levels[rest])
-            rows.append(np.concatenate([taken, rest[ranks < MIN_LEVEL_ROWS]]))
+            rows.append(np.concatenate([taken, rest[ranks < lacking[levels[rest]]]]))
             cells.append(offset + levels[rows[-1]])
         used, places = np.unique(np.concatenate(rows), return_inverse=True)
         weights = sample.row_weights[used]
@@ -85,15 +84,14 @@ def _anchor_outputs(
         responses = family.levels(counterfactuals.responses(member, anchors, used))
         sums = members @ responses.transpose(1, 0, 2).reshape(len(used), -1)
         # Members differ most on heavy rows, so the control variate is this member's own prediction.
-        real = sample.rows[used]
-        fitted = family.levels(sample.weights.member_outputs(member, real.codes, real.numbers))
+        fitted = family.levels(sample.outputs_of(member)[used])
         centred = fitted - np.average(fitted, axis=0, weights=weights)
         moments = np.array(
             [np.sum(weights @ (centred * x)) for x in (responses.mean(axis=0), centred)]
         )
         return sums, members @ fitted, members.sum(axis=1)[:, None], moments
 
-    results = for_each_network(work, range(n_members))
+    results = in_threads(work, range(n_members))
     sums, fitted, counts, moments = (np.sum(part, axis=0) for part in zip(*results, strict=True))
     counts = np.where(counts, counts, np.nan)
     means = (sums / counts).reshape(len(counts), len(anchors), -1).transpose(1, 0, 2)
@@ -142,14 +140,15 @@ def _confounders(counterfactuals: Counterfactuals, adjusted: np.ndarray) -> dict
     rest -= np.average(rest, axis=0, weights=weights)
     weighted = rest * weights[:, None]
     counts = np.bincount(codes, weights, counterfactuals.n)[:, None]
-    gaps = np.nan_to_num(averages(codes, rest, counterfactuals.n, weights))
+    shares = weights[:, None] / counts[codes]
+    gaps = totals(codes, rest * shares, counterfactuals.n)
     lifts, explained = {}, {}
     for other in counterfactuals.swap.held:
         bins, n_bins = sample.bins[other][rows], sample.sizes[other]
         # A row is left out of its own level's mean, or a column of rare ids would explain anything.
         others = totals(bins, weighted, n_bins)[bins] - weighted
         lift = others / np.bincount(bins, weights)[bins, None]
-        lifts[other] = np.nan_to_num(averages(codes, lift, counterfactuals.n, weights))
+        lifts[other] = totals(codes, lift * shares, counterfactuals.n)
         left = np.sum(counts * (gaps - lifts[other]) ** 2)
         explained[other] = 1 - left / max(np.sum(counts * gaps**2), 1e-12)
     best = sorted(explained, key=lambda other: -explained[other])[:MAX_EXPLAINING]

@@ -4,9 +4,11 @@ The adjusted figures are accumulated local effects (Apley and Zhu 2020). A row i
 to the next band, so the network is not asked about rows that are unlike any real one.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
-from embedder.training.diagnostics.sample import DiagnosticSample, outputs_in_turns
+from embedder.training.diagnostics.sample import DiagnosticSample, averages, outputs_in_turns
 
 N_MOVED = 6_000
 
@@ -24,17 +26,17 @@ def adjusted_levels(
     features = slice(
         *(end - first_number for end in (sample.spans[name].start, sample.spans[name].stop))
     )
-    steps = np.zeros((len(weights), family.n_outputs))
-    for band in range(1, len(weights)):
-        moved = np.flatnonzero((bands == band - 1) | (bands == band))[: N_MOVED // len(weights)]
-        means = []
-        for donors in (np.flatnonzero(bands == band - 1), np.flatnonzero(bands == band)):
-            rows = sample.rows[moved]
-            rows.numbers[:, features] = sample.rows.numbers[np.resize(donors, len(moved)), features]
-            levels = family.levels(outputs_in_turns(members, rows))
-            means.append(np.average(levels, axis=0, weights=rows.weight))
-        steps[band] = np.diff(family.link(np.array(means)), axis=0)[0]
-    outputs = np.cumsum(steps, axis=0)
+    rows_of = [np.flatnonzero(bands == band) for band in range(len(weights))]
+    moved = [np.union1d(*pair)[: N_MOVED // len(weights)] for pair in pairwise(rows_of)]
+    step_of_row = np.repeat(np.arange(len(moved)), list(map(len, moved)))
+    rows, ends = sample.rows[np.concatenate(moved)], []
+    # The rows of each two neighbouring bands take the values of the lower, and then of the upper.
+    for donors in (rows_of[:-1], rows_of[1:]):
+        drawn = np.concatenate(list(map(np.resize, donors, map(len, moved))))
+        rows.numbers[:, features] = sample.rows.numbers[drawn, features]
+        levels = family.levels(outputs_in_turns(members, rows))
+        ends.append(family.link(averages(step_of_row, levels, len(moved), rows.weight)))
+    outputs = np.cumsum([np.zeros(family.n_outputs), *(ends[1] - ends[0])], axis=0)
     for _ in range(20):
         mean = np.average(family.levels(outputs), axis=0, weights=weights)
         outputs += np.diff(family.link(np.array([mean, overall])), axis=0)

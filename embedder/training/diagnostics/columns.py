@@ -1,28 +1,23 @@
-"""Works out what a run stores about each input, while the rows are still at hand.
+"""The diagnostics that concern all inputs together: their tests, ranking and cross-tables.
 
-The steps depend on one another as follows. The views need only the network and the dependence
-between the inputs. The ranking of the inputs needs the tests of importance. The cross-tables need
-the ranking, and the adjusted means need both the views and the cross-tables.
+The ranking of the inputs needs the tests of importance, and the cross-tables need the ranking.
+`categorical.py` builds on these for one column at a time.
 """
 
 from collections.abc import Iterator
 from concurrent.futures import Future
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from embedder.network.weights import Weights
-from embedder.runs.arrays import TargetArrays, unknown
-from embedder.runs.manifest import VIEWS, Bands, TargetFacts, as_rows
+from embedder.runs.manifest import Bands, as_rows
 from embedder.stats.association import commonest
 from embedder.stats.effect_size import high_over_low
 from embedder.tables.reading import Table
 from embedder.training.clustering import Unit, units_of
 from embedder.training.diagnostics import cells
-from embedder.training.diagnostics.adjusted_means import Adjusted, adjust
 from embedder.training.diagnostics.bands import adjusted_levels
-from embedder.training.diagnostics.counterfactuals import Counterfactuals
 from embedder.training.diagnostics.dependence import MIN_ROWS, Dependence
 from embedder.training.diagnostics.glm import MainEffects, fit_main_effects
 from embedder.training.diagnostics.glm_tests import Addition, GLMTests
@@ -33,19 +28,14 @@ from embedder.training.diagnostics.importance import (
     signals,
 )
 from embedder.training.diagnostics.interactions import Interactions
-from embedder.training.diagnostics.sample import DiagnosticSample, averages
-from embedder.training.diagnostics.views import Views, compute_views
+from embedder.training.diagnostics.sample import DiagnosticSample
 from embedder.training.preparation import Prepared
 from embedder.training.scoring import held_out_deviance
+from embedder.training.threads import in_threads
 
 MAX_COMPANIONS = 20
 # The key of the cross-table with every number. No column has this name.
 NUMBERS = ""
-
-
-def _rounded(ratio: float) -> float:
-    """Round a ratio, so that a copy to share can hold it without giving two means away."""
-    return 1 + float(f"{ratio - 1:.1g}")
 
 
 class Diagnostics:
@@ -71,9 +61,6 @@ class Diagnostics:
             bool(prepared.plan.folds.n_members),
             prepared.diagnostic_rows,
         )
-        self._views: dict[str, Views] = {}
-        self._adjusted: dict[str, Adjusted] = {}
-        self._latest_counterfactuals: Counterfactuals | None = None
 
     @cached_property
     def numbers(self) -> dict[str, np.ndarray]:
@@ -98,9 +85,8 @@ class Diagnostics:
     def associations(self) -> dict[str, Strength]:
         """How strongly each input, taken alone, goes with the target."""
         n_rows = min(len(self.sample), ASSOCIATION_ROWS)
-        return associations(
-            self.sample, {n: self.tests.design_effect(n, n_rows) for n in self.units}
-        )
+        effects = in_threads(partial(self.tests.design_effect, n_rows=n_rows), self.units)
+        return associations(self.sample, dict(zip(self.units, effects, strict=True)))
 
     @cached_property
     def units(self) -> dict[str, Unit]:
@@ -109,7 +95,7 @@ class Diagnostics:
         columns, rows = list(sample.encoder.categorical), sample.row_numbers[: len(sample)]
         return units_of(self.table, roles, columns, sample.positions, rows)
 
-    def _shares_clusters(self, name: str) -> bool:
+    def shares_clusters(self, name: str) -> bool:
         """Whether the held-out rows and the halves share this column's clusters with other rows."""
         return name in self.units and not self.units[name].clusters.are_held_out
 
@@ -129,7 +115,8 @@ class Diagnostics:
     @cached_property
     def additions(self) -> dict[str, Addition]:
         """What each categorical column adds to the other inputs in the linear model."""
-        return {name: self.tests.addition(name) for name in self.sample.categorical}
+        names = self.sample.categorical
+        return dict(zip(names, in_threads(self.tests.addition, names), strict=True))
 
     @cached_property
     def signals(self) -> dict[str, Strength]:
@@ -145,9 +132,7 @@ class Diagnostics:
             clusters = clusters[np.concatenate(prepared.plan.random)]
         strengths = signals(self.sample, self.dependence, held_out, prepared.problem.seed, clusters)
         # The network may have learnt the luck of a day or a store from its other rows.
-        strengths |= {
-            n: Strength(s.share) for n, s in strengths.items() if self._shares_clusters(n)
-        }
+        strengths |= {n: Strength(s.share) for n, s in strengths.items() if self.shares_clusters(n)}
         for name, addition in self.additions.items():
             if addition.z > max(0.0, strengths[name].z):
                 share = max(addition.share, strengths[name].share)
@@ -178,50 +163,6 @@ class Diagnostics:
         cells.tally_rows(sample, list(tallies.values()), prepared.all_rows())
         return tallies
 
-    def views(self, name: str) -> Views:
-        """Return a column's effect and pattern vectors. They need none of the tests."""
-        if name not in self._views:
-            counts = self.prepared.counts[self.sample.categorical.index(name)]
-            self._views[name] = compute_views(self._counterfactuals(name), counts)
-        return self._views[name]
-
-    def adjusted(self, name: str) -> Adjusted:
-        """Return a column's means with the other inputs held equal."""
-        if name not in self._adjusted:
-            prepared, index = self.prepared, self.sample.categorical.index(name)
-            self._adjusted[name] = adjust(
-                self._counterfactuals(name),
-                self.views(name),
-                self.tallies[name],
-                prepared.counts[index],
-                prepared.means[index],
-                self.optimism,
-                self.units[name].clusters.numbers[self.sample.row_numbers]
-                if name in self.units
-                else None,
-            )
-        return self._adjusted[name]
-
-    def fitted_arrays(self, name: str) -> dict[str, np.ndarray]:
-        """Return those of a column's arrays that come straight from the fit."""
-        prepared, index = self.prepared, self.sample.categorical.index(name)
-        embeddings, weights = self.sample.weights.embeddings[index], prepared.weights[index]
-        return {
-            "embedding": embeddings[: self.sample.n_members],
-            "fold_embedding": embeddings[list(self.sample.folds), :-1].transpose(1, 0, 2),
-            "counts": prepared.counts[index],
-            "weights": weights if prepared.encoder.target.is_weighted else unknown(weights.shape),
-            "means": prepared.means[index],
-        }
-
-    def _counterfactuals(self, name: str) -> Counterfactuals:
-        """Return a column's counterfactuals. They are large, so only the latest are kept."""
-        latest = self._latest_counterfactuals
-        if latest is None or latest.swap.name != name:
-            latest = Counterfactuals(self.sample, self.dependence.swap(name))
-            self._latest_counterfactuals = latest
-        return latest
-
     def _importance(self, name: str) -> float:
         """Return the sum of what a column adds and what it explains alone, each from 0 to 1."""
         rise = max(0.0, self.signals[name].share)
@@ -233,7 +174,7 @@ class Diagnostics:
         bound = {name, *dependence.determines[name], *dependence.owners(name)}
         return [other for other in self.ranked if other not in bound]
 
-    def _companion_names(self, name: str) -> list[str]:
+    def companion_names(self, name: str) -> list[str]:
         """Return the columns that describe this one's categories, the most closely tied first."""
         dependence = self.dependence
         others = dict.fromkeys(
@@ -251,26 +192,11 @@ class Diagnostics:
         sample, rows = self.sample, self.sample.enough_for(name, MIN_ROWS)
         return {
             other: commonest(sample.bins[name][rows], sample.bins[other][rows], sample.sizes[name])
-            for other in self._companion_names(name)
+            for other in self.companion_names(name)
             if other in sample.categorical
         }
 
-    def _companions(self, tally: cells.CellTotals) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """Return each category's commonest code or mean in other columns, with its row count."""
-        rows = self.sample.enough_for(tally.name, MIN_ROWS)
-        codes, companions = self.sample.bins[tally.name][rows], {}
-        for other in self._companion_names(tally.name):
-            if other in tally.commonest:
-                companions[other] = tally.commonest[other], tally.commonest_rows[other]
-            else:
-                values = self.numbers[other][rows]
-                known = np.isfinite(values)
-                clipped = np.clip(values[known, None], -1e36, 1e36)
-                means = averages(codes[known], clipped, tally.n)[:, 0]
-                companions[other] = means, np.bincount(codes[known], minlength=tally.n)
-        return companions
-
-    def _ratio(self, figures: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> float:
+    def ratio(self, figures: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> float:
         """Return the highest of the categories' figures over the lowest, in the target's units."""
         family, target = self.sample.family, self.prepared.encoder.target
         if family.is_share:
@@ -279,34 +205,6 @@ class Diagnostics:
             return max(high_over_low(*side, weights) for side in zip(*sides, strict=True))
         base = 0.0 if target.never_negative else target.spread
         return high_over_low(figures[:, 0], errors[:, 0], weights, base)
-
-    def _adjusted_ratio(
-        self, name: str, arrays: dict[str, np.ndarray], weights: np.ndarray
-    ) -> float:
-        """Return the larger of that ratio for the adjusted figures, and for the responses.
-
-        Saturday's mean is much like Monday's, and in any one hour it is not.
-        """
-        family, target = self.sample.family, self.prepared.encoder.target
-        figures = family.in_units(arrays["adjusted"])
-        errors = family.in_units(arrays["adjusted"] + arrays["adjusted_error"]) - figures
-        views = self.views(name)
-        squares = np.sum(views.vectors["pattern"] ** 2 - views.noise["pattern"] ** 2, axis=1)
-        gap = 2 * np.sqrt(max(0.0, np.average(squares, weights=weights))) * target.spread
-        if family.is_share or target.log:
-            of_responses = np.exp(min(gap / 2 if family.is_share else gap, 10))
-        else:
-            of_responses = 1 + gap / max(abs(target.centre), target.spread)
-        return max(self._ratio(figures, errors, weights), float(of_responses))
-
-    def _adjusted_arrays(self, name: str) -> dict[str, np.ndarray]:
-        """Return the adjusted figures, with errors that allow for the adjustment's own."""
-        arrays, moved = dict(self.adjusted(name).arrays), self._counterfactuals(name).swap.moved
-        factors = np.sqrt(self.tests.inflation(name, moved), dtype=np.float32)[:, None]
-        arrays["adjusted_error"] = arrays["adjusted_error"] * factors
-        arrays["measured_error"] = arrays["measured_error"].copy()
-        arrays["measured_error"][:, 0] *= factors
-        return arrays
 
     def bands(self) -> Iterator[Bands]:
         """Yield what a run stores about each numeric input."""
@@ -327,7 +225,7 @@ class Diagnostics:
             known = in_sample >= 0
             overall = np.average(sample.fitted[known], axis=0, weights=sample.row_weights[known])
             adjusted = adjusted_levels(sample, name, in_sample, weights, overall)
-            ratio, clusters = self._ratio(means, errors, weights), tests.clusters(name)
+            ratio, clusters = self.ratio(means, errors, weights), tests.clusters(name)
             yield Bands(
                 breakdown=levels.breakdown,
                 rows=sums[:, 0].astype(int).tolist(),
@@ -345,79 +243,3 @@ class Diagnostics:
                 evidence=tests.evidence(Addition(), found.freedom),
                 clustering=self.units[name].clustering if name in self.units else None,
             )
-
-    def describe(self, name: str) -> tuple[TargetFacts, TargetArrays]:
-        """Return all that a run stores about a categorical column."""
-        tally, views, adjusted = self.tallies[name], self.views(name), self.adjusted(name)
-        swap, fitted = self._counterfactuals(name).swap, self.fitted_arrays(name)
-        counts, mean_weight = fitted["counts"], self.prepared.mean_weight
-        is_weighted = self.prepared.encoder.target.is_weighted
-        companions = self._companions(tally)
-        carried = tuple(other for other in self.ranked if other in swap.moved and other != name)
-        by_output, mean_errors = (
-            self.tests.mean_errors(name, self.tests.positions[name], len(counts)),
-            np.full(fitted["means"].shape, np.nan),
-        )
-        for output, errors in by_output.items():
-            mean_errors[:, output] = errors.errors
-        evidence = self.tests.evidence(self.additions[name], errors.freedom)
-        pairs = self.interactions.pairs(name, tally.across, evidence.least_gap)
-        figures, signal, unit = (
-            self._adjusted_arrays(name),
-            self.signals[name],
-            self.units.get(name),
-        )
-        weights = self.prepared.weights[self.sample.categorical.index(name)]
-        if self._shares_clusters(name):
-            signal = replace(signal, z=max(signal.z, pairs.z))
-            family, level = self.sample.family, figures["adjusted"][:, -1]
-            reach = family.linked(level + figures["adjusted_error"][:, -1]) - family.linked(level)
-            views = views.with_level_errors(np.nan_to_num(reach), counts)
-        ratio = self._adjusted_ratio(name, figures, weights)
-        plain_ratio = self._ratio(fitted["means"], mean_errors, weights)
-        is_readable = signal.is_significant
-        facts = TargetFacts(
-            width=fitted["embedding"].shape[-1],
-            n_effect_axes=views.vectors["effect"].shape[1],
-            n_pattern_axes=views.vectors["pattern"].shape[1],
-            is_readable=is_readable,
-            signal=signal.strength(ratio),
-            signal_z=signal.z,
-            association=self.associations[name].strength(plain_ratio),
-            association_z=self.associations[name].z,
-            association_share=self.associations[name].share,
-            ratio=_rounded(ratio),
-            plain_ratio=_rounded(plain_ratio),
-            clustering=unit.clustering if unit else None,
-            stability=views.stability,
-            replication=views.replication if is_readable else dict.fromkeys(VIEWS),
-            determines=self.dependence.determines[name],
-            owners=self.dependence.owners(name),
-            same_as=self.dependence.twins(name),
-            held_equal=tuple(other for other in self.ranked if other in swap.held),
-            carried=carried,
-            explaining=adjusted.explaining,
-            companions=tuple(companions),
-            breakdowns=pairs.breakdowns,
-            evidence=evidence,
-            parent=next(iter(self.dependence.parents(name)), None),
-        )
-        summaries = np.array(list(companions.values()), np.float32).reshape(-1, 2, len(counts))
-        return facts, TargetArrays(
-            **fitted,
-            **views.arrays,
-            people=unknown(counts.shape),
-            cell_people=unknown(tally.rows.shape),
-            cell_weights=tally.weights * mean_weight if is_weighted else unknown(tally.rows.shape),
-            companions=summaries[:, 0].T,
-            companion_rows=summaries[:, 1].T,
-            mean_errors=mean_errors.astype(np.float32),
-            deviations=self.tests.deviations(name).astype(np.float32),
-            **pairs.arrays,
-            **figures,
-            clusters=unit.counts(
-                self.table, self.prepared.encoder.categorical[self.sample.categorical.index(name)]
-            )
-            if unit
-            else unknown(counts.shape),
-        )

@@ -12,9 +12,9 @@ from embedder.training.diagnostics.dependence import MIN_FITTING_SHARE, Swap
 from embedder.training.diagnostics.sample import (
     DiagnosticSample,
     averages,
-    for_each_network,
     in_turns,
 )
+from embedder.training.threads import in_threads
 
 MIN_CARRYING_ROWS = 40_000
 N_SWEEPS = 40
@@ -36,7 +36,7 @@ class Counterfactuals:
         self.row_weights = sample.row_weights[self.rows]
         self._moved = sample.inputs_of(swap.moved)
         networks = range(sample.weights.n_members)
-        self._carriers = for_each_network(self._carriers_of, networks)
+        self._carriers = in_threads(self._carriers_of, networks)
         self._corrections = np.zeros((len(networks), self.n, sample.family.n_outputs), np.float32)
         self.carried = sample.fitted[self.rows]
         if swap.loose:
@@ -76,7 +76,7 @@ class Counterfactuals:
         """Mark the pairs of a category and a row that form a combination which can occur."""
         fits = np.ones((len(categories), len(rows)), bool)
         for other, gaps in self.swap.gaps.items():
-            fits &= ~gaps[categories][:, self.sample.bins[other][rows]]
+            fits &= (~gaps[categories]).take(self.sample.bins[other][rows], axis=1)
         return fits
 
     def _seen_by(self, network: int) -> np.ndarray:
@@ -138,9 +138,7 @@ class Counterfactuals:
             swapped = self._in_own_rows(network, seen)
             self._corrections[network] = self._shortfall(seen, real, swapped)
 
-        for_each_network(
-            correct_alone, filter(sample.stands_alone, range(sample.weights.n_members))
-        )
+        in_threads(correct_alone, filter(sample.stands_alone, range(sample.weights.n_members)))
 
 
 def _with_gaps_filled(outputs: np.ndarray, fits: np.ndarray, own_outputs: np.ndarray) -> np.ndarray:

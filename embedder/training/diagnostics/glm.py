@@ -130,8 +130,8 @@ class Scale:
 class FittedGLM:
     """The fit for one amount or one class. `values` and `means` are in `unit`s of the target.
 
-    The first `n_fitted` rows made the coefficients. Their covariance is `inverse` times the
-    dispersion, which is the factor on the scale's variance function.
+    The first `n_fitted` rows made the coefficients. `products` is XᵀWX + ridge × I. Their
+    covariance is its inverse times the dispersion, the factor on the scale's variance function.
     """
 
     scale: Scale
@@ -140,17 +140,13 @@ class FittedGLM:
     means: np.ndarray
     n_fitted: int
     coefficients: np.ndarray
-    factor: tuple[np.ndarray, bool]
+    products: np.ndarray
     ridge: float
 
     @property
     def link_unit(self) -> float:
         """What a step of 1 under the link is in the target's units. Ratios have no unit."""
         return self.unit if self.scale.link == "identity" else 1.0
-
-    def inverse(self) -> np.ndarray:
-        """Return (XᵀWX + ridge × I)⁻¹."""
-        return np.asarray(linalg.cho_solve(self.factor, np.eye(len(self.coefficients))))
 
 
 def fit_irls(
@@ -170,7 +166,8 @@ def fit_irls(
         ridge = max(LEAST_RIDGE, min(1.0, dispersion) / PRIOR_VARIANCE)
         if number == 0 or scale.link != "identity":
             products = (transposed @ (matrix * information[:, None]).tocsr()).toarray()
-        factor = linalg.cho_factor(products + ridge * np.eye(len(products)), check_finite=False)
+        penalised = products + ridge * np.eye(len(products))
+        factor = linalg.cho_factor(penalised, check_finite=False)
         gradient = transposed @ scores - ridge * coefficients
         step = linalg.cho_solve(factor, gradient, check_finite=False)
         # Far from the solution, a step under a log link can overshoot without bound.
@@ -179,7 +176,7 @@ def fit_irls(
         if step @ gradient < TOLERANCE * dispersion:
             break
     means = scale.means(start + design.matrix @ coefficients)
-    return FittedGLM(scale, unit, values, means, n, coefficients, factor, ridge)
+    return FittedGLM(scale, unit, values, means, n, coefficients, penalised, ridge)
 
 
 def _is_clearly_better(other: FittedGLM, usual: FittedGLM, weights: np.ndarray) -> bool:

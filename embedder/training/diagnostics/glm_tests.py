@@ -39,11 +39,17 @@ class Addition:
     is_collinear: bool = False
 
 
+def _inverted(matrix: np.ndarray) -> np.ndarray:
+    """Return the inverse of a positive definite matrix."""
+    upper = np.triu(linalg.lapack.dpotri(linalg.cholesky(matrix))[0])
+    return np.asarray(upper + np.triu(upper, 1).T)
+
+
 class _Model:
     """One fitted GLM with its scores, its inverse information and its Pearson dispersion."""
 
     def __init__(self, effects: MainEffects, fit: FittedGLM) -> None:
-        self.fit, self.inverse = fit, fit.inverse()
+        self.fit, self.inverse = fit, _inverted(fit.products)
         self.scores, self.information = fit.scale.terms(fit.values, fit.means, effects.weights)
         used = len(self.inverse) - fit.ridge * np.trace(self.inverse)
         self.residuals = self.scores / self.information
@@ -61,11 +67,22 @@ class _Model:
         V_dd⁻¹ β_d.
         """
         coefficients, inverse = self.fit.coefficients, self.inverse
-        factor = linalg.cho_factor(inverse[np.ix_(dropped, dropped)])
-        across = inverse[np.ix_(dropped, terms)]
-        shift = linalg.cho_solve(factor, coefficients[dropped])
-        covariance = inverse[np.ix_(terms, terms)] - across.T @ linalg.cho_solve(factor, across)
-        return coefficients[terms] - across.T @ shift, covariance, coefficients[dropped] @ shift
+        root = linalg.cholesky(inverse[np.ix_(dropped, dropped)], lower=True)
+        across = linalg.solve_triangular(root, inverse[np.ix_(dropped, terms)], lower=True)
+        shift = linalg.solve_triangular(root, coefficients[dropped], lower=True)
+        covariance = inverse[np.ix_(terms, terms)] - across.T @ across
+        return coefficients[terms] - across.T @ shift, covariance, shift @ shift
+
+    def refitted(self, kept: np.ndarray, dropped: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the coefficients and the `inverse` of the fit that has only the `kept` terms.
+
+        The smaller of the two sets is the one to be factorised.
+        """
+        if len(kept) > len(dropped):
+            return self.given_zero(kept, dropped)[:2]
+        products = self.fit.products[kept]
+        inverse = _inverted(products[:, kept])
+        return inverse @ (products @ self.fit.coefficients), inverse
 
 
 class GLMTests:
@@ -101,7 +118,7 @@ class GLMTests:
         """
         design, rows = self.effects.design, slice(model.fit.n_fitted)
         kept = np.setdiff1d(np.arange(len(model.inverse)), dropped)
-        coefficients, inverse, _ = model.given_zero(kept, dropped)
+        coefficients, inverse = model.refitted(kept, dropped)
         change = model.fit.coefficients.copy()
         change[kept] -= coefficients
         matrix, information = design.matrix[rows], model.information[rows]

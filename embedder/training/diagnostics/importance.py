@@ -17,8 +17,9 @@ from embedder.network.specification import Rows
 from embedder.runs.manifest import BEYOND_DOUBT, Signal
 from embedder.stats import effect_size
 from embedder.training.diagnostics.dependence import Dependence
-from embedder.training.diagnostics.sample import DiagnosticSample, for_each_network, positions
+from embedder.training.diagnostics.sample import DiagnosticSample, positions
 from embedder.training.scoring import z_of_gain, z_of_likelihoods
+from embedder.training.threads import in_threads
 
 # This z-score is high because many columns are tested at once.
 BEYOND_CHANCE = 3.0
@@ -114,7 +115,7 @@ def _explained_alone(
         share = (observed - factor * mean) / (whole - mean)
         return Strength(float(share), float(np.clip(-ndtri(p), -9, 30)))
 
-    return dict(zip(sample.names, for_each_network(test, range(len(sample.names))), strict=True))
+    return dict(zip(sample.names, in_threads(test, range(len(sample.names))), strict=True))
 
 
 @dataclass(frozen=True)
@@ -201,7 +202,7 @@ def _permutation_importance(
             ratios[index] = np.log(lengths / odds)
         return before * rows.weight, rises * rows.weight, ratios
 
-    results = for_each_network(shuffle_each, range(sample.n_members))
+    results = in_threads(shuffle_each, range(sample.n_members))
     by_likelihood = family.is_share and clusters is None
     before, rises, ratios = map(np.hstack, zip(*results, strict=True))
     return [

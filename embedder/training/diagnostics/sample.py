@@ -3,37 +3,21 @@
 The sums and means by category that all the diagnostics use are here too.
 """
 
-import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import ThreadpoolController
 
 from embedder.network.encoding.encoder import Encoder
 from embedder.network.specification import Rows
 from embedder.network.weights import Weights
 from embedder.training.ranges import upper_edges
-
-Result = TypeVar("Result")
+from embedder.training.threads import in_threads
 
 # This is fine enough to show that a category keeps to a part of a number's range.
 N_BINS = 16
 MIN_ROWS = 100_000
 ROWS_PER_CATEGORY = 50
-
-_libraries = ThreadpoolController()
-
-
-def for_each_network(work: Callable[[int], Result], networks: Iterable[int]) -> list[Result]:
-    """Call `work` for each network in a thread of its own, and return the results in order.
-
-    BLAS's own threads would leave the element-wise half of the work to one core.
-    """
-    with _libraries.limit(limits=1, user_api="blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(work, networks))
 
 
 def totals(codes: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
@@ -58,7 +42,7 @@ def in_turns(
 ) -> np.ndarray:
     """Predict row i with member i mod n_members, so that a mean over rows is the ensemble's."""
     turns = [slice(member, n_rows, n_members) for member in range(n_members)]
-    parts = for_each_network(lambda member: outputs(member, turns[member]), range(n_members))
+    parts = in_threads(lambda member: outputs(member, turns[member]), range(n_members))
     merged = np.empty((n_rows, parts[0].shape[1]), np.float32)
     for turn, part in zip(turns, parts, strict=True):
         merged[turn] = part

@@ -17,7 +17,7 @@ from embedder.runs.manifest import View
 from embedder.stats.neighbours import n_neighbours, replication, shared_neighbours
 from embedder.stats.pca import principal_components
 from embedder.training.diagnostics.counterfactuals import Counterfactuals
-from embedder.training.diagnostics.sample import for_each_network
+from embedder.training.threads import in_threads
 
 # Further axes are kept while repeatability is measured, since the networks' noise lies along them.
 WORKING_AXES = 32
@@ -140,7 +140,7 @@ def _by_network(
     blocks: dict[str, list[np.ndarray]] = {"level": [], "effect": [], "pattern": []}
     for categories in np.split(order, range(BLOCK_CATEGORIES, len(order), BLOCK_CATEGORIES)):
         respond = partial(counterfactuals.responses, categories=categories, rows=reference)
-        responses = np.stack(for_each_network(respond, networks))
+        responses = np.stack(in_threads(respond, networks))
         own_level = responses.mean(axis=2, keepdims=True)
         blocks["level"].append(own_level[:, :, 0])
         for view, values in (("effect", responses), ("pattern", responses - own_level)):

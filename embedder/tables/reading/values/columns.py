@@ -220,7 +220,11 @@ def readable_share(kind: str, values: pa.Array) -> float:
 
     `kind` is a key of `READERS`. Missing markers do not count.
     """
-    readings = READERS[kind](spaced_sample(values, 200))
+    sample = spaced_sample(values, 200)
+    # Every number and date has a digit, and a reader compiles dozens of patterns at each call.
+    if not matches(sample, r"\pN|(?i)^\W*inf|∞").any():
+        return 0.0
+    readings = READERS[kind](sample)
     readable = np.logical_or.reduce(list(readings.fits.values()))[~readings.missing]
     return float(readable.mean()) if len(readable) else 0.0
 
