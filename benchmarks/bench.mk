@@ -1,6 +1,6 @@
 # The peers install here only, so that .venv stays as a user's is.
 BENCH := .venv-bench/bin/python
-BENCHMARKS ?= peers truth clusters means leakage baskets maps summaries jobs sharing corpus roles controls formats scale
+BENCHMARKS ?= peers truth clusters means leakage baskets maps summaries jobs pages sharing corpus roles controls formats scale
 
 bench: .venv-bench/.ready
 	for name in $(BENCHMARKS); do $(BENCH) -m benchmarks.$$name $(ARGS) || exit; done

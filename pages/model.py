@@ -13,7 +13,7 @@ from embedder.dashboard.text import md, show_notes
 from embedder.plots.charts import model
 from embedder.plots.charts.style import toolbar
 from embedder.runs import TargetRun
-from embedder.runs.manifest import HeldOutCharts
+from embedder.runs.scores import HeldOutCharts
 
 MEANINGS = {
     "deviance": "A miss as it counts for skewed amounts and for counts. Lower is better.",

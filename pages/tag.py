@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, get_args
+from typing import get_args
 
 import pandas as pd
 import streamlit as st
@@ -14,6 +14,7 @@ from embedder.dashboard.maps.view import preload_map
 from embedder.dashboard.navigation import dead_end, go_to, link_to
 from embedder.dashboard.setup.draft import TAGS, Draft
 from embedder.dashboard.setup.drafts import draft_control, edit, shown_drafts, start_button
+from embedder.dashboard.setup.filter_form import filter_form, offer_filter_again, show_filter
 from embedder.dashboard.setup.settings_form import seed_box, settings_form
 from embedder.dashboard.setup.training import (
     TRAINING,
@@ -21,23 +22,18 @@ from embedder.dashboard.setup.training import (
     link_while_training,
     start_training,
 )
-from embedder.dashboard.state import State, callback, control
-from embedder.dashboard.text import READING_CONTROLS, ROWS_FORM, md, show_notes, showing_errors
-from embedder.dashboard.undo import offer_undo
+from embedder.dashboard.state import callback
+from embedder.dashboard.text import READING_CONTROLS, ROWS_FORM, md, show_notes
 from embedder.dashboard.workspace import workspace
 from embedder.errors import EmbedderError
 from embedder.tables.roles import (
-    Condition,
     CooccurrenceRoles,
     InputQuestion,
     Task,
-    chosen_rows,
     crowded_columns,
     input_questions,
-    make_condition,
     profile_columns,
 )
-from embedder.tables.roles.conditions import Operator
 from embedder.tables.roles.decisions import Decision
 from embedder.tables.roles.profiles import column_profile
 from embedder.training.rarity import rarity_warnings
@@ -50,16 +46,6 @@ TASK_NAMES = {
     "multiclass": "Multiclass: one of several",
 }
 BLANK_NAMES = {"skip": "Leave the row out", "zero": "Take it as 0"}
-OPERATOR_NAMES: dict[Operator, str] = {
-    "in": "is",
-    "not in": "is not",
-    "<": "is less than",
-    "<=": "is at most",
-    ">": "is more than",
-    ">=": "is at least",
-}
-FOR_ONE_VALUE: dict[Operator, Operator] = {"in": "=", "not in": "!="}
-MAX_LABELS_OFFERED = 2_000
 # A longer grid scrolls by itself, since a browser limits the height of its canvas.
 MAX_GRID_ROWS = 100
 ROW_PIXELS, LETTER_PIXELS = 30, 6
@@ -185,84 +171,6 @@ def choose_clusters(draft: Draft) -> None:
             "so that one large order or one odd day does not pass for a pattern.",
             width=440,
         )
-
-
-def add_filter(draft: Draft, condition: Condition) -> None:
-    edit(draft, lambda now: replace(now, where=tuple(dict.fromkeys((*now.where, condition)))))
-
-
-def remove_filter(draft: Draft, condition: Condition) -> None:
-    edit(draft, lambda now: replace(now, where=tuple(c for c in now.where if c != condition)))
-    offer_undo(f"The filter {condition} was removed.", lambda: add_filter(draft, condition))
-
-
-def add_typed_filter(draft: Draft, column: str, operator: Operator, typed: State[Any]) -> None:
-    """Add the condition in the filter form, or raise if it is incomplete or leaves no rows."""
-    values = typed.get()
-    if operator not in FOR_ONE_VALUE:
-        values = [values] if values.strip() else []
-    if not values:
-        raise EmbedderError(f"Give a value for {column}.")
-    if len(values) == 1:
-        operator = FOR_ONE_VALUE.get(operator, operator)
-    try:
-        condition = make_condition(draft.table, column, operator, values)
-        chosen_rows(draft.table, (*draft.where, condition))
-    except EmbedderError as error:
-        # Its remedy would point to this very form.
-        raise EmbedderError(error.note.fact) from None
-    add_filter(draft, condition)
-    typed.take()
-
-
-def filter_form(draft: Draft) -> None:
-    table = draft.table
-    column = st.selectbox("Keep the rows where", table.columns, key="filter-column", width=320)
-    operator = st.selectbox(
-        "Comparison",
-        list(OPERATOR_NAMES),
-        format_func=OPERATOR_NAMES.__getitem__,
-        label_visibility="collapsed",
-        key="filter-operator",
-    )
-    profile, is_list = column_profile(table, column), operator in FOR_ONE_VALUE
-    key = f"filter-values-{column}" if is_list else f"filter-value-{column}"
-    typed: State[Any] = State(key, list if is_list else str, "tab")
-    box = control(key, typed.get(), typed.set)
-    if is_list:
-        is_listed = profile.role != "numeric" and profile.distinct <= MAX_LABELS_OFFERED
-        labels = table.labels(column).categories.tolist() if is_listed else []
-        st.multiselect(
-            "Values", labels, accept_new_options=True, placeholder="Choose or type", **box
-        )
-    else:
-        example = "2024-12-31" if profile.role == "date" else "A number"
-        st.text_input("Value", placeholder=example, **box)
-    if st.button("Add the filter"):
-        with showing_errors():
-            add_typed_filter(draft, column, operator, typed)
-            st.rerun()
-
-
-def offer_filter_again(draft: Draft) -> None:
-    """Offer the suggested filter to a visitor who turned it down."""
-    if draft.uses_all_rows and (offered := replace(draft, uses_all_rows=False).proposal.filter):
-        add = callback(add_filter, draft, offered.condition)
-        st.button(f"Use only rows where {md(offered.condition)}", on_click=add)
-
-
-def show_filter(draft: Draft) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("Only rows where")
-        for condition in draft.where:
-            st.button(
-                md(condition),
-                f"filter-{condition}",
-                "Remove this filter",
-                callback(remove_filter, draft, condition),
-                icon=":material/close:",
-                icon_position="right",
-            )
 
 
 def show_grid(draft: Draft) -> None:

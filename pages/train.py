@@ -20,7 +20,7 @@ from embedder.dashboard.workspace import workspace
 from embedder.plots.charts.model import loss_figure
 from embedder.plots.charts.style import toolbar
 from embedder.runs import TargetRun
-from embedder.runs.manifest import JOINT_NAME
+from embedder.runs.facts import JOINT_NAME
 from embedder.training.workflow import Trained
 
 

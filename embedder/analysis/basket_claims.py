@@ -19,7 +19,7 @@ from embedder.analysis.claims import Codes, rest_of
 from embedder.analysis.statements import THESE, Worded
 from embedder.base.text import capitalised
 from embedder.runs import DEFAULT_VIEW, BasketColumn
-from embedder.runs.manifest import SmallChart
+from embedder.runs.stored_findings import SmallChart
 from embedder.stats import significance
 from embedder.stats.standard_errors import share_variance
 

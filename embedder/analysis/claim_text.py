@@ -15,7 +15,8 @@ from embedder.base.text import counted, joined, readable
 from embedder.network.encoding.categories import unused_name
 from embedder.runs import Column, TargetColumn
 from embedder.runs.column import MIN_CELL_ROWS
-from embedder.runs.manifest import Breakdown, SmallChart
+from embedder.runs.facts import Breakdown
+from embedder.runs.stored_findings import SmallChart
 from embedder.stats import significance
 
 # A figure from fewer clusters says so, since its rows alone would look like many.

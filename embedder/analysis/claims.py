@@ -15,7 +15,7 @@ from embedder.analysis.figure_text import NO, YES
 from embedder.analysis.profiles import profile
 from embedder.runs import Column, TargetColumn
 from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
-from embedder.runs.manifest import Breakdown
+from embedder.runs.facts import Breakdown
 from embedder.stats import links, significance
 from embedder.stats.pca import principal_components
 from embedder.stats.standard_errors import on_log_scale

@@ -16,7 +16,7 @@ from embedder.analysis.claims import NEAR_PEAK
 from embedder.analysis.profiles import cells, main_output, profile
 from embedder.errors import EmbedderError
 from embedder.runs import TargetColumn, View
-from embedder.runs.manifest import Breakdown
+from embedder.runs.facts import Breakdown
 from embedder.runs.train_again import TRAIN_AGAIN
 from embedder.stats import significance
 from embedder.stats.pca import procrustes

@@ -13,7 +13,7 @@ from embedder.analysis.profiles import Cells, cells, profile
 from embedder.base.text import counted
 from embedder.runs import TargetColumn
 from embedder.runs.column import MIN_CELL_ROWS
-from embedder.runs.manifest import Breakdown
+from embedder.runs.facts import Breakdown
 from embedder.runs.train_again import TRAIN_AGAIN
 
 MAX_RESPONSES = 3

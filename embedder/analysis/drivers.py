@@ -11,7 +11,7 @@ import numpy as np
 from embedder.analysis.small_charts import bars
 from embedder.base.text import readable
 from embedder.runs import StoredRun, TargetRun
-from embedder.runs.manifest import SmallChart
+from embedder.runs.stored_findings import SmallChart
 
 MAX_DRAWN = 10
 LEAST_DRAWN = 0.005
@@ -56,4 +56,4 @@ def drivers_chart(run: StoredRun) -> SmallChart | None:
     if not drawn or len(every) < 2:
         return None
     names, shares = [readable(d.column) for d in drawn], np.array([d.share for d in drawn])
-    return bars("importance, as a share of all columns'", names, shares, is_share=True)
+    return bars("share of the total importance", names, shares, is_share=True)

@@ -10,7 +10,7 @@ from embedder.base.text import counted, joined, readable
 from embedder.network.encoding.target import Target
 from embedder.runs import Column, TargetColumn
 from embedder.runs.banded_column import BandedColumn
-from embedder.runs.manifest import OTHER_COLUMNS
+from embedder.runs.facts import OTHER_COLUMNS
 from embedder.tables.roles import Roles, name_hints
 
 YES = ("yes", "true", "1", "y")

@@ -7,7 +7,7 @@ from embedder.analysis import figure_text
 from embedder.analysis.profiles import main_output, profile, relative
 from embedder.base.text import readable
 from embedder.runs import BasketColumn, Column, TargetColumn
-from embedder.runs.manifest import JOINT_NAME
+from embedder.runs.facts import JOINT_NAME
 
 RANGE = ("adjusted, from", "adjusted, to")
 RELATIVE = ("relative", "relative, from", "relative, to")
@@ -49,7 +49,7 @@ def _profile_figures(column: Column) -> dict[str, pd.Series]:
         if is_target or (not levels and name in column.facts.companions):
             continue
         titles = [f"share with {readable(name)} {level}" for level in levels] or [f"mean {name}"]
-        # The only measure of the map of all small columns is the target.
+        # The only measure of the joint map is the target.
         keys = list(map(mean_key, range(len(titles)))) if is_joint else []
         keys = keys if len(titles) > 2 else keys[:1] or [f"profile:{name}"]
         for key, values, title in zip(keys, means.T[::-1], titles[::-1], strict=False):

@@ -20,7 +20,7 @@ from embedder.analysis.profiles import main_output, profile
 from embedder.base.text import joined
 from embedder.runs import DEFAULT_VIEW, Column, TargetColumn, View
 from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
-from embedder.runs.manifest import Breakdown
+from embedder.runs.facts import Breakdown
 
 MAX_RESPONSES = 2
 # A response that touches few rows, or slightly, is true and still not worth a sentence.

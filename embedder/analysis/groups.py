@@ -11,7 +11,7 @@ import numpy as np
 
 from embedder.analysis.cache import remembered
 from embedder.runs import Column, View
-from embedder.runs.manifest import JOINT_NAME
+from embedder.runs.facts import JOINT_NAME
 from embedder.stats.pca import principal_components
 from embedder.stats.two_means import two_means
 

@@ -17,7 +17,7 @@ from embedder.analysis.statements import TestedStatement, Worded
 from embedder.analysis.traits import Trait, TraitFinding, figure_name, traits
 from embedder.base.text import capitalised, joined
 from embedder.runs import DEFAULT_VIEW, Column, StoredRun, TargetColumn
-from embedder.runs.manifest import SmallChart
+from embedder.runs.stored_findings import SmallChart
 from embedder.stats.neighbours import nearest
 
 N_BESIDE = 2
@@ -29,7 +29,7 @@ MAX_GROUPS_TOLD = 3
 
 @dataclass(frozen=True)
 class SameSide:
-    """On the map of all small columns, what lies beside one of the target's own points (`first`),
+    """On the joint map, what lies beside one of the target's own points (`first`),
     and what lies opposite (`second`). The target's point is the first of `first`.
     """
 

@@ -1,7 +1,7 @@
 """Chooses the findings and the groups of one map, whichever view it shows."""
 
 from collections.abc import Sequence
-from itertools import combinations, permutations
+from itertools import combinations, islice, permutations
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from embedder.analysis.segments.naming import group_names
 from embedder.analysis.statements import THESE, Group, SharedStatement, Statement, TestedStatement
 from embedder.analysis.traits import Trait, traits
 from embedder.runs import DEFAULT_VIEW, BasketColumn, Column, TargetColumn, View
-from embedder.runs.manifest import JOINT_NAME
+from embedder.runs.facts import JOINT_NAME
 
 N_FINDINGS = 2
 N_TRIED = 5
@@ -72,11 +72,12 @@ def _outlying(column: Column, view: View) -> Sequence[TestedStatement]:
     vectors = column.vectors_with_neutral(view)
     spread = column.counts * np.sum((vectors[:-1] - vectors[-1]) ** 2, axis=1)
     ranked = [code for code in np.argsort(-spread).tolist() if code != column.categories.blank]
-    return [
+    clearest = (
         trait.worded()
         for code in ranked[: min(N_TRIED, len(column) - 1)]
         for trait in traits(column, [code], rest_of(column, [code]))[:1]
-    ][:N_FINDINGS]
+    )
+    return list(islice(clearest, N_FINDINGS))
 
 
 def tested_findings(column: Column, view: View) -> Sequence[TestedStatement]:

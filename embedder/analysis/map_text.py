@@ -9,7 +9,7 @@ from embedder.analysis.opening import well_placed
 from embedder.analysis.verdicts import Verdict
 from embedder.base.text import readable
 from embedder.runs import BasketColumn, Column, TargetColumn, View
-from embedder.runs.manifest import JOINT_NAME
+from embedder.runs.facts import JOINT_NAME
 from embedder.runs.train_again import TRAIN_AGAIN
 
 _VIEW_NAMES = {

@@ -9,7 +9,7 @@ from embedder.errors import EmbedderError
 from embedder.network.encoding.target import Target
 from embedder.runs import TargetColumn, TargetRun
 from embedder.runs.banded_column import BandedColumn
-from embedder.runs.manifest import Breakdown
+from embedder.runs.facts import Breakdown
 from embedder.stats.significance import interval
 from embedder.tables.reading import name_key
 

@@ -8,7 +8,8 @@ from embedder.analysis import figure_text
 from embedder.analysis.profiles import cells, profile
 from embedder.runs import Column, TargetColumn
 from embedder.runs.banded_column import BandedColumn
-from embedder.runs.manifest import Series, SmallChart, as_rows
+from embedder.runs.facts import as_rows
+from embedder.runs.stored_findings import Series, SmallChart
 
 MAX_BARS = 6
 # An ordered column of up to so many categories is drawn whole, as a curve.
@@ -39,7 +40,7 @@ def curve(
 ) -> SmallChart:
     """Return an ordered column's actual figures, and perhaps its adjusted ones."""
     figures = profile(column, output)
-    both = _series(["actual", "adjusted"], np.array([figures.actual, figures.adjusted]))
+    both = _series(["actual", "all else equal"], np.array([figures.actual, figures.adjusted]))
     return SmallChart(
         kind="curves",
         labels=column.names,
@@ -84,7 +85,9 @@ def of_target(
     is_number = isinstance(column, BandedColumn)
     if is_number or (column.categories.ordered and MAX_BARS < len(column) <= MAX_CURVE):
         return curve(column, output, [*sides[0], *sides[1]], with_adjusted=is_number or is_adjusted)
-    title = figure_text.average_of(column.target, output) + (", adjusted" if is_adjusted else "")
+    title = figure_text.average_of(column.target, output) + (
+        ", all else equal" if is_adjusted else ""
+    )
     values = profile(column, output).adjusted if is_adjusted else column.means[:, output]
     return of_sides(column, title, values, sides, is_share=column.family.is_share)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from embedder.analysis.claims import Codes
 from embedder.runs import Column
-from embedder.runs.manifest import SharedFinding, SmallChart
+from embedder.runs.stored_findings import SharedFinding, SmallChart
 
 AnyClaim = TypeVar("AnyClaim")
 # The subject of a sentence that stands under a list of its categories.

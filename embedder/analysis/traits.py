@@ -23,7 +23,8 @@ from embedder.analysis.statements import Worded
 from embedder.base.text import readable
 from embedder.runs import Column
 from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
-from embedder.runs.manifest import Measure, SmallChart
+from embedder.runs.facts import Measure
+from embedder.runs.stored_findings import SmallChart
 from embedder.stats import significance
 from embedder.stats.standard_errors import share_variance
 
@@ -202,12 +203,14 @@ def _tested(column: Column, first: Codes, second: Codes, log_n_picked: float) ->
     voters = [code for code in first if not column.rare[code]] or list(first)
     n_features = sum(block.means.shape[1] for block in column.blocks.values())
     for measure, block in column.profile.blocks.items():
+        if not measure.is_related:
+            continue
         other = block.mean_of(second)
         gaps = np.nan_to_num(block.mean_of(first) - other)
         signs = 1 if measure.levels else np.sign(gaps)
         holds = np.mean(signs * (block.means[voters] - other) > 0, axis=0)
         sizes = signs * gaps * (holds >= significance.MIN_SHARE_OF_CATEGORIES)
-        if sizes.max() <= 0 or not measure.is_related:
+        if sizes.max() <= 0:
             continue
         trait = Trait(column, first, second, measure, (int(sizes.argmax()),)[: len(measure.levels)])
         matters = (

@@ -11,7 +11,7 @@ from embedder.analysis.figure_text import clusters, distance_unit, number, outco
 from embedder.base.text import capitalised, joined
 from embedder.runs import Column, TargetColumn, TargetRun, View
 from embedder.runs.column import MIN_CLUSTERS_TO_PLACE
-from embedder.runs.manifest import BEYOND_DOUBT
+from embedder.runs.facts import BEYOND_DOUBT
 from embedder.runs.train_again import TRAIN_AGAIN
 from embedder.stats import effect_size
 from embedder.stats.links import apply_link

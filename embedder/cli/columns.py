@@ -80,7 +80,7 @@ def map_(
     from embedder.analysis.map_text import describe_map
     from embedder.exports.vectors import coordinate_table
     from embedder.plots.projection import project
-    from embedder.runs.manifest import JOINT_NAME
+    from embedder.runs.facts import JOINT_NAME
 
     run = embedder.load(run_name)
     column = run.mapped(JOINT_NAME if column_name is None else column_name)

@@ -131,5 +131,7 @@ def show_page() -> None:
         opened_runs().clear()
         if who is not None:
             show_account(who)
-        page.run()
+        # It shows only after half a second, and covers every slow step that has no bar of its own.
+        with st.bottom.spinner("Working"):
+            page.run()
         _show_footer()

@@ -18,7 +18,7 @@ from embedder.analysis.statements import Statement
 from embedder.analysis.traits import Trait, as_name, traits
 from embedder.plots.projection import Projection
 from embedder.runs import Column, TargetColumn, View
-from embedder.runs.manifest import JOINT_NAME
+from embedder.runs.facts import JOINT_NAME
 
 # At this correlation, the figure explains about two thirds of the variance along the axis.
 MIN_CORRELATION = 0.8
@@ -120,7 +120,7 @@ def _trait_names(
 
 
 def _member_names(column: Column, codes: np.ndarray, positions: np.ndarray) -> Axis:
-    """Name each end of the map of all small columns by the categories that pull on it most."""
+    """Name each end of the joint map by the categories that pull on it most."""
     ranked = codes[np.argsort(column.counts[codes] * positions * np.abs(positions))]
     low, high = (
         ", ".join(column.names[code] for code in end[:N_MEMBERS]) for end in (ranked, ranked[::-1])

@@ -50,7 +50,9 @@ class Projection:
             return [f"t-SNE {axis + 1}" for axis in range(self.points.shape[1])]
         if not self.explained:  # Once turned, the axes are no longer principal components.
             return [""] * self.points.shape[1]
-        return [f"PC{i + 1} ({share:.0%} of variance)" for i, share in enumerate(self.explained)]
+        return [
+            f"{share:.0%} of the differences (PC{i + 1})" for i, share in enumerate(self.explained)
+        ]
 
     @property
     def description(self) -> str:

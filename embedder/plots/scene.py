@@ -16,7 +16,7 @@ from embedder.analysis.statements import Subject
 from embedder.base.progress import Listener, ignore_progress
 from embedder.plots.projection import Projection, project
 from embedder.runs import Column, StoredRun, TargetColumn, View
-from embedder.runs.manifest import JOINT_NAME
+from embedder.runs.facts import JOINT_NAME
 from embedder.runs.map_state import Chart, MapState
 from embedder.stats.pca import procrustes
 

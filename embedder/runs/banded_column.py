@@ -5,7 +5,7 @@ import numpy as np
 from embedder.network.encoding.categories import Categories
 from embedder.network.encoding.target import Target
 from embedder.runs.arrays import TargetArrays, unknown
-from embedder.runs.manifest import Bands, TargetFacts
+from embedder.runs.facts import Bands, TargetFacts
 from embedder.runs.target_column import TargetColumn
 
 

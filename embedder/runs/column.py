@@ -14,7 +14,7 @@ from embedder.base.text import listed, quoted, readable
 from embedder.errors import EmbedderError
 from embedder.network.encoding.categories import Categories
 from embedder.runs.arrays import ColumnArrays, Spec
-from embedder.runs.manifest import DEFAULT_VIEW, JOINT_NAME, Breakdown, ColumnFacts, Measure, View
+from embedder.runs.facts import DEFAULT_VIEW, JOINT_NAME, Breakdown, ColumnFacts, Measure, View
 from embedder.runs.profile import Profile, blocks_of
 from embedder.runs.train_again import TRAIN_AGAIN
 from embedder.stats.group_profiles import Block

@@ -17,7 +17,7 @@ from embedder.errors import EmbedderError
 from embedder.network.encoding.categories import unused_name
 from embedder.network.encoding.folds import FINGERPRINT_FOLDS, FINGERPRINTS, checksum, encoded_keys
 from embedder.runs.column import MIN_ROWS_TO_PLACE, Column
-from embedder.runs.manifest import View
+from embedder.runs.facts import View
 from embedder.runs.run import StoredRun, TargetRun
 from embedder.runs.target_column import TargetColumn
 from embedder.tables.reading import Table

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field
 
 from embedder.base.records import OpenRecord
-from embedder.runs.manifest import DEFAULT_VIEW, View
+from embedder.runs.facts import DEFAULT_VIEW, View
 
 Method = Literal["auto", "pca", "tsne"]
 Chart = Literal["map", "ranked"]

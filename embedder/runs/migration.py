@@ -13,7 +13,8 @@ import numpy as np
 
 from embedder.network.encoding.target import Target
 from embedder.runs.arrays import ColumnArrays, TargetArrays, stored_name
-from embedder.runs.manifest import FORMAT_VERSION, VIEWS, Manifest, TargetFacts, TargetManifest
+from embedder.runs.facts import VIEWS, TargetFacts
+from embedder.runs.manifest import FORMAT_VERSION, Manifest, TargetManifest
 
 Description = dict[str, Any]
 # Formats 1 and 2 took the companions of a larger table from a part of its rows.

@@ -11,8 +11,8 @@ from embedder.base.notes import Note, Remedy
 from embedder.base.text import quoted
 from embedder.errors import EmbedderError, EmbedderWarning, UnseenCategoryWarning, warn
 from embedder.network.encoding.categories import read_labels, unused_name
+from embedder.runs.facts import View
 from embedder.runs.features import feature_frame, vector_features
-from embedder.runs.manifest import View
 from embedder.runs.run import StoredRun, TargetRun
 from embedder.runs.train_again import TRAIN_AGAIN
 from embedder.tables.reading import Table

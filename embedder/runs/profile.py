@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from embedder.runs.arrays import ColumnArrays
-from embedder.runs.manifest import ColumnFacts, Measure, Signal
+from embedder.runs.facts import ColumnFacts, Measure, Signal
 from embedder.stats.group_profiles import Block, profile_vectors
 
 

@@ -20,7 +20,8 @@ from embedder.runs.banded_column import BandedColumn, banded_column
 from embedder.runs.basket_column import BasketColumn
 from embedder.runs.column import Column
 from embedder.runs.display_names import name_sources, shown_names
-from embedder.runs.manifest import JOINT, JOINT_NAME, Breakdown, Manifest, TargetManifest
+from embedder.runs.facts import JOINT, JOINT_NAME, Breakdown
+from embedder.runs.manifest import Manifest, TargetManifest
 from embedder.runs.target_column import TargetColumn
 from embedder.runs.train_again import TRAIN_AGAIN
 from embedder.tables.reading import ReadOptions, Table, name_key, open_table
@@ -213,7 +214,7 @@ class StoredRun:
             return self.column(name)
         if self.joint is None:
             raise EmbedderError(
-                "This run has no map of all small columns. That takes at least three columns of "
+                "This run has no joint map. That takes at least three columns of "
                 "up to seven categories, in a run that this release trained."
             )
         return self.joint

@@ -10,7 +10,7 @@ from embedder.network.encoding.target import Target
 from embedder.network.families import Family
 from embedder.runs.arrays import TargetArrays
 from embedder.runs.column import Column
-from embedder.runs.manifest import VIEWS, TargetFacts, View
+from embedder.runs.facts import VIEWS, TargetFacts, View
 from embedder.stats.pca import procrustes
 from embedder.tables.reading import label_key
 
@@ -121,7 +121,11 @@ class TargetColumn(Column):
         return np.vstack([vectors, np.average(vectors, axis=0, weights=self.weights)])
 
     def fold_vectors(self, view: View) -> np.ndarray:
-        """Return `vectors_with_neutral` from each fold's network, as (n + 1, n_folds, n_axes)."""
+        """Return `vectors_with_neutral` from each fold's network, as (n + 1, n_folds, n_axes).
+
+        A category of one row is unseen to the network that left the row out. It gets the vector of
+        an unseen category, so that the next model can learn what such rows are like.
+        """
         whole, arrays = self.vectors_with_neutral(view), self.arrays
         if view == "weights":
             members = arrays.embedding[:, :-1]
@@ -136,4 +140,6 @@ class TargetColumn(Column):
             by_fold = (
                 arrays.fold_effect if view == "effect" else arrays.fold_pattern
             ) * self.target.spread
-        return np.vstack([by_fold, np.broadcast_to(whole[-1], (1, *by_fold.shape[1:]))])
+        # An axis of noise is stored as a constant, and trees would split on the least departure.
+        unseen = np.where(np.ptp(by_fold, axis=0) > 0, whole[-1], by_fold[0])
+        return np.vstack([np.where((self.counts > 1)[:, None, None], by_fold, unseen), [unseen]])

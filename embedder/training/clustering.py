@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from embedder.network.encoding.categories import Categories
-from embedder.runs.manifest import Clustering
+from embedder.runs.facts import Clustering
 from embedder.stats.association import agreement, combinations_in, neighbouring_rows
 from embedder.tables.reading import Table
 from embedder.tables.roles import AnyRoles, name_hints

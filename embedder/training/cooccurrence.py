@@ -22,7 +22,8 @@ from embedder.runs.annotations import Annotations
 from embedder.runs.arrays import ColumnArrays
 from embedder.runs.column import MIN_ROWS_TO_PLACE
 from embedder.runs.cooccurrence import baskets, pair_tests
-from embedder.runs.manifest import BEYOND_DOUBT, ColumnFacts, Manifest, RunNote
+from embedder.runs.facts import BEYOND_DOUBT, ColumnFacts
+from embedder.runs.manifest import Manifest, RunNote
 from embedder.settings import Settings
 from embedder.stats import significance
 from embedder.stats.neighbours import replication

@@ -8,7 +8,7 @@ from embedder.training.table import TrainingTable
 
 
 def finished(run: Run, source: TrainingTable, weights: RowWeights) -> Run:
-    """Return the run with its profiles, its map of all small columns and its counts of people.
+    """Return the run with its profiles, its joint map and its counts of people.
 
     `weights` gives each row of a batch its weight, or 0 if it is in none of the run's figures.
     """

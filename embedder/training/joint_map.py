@@ -15,7 +15,7 @@ from embedder.network.encoding.categories import Categories, unused_name
 from embedder.runs import DEFAULT_VIEW
 from embedder.runs.arrays import ColumnArrays
 from embedder.runs.column import MIN_ROWS_TO_PLACE
-from embedder.runs.manifest import JOINT, JOINT_NAME, ColumnFacts, JointMap
+from embedder.runs.facts import JOINT, JOINT_NAME, ColumnFacts, JointMap
 from embedder.runs.profile import strongest
 from embedder.stats.mca import mca
 from embedder.stats.neighbours import replication

@@ -13,7 +13,8 @@ import pandas as pd
 
 from embedder.runs import StoredRun
 from embedder.runs.arrays import stored_name
-from embedder.runs.manifest import Breakdown, PeopleCount
+from embedder.runs.facts import Breakdown
+from embedder.runs.manifest import PeopleCount
 from embedder.tables.reading import Table
 from embedder.training.table import TrainingTable
 

@@ -26,7 +26,8 @@ from embedder.network.weights import Weights
 from embedder.runs import TargetRun, View
 from embedder.runs.annotations import Annotations
 from embedder.runs.arrays import TargetArrays
-from embedder.runs.manifest import Network, RunNote, TargetFacts, TargetManifest
+from embedder.runs.facts import TargetFacts
+from embedder.runs.manifest import Network, RunNote, TargetManifest
 from embedder.settings import Settings
 from embedder.tables.reading import Table
 from embedder.tables.roles import Roles, input_questions, warnings_about

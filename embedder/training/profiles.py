@@ -16,7 +16,7 @@ from scipy.special import ndtri
 from embedder.network.encoding.categories import Categories, LabelCounter
 from embedder.runs import DEFAULT_VIEW, Column, StoredRun, TargetRun
 from embedder.runs.arrays import ColumnArrays
-from embedder.runs.manifest import BEYOND_DOUBT, ColumnFacts, Measure
+from embedder.runs.facts import BEYOND_DOUBT, ColumnFacts, Measure
 from embedder.runs.profile import blocks_of
 from embedder.stats import significance
 from embedder.stats.association import agreement, neighbouring_rows
@@ -156,10 +156,12 @@ def sources_of(run: StoredRun, drawn: Rows) -> list[Source]:
         target = run.manifest.encoder.target
         labelled += [target.classes] if target.classes else []
         numbers |= {} if target.classes else {target.name: target.read}
+    has_classes = bool(labelled)
     for name in (*roles.outcomes, *roles.numeric):
         if name in roles.numeric or column_profile(table, name).role == "numeric":
             numbers[name] = lambda batch, name=name: batch.numbers(name)  # type: ignore[misc]
-        elif column_profile(table, name).role == "categorical":
+        # Beside classes, such an outcome is the class under another name, as a status is.
+        elif column_profile(table, name).role == "categorical" and not has_classes:
             counter = LabelCounter(name, name, None, table.keeps_case(name))
             counter.add(table, np.ones(len(table), bool))
             labelled.append(counter.categories())

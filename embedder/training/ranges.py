@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from embedder.runs.manifest import Breakdown
+from embedder.runs.facts import Breakdown
 
 N_RANGES = 6
 # A cut may move by this share of the rows, to land on a rounder number.

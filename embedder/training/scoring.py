@@ -8,7 +8,7 @@ from embedder.network.families import Family
 from embedder.network.families.regression import Squared
 from embedder.network.specification import Rows
 from embedder.network.weights import Weights
-from embedder.runs.manifest import HeldOutCharts, Histogram, Lift, Line, Scores
+from embedder.runs.scores import HeldOutCharts, Histogram, Lift, Line, Scores
 from embedder.stats.significance import z_of_t
 from embedder.stats.standard_errors import t_of_mean
 from embedder.training.diagnostics.sample import averages

@@ -1,4 +1,4 @@
-"""The profile view and the map of all small columns, against what was planted and a group-by."""
+"""The profile view and the joint map, against what was planted and a group-by."""
 
 import io
 import json
@@ -188,7 +188,7 @@ def test_small_columns_open_on_one_map_with_the_target_among_them(churn, command
         x[["yearly", "card"]] < -0.5
     ).all()
     assert (x[["red", "blue"]].abs() < 0.15).all()
-    assert report_html(churn).split("<h2>")[1].startswith("All small columns")
+    assert report_html(churn).split("<h2>")[1].startswith("All columns together")
 
 
 def test_mca_has_the_axes_of_a_decomposition_of_the_rows():

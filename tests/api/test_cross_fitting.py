@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -47,6 +48,18 @@ def test_cross_validating_the_next_model_alone_tells_the_truth(chance, model):
     features = leakage.features_by(embedding(epochs=None), *chance)
     real, seems = leakage.errors(leakage.MODELS[model], features, chance[1])
     assert seems >= 0.95 * real
+
+
+def test_trees_learn_what_a_row_with_an_unseen_category_is_like():
+    rng = np.random.default_rng(0)
+    is_director = rng.random(3_000) < 0.05
+    titles = np.where(is_director, 100 + np.arange(3_000), rng.integers(30, size=3_000))
+    X = pd.DataFrame({"title": titles, "team": rng.integers(8, size=3_000)}).astype(str)
+    y = pd.Series(np.where(is_director, 150, 40 + titles) + rng.normal(0, 3, 3_000))
+    with pytest.warns(embedder.EmbedderWarning):
+        training, new = leakage.features_by(EntityEmbedder(random_state=0), X, y)
+    trees = clone(leakage.MODELS["boosted trees"]).fit(training, y[:2_000])
+    assert trees.predict(new)[is_director[2_000:]].mean() == pytest.approx(150, abs=10)
 
 
 @pytest.mark.parametrize("view", ["effect", "pattern", "weights"])

@@ -9,6 +9,7 @@ import pytest
 from embedder import EntityEmbedder, read_table
 from embedder.tables.roles import RoleChoices, assign_roles
 from embedder.training import pipeline
+from embedder.training.diagnostics.categorical import ColumnDiagnostics
 from embedder.training.diagnostics.columns import Diagnostics
 from embedder.training.table import TrainingTable
 
@@ -34,7 +35,7 @@ def test_fit_skips_needless_diagnostics_and_the_run_is_still_a_trained_one(
     with monkeypatch.context() as patch:
         patch.delattr(pipeline, "fit_corrections")
         for name in needless:
-            patch.delattr(Diagnostics, name)
+            patch.delattr(Diagnostics if hasattr(Diagnostics, name) else ColumnDiagnostics, name)
         step.fit_transform(X, y)
         features, names = step.transform(X), step.get_feature_names_out()
     table = read_table(X.assign(target=y), keep_case=True)

@@ -42,7 +42,7 @@ def test_a_lasso_fills_a_table_and_isolating_keeps_the_colours(weekdays):
     assert pd.read_csv(table.path())["category"].tolist() == ["Sat", "Sun"]
     press(weekdays, "Isolate")
     expect(labels(weekdays)).to_have_count(2)
-    expect(weekdays.locator(".axis-name").first).to_have_text("PC1 (100% of variance)")
+    expect(weekdays.locator(".axis-name").first).to_have_text("100% of the differences (PC1)")
     assert all(point["colour"] == before[day]["colour"] for day, point in points(weekdays).items())
     find(weekdays, "Sat")
     expect(weekdays.locator(".neighbours tbody tr")).to_have_count(6)

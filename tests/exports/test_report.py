@@ -13,7 +13,7 @@ from embedder.runs.map_state import MapState
 def test_the_bike_report_has_every_map_in_under_6_mb(bikes_run):
     html = report_html(bikes_run, title="Hires <2011>", notes="A & B")
     assert len(html.encode()) < 6_000_000
-    assert html.count("<section id=") == 7 and "<h2>All small columns</h2>" in html
+    assert html.count("<section id=") == 7 and "<h2>All columns together</h2>" in html
     for text in ("<h1>Hires &lt;2011&gt;</h1>", "A &amp; B", "Sat and Sun stand apart", "RMSLE"):
         assert text in html
 

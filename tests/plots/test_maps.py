@@ -90,8 +90,8 @@ def test_axes_are_named_for_what_was_planted(stores_run):
     assert names("store", "effect")[0] == "higher sales →"
     first, second = names("store", "pattern")
     assert {first.split()[2], second.split()[2]} == {"weekday", "promotion"}
-    assert all("of variance" in name for name in names("store", "weights"))
-    assert all("of variance" in name for name in names("lottery", "effect"))
+    assert all("of the differences (PC" in name for name in names("store", "weights"))
+    assert all("of the differences (PC" in name for name in names("lottery", "effect"))
 
 
 def test_a_ranking_opens_where_a_map_would_say_nothing(shops_run, stores_run):

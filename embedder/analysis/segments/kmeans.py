@@ -6,6 +6,7 @@ groups more with the closest groups merged (after Fritzke's breathing k-means, 2
 """
 
 import numpy as np
+from scipy import sparse
 
 from embedder.analysis.cache import remembered
 from embedder.stats.pca import principal_components
@@ -37,9 +38,9 @@ def _costs(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def centres_of(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Return each group's weighted mean. Groups must be numbered from 0, and none may be empty."""
-    # A matrix product would start threads, and wait for a core whenever the machine is busy.
-    sums = [np.bincount(groups, weights * axis) for axis in points.T]
-    return np.column_stack(sums) / np.bincount(groups, weights)[:, None]
+    # A dense product would start threads, and wait for a core whenever the machine is busy.
+    members = sparse.csc_array((weights, groups, np.arange(len(groups) + 1)))
+    return np.asarray(members @ points / np.bincount(groups, weights)[:, None])
 
 
 def variance_left(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> float:

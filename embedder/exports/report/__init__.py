@@ -36,8 +36,8 @@ from embedder.plots.viewer import assets
 from embedder.plots.viewer.payload import browser_state, map_json
 from embedder.plots.viewer.text import evidence
 from embedder.runs import Column, StoredRun, TargetRun
-from embedder.runs.manifest import SmallChart
 from embedder.runs.map_state import MapState
+from embedder.runs.stored_findings import SmallChart
 from embedder.tables.roles.people import Person
 
 HEIGHT = 420

@@ -8,7 +8,7 @@ from embedder.analysis.segments.saved import as_saved
 from embedder.exports.shared_copy.mentions import Hidden
 from embedder.runs import Column, StoredRun
 from embedder.runs.annotations import Annotations, SavedSegments, SavedView
-from embedder.runs.manifest import JOINT_NAME
+from embedder.runs.facts import JOINT_NAME
 from embedder.runs.map_state import MapState
 
 

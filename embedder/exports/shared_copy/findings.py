@@ -15,8 +15,8 @@ from embedder.analysis.statements import Statement, TestedStatement
 from embedder.analysis.summary import summary_of
 from embedder.exports.shared_copy.mentions import Hidden
 from embedder.runs import DEFAULT_VIEW, StoredRun
-from embedder.runs.manifest import SharedFinding
 from embedder.runs.privacy.plan import CopyPlan
+from embedder.runs.stored_findings import SharedFinding
 
 
 def _renumbered(codes: Codes, old: Sequence[str], new: Sequence[str]) -> Codes:

@@ -22,7 +22,7 @@ from embedder.plots.charts.style import (
     plain,
 )
 from embedder.runs import TargetRun
-from embedder.runs.manifest import HeldOutCharts, Histogram, Line
+from embedder.runs.scores import HeldOutCharts, Histogram, Line
 
 HEIGHT = 330
 MAX_BARS = 20

@@ -10,7 +10,7 @@ import numpy as np
 
 from embedder.analysis.figure_text import percent, round_number, shortened
 from embedder.plots.charts.style import PALETTE
-from embedder.runs.manifest import SmallChart
+from embedder.runs.stored_findings import SmallChart
 
 WIDTH, ROW, CURVE_HEIGHT = 320, 19, 130
 INK, MUTED = "#737a87", "#a9afba"

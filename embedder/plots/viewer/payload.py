@@ -27,7 +27,7 @@ from embedder.plots.charts.style import GREY, PALETTE, SCALE
 from embedder.plots.scene import Scene, category_order, codes_of, opening_chart
 from embedder.plots.viewer.text import figure_words, map_words
 from embedder.runs import BasketColumn, Column, TargetColumn, View
-from embedder.runs.manifest import JOINT_NAME
+from embedder.runs.facts import JOINT_NAME
 from embedder.runs.map_state import IN_BROWSER, MapState
 from embedder.stats.neighbours import n_neighbours
 
@@ -86,7 +86,7 @@ def _groups(scene: Scene) -> list[dict[str, Any]]:
 
 
 def _marked(scene: Scene) -> list[int]:
-    """Return the target's own points on the map of all small columns."""
+    """Return the target's own points on the joint map."""
     joint = scene.run.manifest.joint if scene.column.name == JOINT_NAME else None
     points = enumerate(joint.points if joint else ())
     return [code for code, (name, _) in points if name == scene.run.target]

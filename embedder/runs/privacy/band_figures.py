@@ -3,7 +3,7 @@
 import numpy as np
 
 from embedder.runs import TargetRun
-from embedder.runs.manifest import Bands, as_rows
+from embedder.runs.facts import Bands, as_rows
 from embedder.runs.privacy.figures import LEAST_SPREAD, SHARE_SPREAD
 from embedder.runs.privacy.plan import CopyPlan
 from embedder.runs.privacy.rounding import (

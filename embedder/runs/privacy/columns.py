@@ -8,7 +8,7 @@ import numpy as np
 from embedder.network.encoding.categories import Categories
 from embedder.runs import Column
 from embedder.runs.arrays import Axis, ColumnArrays, Spec, unknown
-from embedder.runs.manifest import OTHER_COLUMNS, Breakdown, ColumnFacts
+from embedder.runs.facts import OTHER_COLUMNS, Breakdown, ColumnFacts
 from embedder.runs.privacy.plan import CopyPlan
 from embedder.runs.privacy.profile_figures import with_shared_profile
 from embedder.runs.privacy.rounding import randomly_rounded, rough, rounding_steps, shared_ranges

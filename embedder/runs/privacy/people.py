@@ -13,7 +13,8 @@ import numpy as np
 from embedder.base.text import listed, quoted
 from embedder.errors import EmbedderError
 from embedder.runs import Column, StoredRun
-from embedder.runs.manifest import Breakdown, Manifest
+from embedder.runs.facts import Breakdown
+from embedder.runs.manifest import Manifest
 from embedder.tables.reading import name_key
 from embedder.tables.roles.people import Person, listed_people, names_people
 

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 
 from embedder.runs import BasketColumn, StoredRun
-from embedder.runs.manifest import ColumnFacts, Manifest
+from embedder.runs.facts import ColumnFacts
+from embedder.runs.manifest import Manifest
 from embedder.runs.privacy.basket_figures import with_shared_partners
 from embedder.runs.privacy.columns import shared_column, without_hidden_cells
 from embedder.runs.privacy.manifest import shared_fields, shared_inputs

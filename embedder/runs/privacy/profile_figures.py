@@ -1,4 +1,4 @@
-"""Rounds the profiles of a shared copy, and its map of all small columns.
+"""Rounds the profiles of a shared copy, and its joint map.
 
 A profile has many totals of the same people, so each is rounded by at least its standard error.
 A share is rounded at random to a multiple of the threshold's worth of people, as censuses do.
@@ -11,7 +11,7 @@ import numpy as np
 
 from embedder.runs import Column
 from embedder.runs.arrays import ColumnArrays
-from embedder.runs.manifest import JOINT, ColumnFacts, JointMap, Measure
+from embedder.runs.facts import JOINT, ColumnFacts, JointMap, Measure
 from embedder.runs.privacy.plan import CopyPlan
 from embedder.runs.privacy.rounding import randomly_rounded, rough, rounded_size, rounding_steps
 
@@ -73,7 +73,7 @@ def with_shared_profile(
 
 
 def shared_joint_map(plan: CopyPlan) -> tuple[JointMap | None, dict[str, np.ndarray]]:
-    """Return the map of all small columns without its hidden points, and its arrays."""
+    """Return the joint map without its hidden points, and its arrays."""
     joint, column = plan.run.manifest.joint, plan.run.joint
     if joint is None or column is None or not plan.has_all_inputs:
         return None, {}

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from embedder.network.encoding.numbers import TOP_LEVEL, NumberScale
-from embedder.runs.manifest import Breakdown
+from embedder.runs.facts import Breakdown
 
 # A figure that is rounded to steps of c s / n reveals a person's value with a precision (inverse
 # variance) of about 1 / c². The categories and the cells may each reveal this much in all. Least

@@ -11,7 +11,8 @@ from embedder.network.encoding.lookup_tables import Corrections
 from embedder.network.encoding.target import Target
 from embedder.runs import TargetColumn, TargetRun
 from embedder.runs.arrays import Axis, Spec, TargetArrays
-from embedder.runs.manifest import OTHER_COLUMNS, Scores, TargetFacts, TargetManifest
+from embedder.runs.facts import OTHER_COLUMNS, TargetFacts
+from embedder.runs.manifest import TargetManifest
 from embedder.runs.privacy.band_figures import shared_bands
 from embedder.runs.privacy.columns import shared_column, without_hidden_cells
 from embedder.runs.privacy.figures import Spreads, category_spreads, rounded_figures
@@ -19,6 +20,7 @@ from embedder.runs.privacy.manifest import shared_fields, shared_inputs
 from embedder.runs.privacy.plan import CopyPlan
 from embedder.runs.privacy.profile_figures import shared_joint_map
 from embedder.runs.privacy.rounding import randomly_rounded, rounded_size, rounding_steps, to_digits
+from embedder.runs.scores import Scores
 from embedder.stats.pca import principal_components
 
 ROWS_PER_RARE_AMOUNT = 100

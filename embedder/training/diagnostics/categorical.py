@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from embedder.runs.arrays import TargetArrays, unknown
-from embedder.runs.manifest import VIEWS, TargetFacts
+from embedder.runs.facts import VIEWS, TargetFacts
 from embedder.training.diagnostics.adjusted_means import Adjusted, adjust
 from embedder.training.diagnostics.columns import Diagnostics
 from embedder.training.diagnostics.counterfactuals import Counterfactuals

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from embedder.network.specification import Rows
-from embedder.runs.manifest import Breakdown
+from embedder.runs.facts import Breakdown
 from embedder.stats.standard_errors import group_errors
 from embedder.training.diagnostics.sample import DiagnosticSample, positions, totals
 from embedder.training.ranges import round_bands

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from embedder.network.weights import Weights
-from embedder.runs.manifest import Bands, as_rows
+from embedder.runs.facts import Bands, as_rows
 from embedder.stats.association import commonest
 from embedder.stats.effect_size import high_over_low
 from embedder.tables.reading import Table

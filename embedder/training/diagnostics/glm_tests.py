@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from embedder.runs.column import fewest_to_place
-from embedder.runs.manifest import Evidence
+from embedder.runs.facts import Evidence
 from embedder.stats import significance
 from embedder.stats.standard_errors import GroupErrors, clustered_dispersion, group_errors
 from embedder.training.clustering import Unit

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import chdtrc, fdtrc, ndtri
 
 from embedder.network.specification import Rows
-from embedder.runs.manifest import BEYOND_DOUBT, Signal
+from embedder.runs.facts import BEYOND_DOUBT, Signal
 from embedder.stats import effect_size
 from embedder.training.diagnostics.dependence import Dependence
 from embedder.training.diagnostics.sample import DiagnosticSample, positions

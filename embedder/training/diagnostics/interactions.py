@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from embedder.runs.column import MIN_CELL_ROWS
-from embedder.runs.manifest import Breakdown
+from embedder.runs.facts import Breakdown
 from embedder.stats import links, significance
 from embedder.stats.standard_errors import PRIOR_FREEDOM
 from embedder.training.diagnostics.cells import Levels, cell_errors, cell_totals

@@ -12,8 +12,8 @@ from itertools import combinations, islice
 import numpy as np
 
 from embedder.runs.column import fewest_to_place
+from embedder.runs.facts import View
 from embedder.runs.features import MAX_AXES
-from embedder.runs.manifest import View
 from embedder.stats.neighbours import n_neighbours, replication, shared_neighbours
 from embedder.stats.pca import principal_components
 from embedder.training.diagnostics.counterfactuals import Counterfactuals

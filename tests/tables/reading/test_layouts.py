@@ -195,6 +195,9 @@ def test_counts_of_pairs_are_cases_and_a_surveys_weights_are_not():
     assert weighted.summary()["columns"]["line"]["signal"] == "none"
 
 
-def test_a_total_of_the_periods_is_no_column_of_the_long_table():
-    table = read_table(b"shop,Jan,Feb,Mar,Total\nA,1,2,4,7\nB,3,5,9,17\n", layout="wide")
-    assert table.columns == ["shop", "period", "value"] and len(table) == 6
+@pytest.mark.parametrize("name", ["Total", "Grand Total", "2023 total", "Gesamt", "合計"])
+def test_a_total_of_the_periods_is_no_column_of_the_long_table(name):
+    data = f"shop,Total area,Jan,Feb,Mar,{name}\nA,80,1,2,4,7\nB,95,3,5,9,17\n"
+    table = read_table(data.encode(), layout="wide")
+    assert table.columns == ["shop", "Total area", "period", "value"] and len(table) == 6
+    assert any(note.startswith("Left out") and name in note for note in table.notes)

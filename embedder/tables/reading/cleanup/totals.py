@@ -52,6 +52,12 @@ def is_total_label(label: str) -> bool:
     return bool(re.search(_NAMED, label))
 
 
+def is_total_heading(name: str) -> bool:
+    """Return whether a column is named for a total alone, unlike "Total area"."""
+    pattern = rf"(?i)(?!result$)((annual|year|\d{{4}}) )?{_WORD}( \d{{4}})?"
+    return bool(re.fullmatch(pattern, name.strip()))
+
+
 def without_total_word(label: str) -> str:
     """Remove the word for a total from a label, so that "Total for North" gives "North"."""
     return re.sub(rf"(?i)^{_WORD}(?: for | |: )|\s+{_WORD}:?$", "", label.strip()).strip()

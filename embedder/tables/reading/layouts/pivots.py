@@ -53,14 +53,21 @@ def shown_once(columns: Named) -> list[str]:
     return []
 
 
-def _levels_below(figures: np.ndarray, start: int, depth: int, slack: float) -> list[int] | None:
-    """Return the depths of a subtotal's row and of the rows that add up to it, or None."""
+def _levels_below(
+    figures: list[float], start: int, depth: int, slack: float, losses: float
+) -> list[int] | None:
+    """Return the depths of a subtotal's row and of the rows that add up to it, or None.
+
+    `losses` is the sum of all negative figures, and so the most by which a total can still fall.
+    """
     depths, total = [depth], 0.0
     while depth and (row := start + len(depths)) < len(figures):
         is_reached = len(depths) > 1 and abs(total - figures[start]) <= slack * len(depths)
         if is_reached and (figures[row] or depth > 1):
             break
-        if (below := _levels_below(figures, row, depth - 1, slack)) is None:
+        if total + losses > figures[start] + slack * len(depths):
+            return None
+        if (below := _levels_below(figures, row, depth - 1, slack, losses)) is None:
             return None
         depths, total = depths + below, total + figures[row]
     is_sum = len(depths) > 1 and abs(total - figures[start]) <= slack * len(depths)
@@ -70,8 +77,9 @@ def _levels_below(figures: np.ndarray, start: int, depth: int, slack: float) -> 
 def _depths(figures: np.ndarray, depth: int) -> np.ndarray | None:
     """Return each row's depth, if all the rows divide into groups that are led by their totals."""
     slack, depths = 0.006 if (figures % 1).any() else 0.0, list[int]()
+    values, losses = figures.tolist(), float(figures[figures < 0].sum())
     while len(depths) < len(figures):
-        if (group := _levels_below(figures, len(depths), depth, slack)) is None:
+        if (group := _levels_below(values, len(depths), depth, slack, losses)) is None:
             return None
         depths += group
     return np.array(depths)

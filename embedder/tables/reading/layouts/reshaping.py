@@ -101,7 +101,7 @@ class Reshaper:
             self._above[name] = filled.cell(len(filled) - 1) if len(filled) else ""
             columns = columns | {name: filled}
         if options.layout == "wide":
-            columns = wide.lengthened(columns)
+            columns = wide.lengthened(columns, self.notes)
         for name in _present(options.split, remembered.split, columns):
             parts = ticks.split(name, columns[name], remembered.columns, only_known=self.new_rows)
             columns = {
@@ -110,6 +110,8 @@ class Reshaper:
                 for new, cells in (parts if old == name else {old: columns[old]}).items()
             }
             self.notes.append(f"Column {quoted(name)} became {len(parts)} yes/no columns.")
+        # Each batch is reshaped alike, and one note says so for all.
+        self.notes[:] = dict.fromkeys(self.notes)
         check_column_count(len(columns))
         if may_guess and not self.new_rows and BASKETS_QUESTION not in self.notes:
             self.notes += _questions(columns)

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from embedder.base.text import listed
 from embedder.tables.reading.cells import Cells, as_text, from_strings, join_cells, rows_of
+from embedder.tables.reading.cleanup.totals import is_total_heading
 from embedder.tables.reading.formats.grid import Named
 from embedder.tables.reading.options import refusal
 
@@ -15,7 +17,6 @@ FEWEST_PERIODS = 3
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _MONTH_ALONE = re.compile(rf"(?i)({_MONTH})(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?")
 _YEAR = re.compile(r"(?i)(?:x|y|yr|fy)?[ _]?((?:1[7-9]|20)\d\d)(?:\.0| \[yr\d+\])?")
-_TOTAL = re.compile(r"(?i)(grand |annual |year )?(total|sum)")
 _QUARTER = re.compile(r"(?i)(\d{4})[ -]?(q[1-4])|(q[1-4])[ -]?(\d{4})")
 # Each format must fit all the names, so that 1/2/20 is read as its neighbours are.
 _FORMATS = (
@@ -49,7 +50,7 @@ def periods(names: list[str]) -> dict[str, str]:
     return best if len(best) >= FEWEST_PERIODS else {}
 
 
-def lengthened(columns: Named) -> Named:
+def lengthened(columns: Named, notes: list[str]) -> Named:
     """Return a row for each row and period that has a value, with the period as a date."""
     if not (days := periods(list(columns))):
         if PERIOD in columns:
@@ -68,8 +69,9 @@ def lengthened(columns: Named) -> Named:
         PERIOD: rows_of(from_strings(pa.array(list(days.values()))), order // n_rows),
         VALUE: rows_of(values, order),
     }
-    # A total of the periods would give each value away.
-    kept = {n: cells for n, cells in columns.items() if n not in days and not _TOTAL.fullmatch(n)}
+    if totals := list(filter(is_total_heading, columns)):
+        notes.append(f"Left out {listed(totals)}, since a total would give the figures away.")
+    kept = {n: cells for n, cells in columns.items() if n not in days and n not in totals}
     return {
         f"{name} (row)" if name in added else name: rows_of(cells, order % n_rows)
         for name, cells in kept.items()

@@ -1,7 +1,7 @@
 // Gives each category its colour, shape and size. All categories count, drawn or not, so that
 // hiding or isolating some changes the look of none.
 
-import { attribute } from "../data.js";
+import { attribute, isRare } from "../data.js";
 import { amount } from "../words.js";
 
 /** @type {Mark["symbol"][]} */
@@ -23,11 +23,13 @@ function shade(scale, share) {
 }
 
 /**
- * A few outliers must not wash out all the others.
- * @param {Float64Array} values
+ * A few outliers must not wash out all the others, and neither must many rare categories.
+ * @param {MapData} data @param {Float64Array} values
  */
-function span(values) {
-  const known = values.filter((value) => !Number.isNaN(value)).sort();
+function span(data, values) {
+  const all = values.filter((value) => !Number.isNaN(value)).sort();
+  const placed = values.filter((value, code) => !Number.isNaN(value) && !isRare(data, code)).sort();
+  const known = placed[0] < placed[placed.length - 1] ? placed : all;
   const trimmed = known.length > 50 ? Math.floor(0.02 * known.length) : 0;
   const cut = known[trimmed] < known[known.length - 1 - trimmed] ? trimmed : 0;
   const [first, third] = [0.25, 0.75].map((share) => known[Math.floor(share * known.length)]);
@@ -36,12 +38,13 @@ function span(values) {
     .subarray(cut, known.length - cut)
     .filter((value) => value >= first - reach && value <= third + reach);
   const [low, high] = [usual[0], usual[usual.length - 1]];
-  return { low, high, hasLower: known[0] < low, hasHigher: known[known.length - 1] > high };
+  return { low, high, hasLower: all[0] < low, hasHigher: all[all.length - 1] > high };
 }
 
 /** @param {MapData} data @param {Attribute} source @returns {Styling} */
-function byNumber({ colours }, { values, title, isShare, isYear }) {
-  const { low, high, hasLower, hasHigher } = span(values);
+function byNumber(data, { values, title, isShare, isYear }) {
+  const { colours } = data;
+  const { low, high, hasLower, hasHigher } = span(data, values);
   /** @type {Mark[]} */
   const marks = Array.from({ length: N_SHADES }, (_, at) => ({
     colour: shade(colours.scale, at / (N_SHADES - 1)),
@@ -107,7 +110,7 @@ export function sizesBy(data, key, nShown, scale) {
   const usual = scale * Math.min(14, Math.max(3, 17.5 - 3.3 * Math.log10(nShown || 1)));
   const values = attribute(data, key)?.values;
   if (!values) return new Float32Array(data.labels.length).fill(usual);
-  const { low, high } = span(values);
+  const { low, high } = span(data, values);
   return Float32Array.from(values, (value) => {
     const share = Math.min(1, Math.max(0, (value - low) / (high - low || 1))) || 0;
     return usual * Math.sqrt(0.3 + 3 * share);

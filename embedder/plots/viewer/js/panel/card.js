@@ -120,12 +120,14 @@ function ranking(drawing, change) {
   const { data } = drawing;
   if (!data.words.rankingFindings) return [];
   const isAdjusted = hasAdjusted(data);
-  const values = data.adjusted.map((value, code) =>
-    Number.isNaN(value) ? data.actual[code] : value,
+  const values = isAdjusted ? data.adjusted : data.actual;
+  const placed = [...data.labels.keys()].filter(
+    (code) => isDrawn(data, code) && !isRare(data, code),
   );
-  const codes = [...data.labels.keys()]
-    .filter((code) => isDrawn(data, code) && !isRare(data, code) && !Number.isNaN(values[code]))
+  const codes = placed
+    .filter((code) => !Number.isNaN(values[code]))
     .sort((one, other) => values[other] - values[one]);
+  const nUnranked = placed.length - codes.length;
   const nBetween = codes.length > 4 * N_AT_EACH_END ? codes.length - 2 * N_AT_EACH_END : 0;
   const rows = codes.toSpliced(N_AT_EACH_END, nBetween).map((code) => ({
     code,
@@ -145,6 +147,7 @@ function ranking(drawing, change) {
       { class: "ranking" },
       html("h4", {}, `Ranked by ${isAdjusted ? "adjusted " : ""}${data.words.outcome}`),
       table,
+      aside(nUnranked ? `${nUnranked} could not be compared with all else equal.` : ""),
     ),
     ...data.words.rankingFindings.map(withEvidence),
   ];
