@@ -19,6 +19,7 @@ from embedder.api.run import RunWithTarget
 from embedder.network.encoding.categories import read_labels
 from embedder.runs import TargetColumn
 from embedder.stats.neighbours import n_neighbours, shared_neighbours
+from embedder.tables.roles import chosen_rows
 from embedder.training.row_assignment import has_target
 
 NUMBER = r"(-?[\d,.]+(?:e[-+]\d+)?%?)"
@@ -36,7 +37,7 @@ class Rows:
     """The rows that trained, with each embedded column's labels."""
 
     def __init__(self, run: RunWithTarget, frame: pd.DataFrame) -> None:
-        table = read_table(frame)
+        table = chosen_rows(read_table(frame), run.manifest.roles.where)
         table = table.take(has_target(table, run.manifest.roles, run.manifest.settings))
         self.table, self.weights = table, pd.Series(run.manifest.roles.weights(table))
         self.values, self.labels = run.manifest.encoder.target.read(table), {}
@@ -95,9 +96,10 @@ def _extremes(run: RunWithTarget, column: TargetColumn, rows: Rows) -> Iterator[
     output, sentences = main_output(column), [found.text for found in findings(column)]
     true = rows.grouped(column, output, rows.labels[column.name])
     names = dict(zip(column.labels, column.names, strict=True))
-    true.index = [named(column.name, names.get(label, label)) for label in true.index]
+    true["label"] = true.index
+    true.index = [named(column.title, names.get(label, label)) for label in true.index]
     adjusted = run.profile(column.name)[output :: column.target.n_outputs]["adjusted"]
-    adjusted.index = [named(column.name, label) for label in column.names]
+    adjusted.index = [named(column.title, label) for label in column.names]
     text = " ".join(sentences)
     one = rf"(.+?) \({NUMBER} in ([\d,]+) rows?\)"
     for sentence in sentences:
@@ -110,6 +112,11 @@ def _extremes(run: RunWithTarget, column: TargetColumn, rows: Rows) -> Iterator[
         floor = re.search(r"among those with ([\d,]+) rows", sentence)
         among = true[true["size"] >= int(floor[1].replace(",", ""))] if floor else true
         among = among.drop(["(blank)", "NA", "NULL"], errors="ignore")
+        fewest = re.search(r"leaving aside those with under (\d+)", sentence)
+        if fewest and (unit := column.facts.clustering):
+            clusters = pd.Series(rows.table.labels(unit.column).codes)
+            cases = clusters.groupby(rows.labels[column.name]).nunique()
+            among = among[among["label"].map(cases) >= int(fewest[1])]
         for word, (name, figure, count), best in (
             ("highest", high, among["mean"].max()),
             ("lowest", low, among["mean"].min()),

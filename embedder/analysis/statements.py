@@ -7,10 +7,11 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 import pandas as pd
 
 from embedder.analysis.claims import Codes
+from embedder.base.text import capitalised
 from embedder.runs import Column
 from embedder.runs.stored_findings import SharedFinding, SmallChart
 
-AnyClaim = TypeVar("AnyClaim")
+AnyClaim = TypeVar("AnyClaim", bound="Subject")
 # The subject of a sentence that stands under a list of its categories.
 THESE = "these"
 
@@ -115,8 +116,10 @@ class Worded(Generic[AnyClaim]):
 
     @property
     def text(self) -> str:
-        return self.word(self.claim)
+        text, title = self.word(self.claim), self.claim.column.title
+        # A column's name can open a sentence with a capital, but a label must stay as it is.
+        return capitalised(text) if title.islower() and text.startswith(f"{title} ") else text
 
     def after(self, lead: str) -> Self:
         """Return the same finding with `lead` in front of its text."""
-        return replace(self, word=lambda claim: f"{lead} {self.word(claim)}".strip())
+        return replace(self, word=lambda claim: f"{lead} {Worded(self.word, claim).text}".strip())

@@ -94,4 +94,4 @@ def test_the_summary_is_short_and_its_figures_are_a_group_bys(orders, orders_run
 
 def test_the_samples_summaries_tell_their_stories(bikes_run, stores_run):
     assert "Sat and Sun stand apart from Mon to Fri" in " ".join(bikes_run.summary()["summary"])
-    assert "store has 4 groups" in " ".join(stores_run.summary()["summary"])
+    assert "Store has 4 groups" in " ".join(stores_run.summary()["summary"])
