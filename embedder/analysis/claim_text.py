@@ -18,6 +18,7 @@ from embedder.runs.column import MIN_CELL_ROWS
 from embedder.runs.facts import Breakdown
 from embedder.runs.stored_findings import SmallChart
 from embedder.stats import significance
+from embedder.stats.standard_errors import share_interval
 
 # A figure from fewer clusters says so, since its rows alone would look like many.
 FEW_CLUSTERS = 10
@@ -241,6 +242,10 @@ def evidence_table(claim: Claim) -> pd.DataFrame:
 def _text_with_interval(column: TargetColumn, figure: Figure) -> str:
     reach, text = significance.INTERVAL * figure.error, plain(column, figure)
     ends = np.array([figure.value - reach, figure.value + reach])
+    if column.family.is_share and not column.target.is_weighted and figure.rows:
+        # Near 0% and 100% the rows hardly vary, and their standard error understates the doubt.
+        exact = share_interval(figure.value, figure.rows)
+        ends = np.array([np.minimum(ends[0], exact[0]), np.maximum(ends[1], exact[1])])
     if column.family.is_share or column.target.never_negative:
         ends = ends.clip(0, 1 if column.family.is_share else np.inf)
     low, high = (figure_text.plain_figure(column.target, end, reach) for end in ends)

@@ -64,7 +64,10 @@ def are_years(name: str, values: np.ndarray) -> bool:
 
 
 def shortened(label: str, length: int = MAX_LABEL_LENGTH) -> str:
-    return label if len(label) <= length else f"{label[: length - 1]}…"
+    """Cut a label to this length. Of "column: value", it is the column that is cut."""
+    value = "".join(label.rpartition(": ")[1:])
+    tail = value if len(value) < 0.6 * length else ""
+    return label if len(label) <= length else f"{label[: length - 1 - len(tail)]}…{tail}"
 
 
 def is_bare(label: str) -> bool:

@@ -9,7 +9,7 @@ from embedder.analysis import claims, contrasts, figure_text
 from embedder.analysis.claim_text import Finding, members, things
 from embedder.analysis.claims import Claim, Codes, Sides
 from embedder.analysis.figure_text import NO, YES
-from embedder.analysis.profiles import cells
+from embedder.analysis.profiles import cells, profile
 from embedder.base.text import capitalised, counted, joined, readable
 from embedder.runs import TargetColumn
 from embedder.runs.banded_column import BandedColumn
@@ -20,6 +20,8 @@ MAX_LOSERS_NAMED = 3
 MAX_STRATA = 4
 # The strata that show a reversal must hold this share of the rows.
 MOST_ROWS = 0.9
+# A plain gap would mislead by itself, if the adjusted one is under this share of it.
+MOSTLY_GONE = 0.2
 SEXES = {"f": "women", "female": "women", "m": "men", "male": "men"}
 
 
@@ -59,10 +61,14 @@ def _lose(column: TargetColumn, total: float, *, is_one: bool = False) -> str:
     return f"add{ending} up to {figure_text.round_number(total)}"
 
 
+def _is_loss(claim: Claim) -> bool:
+    return contrasts.adds_up(claim.column) and _total(claim.column, claim.second) < 0
+
+
 def _of_values(claim: Claim, name: str) -> str:
     """Compare two bands, or two categories whose labels say nothing without the column's name."""
     column, total = claim.column, _total(claim.column, claim.second)
-    is_loss = contrasts.adds_up(column) and total < 0
+    is_loss = _is_loss(claim)
     pairs = list(zip((claim.first, claim.second), _figures(claim), strict=True))
     (one, first), (other, second) = (
         sorted(pairs) if isinstance(column, BandedColumn) and not is_loss else pairs
@@ -157,26 +163,46 @@ def _reversal(claim: Claim) -> str:
     return ""
 
 
+def _comparable(claim: Claim) -> list[float]:
+    """Return the adjusted figures of the categories that have one, and are not rare."""
+    adjusted = profile(claim.column, claim.output).adjusted[~claim.column.rare]
+    return list(adjusted[np.isfinite(adjusted)])
+
+
 def _gap_sentence(claim: Claim, equal: str | None, lead: str) -> str:
     """Return a plain gap, and then what the same two groups show when they are more alike."""
     parts = [lead, contrast_sentence(claim, is_named=bool(lead))]
     if len(claim.first + claim.second) == 2:
         parts.append(_reversal(claim))
         adjusted = [figure.value for figure in _sides(claim).adjusted()]
+        if isinstance(claim.column, BandedColumn) and claim.first > claim.second:
+            # Bands are named from low to high, and their adjusted figures must follow suit.
+            adjusted = adjusted if _is_loss(claim) else adjusted[::-1]
         if equal and np.isfinite(adjusted).all():
             one, other = figure_text.round_figures(claim.column.target, adjusted)
-            parts.append(f"With {readable(equal)} and the rest equal, it is {one} against {other}.")
+            parts.append(f"With {equal} equal, it is {one} against {other}.")
+        elif equal and len(known := _comparable(claim)) > 2:
+            low, high = figure_text.round_figures(claim.column.target, [min(known), max(known)])
+            parts.append(f"With {equal} equal, it stays between {low} and {high}.")
     return " ".join(filter(None, parts))
 
 
 def contrast_finding(claim: Claim, stronger: Sequence[str] = (), lead: str = "") -> Finding:
-    """Return the finding on a gap. It is also given adjusted, if one of the `stronger` inputs
-    accounts for it, or if it is between groups of people.
+    """Return the finding on a gap. It is also given adjusted, if the `stronger` inputs
+    account for it, or if it is between groups of people.
     """
     column, cause = claim.column, claims.cause(_sides(claim))
     equal = cause.across if cause and cause.across in stronger else None
     if name_hints.names_a_social_group(column.name):
         equal = equal or next(iter(column.held_equal), None)
+    high, low = (figure.value for figure in _sides(claim).adjusted())
+    share_left = (high - low) / claim.estimate
+    if np.isnan(share_left) and len(known := _comparable(claim)) > 2:
+        share_left = np.ptp(known) / abs(claim.estimate)
+    if equal:
+        equal = f"{readable(equal)} and the rest"
+    elif stronger and share_left < MOSTLY_GONE:
+        equal = "all else"
     return Finding(partial(_gap_sentence, equal=equal, lead=lead), claim, "ends")
 
 

@@ -15,7 +15,7 @@ from embedder.analysis.opening import default_view, makes_a_map
 from embedder.analysis.small_charts import bars
 from embedder.analysis.statements import TestedStatement, Worded
 from embedder.analysis.traits import Trait, TraitFinding, figure_name, traits
-from embedder.base.text import capitalised, joined
+from embedder.base.text import joined
 from embedder.runs import DEFAULT_VIEW, Column, StoredRun, TargetColumn
 from embedder.runs.stored_findings import SmallChart
 from embedder.stats.neighbours import nearest
@@ -91,8 +91,8 @@ def beside_the_target(run: StoredRun) -> SameSideFinding | None:
     if not is_own.any():
         return None
     code, others = int(np.argmax(is_own * np.linalg.norm(vectors, axis=1))), np.flatnonzero(~is_own)
-    # A category's pull is its rows times its distance in that direction.
-    pulls = column.counts[others] * (vectors[others] @ vectors[code])
+    # This is the signed root of a category's contribution to the inertia in that direction.
+    pulls = np.sqrt(column.counts[others]) * (vectors[others] @ vectors[code])
     beside, opposite = (
         [
             int(others[p])
@@ -110,10 +110,8 @@ def _told(verb: str, found: list[Trait]) -> TraitFinding:
 
     def word(trait: Trait) -> str:
         subject, (own, other) = members(trait.column, trait.first), trait.texts
-        is_titled = subject.startswith(f"{trait.column.title} ")
         name = figure_name(trait.column, trait.measure, trait.feature)
         figure = f"in {own} of their rows" if trait.levels else f"is {own}"
-        subject = capitalised(subject) if is_titled else subject
         return f"{subject} {verb}: {name} {figure}, against {other} for the rest."
 
     return TraitFinding(word, found[0])

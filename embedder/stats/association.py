@@ -10,6 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+# Two numbers whose ranks have this correlation are one measure in two forms.
+SAME_NUMBER = 0.98
+
 # One column determines another if their `agreement` is at least this.
 DETERMINED = 0.98
 # Agreement is measured only if chance would make at least this many pairs of rows differ.

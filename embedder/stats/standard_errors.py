@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
+from embedder.stats.significance import INTERVAL
+
 # A group's own variance counts as much as the pooled one at this many degrees of freedom.
 PRIOR_FREEDOM = 10
 # A design effect is an average over the tested terms, for which so many random directions do.
@@ -154,3 +156,11 @@ def share_variance(share: float, cases: float) -> float:
     """Return a share's variance, with two cases of each kind added (Agresti and Coull 1998)."""
     adjusted = (share * cases + 2) / (cases + 4)
     return adjusted * (1 - adjusted) / (cases + 4)
+
+
+def share_interval(share: float, cases: float) -> tuple[float, float]:
+    """Return the 95% interval of a share of independent cases (Wilson 1927)."""
+    added = INTERVAL**2
+    centre = (share * cases + added / 2) / (cases + added)
+    reach = INTERVAL * np.sqrt(max(0.0, share * (1 - share)) * cases + added / 4) / (cases + added)
+    return centre - reach, centre + reach

@@ -4,19 +4,22 @@ No column of a few categories can make a map by itself. Here they are drawn toge
 target's classes and the numbers' thirds among them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from embedder.base.text import readable
 from embedder.network.encoding.categories import Categories, unused_name
-from embedder.runs import DEFAULT_VIEW
+from embedder.runs import DEFAULT_VIEW, TargetRun
 from embedder.runs.arrays import ColumnArrays
 from embedder.runs.column import MIN_ROWS_TO_PLACE
 from embedder.runs.facts import JOINT, JOINT_NAME, ColumnFacts, JointMap
 from embedder.runs.profile import strongest
+from embedder.stats.association import SAME_NUMBER
 from embedder.stats.mca import mca
 from embedder.stats.neighbours import replication
 from embedder.stats.pca import procrustes
@@ -39,6 +42,7 @@ MIN_SMALL_COLUMNS = 3
 MAX_COLUMNS = 20
 MAX_NUMBERS = 6
 LEAST_SHARE = 0.02
+SAME_ROWS = 0.99
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,17 @@ def _variable(source: Source, drawn: Rows) -> _Variable:
     )
 
 
-def _chosen(run: Run, sources: Sequence[Source]) -> list[Source]:
+def _distinct(numbers: Iterable[Source], drawn: Rows) -> Iterator[Source]:
+    """Yield the numbers without those that repeat an earlier one, as a charge does its minutes."""
+    earlier: list[pd.Series] = []
+    for number in numbers:
+        scores = pd.Series(drawn.features(number)[0])
+        if not any(abs(scores.corr(other)) > SAME_NUMBER for other in earlier):
+            earlier.append(scores)
+            yield number
+
+
+def _chosen(run: Run, sources: Sequence[Source], drawn: Rows) -> list[Source]:
     """Return the target, the small columns and a few numbers, or nothing if too few are small."""
     by_name, columns = {source.name: source for source in sources}, run.embedded.values()
     small = [
@@ -81,9 +95,12 @@ def _chosen(run: Run, sources: Sequence[Source]) -> list[Source]:
         for measure, block in column.blocks.items():
             if measure.column in ties:
                 ties[measure.column] += block.between
-    numbers = sorted(ties, key=lambda name: -ties[name])[:MAX_NUMBERS]
+    for name, number in run.banded.items() if isinstance(run, TargetRun) else ():
+        if name in ties:
+            ties[name] += number.facts.association_share or 0.0
+    ranked = (by_name[name] for name in sorted(ties, key=lambda name: -ties[name]))
     target = [by_name[run.target]] if run.target in by_name else []
-    return [*target, *small[:MAX_COLUMNS], *(by_name[name] for name in numbers)]
+    return [*target, *small[:MAX_COLUMNS], *islice(_distinct(ranked, drawn), MAX_NUMBERS)]
 
 
 def _indicators(variables: Sequence[_Variable], rows: Rows) -> sparse.csr_array:
@@ -104,7 +121,7 @@ def with_joint_map(
 
     The map rests on the drawn rows. The counts and the target's means are of all rows.
     """
-    if not (chosen := _chosen(run, sources)):
+    if not (chosen := _chosen(run, sources, drawn)):
         return run
     variables, of_target = (
         [_variable(each, drawn) for each in chosen],
@@ -136,8 +153,8 @@ def with_joint_map(
     burts = [(marks.T @ (marks * part[:, None])).toarray() for part in parts]
     burt = burts[0] + burts[1]
     sizes = np.diag(burt)
-    # Categories that mark the very same rows, such as "no internet" in six columns, are kept once.
-    is_repeat = np.triu(np.isclose(burt, sizes) & np.isclose(burt, sizes[:, None]), 1).any(axis=0)
+    # Categories that mark the same rows, such as "no internet" in six columns, are kept once.
+    is_repeat = np.triu(burt >= SAME_ROWS * np.maximum.outer(sizes, sizes), 1).any(axis=0)
     kept = np.flatnonzero(
         ~is_repeat
         & (sizes >= LEAST_SHARE * drawn.weights.sum())

@@ -45,7 +45,7 @@ def test_items_of_a_kind_are_nearest_though_never_bought_together(baskets_run):
     assert partners == {"sauce"}
     segments = baskets_run.segments("product").set_index("category")["segment"]
     assert pd.crosstab(segments, KINDS).max().tolist() == [8] * 6
-    assert baskets_run.summary()["summary"][0].startswith("product has 6 groups")
+    assert baskets_run.summary()["summary"][0].startswith("Product has 6 groups")
 
 
 def test_what_is_said_of_baskets_is_what_a_cross_table_gives(baskets_run, lines):

@@ -211,6 +211,7 @@ def report_html(
             "caveat": f"{text.caveat} {reading_note(copy, findings)}".strip(),
             "best": {
                 "title": best.column.title,
+                "verdict": describe_map(best.column, best.state.view).brief,
                 "meaning": shown_meaning(best.column, best.state),
                 "data": map_json(best, small=True),
                 "start": {

@@ -57,7 +57,7 @@ def _bars(chart: SmallChart, values: np.ndarray) -> Iterator[Shape]:
 def _curves(chart: SmallChart, values: np.ndarray) -> Iterator[Shape]:
     ends = np.nanmin(values), np.nanmax(values)
     texts, n = [_figure(chart, end) for end in ends], len(chart.labels)
-    left, bottom, start = LETTER * max(map(len, texts)) + 8, CURVE_HEIGHT - ROW - 4, 0.0
+    left, bottom, start = LETTER * max(map(len, texts)) + 16, CURVE_HEIGHT - ROW - 4, 0.0
     slot = (WIDTH - left) / n
     xs, ys = left + slot * (np.arange(n) + 0.5), np.interp(values, ends, (bottom, ROW + 6))
     yield from (

@@ -4,6 +4,7 @@ The adjusted figures are accumulated local effects (Apley and Zhu 2020). A row i
 to the next band, so the network is not asked about rows that are unlike any real one.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,18 +15,20 @@ N_MOVED = 6_000
 
 
 def adjusted_levels(
-    sample: DiagnosticSample, name: str, bands: np.ndarray, weights: np.ndarray, overall: np.ndarray
+    sample: DiagnosticSample,
+    names: Sequence[str],
+    bands: np.ndarray,
+    weights: np.ndarray,
+    overall: np.ndarray,
 ) -> np.ndarray:
     """Return the level of each band with the other inputs held equal, as (n_bands, n_outputs).
 
-    `bands` has each sampled row's band, and `weights` each band's total. The levels average to
-    `overall`.
+    `names` are the number and the columns that move with it. `bands` has each sampled row's
+    band, and `weights` each band's total. The levels average to `overall`.
     """
     family, members = sample.family, sample.weights.first(sample.n_members)
-    first_number = sum(table.shape[-1] for table in members.embeddings)
-    features = slice(
-        *(end - first_number for end in (sample.spans[name].start, sample.spans[name].stop))
-    )
+    features = sample.inputs_of(names)[-sample.rows.numbers.shape[1] :]
+    columns = [name in names for name in sample.categorical]
     rows_of = [np.flatnonzero(bands == band) for band in range(len(weights))]
     moved = [np.union1d(*pair)[: N_MOVED // len(weights)] for pair in pairwise(rows_of)]
     step_of_row = np.repeat(np.arange(len(moved)), list(map(len, moved)))
@@ -33,7 +36,9 @@ def adjusted_levels(
     # The rows of each two neighbouring bands take the values of the lower, and then of the upper.
     for donors in (rows_of[:-1], rows_of[1:]):
         drawn = np.concatenate(list(map(np.resize, donors, map(len, moved))))
-        rows.numbers[:, features] = sample.rows.numbers[drawn, features]
+        donor = sample.rows[drawn]
+        rows.numbers[:, features] = donor.numbers[:, features]
+        rows.codes[:, columns] = donor.codes[:, columns]
         levels = family.levels(outputs_in_turns(members, rows))
         ends.append(family.link(averages(step_of_row, levels, len(moved), rows.weight)))
     outputs = np.cumsum([np.zeros(family.n_outputs), *(ends[1] - ends[0])], axis=0)

@@ -224,7 +224,8 @@ class Diagnostics:
             in_sample = levels.of(sample.positions)
             known = in_sample >= 0
             overall = np.average(sample.fitted[known], axis=0, weights=sample.row_weights[known])
-            adjusted = adjusted_levels(sample, name, in_sample, weights, overall)
+            moved = self.dependence.bound_to(name)
+            adjusted = adjusted_levels(sample, moved, in_sample, weights, overall)
             ratio, clusters = self.ratio(means, errors, weights), tests.clusters(name)
             yield Bands(
                 breakdown=levels.breakdown,

@@ -9,8 +9,10 @@ positivity, condition). Otherwise it moves with the category.
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from embedder.stats.association import (
+    SAME_NUMBER,
     agreement,
     combinations_in,
     neighbouring_rows,
@@ -35,6 +37,8 @@ MIN_OVERLAP = 0.4
 MIN_FITTING_SHARE = 0.05
 MAX_STRANDED = 0.1
 N_TRIED = 512
+# A number's other forms are looked for among this many of its closest relatives.
+N_CLOSEST = 5
 MAX_DENSE_CELLS = 4_000_000
 
 
@@ -100,6 +104,14 @@ class Dependence:
     def twins(self, name: str) -> tuple[str, ...]:
         """Return the categorical columns that are one to one with this one."""
         return twin_columns(name, self.determines, self._n_categories)
+
+    def bound_to(self, number: str) -> list[str]:
+        """Return a numeric column with those that must move with it, as a charge with minutes."""
+        others = [name for name in self.relatives(number) if name not in self.sample.categorical]
+        names = [number, *others[:N_CLOSEST]]
+        ranks = pd.DataFrame({name: self.sample.positions[name][:MIN_ROWS] for name in names})
+        is_same = ranks.corr()[number].abs() > SAME_NUMBER
+        return [*dict.fromkeys([number, *is_same.index[is_same], *self.determines[number]])]
 
     def owners(self, name: str) -> tuple[str, ...]:
         """Return the finer columns that determine this one, as a store does its type."""

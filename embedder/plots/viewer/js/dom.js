@@ -60,16 +60,18 @@ export function textWidth(text, isBold = false, size = FONT_SIZE) {
 }
 
 /**
- * The text, cut with an ellipsis to fit a width.
+ * The text, cut with an ellipsis to fit a width. Of "column: value", it is the column that is cut.
  * @param {string} text @param {number} width
  */
 export function fitted(text, width, isBold = false, size = FONT_SIZE) {
   if (textWidth(text, isBold, size) <= width) return text;
-  const letters = [...text].slice(0, Math.ceil(width / 3));
-  while (letters.length > 1 && textWidth(`${letters.join("")}…`, isBold, size) > width) {
+  const value = text.match(/: [^:]+$/)?.[0] ?? "";
+  const tail = textWidth(value, isBold, size) < 0.6 * width ? value : "";
+  const letters = [...text.slice(0, text.length - tail.length)].slice(0, Math.ceil(width / 3));
+  while (letters.length > 1 && textWidth(`${letters.join("")}…${tail}`, isBold, size) > width) {
     letters.pop();
   }
-  return `${letters.join("")}…`;
+  return `${letters.join("")}…${tail}`;
 }
 
 /** @param {string} text @param {number} width @param {number} size */

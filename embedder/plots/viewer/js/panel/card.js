@@ -147,7 +147,7 @@ function ranking(drawing, change) {
       { class: "ranking" },
       html("h4", {}, `Ranked by ${isAdjusted ? "adjusted " : ""}${data.words.outcome}`),
       table,
-      aside(nUnranked ? `${nUnranked} could not be compared with all else equal.` : ""),
+      aside(nUnranked ? `Categories with no adjusted figure: ${nUnranked}.` : ""),
     ),
     ...data.words.rankingFindings.map(withEvidence),
   ];
