@@ -201,7 +201,7 @@ def contrast_finding(claim: Claim, stronger: Sequence[str] = (), lead: str = "")
         share_left = np.ptp(known) / abs(claim.estimate)
     if equal:
         equal = f"{readable(equal)} and the rest"
-    elif stronger and share_left < MOSTLY_GONE:
+    elif stronger and abs(share_left) < MOSTLY_GONE:
         equal = "all else"
     return Finding(partial(_gap_sentence, equal=equal, lead=lead), claim, "ends")
 
