@@ -77,7 +77,7 @@ def plot(
     run : Run
         A run from `embedder.train` or `embedder.load`.
     column : str
-        One of ``run.columns``, or "All columns together" for the map of those together.
+        One of ``run.columns``, or "All columns together" for the small ones on one map.
     view : {"effect", "pattern", "weights", "profile"}, default="effect"
         Which vectors to draw, as in `Run.vectors`. A run with no target has only the default.
     method : {"auto", "pca", "tsne"}, default="auto"

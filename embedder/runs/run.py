@@ -214,7 +214,7 @@ class StoredRun:
             return self.column(name)
         if self.joint is None:
             raise EmbedderError(
-                "This run has no joint map. That takes at least three columns of "
+                "This run has no map of all columns together. That takes three or more columns of "
                 "up to seven categories, in a run that this release trained."
             )
         return self.joint
