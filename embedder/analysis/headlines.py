@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,6 +23,7 @@ MAX_STRATA = 4
 MOST_ROWS = 0.9
 # A plain gap would mislead by itself, if the adjusted one is under this share of it.
 MOSTLY_GONE = 0.2
+Part = TypeVar("Part")
 SEXES = {"f": "women", "female": "women", "m": "men", "male": "men"}
 
 
@@ -65,20 +67,36 @@ def _is_loss(claim: Claim) -> bool:
     return contrasts.adds_up(claim.column) and _total(claim.column, claim.second) < 0
 
 
+def _is_yes_or_no(claim: Claim) -> bool:
+    names = {name.casefold() for name in claim.column.names}
+    return len(claim.column) == 2 and names <= {*YES, *NO}
+
+
+def _as_told(claim: Claim, pair: Sequence[Part]) -> Sequence[Part]:
+    """Put something of each side in the order that all of a finding's sentences keep.
+
+    Yes comes before no, and a low band before a high one. Otherwise the higher figure is first.
+    """
+    column = claim.column
+    if _is_yes_or_no(claim):
+        is_reversed = column.names[claim.first[0]].casefold() not in YES
+    else:
+        is_of_bands = isinstance(column, BandedColumn) and not _is_loss(claim)
+        is_reversed = is_of_bands and claim.first > claim.second
+    return pair[::-1] if is_reversed else pair
+
+
 def _of_values(claim: Claim, name: str) -> str:
     """Compare two bands, or two categories whose labels say nothing without the column's name."""
     column, total = claim.column, _total(claim.column, claim.second)
-    is_loss = _is_loss(claim)
     pairs = list(zip((claim.first, claim.second), _figures(claim), strict=True))
-    (one, first), (other, second) = (
-        sorted(pairs) if isinstance(column, BandedColumn) and not is_loss else pairs
-    )
+    (one, first), (other, second) = _as_told(claim, pairs)
     text = (
         f"{_subject(claim)} is {first} where {name} is {_side(column, one)}, and {second} where "
         f"it is {_side(column, other)}."
     )
     rows = counted(claim.actual[1].rows, "row")
-    return f"{text} Those {rows} {_lose(column, total)} in all." if is_loss else text
+    return f"{text} Those {rows} {_lose(column, total)} in all." if _is_loss(claim) else text
 
 
 def contrast_sentence(claim: Claim, *, is_named: bool = False) -> str:
@@ -86,8 +104,8 @@ def contrast_sentence(claim: Claim, *, is_named: bool = False) -> str:
     column, subject, (high, low) = claim.column, _subject(claim), _figures(claim)
     first, second = (_side(column, side) for side in (claim.first, claim.second))
     name, n_compared = column.title, len(claim.first + claim.second)
-    if len(column) == 2 and {first.casefold(), second.casefold()} <= {*YES, *NO}:
-        with_it, without = (high, low) if first.casefold() in YES else (low, high)
+    if _is_yes_or_no(claim):
+        with_it, without = _as_told(claim, (high, low))
         return f"{subject} is {with_it} with {name}, and {without} without."
     if len(claim.first) == 1 and n_compared == len(column) > 2:
         rows = counted(claim.actual[0].rows, "row")
@@ -155,7 +173,8 @@ def _within(claim: Claim, other: str) -> tuple[str, np.ndarray] | None:
 def _reversal(claim: Claim) -> str:
     for breakdown in claim.column.facts.breakdowns:
         if found := _within(claim, breakdown.column):
-            one, other = figure_text.round_figures(claim.column.target, found[1].tolist())
+            means = _as_told(claim, found[1].tolist())
+            one, other = figure_text.round_figures(claim.column.target, means)
             return (
                 f"Within each {readable(breakdown.column)} the order is reversed: {one} against "
                 f"{other} for {figure_text.shortened(found[0])}."
@@ -174,10 +193,7 @@ def _gap_sentence(claim: Claim, equal: str | None, lead: str) -> str:
     parts = [lead, contrast_sentence(claim, is_named=bool(lead))]
     if len(claim.first + claim.second) == 2:
         parts.append(_reversal(claim))
-        adjusted = [figure.value for figure in _sides(claim).adjusted()]
-        if isinstance(claim.column, BandedColumn) and claim.first > claim.second:
-            # Bands are named from low to high, and their adjusted figures must follow suit.
-            adjusted = adjusted if _is_loss(claim) else adjusted[::-1]
+        adjusted = _as_told(claim, [figure.value for figure in _sides(claim).adjusted()])
         if equal and np.isfinite(adjusted).all():
             one, other = figure_text.round_figures(claim.column.target, adjusted)
             parts.append(f"With {equal} equal, it is {one} against {other}.")

@@ -118,7 +118,8 @@ class Worded(Generic[AnyClaim]):
     def text(self) -> str:
         text, title = self.word(self.claim), self.claim.column.title
         # A column's name can open a sentence with a capital, but a label must stay as it is.
-        return capitalised(text) if title.islower() and text.startswith(f"{title} ") else text
+        is_titled = text.startswith(f"{title} ") and title.partition(" ")[0].islower()
+        return capitalised(text) if is_titled else text
 
     def after(self, lead: str) -> Self:
         """Return the same finding with `lead` in front of its text."""

@@ -53,6 +53,13 @@ def _subjects(run: TargetRun, allowed: Sequence[str]) -> list[TargetColumn]:
     return sorted(columns[:MAX_COLUMNS], key=contrasts.is_follow_up) + columns[MAX_COLUMNS:]
 
 
+def _column_lead(finding: Statement) -> str:
+    """Return the column's name to put before a finding, unless its sentence has that already."""
+    title = finding.claim.column.title
+    is_named = title in finding.text or finding.text.startswith(capitalised(title))
+    return "" if is_named else f"{capitalised(title)}:"
+
+
 def _main_finding(run: TargetRun, column: TargetColumn) -> Finding | None:
     """Return the one finding that stands for a column, and say so if it matters most."""
     ranked, title = drivers(run), capitalised(column.title)
@@ -72,7 +79,7 @@ def _main_finding(run: TargetRun, column: TargetColumn) -> Finding | None:
             and kind != "level"
             and (kind != "response" or claims.is_evident(found.claim))
         ):
-            return found.after(lead or ("" if column.title in found.text else f"{title}:"))
+            return found.after(lead or _column_lead(found))
     return None
 
 
@@ -131,8 +138,7 @@ def _without_target(run: StoredRun, allowed: Sequence[str]) -> list[TestedStatem
         if facts["across"] is not None:
             topics.add(frozenset((column.name, facts["across"])))
         if covered.isdisjoint(topics):
-            is_clear = len(names) == 1 or column.title in finding.text
-            chosen.append(finding if is_clear else finding.after(f"{capitalised(column.title)}:"))
+            chosen.append(finding if len(names) == 1 else finding.after(_column_lead(finding)))
         covered |= topics
     return within_limits(chosen)
 

@@ -1,5 +1,7 @@
 """A headline says when a gap goes with other inputs, and never blames a number's own copy."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,3 +44,24 @@ def test_a_number_keeps_its_whole_effect_beside_another_form_of_itself(houses):
 
 def test_a_share_of_all_cases_is_not_certain():
     assert share_interval(1.0, 79) == pytest.approx((0.954, 1.0), abs=0.001)
+
+
+def test_adjusted_figures_keep_the_order_of_the_plain_ones():
+    rng, n = np.random.default_rng(0), 4_000
+    size = rng.normal(100, 20, n)
+    is_flat = size + rng.normal(0, 15, n) < 100
+    frame = pd.DataFrame({"size": size, "flat": np.where(is_flat, "yes", "no")})
+    frame["price"] = 3 * size - 10 * is_flat + rng.normal(0, 5, n)
+    run = embedder.train(frame, "price", numeric=["size"], categorical=["flat"], library=False)
+    [text] = [text for text in run.summary()["summary"] if "with flat" in text]
+    with_it, without, adjusted_with, adjusted_without = map(float, re.findall(r"\d+\.?\d*", text))
+    assert with_it < without
+    assert adjusted_without - adjusted_with == pytest.approx(10, abs=3)
+
+
+def test_a_finding_names_its_column_once(samples):
+    bikes = pd.read_csv(samples / "bikes.csv")
+    bikes["day"] = pd.factorize(bikes["weekday"])[0]
+    run = embedder.train(bikes, "bikers", categorical=["hour", "day"], library=False)
+    [text] = [text for text in run.summary()["summary"] if text.startswith("Day")]
+    assert text.startswith("Day 0 and 1 stand apart")
