@@ -49,10 +49,15 @@ def drivers(run: StoredRun) -> list[Driver]:
     return [Driver(name, weights[name] / total) for name in ranked]
 
 
+def leading(ranked: list[Driver]) -> list[Driver]:
+    """Return the first few drivers, without those whose share would round to nothing."""
+    return [driver for driver in ranked if driver.share >= LEAST_DRAWN][:MAX_DRAWN]
+
+
 def drivers_chart(run: StoredRun) -> SmallChart | None:
     """Return the bars of the inputs that matter most, or None if there is nothing to compare."""
     every = drivers(run)
-    drawn = [driver for driver in every if driver.share >= LEAST_DRAWN][:MAX_DRAWN]
+    drawn = leading(every)
     if not drawn or len(every) < 2:
         return None
     names, shares = [readable(d.column) for d in drawn], np.array([d.share for d in drawn])

@@ -18,7 +18,7 @@ def show(run_name: str, as_json: bool) -> None:
     if as_json:
         say_json(run.summary())
         return
-    from embedder.analysis.drivers import MAX_DRAWN, drivers
+    from embedder.analysis.drivers import drivers, leading
     from embedder.analysis.hierarchies import idle_line
     from embedder.analysis.map_text import describe_map
     from embedder.analysis.run_text import describe_run
@@ -34,9 +34,7 @@ def show(run_name: str, as_json: bool) -> None:
     say("".join(f"\n- {sentence}" for sentence in sentences(run) or [text.silence]))
     remarks = (reading_note(run, summary(run)), idle_line(run), text.score)
     say(f"\n{' '.join(filter(None, remarks))}\n")
-    if ranked := [
-        f"{d.column} {d.share:.0%}" for d in drivers(run)[:MAX_DRAWN] if d.share >= 0.005
-    ]:
+    if ranked := [f"{d.column} {d.share:.0%}" for d in leading(drivers(run))]:
         say(f"What matters most: {', '.join(ranked)}.\n")
     if scores := [(name, *map(_format_score, pair)) for name, *pair in text.score_rows]:
         say_table([("score", "held out", "baseline"), *scores])

@@ -13,7 +13,7 @@ import numpy as np
 
 from embedder.network.families import Family
 from embedder.network.specification import Rows
-from embedder.training.diagnostics.sample import averages, totals
+from embedder.stats.weighted import averages, totals
 from embedder.training.scoring import z_of_gain
 from embedder.training.threads import in_threads
 

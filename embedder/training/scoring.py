@@ -11,7 +11,7 @@ from embedder.network.weights import Weights
 from embedder.runs.scores import HeldOutCharts, Histogram, Lift, Line, Scores
 from embedder.stats.significance import z_of_t
 from embedder.stats.standard_errors import t_of_mean
-from embedder.training.diagnostics.sample import averages
+from embedder.stats.weighted import averages
 from embedder.training.preparation import Prepared
 
 N_BINS = 40

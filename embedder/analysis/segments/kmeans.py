@@ -6,11 +6,11 @@ groups more with the closest groups merged (after Fritzke's breathing k-means, 2
 """
 
 import numpy as np
-from scipy import sparse
 
 from embedder.analysis.cache import remembered
 from embedder.stats.pca import principal_components
 from embedder.stats.two_means import two_means
+from embedder.stats.weighted import averages
 
 # Beyond so many points, the search runs on a weighted sample and only its last steps on all.
 N_SEARCHED = 1_500
@@ -38,9 +38,7 @@ def _costs(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def centres_of(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Return each group's weighted mean. Groups must be numbered from 0, and none may be empty."""
-    # A dense product would start threads, and wait for a core whenever the machine is busy.
-    members = sparse.csc_array((weights, groups, np.arange(len(groups) + 1)))
-    return np.asarray(members @ points / np.bincount(groups, weights)[:, None])
+    return averages(groups, points, groups.max() + 1, weights)
 
 
 def variance_left(points: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> float:

@@ -13,12 +13,10 @@ from scipy import sparse
 
 from embedder.network.families import Family
 from embedder.runs.column import MIN_CELL_ROWS
+from embedder.stats.weighted import totals
 from embedder.training.diagnostics.cells import NO_LEVEL, CellTotals, cell_errors, cell_totals
 from embedder.training.diagnostics.counterfactuals import Counterfactuals
-from embedder.training.diagnostics.sample import (
-    DiagnosticSample,
-    totals,
-)
+from embedder.training.diagnostics.sample import DiagnosticSample
 from embedder.training.diagnostics.views import Views
 from embedder.training.threads import in_threads
 

@@ -9,7 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from embedder.training.diagnostics.sample import DiagnosticSample, averages, outputs_in_turns
+from embedder.stats.weighted import averages
+from embedder.training.diagnostics.sample import DiagnosticSample, outputs_in_turns
 
 N_MOVED = 6_000
 

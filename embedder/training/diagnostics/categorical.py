@@ -11,11 +11,11 @@ import numpy as np
 
 from embedder.runs.arrays import TargetArrays, unknown
 from embedder.runs.facts import VIEWS, TargetFacts
+from embedder.stats.weighted import averages
 from embedder.training.diagnostics.adjusted_means import Adjusted, adjust
 from embedder.training.diagnostics.columns import Diagnostics
 from embedder.training.diagnostics.counterfactuals import Counterfactuals
 from embedder.training.diagnostics.dependence import MIN_ROWS
-from embedder.training.diagnostics.sample import averages
 from embedder.training.diagnostics.views import Views, compute_views
 
 

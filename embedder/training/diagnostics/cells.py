@@ -12,7 +12,8 @@ import numpy as np
 from embedder.network.specification import Rows
 from embedder.runs.facts import Breakdown
 from embedder.stats.standard_errors import group_errors
-from embedder.training.diagnostics.sample import DiagnosticSample, positions, totals
+from embedder.stats.weighted import totals
+from embedder.training.diagnostics.sample import DiagnosticSample, positions
 from embedder.training.ranges import round_bands
 
 MAX_COLUMNS = 16

@@ -8,12 +8,9 @@ import numpy as np
 
 from embedder.network.specification import HALF_BITS
 from embedder.network.weights import BLOCK_ROWS
+from embedder.stats.weighted import averages
 from embedder.training.diagnostics.dependence import MIN_FITTING_SHARE, Swap
-from embedder.training.diagnostics.sample import (
-    DiagnosticSample,
-    averages,
-    in_turns,
-)
+from embedder.training.diagnostics.sample import DiagnosticSample, in_turns
 from embedder.training.threads import in_threads
 
 MIN_CARRYING_ROWS = 40_000

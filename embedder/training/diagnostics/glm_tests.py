@@ -13,10 +13,11 @@ from embedder.runs.column import fewest_to_place
 from embedder.runs.facts import Evidence
 from embedder.stats import significance
 from embedder.stats.standard_errors import GroupErrors, clustered_dispersion, group_errors
+from embedder.stats.weighted import averages
 from embedder.training.clustering import Unit
 from embedder.training.diagnostics.dependence import Dependence
 from embedder.training.diagnostics.glm import FittedGLM, MainEffects
-from embedder.training.diagnostics.sample import DiagnosticSample, averages, positions
+from embedder.training.diagnostics.sample import DiagnosticSample, positions
 
 # A column is tested only if every other that predicts it with this tau is in the fit.
 CLOSE_TIE = 0.1

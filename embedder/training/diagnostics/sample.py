@@ -1,12 +1,8 @@
-"""The sample of rows on which the diagnostics run, with every input column in one form.
-
-The sums and means by category that all the diagnostics use are here too.
-"""
+"""The sample of rows on which the diagnostics run, with every input column in one form."""
 
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from scipy import sparse
 
 from embedder.network.encoding.encoder import Encoder
 from embedder.network.specification import Rows
@@ -18,23 +14,6 @@ from embedder.training.threads import in_threads
 N_BINS = 16
 MIN_ROWS = 100_000
 ROWS_PER_CATEGORY = 50
-
-
-def totals(codes: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
-    """Sum (n_rows, k) values by code, and return (n, k)."""
-    if values.shape[1] == 1:
-        return np.bincount(codes, values[:, 0], n)[:, None]
-    ones = np.ones(len(codes))
-    return sparse.csc_array((ones, codes, np.arange(len(codes) + 1)), (n, len(codes))) @ values
-
-
-def averages(
-    codes: np.ndarray, values: np.ndarray, n: int, weights: np.ndarray | None = None
-) -> np.ndarray:
-    """Average (n_rows, k) values by code, and return (n, k). A code with no rows gets NaN."""
-    counts = np.bincount(codes, weights, n)[:, None]
-    weighted = values if weights is None else values * weights[:, None]
-    return totals(codes, weighted, n) / np.where(counts, counts, np.nan)
 
 
 def in_turns(
